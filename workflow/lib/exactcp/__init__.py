@@ -1,0 +1,1 @@
+"""Exact full conformal prediction."""
