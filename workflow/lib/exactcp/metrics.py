@@ -1,0 +1,264 @@
+"""How valid and how informative conformal predictions are.
+
+Each measure returns its mean over the rows or, with ``average=False``, the value of every row,
+which is what `welch_test` compares.
+"""
+
+from collections.abc import Hashable
+from typing import Literal, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+from exactcp._levels import in_set
+
+__all__ = [
+    "WelchResult",
+    "coverage",
+    "coverage_by_class",
+    "error_rates",
+    "fuzziness",
+    "interval_coverage",
+    "interval_width",
+    "set_size",
+    "welch_test",
+]
+
+_Floats = NDArray[np.float64]
+
+
+@overload
+def coverage(
+    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[True] = ...
+) -> float: ...
+@overload
+def coverage(
+    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[False]
+) -> _Floats: ...
+def coverage(
+    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None, *, average: bool = True
+) -> float | _Floats:
+    """Return the share of rows whose set holds the true label.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        True labels. One that is not among `classes` is never covered.
+    sets : bool array of shape (rows, classes)
+        From ``predict_set``, for one level.
+    classes : array-like, optional
+        The label of each column: the estimator's ``classes_``. Without it, `y` holds column numbers.
+    average : bool, default=True
+        False returns 1.0 or 0.0 for each row.
+
+    Examples
+    --------
+    >>> coverage(["cat", "dog"], [[True, False], [True, False]], classes=["cat", "dog"])
+    0.5
+    """
+    return _summary(_at_true_label(y, _check_sets(sets), classes), average)
+
+
+def coverage_by_class(
+    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None
+) -> dict[Hashable, float]:
+    """Return `coverage` among the rows of each label that occurs in `y`.
+
+    Examples
+    --------
+    >>> coverage_by_class(["cat", "dog"], [[True, False], [True, False]], classes=["cat", "dog"])
+    {'cat': 1.0, 'dog': 0.0}
+    """
+    covered = coverage(y, sets, classes, average=False)
+    labels, label_of_row = np.unique(np.asarray(y), return_inverse=True)
+    shares = np.bincount(label_of_row, weights=covered) / np.bincount(label_of_row)
+    return dict(zip(labels.tolist(), shares.tolist(), strict=True))
+
+
+def error_rates(
+    y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classes: ArrayLike | None = None
+) -> _Floats:
+    """Return, for each level, the share of rows whose set misses the true label.
+
+    `p` comes from ``predict_p``: a column for each class or, from a regressor, the one p-value
+    of each row's true target.
+
+    Examples
+    --------
+    >>> error_rates([0, 1], [[0.1, 0.7], [0.3, 0.6]], [0.95, 0.9]).tolist()
+    [0.0, 0.5]
+    """
+    if np.ndim(p) == 1:
+        p_true = _check_p(np.reshape(p, (-1, 1)))[:, 0]
+        _check_y(y, len(p_true))
+    else:
+        p_true = _at_true_label(y, _check_p(p), classes)
+    return np.array([np.mean(~in_set(p_true, level)) for level in np.atleast_1d(confidence_levels)])
+
+
+@overload
+def set_size(sets: ArrayLike, *, average: Literal[True] = ...) -> float: ...
+@overload
+def set_size(sets: ArrayLike, *, average: Literal[False]) -> _Floats: ...
+def set_size(sets: ArrayLike, *, average: bool = True) -> float | _Floats:
+    """Return the mean number of labels in a set.
+
+    Examples
+    --------
+    >>> set_size([[True, True], [True, False]])
+    1.5
+    """
+    return _summary(_check_sets(sets).sum(axis=1), average)
+
+
+@overload
+def fuzziness(p: ArrayLike, *, average: Literal[True] = ...) -> float: ...
+@overload
+def fuzziness(p: ArrayLike, *, average: Literal[False]) -> _Floats: ...
+def fuzziness(p: ArrayLike, *, average: bool = True) -> float | _Floats:
+    """Return the mean of a row's p-values without the largest. Smaller is more informative.
+
+    It needs neither the true labels nor a confidence level.
+
+    Examples
+    --------
+    >>> fuzziness([[0.25, 1.0, 0.5]])
+    0.375
+    """
+    p = _check_p(p)
+    if p.shape[1] < 2:
+        raise ValueError("p needs a column for each of two or more classes to have a fuzziness.")
+    return _summary(np.sort(p, axis=1)[:, :-1].mean(axis=1), average)
+
+
+@overload
+def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: Literal[True] = ...) -> float: ...
+@overload
+def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: Literal[False]) -> _Floats: ...
+def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: bool = True) -> float | _Floats:
+    """Return the share of rows whose closed interval holds the target. (−∞, ∞) holds every target.
+
+    Examples
+    --------
+    >>> interval_coverage([1.0, 5.0], [[0.0, 1.0], [0.0, 1.0]])
+    0.5
+    """
+    lower, upper = _check_intervals(intervals).T
+    targets = _check_y(y, len(lower)).astype(np.float64)
+    if not np.isfinite(targets).all():
+        raise ValueError("y holds NaN or infinity.")
+    return _summary((lower <= targets) & (targets <= upper), average)
+
+
+@overload
+def interval_width(intervals: ArrayLike, *, average: Literal[True] = ...) -> float: ...
+@overload
+def interval_width(intervals: ArrayLike, *, average: Literal[False]) -> _Floats: ...
+def interval_width(intervals: ArrayLike, *, average: bool = True) -> float | _Floats:
+    """Return the mean width of the intervals, which is infinite if one of them is.
+
+    Examples
+    --------
+    >>> interval_width([[0.0, 1.0], [2.0, 4.0]])
+    1.5
+    """
+    lower, upper = _check_intervals(intervals).T
+    return _summary(upper - lower, average)
+
+
+class WelchResult(NamedTuple):
+    """The t statistic and the p-value of `welch_test`."""
+
+    statistic: float
+    pvalue: float
+
+
+def welch_test(a: ArrayLike, b: ArrayLike, alternative: str = "less") -> WelchResult:
+    """Test whether the mean of `a` is less than that of `b`, without assuming equal variances.
+
+    Parameters
+    ----------
+    a, b : array-like of shape (rows,)
+        A value for each row, such as ``fuzziness(p, average=False)``.
+    alternative : {"less", "greater", "two-sided"}, default="less"
+
+    Returns
+    -------
+    WelchResult
+        NaN twice where the test is undefined: a sample has fewer than two values or an infinite
+        one, or neither sample varies.
+
+    Examples
+    --------
+    >>> round(welch_test([1, 2, 3], [4, 5, 7]).pvalue, 3)
+    0.021
+    """
+    if alternative not in ("less", "greater", "two-sided"):
+        raise ValueError(f"alternative must be 'less', 'greater' or 'two-sided'; got {alternative!r}.")
+    samples = [np.asarray(sample, dtype=np.float64) for sample in (a, b)]
+    if any(sample.ndim != 1 for sample in samples):
+        raise ValueError("a and b must each hold one value a row; pass average=False to a metric.")
+    usable = all(len(sample) > 1 and np.isfinite(sample).all() for sample in samples)
+    if not usable or all(np.ptp(sample) == 0 for sample in samples):
+        return WelchResult(np.nan, np.nan)
+    # From the moments, because ttest_ind warns of lost precision when one sample is constant.
+    first, second = ((sample.mean(), sample.std(ddof=1), len(sample)) for sample in samples)
+    result = stats.ttest_ind_from_stats(*first, *second, equal_var=False, alternative=alternative)
+    return WelchResult(float(result.statistic), float(result.pvalue))
+
+
+def _summary(per_row: NDArray, average: bool) -> float | _Floats:
+    return float(per_row.mean()) if average else per_row.astype(np.float64)
+
+
+def _at_true_label(y: ArrayLike, values: NDArray, classes: ArrayLike | None) -> NDArray:
+    """Return each row's entry in the column of its label: zero, or False, if no column has it."""
+    n_rows, n_columns = values.shape
+    labels = _check_y(y, n_rows).tolist()
+    names = list(range(n_columns)) if classes is None else np.asarray(classes).tolist()
+    if len(names) != n_columns:
+        raise ValueError(f"classes has {len(names)} labels, but there are {n_columns} columns.")
+    column_of = {name: column for column, name in enumerate(names)}
+    columns = np.array([column_of.get(label, -1) for label in labels])
+    known = columns >= 0
+    if classes is None and not known.all():
+        raise ValueError(f"y holds labels other than 0…{n_columns - 1}; pass classes=estimator.classes_.")
+    if not known.any():
+        raise ValueError(f"No label in y, such as {labels[0]!r}, is among the classes {names}.")
+    return values[np.arange(n_rows), columns] * known
+
+
+def _check_y(y: ArrayLike, n_rows: int) -> NDArray:
+    y = np.asarray(y)
+    if y.shape != (n_rows,):
+        raise ValueError(f"y must have one value for each of the {n_rows} rows; got shape {y.shape}.")
+    return y
+
+
+def _check_matrix(values: ArrayLike, name: str) -> NDArray:
+    values = np.asarray(values)
+    if values.ndim != 2 or values.size == 0:
+        raise ValueError(f"{name} must be a non-empty 2-D array, for one level; got shape {values.shape}.")
+    return values
+
+
+def _check_sets(sets: ArrayLike) -> NDArray[np.bool_]:
+    sets = _check_matrix(sets, "sets")
+    if sets.dtype != bool:
+        raise ValueError(f"sets must be a bool array, as predict_set returns; got {sets.dtype}.")
+    return sets
+
+
+def _check_p(p: ArrayLike) -> _Floats:
+    p = _check_matrix(p, "p").astype(np.float64)
+    if not ((p >= 0) & (p <= 1)).all():
+        raise ValueError("p must hold p-values, between 0 and 1.")
+    return p
+
+
+def _check_intervals(intervals: ArrayLike) -> _Floats:
+    intervals = _check_matrix(intervals, "intervals").astype(np.float64)
+    if intervals.shape[1] != 2 or not (intervals[:, 0] <= intervals[:, 1]).all():
+        raise ValueError("intervals must have two columns, lower ≤ upper, as predict_interval returns.")
+    return intervals
