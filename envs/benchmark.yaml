@@ -1,0 +1,33 @@
+# exactcp.yaml plus the libraries that the benchmark compares with.
+# The versions are those of uv.lock; tests/test_environments.py keeps the two in step.
+name: exactcp-benchmark
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - jinja2=3.1.6
+  - matplotlib-base=3.11.2
+  - mpmath=1.4.1
+  - numba=0.68.0
+  - numpy=2.4.6
+  - openpyxl=3.1.5
+  - pandas=3.0.6
+  - pooch=1.9.0
+  - pyarrow=25.0.0
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - seaborn-base=0.13.2
+  - statsmodels=0.15.0
+  - tabulate=0.10.0
+  - threadpoolctl=3.7.0
+  - tqdm=4.70.1
+  - pip
+  # conda-forge has no Snakemake, and only older releases of UMAP and its neighbour search.
+  - pip:
+      - pynndescent==0.8.0
+      - snakemake[reports]==9.27.2
+      - umap-learn==0.6.1
+      # The peers, as their authors release them.
+      - crepes==0.9.1
+      - mapie==1.6.0
+      - online-cp==0.4.0
