@@ -1,0 +1,1 @@
+"""The experiments behind the workflow. Nothing here is public interface."""

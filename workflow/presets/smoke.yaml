@@ -1,0 +1,27 @@
+# Every rule on small data, offline, in a few minutes: snakemake --cores 2 --configfile workflow/presets/smoke.yaml
+output_dir: smoke
+
+comparison:
+  skip: [mnist, mnist_shuffled]
+  measures: [knn, kde, lssvm, random_forest, ridge_regression]
+  refit_budget: 2.0e+6
+  time_budget_seconds: 0.3
+
+timing:
+  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
+  sizes: [10, 100, 1000]
+  test_points: 10
+  repetitions: 1
+  prediction_budget_seconds: 0.5
+  enough_seconds: 0.03
+
+parallel:
+  measures: [knn]
+  examples: 100
+  large_measures: [knn]
+  large_examples: 2000
+  budget_seconds: 0.3
+
+bootstrap:
+  ensemble_sizes: [2, 10, 50]
+  sizes: [100, 1000]

@@ -1,0 +1,3 @@
+rule report:
+    input:
+        stage_outputs("comparison", "timing", "bootstrap", "sensitivity"),

@@ -1,0 +1,46 @@
+$schema: "https://json-schema.org/draft/2020-12/schema"
+description: The data sets, and the comparison of full CP with ICP on them.
+type: object
+required: [datasets, comparison]
+properties:
+  datasets:
+    type: object
+    # Names become parts of file names.
+    propertyNames: {type: string, pattern: "^\\w[\\w-]*$"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        builtin: {enum: [digits, mnist, diabetes]}
+        file: &text {type: string, minLength: 1}
+        test_file: *text
+        target: *text
+        task: {enum: [classification, regression]}
+        ignore: {type: array, items: *text}
+        decimal: {enum: [".", ","]}
+        sheet: *text
+        encoding: *text
+        test_size: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+        shuffle: {type: boolean}
+        scaling: {enum: [none, standard, minmax]}
+        measures: &names {type: array, uniqueItems: true, items: {type: string}}
+      dependentRequired:
+        file: [target]
+        test_file: [file]
+        target: [file]
+        task: [file]
+        ignore: [file]
+        decimal: [file]
+        sheet: [file]
+        encoding: [file]
+  comparison:
+    type: object
+    additionalProperties: false
+    properties:
+      skip: *names
+      measures: *names
+      confidence_level: *share
+      calibration_size: *share
+      shards: {type: integer, minimum: 1, maximum: 1000}
+      refit_budget: {type: number, minimum: 0}
+      time_budget_seconds: {type: number, exclusiveMinimum: 0}

@@ -1,0 +1,11 @@
+from typing import TYPE_CHECKING
+
+from exactcp.studies.datasets import prepare
+from exactcp.studies.jobs import start_log
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+seed = snakemake.params.seed
+prepare(snakemake.params.source, seed, *snakemake.input.record).save(snakemake.output[0], seed)
