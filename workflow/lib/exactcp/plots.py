@@ -136,10 +136,10 @@ def _axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _as_text(label: object) -> str | None:
+def _as_text(label: object) -> str:
     """Return `label` in the form that matplotlib shows unchanged."""
     if label is None:
-        return None
+        return ""
     text = str(label).replace("$", r"\$")
     # A legend skips labels that start with an underscore; a zero-width space hides it.
     return "\u200b" + text if text.startswith("_") else text

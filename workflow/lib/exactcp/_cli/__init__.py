@@ -1,0 +1,54 @@
+"""The `exactcp` command. Nothing heavy is imported until the arguments have been read."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from exactcp._cli.arguments import build_parser
+
+_BAD_INPUT = 1
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    parser = build_parser()
+    options, others = parser.parse_known_args(argv)
+    if options.command == "reproduce":
+        from exactcp._cli.reproduce import reproduce
+
+        reproduce(options.preset, options.slurm, others)
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+
+    try:
+        from exactcp._cli.predict import predict
+
+        with warnings.catch_warnings():
+            warnings.showwarning = _WarningPrinter()
+            predict(options)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python's last flush would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (ValueError, OSError, MemoryError) as error:
+        print(f"exactcp: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return _BAD_INPUT
+    return 0
+
+
+class _WarningPrinter:
+    """Shows each warning once, though every batch of rows raises it, and without a line of source."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in self._shown:
+            self._shown.add(str(message))
+            print(f"exactcp: warning: {message}", file=sys.stderr)

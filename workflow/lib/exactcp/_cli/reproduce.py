@@ -1,0 +1,42 @@
+"""`exactcp reproduce`: Snakemake on the workflow that came with the package."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def workflow_root() -> Path:
+    """Return the folder of the Snakefile: inside an installed wheel, or the top of a checkout."""
+    bundle = _PACKAGE / "_bundle"
+    return bundle if bundle.is_dir() else _PACKAGE.parents[2]
+
+
+def snakemake_arguments(preset: str | None, slurm: bool, others: Sequence[str]) -> list[str]:
+    """Return Snakemake's arguments, with the user's `others` last and in their order."""
+    root = workflow_root()
+    ours, others = [], list(others)
+    if preset:
+        preset_file = str(root / "workflow" / "presets" / f"{preset}.yaml")
+        # Snakemake heeds only the last --configfile, so the preset goes first in the user's own list.
+        for position, argument in reversed(list(enumerate(others))):
+            option, _, value = argument.partition("=")
+            if option in ("--configfile", "--configfiles"):
+                others[position : position + 1] = [option, preset_file, *filter(None, [value])]
+                break
+        else:
+            ours += ["--configfile", preset_file]
+    if slurm:
+        ours += ["--profile", str(root / "workflow" / "profiles" / "slurm")]
+    # An option of one value comes last, so that a target after it is not taken for a config file.
+    return [*ours, "--snakefile", str(root / "Snakefile"), *others]
+
+
+def reproduce(preset: str | None, slurm: bool, others: Sequence[str]) -> NoReturn:
+    """Become Snakemake, so that signals and the exit status are its own."""
+    # -P keeps the user's own files in this directory from shadowing modules.
+    command = [sys.executable, "-P", "-m", "snakemake", *snakemake_arguments(preset, slurm, others)]
+    os.execv(sys.executable, command)

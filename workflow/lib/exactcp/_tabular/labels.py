@@ -1,0 +1,70 @@
+"""Reading cells as class labels, which stay as they were typed."""
+
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactcp._tabular import limits
+from exactcp._tabular.errors import TableError, listed, quoted
+from exactcp._tabular.table import Table
+
+_SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -> NDArray[np.str_]:
+    """Return a column's labels. `known` are the training file's, where this is a test file."""
+    # An accent is the same letter whether it is stored with it or after it.
+    labels = [unicodedata.normalize("NFC", label) for label in table.columns[column].to_pylist()]
+    counts = Counter(labels)
+
+    def place(label: str) -> str:
+        return table.place(labels.index(label), column)
+
+    if len(counts) > limits.MAX_CLASSES:
+        raise TableError(
+            f"{table.source}, column {quoted(table.names[column])} has {len(counts):,} different labels, "
+            f"over the limit of {limits.MAX_CLASSES:,}. If it holds quantities, the task is regression."
+        )
+    for label in counts:
+        if fault := _fault(label):
+            raise TableError(f"{place(label)}: {fault}.")
+
+    trained = set(() if known is None else known)
+    spellings = {_label_key(label): label for label in trained}
+    for label, count in counts.most_common():
+        twin = spellings.setdefault(_label_key(label), label)
+        if twin == label or label in trained:
+            continue
+        doubt = f"{place(label)}: the label {quoted(label)} looks like {quoted(twin)}"
+        # aa and Aa can be two classes, but hardly if one is seen once or was never trained on.
+        if twin in trained or count == 1 < counts[twin]:
+            raise TableError(f"{doubt}. Spell them alike, or make them differ by more.")
+        warnings.warn(f"{doubt}; they are taken as two classes.", stacklevel=2)
+
+    lone = [label for label, count in counts.items() if count == 1]
+    if lone and known is None:
+        warnings.warn(f"{place(lone[0])}: only one row has the label {listed(lone)}.", stacklevel=2)
+    return np.array(labels, dtype=np.str_)
+
+
+def _fault(label: str) -> str | None:
+    if not label:
+        return "the label is empty. Fill it in or remove the row"
+    if label in _SPREADSHEET_ERRORS:
+        return f"{quoted(label)} is a spreadsheet error, not a label"
+    if len(label) > limits.MAX_LABEL_LENGTH:
+        return f"the label {quoted(label)} is over the limit of {limits.MAX_LABEL_LENGTH} characters"
+    if _CONTROL_CHARACTER.search(label):
+        return f"the label {quoted(label)} holds a control character"
+    return None
+
+
+def _label_key(label: str) -> str:
+    """Return what is left of a label without its case, letter width, and a final point or '.0'."""
+    return re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", label).casefold())

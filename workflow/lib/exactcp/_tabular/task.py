@@ -1,0 +1,43 @@
+"""Telling from a target column whether it holds classes or quantities."""
+
+import re
+
+from exactcp._tabular.errors import TableError, quoted
+from exactcp._tabular.numbers import NUMBER
+from exactcp._tabular.table import Table
+
+TASKS = ("classification", "regression")
+
+_FEW_VALUES = 20
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(?:[.,]0*)?")
+_ZERO_PADDED = re.compile(r"0\d+")
+
+
+def infer_task(table: Table, column: int) -> str:
+    """Return the task that the column suggests, or refuse where both are plausible."""
+    n_rows = len(table.row_numbers)
+    values = [value for value in table.columns[column].unique().to_pylist() if value]
+    numbers = [value for value in values if _ANY_NUMBER.match(value)]
+    whole = {int(match[1]) for value in numbers if (match := _WHOLE_NUMBER.fullmatch(value))}
+    repeated = len(values) <= max(2, n_rows / 2)
+    few = repeated and len(values) <= _FEW_VALUES
+
+    # A few words among many numbers are gaps in a quantity, which reading it will point out.
+    if 2 * len(numbers) <= len(values) or any(map(_ZERO_PADDED.fullmatch, numbers)):
+        if repeated or len(values) < min(n_rows, _FEW_VALUES):
+            return "classification"
+    elif not all(map(_WHOLE_NUMBER.fullmatch, numbers)):
+        if not few:
+            return "regression"
+    elif few:
+        return "classification"
+    else:
+        could_be_codes = max(whole) - min(whole) + 1 == len(whole) or len(whole) < n_rows / 10
+        if not could_be_codes:
+            return "regression"
+    raise TableError(
+        f"{table.source}, column {quoted(table.names[column])} has {len(values):,} different values in "
+        f"{n_rows:,} rows, such as {quoted(values[0])}: they could be classes or quantities. "
+        "Set the `task` option to classification or regression."
+    )
