@@ -7,7 +7,7 @@ import matplotlib as mpl
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from exactcp.studies.storage import atomic_path
+from exactcp.studies.storage import atomic
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -51,5 +51,5 @@ def save_figure(figure: Figure, paths: Iterable[str | Path]) -> None:
     for path in map(Path, paths):
         # Without a date, the same figure gives the same bytes.
         metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
-        with atomic_path(path) as partial:
+        with atomic(path) as partial:
             figure.savefig(partial, format=path.suffix.removeprefix("."), metadata=metadata)

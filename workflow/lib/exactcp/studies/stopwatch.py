@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+from numba.core.event import install_recorder
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from exactcp._refits import refits_of
 
 Status = Literal["measured", "estimated", "timed_out"]
+Result = TypeVar("Result")
 
 # A sample takes at most this share of a row's refits, and no more than this many.
 SAMPLED_SHARE = 0.25
@@ -55,6 +57,16 @@ def time_call(work: Callable[[], object], budget_seconds: float) -> float:
         work()
         return perf_counter() - start
     return math.nan
+
+
+def when_warm(experiment: Callable[..., Result], *arguments: Any) -> Result:
+    """Run an experiment, and run it again if numba compiled or loaded code while it ran.
+
+    A warm-up on small data cannot reach the kernels that only large data needs.
+    """
+    with install_recorder("numba:compiler_lock") as compilations:
+        result = experiment(*arguments)
+    return experiment(*arguments) if compilations.buffer else result
 
 
 @dataclass

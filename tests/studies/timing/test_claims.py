@@ -1,0 +1,74 @@
+import math
+
+import pytest
+
+from exactcp.studies.timing.claims import timing_claims
+
+EXACT, LINEAR = "optimized_is_exact", "point_costs_linear_time"
+CLOSE, ESTIMATES = "optimized_is_close_to_icp", "estimates_match_measurements"
+
+
+def judge(cells):
+    return {claim.name: claim for claim in timing_claims(cells)}
+
+
+def test_times_as_the_paper_describes_them_confirm_everything(make_cells):
+    claims = judge(make_cells())
+    assert [claim.verdict for claim in claims.values()] == ["confirmed"] * 4
+    assert "k-NN 1.00 against 2.00" in claims[LINEAR].ours
+    assert "estimated" in claims[LINEAR].ours
+    assert "k-NN 2.0×" in claims[CLOSE].ours
+
+
+def test_one_differing_value_refutes_exactness(make_cells):
+    cells = make_cells()
+    cells.loc[cells["values_compared"].idxmax(), "values_differing"] = 1
+    claim = judge(cells)[EXACT]
+    assert claim.verdict == "not confirmed"
+    assert claim.ours.startswith("1 of 40 ")
+
+
+@pytest.mark.parametrize(
+    ("laws", "verdict"),
+    [
+        ({"optimized": lambda n: 1e-12 * n**2}, "not confirmed"),
+        ({"standard": lambda n: 1e-3 * n}, "not confirmed"),
+        ({"optimized": lambda n: 1e-4}, "confirmed"),
+        ({"standard": lambda n: 30 + 1e-6 * n**2}, "confirmed"),
+        ({"standard": lambda n: math.nan}, "not run"),
+    ],
+    ids=["quadratic optimized", "linear standard", "sublinear", "overhead at small n", "timed out"],
+)
+def test_slopes(make_cells, laws, verdict):
+    assert judge(make_cells(**laws))[LINEAR].verdict == verdict
+
+
+@pytest.mark.parametrize("sizes", [(10, 100, 1000), (100, 100_000)])
+def test_slopes_are_not_judged_without_two_large_sizes(make_cells, sizes):
+    assert judge(make_cells(sizes))[LINEAR].verdict == "not run"
+
+
+@pytest.mark.parametrize("at_one_size", [1.0, math.nan])
+def test_one_slow_or_timed_out_size_refutes_closeness_to_icp(make_cells, at_one_size):
+    claim = judge(make_cells(optimized=lambda n: at_one_size if n == 10_000 else 1e-8 * n))[CLOSE]
+    assert claim.verdict == "not confirmed"
+    assert "n = 10,000" in claim.ours
+
+
+def test_the_forest_is_left_out_of_the_papers_claims(make_cells):
+    claims = judge(make_cells(measures=["random_forest"]))
+    assert [claims[name].verdict for name in (EXACT, LINEAR, CLOSE)] == ["not run"] * 3
+    assert claims[ESTIMATES].verdict == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("factor", "verdict"), [(1.2, "confirmed"), (1.3, "not confirmed"), (0.7, "not confirmed")]
+)
+def test_estimates_are_held_to_a_quarter(make_cells, factor, verdict):
+    cells = make_cells()
+    cells["estimated_seconds_per_point"] *= factor
+    assert judge(cells)[ESTIMATES].verdict == verdict
+
+
+def test_estimates_are_not_checked_against_themselves(make_cells):
+    assert judge(make_cells(sizes=[100_000]))[ESTIMATES].verdict == "not run"

@@ -1,0 +1,1 @@
+"""B′: how many bootstrap samples it takes until each of n examples is missing from B of them."""

@@ -1,0 +1,26 @@
+"""Draw Figures 1, 2, 3 and 5."""
+
+from typing import TYPE_CHECKING
+
+from exactcp.studies.figures import save_figure, use_style
+from exactcp.studies.jobs import start_log
+from exactcp.studies.storage import read_csv
+from exactcp.studies.timing.figures import prediction_figure, training_figure
+from exactcp.studies.timing.summary import summarise
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+use_style()
+summary, output, budget = (
+    summarise(read_csv(snakemake.input.cells)),
+    snakemake.output,
+    snakemake.params.budget,
+)
+save_figure(prediction_figure(summary, ["knn", "lssvm", "kde", "random_forest"], budget), output.prediction)
+save_figure(
+    training_figure(summary, ["lssvm", "knn", "simplified_knn", "kde", "random_forest"]), output.training
+)
+save_figure(prediction_figure(summary, ["knn_regression"], budget), output.regression)
+save_figure(prediction_figure(summary, ["simplified_knn", "knn"], budget), output.simplified)

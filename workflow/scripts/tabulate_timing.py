@@ -1,0 +1,26 @@
+"""Write the tables of times, and judge the claims about them."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from exactcp.studies.claims import write_claims
+from exactcp.studies.jobs import start_log
+from exactcp.studies.storage import read_csv
+from exactcp.studies.tables import write_table
+from exactcp.studies.timing.claims import timing_claims
+from exactcp.studies.timing.tables import estimate_table, headline_table, parallel_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+cells, output = read_csv(snakemake.input.cells), snakemake.output
+runs = pd.concat(map(read_csv, snakemake.input.parallel), ignore_index=True)
+for (csv, markdown), table in (
+    (output.headline, headline_table(cells)),
+    (output.parallel, parallel_table(runs)),
+    (output.estimates, estimate_table(cells)),
+):
+    write_table(csv, markdown, table.values, table.shown, table.notes)
+write_claims(output.claims, timing_claims(cells), snakemake.params.seed)
