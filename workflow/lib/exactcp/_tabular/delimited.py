@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import string
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -34,11 +35,11 @@ def read_delimited(path: Path, wanted: Sequence[str], encoding: str) -> Table:
     except UnicodeError:
         raise _not_text(path, encoding) from None
 
+    if not "".join(head).strip(_SEPARATORS + string.whitespace):
+        raise TableError(f"{path} is empty, at least in its first {HEAD_ROWS} rows.")
     separator = max(_SEPARATORS, key=lambda separator: _agreement(head, separator, wanted))
     rows = _rows(path, _lines(content, codec), separator, encoding)
-    # Semicolons come from countries where 1.234 may be a thousand and more.
-    usual_decimal = None if separator == ";" and any(";" in line for line in head) else "."
-    return table_from_rows(path, str(path), rows, wanted, ragged=False, usual_decimal=usual_decimal)
+    return table_from_rows(path, str(path), rows, wanted, separator)
 
 
 def _lines(content: bytes, codec: str) -> Iterator[str]:
@@ -65,8 +66,6 @@ def _agreement(lines: list[str], separator: str, wanted: Sequence[str]) -> tuple
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:
         # Under the wrong separator a long line is one cell, and past the csv module's limit.
-        return ()
-    if not rows:
         return ()
     position, matches = find_header(rows, wanted)
     width = len(rows[position])

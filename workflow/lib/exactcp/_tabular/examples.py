@@ -30,7 +30,8 @@ class Examples:
     features: list[str]
     target: str | None
     task: str | None
-    decimal: str
+    separator: str | None
+    decimal: str | None
     kept: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -65,7 +66,7 @@ def read_examples(
         task = task or infer_task(table, target_column)
 
     X, y, mark = _read_values(table, columns, target_column, task, decimal)
-    return Examples(X, y, features, target, task, mark)
+    return Examples(X, y, features, target, task, table.separator, mark)
 
 
 def read_matching(
@@ -96,7 +97,7 @@ def read_matching(
     kept = {name: table.columns[i].to_pylist() for name, i in zip(keep, table.require(keep), strict=True)}
 
     X, y, mark = _read_values(table, columns, target_column, train.task, decimal, train)
-    return Examples(X, y, train.features, train.target, train.task, mark, kept)
+    return Examples(X, y, train.features, train.target, train.task, table.separator, mark, kept)
 
 
 def _is_feature(table: Table, column: int) -> bool:
@@ -121,9 +122,9 @@ def _read_values(
     task: str | None,
     decimal: str | None,
     train: Examples | None = None,
-) -> tuple[NDArray[np.float64], NDArray | None, str]:
-    # A few new rows may not show their decimal mark; the training table's is then the likely one.
-    likely = train.decimal if train and table.usual_decimal is None else None
+) -> tuple[NDArray[np.float64], NDArray | None, str | None]:
+    # A few new rows may not show their decimal mark. Text saved like the training table's has its mark.
+    likely = train.decimal if train and table.separator and table.separator == train.separator else None
     if target_column is not None and task == "regression":
         values, mark = read_numbers(table, [*columns, target_column], decimal, likely)
         return np.ascontiguousarray(values[:, :-1]), values[:, -1].copy(), mark

@@ -29,16 +29,15 @@ _TWO_READINGS = {mark: rf"^{_SIGN}[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".
 
 def read_numbers(
     table: Table, columns: Sequence[int], decimal: str | None, likely_decimal: str | None = None
-) -> tuple[NDArray[np.float64], str]:
-    """Return the columns as a matrix, and the decimal mark that they were read with.
+) -> tuple[NDArray[np.float64], str | None]:
+    """Return the columns as a matrix, and their decimal mark unless nothing suggests one.
 
     Without `decimal` the cells settle it, or else `likely_decimal`, or else the file's format.
     """
-    cells = _Cells(table, columns)
-    mark = decimal or _decimal_mark(cells, likely_decimal or table.usual_decimal)
+    mark = decimal or _decimal_mark(table, columns, likely_decimal)
     matrix = np.empty((len(table.row_numbers), len(columns)))
     for position, column in enumerate(columns):
-        matrix[:, position] = _read_column(table, column, mark)
+        matrix[:, position] = _read_column(table, column, mark or ".")
     return matrix, mark
 
 
@@ -62,7 +61,10 @@ class _Cells:
         return f"{self._table.place(row, self._columns[position])}: {quoted(self._text[index].as_py())}"
 
 
-def _decimal_mark(cells: _Cells, usual: str | None) -> str:
+def _decimal_mark(table: Table, columns: Sequence[int], likely: str | None) -> str | None:
+    cells = _Cells(table, columns)
+    # Semicolons come from countries where 1.234 may be more than a thousand.
+    usual = likely or (None if table.separator == ";" else ".")
     if usual == "." and not cells.first(","):
         return "."
     proof = {mark: cells.first(NUMBER[mark], unless=NUMBER[other]) for mark, other in _OTHER_MARK.items()}
@@ -75,12 +77,14 @@ def _decimal_mark(cells: _Cells, usual: str | None) -> str:
         if sign == mark or not (doubtful := cells.first(pattern)):
             continue
         # It parts thousands only in a file where some cell, such as 1,234.5, leaves no doubt of that.
-        if not (mark and cells.first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")):
+        # Outside text files, 1.234 may also be a stored number.
+        grouped = mark and table.separator and cells.first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")
+        if not grouped:
             raise TableError(
                 f"{doubtful} may be a decimal or a number in the thousands. "
                 "Set the `decimal` option to the file's decimal mark, '.' or ','."
             )
-    return mark or "."
+    return mark
 
 
 def _read_column(table: Table, column: int, mark: str) -> NDArray[np.float64]:

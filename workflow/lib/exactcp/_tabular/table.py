@@ -26,8 +26,8 @@ class Table:
     names: list[str]
     columns: list[pa.ChunkedArray]
     row_numbers: Sequence[int]
-    usual_decimal: str | None = "."
-    """The decimal mark to assume where the cells do not tell; None where the format suggests neither."""
+    separator: str | None = None
+    """What parted the cells, if the file was text."""
 
     def find(self, name: str) -> int | None:
         """Return the position of a column: by its exact name, or else in any case and spacing."""
@@ -67,18 +67,13 @@ def table_from_rows(
     source: str,
     rows: Iterator[list[str]],
     wanted: Sequence[str],
-    *,
-    ragged: bool,
-    usual_decimal: str | None = ".",
+    separator: str | None = None,
 ) -> Table:
-    """Build the table under the header that has the `wanted` names.
-
-    `ragged` says that the format leaves out empty cells at the end of a row.
-    """
+    """Build the table under the header that has the `wanted` names."""
     head = list(islice(rows, HEAD_ROWS))
     position, matches = find_header(head, wanted)
     if not head or _is_blank(head[position]):
-        raise TableError(f"{source} is empty.")
+        raise TableError(f"{source} is empty, at least in its first {HEAD_ROWS} rows.")
     names = [name.strip() for name in head[position]]
     while not names[-1]:
         names.pop()
@@ -96,7 +91,8 @@ def table_from_rows(
             check_size(path, rows=number, cells=len(row_numbers) * len(names))
             if _is_blank(row):
                 continue
-            if not _is_blank(row[len(names) :]) or (len(row) < len(names) and not ragged):
+            # A workbook leaves out a row's last cells if they are empty; in text, one has gone missing.
+            if not _is_blank(row[len(names) :]) or (len(row) < len(names) and separator):
                 raise TableError(
                     f"{source}, row {number} has {len(row)} cell(s), starting {quoted(row[0])}, but the "
                     f"header in row {position + 1} names {len(names)} column(s)."
@@ -105,7 +101,7 @@ def table_from_rows(
             yield row[: len(names)] + [""] * (len(names) - len(row))
 
     columns = _pack(body(), len(names))
-    return Table(source, names, columns, row_numbers, usual_decimal)
+    return Table(source, names, columns, row_numbers, separator)
 
 
 def _is_blank(cells: Iterable[str]) -> bool:

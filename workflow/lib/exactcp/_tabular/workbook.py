@@ -31,7 +31,7 @@ def read_workbook(path: Path, wanted: Sequence[str], sheet: str | None, decimal:
             with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
                 chosen = _named_sheet(path, book, sheet) if sheet else _likeliest_sheet(path, book, wanted)
                 source = f"{path}, sheet {quoted(chosen.title)}"
-                return table_from_rows(path, source, _rows(path, chosen, decimal), wanted, ragged=True)
+                return table_from_rows(path, source, _rows(path, chosen, decimal), wanted)
     except TableError:
         raise
     except _DAMAGE as error:

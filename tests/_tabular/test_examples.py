@@ -1,0 +1,215 @@
+"""Text tables as people save them give the clean file's result, or a message that says where to look."""
+
+import numpy as np
+import pytest
+
+from exactcp._tabular import TableError, limits, read_examples, read_matching
+
+CLEAN = "leaf_width,mass,kind\n1.5,1200.25,007\n-2,3,NA\n0.125,4,007\n7,5,NA\n"
+X = [[1.5, 1200.25], [-2, 3], [0.125, 4], [7, 5]]
+Y = ["007", "NA", "007", "NA"]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+SAME = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"')
+    .replace("1200.25", '"1200,25"')
+    .replace("0.125", '"0,125"'),
+    "thousands commas": CLEAN.replace("1200.25", '"1,200.25"'),
+    "thousands points": EUROPEAN.replace("1200,25", "1.200,25"),
+    "thousands gaps": EUROPEAN.replace("1200,25", "1\u00a0200,25"),
+    "exponent and typographic minus": CLEAN.replace("-2", "−2E+00"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "title": "Leaves; by kind, 2024\n\n" + CLEAN,
+    "title that is the target's name": "kind,,\n" + CLEAN,
+    "export details": "sep=;\nExported;2024\n" + EUROPEAN,
+    "group names": "size,,class\n" + CLEAN,
+    "header case": CLEAN.replace("leaf_width,mass,kind", "Leaf Width ,MASS,Kind"),
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+def with_target(values):
+    return "x,y\n" + "".join(f"{row},{value}\n" for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_variants_read_as_the_clean_file(saved, variant):
+    clean = read_examples(saved(CLEAN, "clean.csv"), "kind")
+    path = saved(SAME[variant])
+    for examples in read_examples(path, "kind"), read_matching(path, clean, with_target=True):
+        assert (examples.X.tolist(), examples.y.tolist()) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("-2", ""), "row 3, column 'leaf_width': the cell is empty"),
+        ("Title\n\n" + CLEAN.replace(",4,", ",n/a,"), "row 6, column 'mass': 'n/a' is not a number"),
+        *[
+            (CLEAN.replace("-2", bad), "row 3, .* not a number")
+            for bad in ("nan", "inf", "1_0", "(2)", "2-", "2 3")
+        ],
+        (CLEAN.replace("-2", "1e999"), "row 3, .* too large"),
+        (CLEAN.replace("-2", "-2,5"), "row 3 has 4 cell"),
+        (CLEAN.replace("-2,", ""), "row 3 has 2 cell"),
+        (CLEAN.replace("-2", '"-2'), "row 3 is not valid CSV"),
+        (CLEAN.replace("-2", '"-2,5"'), "row 3, .* decimal comma, but .* row 2, .* decimal point"),
+        (CLEAN.replace("-2", '"2,500"'), "row 3, .*'2,500' may be a decimal or a number in the thousands"),
+        (EUROPEAN.replace("-2", "2.500"), "row 3, .*'2.500' may be"),
+        ("x;kind\n1.234;a\n2;a\n", "row 2, .*'1.234' may be"),
+        (CLEAN.replace("3,NA", "3,"), "row 3, column 'kind': the label is empty"),
+        (CLEAN.replace("3,NA", "3,#REF!"), "spreadsheet error"),
+        (CLEAN.replace("3,NA", "3,NA\0"), "control character"),
+        (CLEAN + "1,1,na\n", "row 6, column 'kind': the label 'na' looks like 'NA'"),
+        (CLEAN.replace("mass", "leaf_width"), "columns 1 and 2 both match"),
+        (CLEAN.replace("mass", ""), "row 2, column 2: the column has no name"),
+        (EUROPEAN.replace("kind", "sort"), "no column 'kind'. It has 'leaf_width', 'mass', 'sort'"),
+        ("1,2,other\n3,4,kind\n5,6,other\n", "row 1: numbers come before any row of column names"),
+        ("kind\na\na\n", "no column left"),
+        (CLEAN.splitlines()[0], "no rows"),
+        ("", "is empty"),
+        ("\n,,\n", "is empty"),
+    ],
+)
+def test_faults_are_named(saved, text, message):
+    with pytest.raises(TableError, match=rf"table\.csv.*{message}"):
+        read_examples(saved(text), "kind", task="classification")
+
+
+@pytest.mark.parametrize(("decimal", "value"), [(",", 1.234), (".", 1234)])
+def test_the_decimal_option_settles_a_doubt(saved, decimal, value):
+    assert read_examples(saved("x;y\n1,234;1\n"), "y", task="regression", decimal=decimal).X[0, 0] == value
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_new_row_takes_the_training_tables_decimal_mark(saved, separator):
+    train = read_examples(saved(EUROPEAN.replace(";", separator)), "kind")
+    new = f"mass{separator}leaf_width\n2{separator}1,234\n"
+    assert read_matching(saved(new), train).X.tolist() == [[1.234, 2]]
+    with pytest.raises(TableError, match="may be a decimal"):
+        read_matching(saved(new.replace(",", ".")), train)
+
+
+def test_one_column_with_decimal_commas_is_not_split(saved):
+    train = read_examples(saved("x;y\n1,5;a\n2;a\n"), "y")
+    assert read_matching(saved("x\n1,5\n2,25\n"), train).X.tolist() == [[1.5], [2.25]]
+
+
+def test_every_float_keeps_its_value(saved):
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=500) * 10.0 ** rng.integers(-300, 300, 500)).tolist()
+    assert read_examples(saved(with_target(values)), "y").y.tolist() == values
+
+
+def test_new_columns_are_found_by_name(saved):
+    train = read_examples(saved(CLEAN), "kind", keep=["id"])
+    new = read_matching(saved("note,MASS,id,leaf_width\n,2,007,1\n"), train, keep=["id"])
+    assert (new.X.tolist(), new.kept) == ([[1, 2]], {"id": ["007"]})
+    with pytest.raises(TableError, match="no column 'mass'"):
+        read_matching(saved("leaf_width,weight\n1,2\n"), train)
+
+
+def test_names_that_differ_only_in_case_stay_apart(saved):
+    train = read_examples(saved("t,T,y\n1,2,a\n1,2,a\n"), "y")
+    assert read_matching(saved("T,t\n2,1\n"), train).X.tolist() == [[1, 2]]
+    with pytest.raises(TableError, match="one column for the features 't', 'T'"):
+        read_matching(saved("t,u\n2,1\n"), train)
+
+
+def test_an_ignored_column_may_hold_anything_but_must_exist(saved):
+    path = saved(CLEAN.replace("-2", "?"))
+    assert read_examples(path, "kind", ignore=["Leaf width"]).features == ["mass"]
+    with pytest.raises(TableError, match="no column 'leaf'"):
+        read_examples(path, "kind", ignore=["leaf"])
+
+
+def test_row_labels_are_no_feature_and_booleans_are(saved):
+    with pytest.warns(UserWarning, match="row labels"):
+        examples = read_examples(saved(",0,1,spam\n7,True,2,spam\n3,False,4,spam\n"), "spam")
+    assert examples.X.tolist() == [[1, 2], [0, 4]]
+
+
+def test_doubtful_labels_are_kept_with_a_warning(saved):
+    with pytest.warns(UserWarning, match="'Aa' looks like 'aa'"):
+        assert read_examples(saved(with_target(["aa", "Aa"] * 2)), "y").y.tolist() == ["aa", "Aa"] * 2
+    with pytest.warns(UserWarning, match="row 4, .* only one row has the label 'Total'"):
+        read_examples(saved(with_target(["a", "a", "Total"])), "y")
+
+
+def test_a_test_label_spelled_unlike_the_training_one_is_refused(saved):
+    train = read_examples(saved(with_target([0, 1] * 2)), "y")
+    with pytest.raises(TableError, match=r"'1\.0' looks like '1'"):
+        read_matching(saved(with_target(["1.0"] * 2)), train, with_target=True)
+
+
+def test_accents_are_one_label_however_stored(saved):
+    assert set(read_examples(saved(with_target(["é", "e\u0301"])), "y").y) == {"é"}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_asked_for_and_not_guessed(saved, encoding):
+    path = saved(with_target(["é", "é"]), encoding=encoding)
+    with pytest.raises(TableError, match="not utf-8 text"):
+        read_examples(path, "y")
+    assert read_examples(path, "y", encoding=encoding).y.tolist() == ["é", "é"]
+
+
+@pytest.mark.parametrize(
+    ("values", "task"),
+    [
+        (["a", "b"] * 2, "classification"),
+        ([0, 1, 2] * 3, "classification"),
+        (["0.0", "1.0"] * 3, "classification"),
+        ([f"{code:03}" for code in range(30)] * 2, "classification"),
+        ([0.5, 1.25, 3, 4.5], "regression"),
+        ([price**2 for price in range(30)], "regression"),
+        (list(range(26)) * 4, None),
+        ([0.5, 1, 1.5] * 4, None),
+        ([f"${price}" for price in range(30)], None),
+    ],
+)
+def test_the_task_is_inferred_only_where_it_is_plain(saved, values, task):
+    path = saved(with_target(values))
+    if task:
+        assert read_examples(path, "y").task == task
+    else:
+        with pytest.raises(TableError, match="classes or quantities"):
+            read_examples(path, "y")
+
+
+@pytest.mark.parametrize("values", [[0.5, "n/a", 1.5, 2.5], [10, "n/a", 25, 31]])
+def test_a_word_in_a_quantity_does_not_make_it_classes(saved, values):
+    with pytest.raises(TableError, match="row 3, column 'y': 'n/a' is not a number"):
+        read_examples(saved(with_target(values)), "y")
+
+
+@pytest.mark.parametrize(
+    "limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_CLASSES", "MAX_LABEL_LENGTH"]
+)
+def test_limits_hold(saved, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1)
+    with pytest.raises(TableError, match="over the limit of 1"):
+        read_examples(saved(CLEAN), "kind")
+
+
+def test_a_missing_file_or_a_folder_is_named(tmp_path):
+    for path in tmp_path / "absent.csv", tmp_path:
+        with pytest.raises(TableError, match=f"Cannot read .*{path.name}"):
+            read_examples(path, "kind")

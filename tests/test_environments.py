@@ -1,0 +1,78 @@
+"""The conda environments, pyproject.toml and uv.lock name the same packages at the same versions."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+from packaging.markers import Marker
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+LOCK = tomllib.loads((ROOT / "uv.lock").read_text("utf-8"))["package"]
+EXTRAS_OF = {"exactcp.yaml": [], "benchmark.yaml": ["peers"]}
+
+
+def read_environment(name):
+    """Return the environment's Python version and its pinned requirements, under their PyPI names."""
+    environment = yaml.safe_load((ROOT / "envs" / name).read_text("utf-8"))
+    assert environment["channels"] == ["conda-forge"]
+    python, *from_conda, pip, from_pip = environment["dependencies"]
+    assert pip == "pip"
+    pins = [pin.replace("-base=", "=").replace("=", "==") for pin in from_conda] + from_pip["pip"]
+    return python.removeprefix("python="), {Requirement(pin).name: Requirement(pin) for pin in pins}
+
+
+def locked_version(name, python):
+    platform = {"python_full_version": f"{python}.0", "sys_platform": "linux"}
+    (version,) = (
+        package["version"]
+        for package in LOCK
+        if package["name"] == name
+        and any(
+            Marker(marker).evaluate(platform)
+            for marker in package.get("resolution-markers", ["os_name != ''"])
+        )
+    )
+    return version
+
+
+def declared(extras):
+    optional = [line for extra in extras for line in PROJECT["optional-dependencies"][extra]]
+    return [Requirement(line) for line in PROJECT["dependencies"] + optional]
+
+
+def test_every_environment_is_checked():
+    assert {path.name for path in (ROOT / "envs").iterdir()} == EXTRAS_OF.keys()
+
+
+@pytest.mark.parametrize("name", EXTRAS_OF)
+def test_environment_pins_the_locked_versions(name):
+    python, pins = read_environment(name)
+    assert {package: str(pin.specifier) for package, pin in pins.items()} == {
+        package: f"=={locked_version(package, python)}" for package in pins
+    }
+
+
+@pytest.mark.parametrize("name", EXTRAS_OF)
+def test_environment_meets_the_projects_requirements(name):
+    python, pins = read_environment(name)
+    for requirement in declared(EXTRAS_OF[name]):
+        assert requirement.name in pins
+        assert pins[requirement.name].extras == requirement.extras
+        assert locked_version(requirement.name, python) in requirement.specifier
+
+
+def test_lock_was_made_from_these_requirements():
+    (project,) = (package for package in LOCK if package["name"] == "exactcp")
+    locked = {
+        (entry["name"], frozenset(entry.get("extras", [])), entry.get("specifier", ""))
+        for entry in project["metadata"]["requires-dist"]
+    }
+    requirements = declared(PROJECT["optional-dependencies"])
+    assert locked == {(each.name, frozenset(each.extras), str(each.specifier)) for each in requirements}
+
+
+def test_citation_names_this_version():
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == PROJECT["version"]
