@@ -91,3 +91,10 @@ def test_the_unpacked_size_counts_against_the_limits(tmp_path, monkeypatch):
         read(tmp_path / "a.xlsx")
     with pytest.raises(TableError, match="limit of 11 cells"):
         read(tmp_path / "a.parquet")
+
+
+def test_a_stored_number_is_never_read_as_thousands(tmp_path):
+    workbook(data=[ROWS[0], [1.234, "1.200,5", "a"], [1, 2, "a"]]).save(tmp_path / "a.xlsx")
+    with pytest.raises(TableError, match="may be a decimal"):
+        read(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx", decimal=",")[0] == [[1.234, 1200.5], [1, 2]]

@@ -35,6 +35,7 @@ def read_delimited(path: Path, wanted: Sequence[str], encoding: str) -> Table:
     except UnicodeError:
         raise _not_text(path, encoding) from None
 
+    limits.check_size(path, columns=max((line.count(s) for line in head for s in _SEPARATORS), default=0))
     if not "".join(head).strip(_SEPARATORS + string.whitespace):
         raise TableError(f"{path} is empty, at least in its first {HEAD_ROWS} rows.")
     separator = max(_SEPARATORS, key=lambda separator: _agreement(head, separator, wanted))

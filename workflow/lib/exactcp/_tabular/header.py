@@ -33,6 +33,10 @@ def find_header(head: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header:
     # One name may be missing: that of a column of row labels.
     spanning = max(width - 1, min(width, 2))
     keys = {name_key(name) for name in wanted}
-    matches = [len(keys.intersection(map(name_key, row))) for row in head]
-    position = max(range(len(head)), key=lambda row: (matches[row], filled[row] >= spanning))
-    return Header(position, matches[position])
+    scores = []
+    for row, count in zip(head, filled, strict=True):
+        scores.append((len(keys.intersection(map(name_key, row))), count >= spanning))
+        if scores[-1] == (len(keys), True):
+            break
+    best = max(scores)
+    return Header(scores.index(best), matches=best[0])

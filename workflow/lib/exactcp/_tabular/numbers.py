@@ -77,9 +77,9 @@ def _decimal_mark(table: Table, columns: Sequence[int], likely: str | None) -> s
         if sign == mark or not (doubtful := cells.first(pattern)):
             continue
         # It parts thousands only in a file where some cell, such as 1,234.5, leaves no doubt of that.
-        # Outside text files, 1.234 may also be a stored number.
-        grouped = mark and table.separator and cells.first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")
-        if not grouped:
+        grouped = mark and cells.first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")
+        may_be_stored_number = sign == "." and table.separator is None
+        if may_be_stored_number or not grouped:
             raise TableError(
                 f"{doubtful} may be a decimal or a number in the thousands. "
                 "Set the `decimal` option to the file's decimal mark, '.' or ','."
