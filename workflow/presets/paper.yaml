@@ -7,8 +7,9 @@ datasets:
 
 comparison:
   # On MNIST, about what the authors' 48 hours allow the forest.
-  refit_budget: 1.0e+10
-  time_budget_seconds: 172800
+  refit_budget: 5.0e+12
+  standard_budget_seconds: 172800
+  enough_seconds: 172800
 
 timing:
   repetitions: 5
@@ -21,3 +22,23 @@ parallel:
   budget_seconds: 36000
   large_budget_seconds: 36000
   training_budget_seconds: 36000
+
+sensitivity:
+  datasets:
+    - articles_1442_5
+    - articles_1442_80
+    - authorship
+    - cardiotocography
+    - cell_cycle_237
+    - diabetes
+    - ecoli
+    - elegans
+    - horse
+    - iris
+    - mfeat_factors
+    - mfeat_karhunen
+    - semeion
+    - wine
+    - yeast_galactose
+  repeats: 5
+  conformal_test_rows: 10000

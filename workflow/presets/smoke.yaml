@@ -3,9 +3,10 @@ output_dir: smoke
 
 comparison:
   skip: [mnist, mnist_shuffled]
-  measures: [knn, kde, lssvm, random_forest, ridge_regression]
-  refit_budget: 2.0e+6
-  time_budget_seconds: 0.3
+  measures: [knn, kde, lssvm, random_forest, knn_regression]
+  refit_budget: 1.0e+8
+  standard_budget_seconds: 0.5
+  enough_seconds: 0.05
 
 timing:
   measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
@@ -25,3 +26,11 @@ parallel:
 bootstrap:
   ensemble_sizes: [2, 10, 50]
   sizes: [100, 1000]
+
+sensitivity:
+  datasets: [iris]
+  segments: 3
+  deltas: [2, 10]
+  layout_ks: [2, 5]
+  epochs: 30
+  conformal_test_rows: 100

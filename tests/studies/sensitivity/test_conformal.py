@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+
+from exactcp import FullConformalClassifier
+from exactcp.measures import KNN
+from exactcp.metrics import fuzziness
+from exactcp.studies.sensitivity.conformal import fuzziness_by_k
+from exactcp.studies.sensitivity.conformal_table import conformal_table
+from exactcp.studies.sensitivity.plan import Plan
+
+X, y = load_iris(return_X_y=True)
+
+
+def test_each_k_equals_a_fit_of_its_own():
+    ks = [1, 4, 30, 110]
+    curve = fuzziness_by_k(X[::2], y[::2], X[1::2], ks, test_rows=1000, seed=0)
+    alone = [fuzziness(FullConformalClassifier(KNN(k)).fit(X[::2], y[::2]).predict_p(X[1::2])) for k in ks]
+    np.testing.assert_allclose(curve["fuzziness"], alone, rtol=1e-12)
+    assert set(curve["n_test"]) == {75}
+
+
+def test_the_test_rows_can_be_limited():
+    assert fuzziness_by_k(X[::2], y[::2], X[1::2], [3], test_rows=10, seed=0)["n_test"].tolist() == [10]
+
+
+def test_the_table_by_hand():
+    curves = pd.DataFrame({"dataset": "a", "k": [2, 4, 6], "n_test": 9, "fuzziness": [0.3, 0.1, 0.4]})
+    plans = {0: Plan([2], {2: [(2, 4)]}), 1: Plan([6], {2: [(6, 4)]})}
+    (row,) = conformal_table(curves, plans, [2]).itertuples()
+    assert (row.best_k, row.worst_k, row.s_2) == (4, 6, pytest.approx((0.5 + 0.6) / 2))

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist, squareform
+from sklearn.datasets import load_wine
+from umap import UMAP
+
+from exactcp.studies.sensitivity import layout
+from exactcp.studies.sensitivity.graphs import kmst_lists, knn_lists
+from exactcp.studies.sensitivity.layout import edge_weights, lay_out
+from exactcp.studies.sensitivity.neighbours import rank_neighbours
+from exactcp.studies.sensitivity.sortedness import sortedness
+from exactcp.studies.sensitivity.variants import GRAPHS, MODES
+
+X = np.random.default_rng(0).normal(size=(60, 5))
+
+
+def test_the_knn_graph_is_umaps_own():
+    umap = UMAP(n_neighbors=7, metric="precomputed", transform_mode="graph", compatibility_layout=True)
+    with pytest.warns(UserWarning, match="precomputed"):
+        umap.fit(squareform(pdist(X, "cosine")))
+    ours = edge_weights(knn_lists(rank_neighbours(X), 7))
+    np.testing.assert_allclose(ours.toarray(), umap.graph_.toarray(), atol=1e-4)
+
+
+def test_kmst_lists_are_sorted_and_padded_without_the_point_itself():
+    indices, distances = kmst_lists(rank_neighbours(X), 4, MODES["corrected"])
+    np.testing.assert_array_equal(distances, np.sort(distances))
+    np.testing.assert_array_equal(indices == -1, np.isinf(distances))
+    assert (indices[:, :4] >= 0).all()
+    assert 0 < (indices[:, -1] >= 0).sum() < len(X)
+    assert (indices != np.arange(len(X))[:, None]).all()
+
+
+@pytest.mark.parametrize(("mode", "weigh_one"), [("published", True), ("corrected", False)])
+def test_only_published_mode_gives_weight_one_to_padded_rows(mode, weigh_one):
+    lists = kmst_lists(rank_neighbours(load_wine().data), 10, MODES[mode])
+    sources, columns = np.nonzero((lists.indices >= 0) & (lists.indices[:, -1:] < 0))
+    weights = edge_weights(lists).toarray()[sources, lists.indices[sources, columns]]
+    assert len(weights) > 1000
+    assert np.allclose(weights, 1) == weigh_one
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_each_stage_starts_from_the_last(mode, graph, monkeypatch):
+    calls = []
+
+    def embed(gamma, init, **_):
+        calls.append((gamma, init if isinstance(init, str) else init[0, 0]))
+        return np.full((len(X), 2), len(calls)), {}
+
+    monkeypatch.setattr(layout, "simplicial_set_embedding", embed)
+    lay_out(rank_neighbours(X), graph, 5, MODES[mode], epochs=5, seed=0)
+    head_start = [1] if (mode, graph) == ("published", "knn") else []
+    repulsions, starts = zip(*calls, strict=True)
+    assert list(repulsions) == [*head_start, 0.001, 0.01, 0.1, 1]
+    assert list(starts) == ["spectral", *range(1, len(calls))]
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("k", [2, 100])
+@pytest.mark.parametrize("rows", [np.arange(4), np.arange(40) // 4], ids=["four points", "duplicates"])
+def test_awkward_data_gets_a_layout_that_the_seed_fixes(graph, k, rows):
+    neighbours = rank_neighbours(X[rows])
+    first, again, other = (lay_out(neighbours, graph, k, MODES["corrected"], 15, seed) for seed in (1, 1, 2))
+    assert np.isfinite(first.positions).all()
+    np.testing.assert_array_equal(first.positions, again.positions)
+    assert not np.array_equal(first.positions, other.positions)
+
+
+def test_the_fall_at_high_k_comes_from_the_faults():
+    neighbours = rank_neighbours(load_wine().data)
+    published, corrected = (
+        sortedness(neighbours, lay_out(neighbours, "kmst", 80, mode, 500, 0).positions)
+        for mode in MODES.values()
+    )
+    # The mean at k = 51–110 in the figures of multi_mst's documentation.
+    assert published == pytest.approx(0.7379, abs=0.06)
+    assert corrected > 0.9

@@ -1,0 +1,28 @@
+"""Run full k-NN CP on one data set at every k of the sweep, and at k = 1."""
+
+from typing import TYPE_CHECKING
+
+from exactcp.studies.jobs import progress, start_log
+from exactcp.studies.sensitivity.conformal import fuzziness_by_k
+from exactcp.studies.sensitivity.plan import draw_plans
+from exactcp.studies.storage import read_arrays, write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+params = snakemake.params
+data = read_arrays(snakemake.input.data)
+plans = draw_plans(params.seed, params.repeats, **params.plan)
+ks = sorted({1}.union(*(plan.ks for plan in plans.values())))
+with progress(snakemake.wildcards.dataset, f"full CP at {len(ks)} values of k"):
+    curve = fuzziness_by_k(
+        data["X_train"],
+        data["y_train"],
+        data["X_test"],
+        ks,
+        test_rows=params.test_rows,
+        seed=params.seed,
+        n_jobs=snakemake.threads,
+    )
+write_csv(snakemake.output[0], curve, params.seed)
