@@ -3,7 +3,7 @@ output_dir: smoke
 
 comparison:
   skip: [mnist, mnist_shuffled]
-  measures: [knn, kde, lssvm, random_forest, knn_regression]
+  measures: [knn, lssvm, random_forest, knn_regression]
   refit_budget: 1.0e+8
   standard_budget_seconds: 0.5
   enough_seconds: 0.05

@@ -1,6 +1,7 @@
 # What all stages share: where things are, and how a stage hands its results to the report.
 
 import json
+import os
 import sys
 from importlib.util import find_spec
 from itertools import product
@@ -9,6 +10,8 @@ from pathlib import Path
 WORKFLOW = Path(workflow.basedir, "workflow")
 # Script jobs inherit this path. An installed workflow has no lib/ and uses the installed package.
 sys.path.insert(0, str(WORKFLOW / "lib"))
+# They put it last, though, where an installed copy of another version would win.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 PACKAGE = Path(find_spec("exactcp").origin).parent
 ENV = str(WORKFLOW.parent / "envs" / "exactcp.yaml")
 
@@ -40,6 +43,11 @@ def modules(*names):
 
 
 def core_modules():
+    """For `input:`: one file that stands for all of `core_sources()`, which would flood the terminal."""
+    return [f"{RESULTS}/core_checksums.json"]
+
+
+def core_sources():
     """Every module that can change a p-value or the time it takes."""
     others = set(modules("studies", "_cli", "_tabular", "metrics.py", "plots.py", "__main__.py"))
     return [file for file in modules(".") if file not in others]
@@ -57,7 +65,7 @@ def add_exhibit(files, shown, name, stage, title, caption, wildcards, **details)
                 "title": title.format(**values),
                 "caption": caption,
                 "files": {kind: path.format(**values) for kind, path in files.items()},
-                "dataset": values.get("dataset"),
+                "download_record": download_record(values.get("dataset")),
                 **details,
             }
         )
@@ -94,7 +102,8 @@ def raw_result(path):
 
 def exhibit_files(exhibit):
     """An input function, so that only this exhibit waits for its data set's download."""
-    return lambda wildcards: list(exhibit["files"].values()) if is_available(exhibit["dataset"]) else []
+    datasets = [Path(record).stem for record in exhibit["download_record"]]
+    return lambda wildcards: list(exhibit["files"].values()) if all(map(is_available, datasets)) else []
 
 
 def stage_outputs(*stages):

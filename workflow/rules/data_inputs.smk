@@ -20,7 +20,7 @@ def prepared(name):
 
 def source_of(name):
     """The part of a data set's entry that decides its rows."""
-    return {key: value for key, value in DATASETS[name].items() if key != "measures"}
+    return {key: value for key, value in DATASETS[name].items() if key not in ("measures", "shards")}
 
 
 def table_files(name):
@@ -74,10 +74,5 @@ def mnist_downloads():
 
 
 refuse_config(dataset_problems())
-for name in COMPARED:
-    task_of(name)
-add_download(
-    "mnist",
-    mnist_downloads(),
-    used_by=[name for name in COMPARED if DATASETS[name].get("builtin") == "mnist"],
-)
+if on_mnist := [name for name in COMPARED if DATASETS[name].get("builtin") == "mnist"]:
+    add_download("mnist", mnist_downloads(), used_by=on_mnist)

@@ -23,6 +23,7 @@ properties:
         test_size: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
         shuffle: {type: boolean}
         scaling: {enum: [none, standard, minmax]}
+        shards: &shards {type: integer, minimum: 1, maximum: 1000}
         measures: &names {type: array, uniqueItems: true, items: {type: string}}
       dependentRequired:
         file: [target]
@@ -41,6 +42,7 @@ properties:
       measures: *names
       confidence_level: *share
       calibration_size: *share
-      shards: {type: integer, minimum: 1, maximum: 1000}
+      shards: *shards
       refit_budget: {type: number, minimum: 0}
-      time_budget_seconds: {type: number, exclusiveMinimum: 0}
+      standard_budget_seconds: &seconds {type: number, exclusiveMinimum: 0}
+      enough_seconds: *seconds

@@ -5,7 +5,10 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 
+import pandas as pd
+
 from exactcp.studies.storage import read_json, write_json
+from exactcp.studies.tables import write_table
 
 
 class Verdict(StrEnum):
@@ -38,3 +41,9 @@ def write_claims(path: str | Path, claims: Iterable[Claim], seed: int | None = N
 
 def read_claims(path: str | Path) -> list[Claim]:
     return [Claim(**{**entry, "verdict": Verdict(entry["verdict"])}) for entry in read_json(path)["claims"]]
+
+
+def write_claims_table(csv_path: str | Path, markdown_path: str | Path, claims: Iterable[Claim]) -> None:
+    values = pd.DataFrame(map(asdict, claims))
+    headers = {"claim": "Claim", "verdict": "Verdict", "ours": "This run", "criterion": "Criterion"}
+    write_table(csv_path, markdown_path, values, values[list(headers)].rename(columns=headers))

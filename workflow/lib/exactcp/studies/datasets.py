@@ -57,7 +57,13 @@ def prepare(source: Source, seed: int, download_record: str | None = None) -> Da
 
 def read_training_table(source: Source) -> Examples:
     path = Path(source["file"]).expanduser()
-    return read_examples(path, target=source["target"], task=source.get("task"), **_reader_options(source))
+    return read_examples(
+        path,
+        target=source["target"],
+        task=source.get("task"),
+        ignore=source.get("ignore", ()),
+        **_reader_options(source),
+    )
 
 
 def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows]]:
@@ -86,7 +92,7 @@ def _mnist_part(files: Mapping[str, bytes], part: str) -> Rows:
 
 
 def _reader_options(source: Source) -> dict[str, Any]:
-    return {key: source[key] for key in ("ignore", "decimal", "sheet", "encoding") if key in source}
+    return {key: source[key] for key in ("decimal", "sheet", "encoding") if key in source}
 
 
 def _scaled(data: Dataset, scaling: str) -> Dataset:

@@ -72,6 +72,10 @@ def read_json(path: str | Path) -> dict[str, Any]:
     return content
 
 
+def read_provenance(json_path: str | Path) -> dict[str, Any]:
+    return json.loads(Path(json_path).read_text(encoding="utf-8"))["provenance"]
+
+
 def write_csv(path: str | Path, frame: pd.DataFrame, seed: int | None = None) -> None:
     """Store a plain CSV file at full precision, and its provenance in a file beside it."""
     write_json(provenance_path(path), {}, seed)

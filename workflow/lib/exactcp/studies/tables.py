@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
+from exactcp._tabular import as_cell
 from exactcp.studies.storage import write_text
 
 BLANK = "–"
@@ -21,7 +22,12 @@ def write_table(
     notes: Sequence[str] = (),
 ) -> None:
     """Write `values` as CSV, and `shown` with `notes` below it as Markdown. All text stays plain text."""
-    write_text(csv_path, values.map(_not_a_formula).to_csv(index=False, lineterminator="\n"))
+    safe_rows = [
+        [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in values.astype(object).to_numpy()
+    ]
+    cells = pd.DataFrame(safe_rows, columns=values.columns, dtype=object)
+    write_text(csv_path, cells.to_csv(index=False, lineterminator="\n"))
     rows = [[_escape(BLANK if pd.isna(cell) else cell) for cell in row] for row in shown.to_numpy(object)]
     grid = tabulate(rows, [_escape(name) for name in shown.columns], "github", disable_numparse=True)
     write_text(markdown_path, "\n\n".join([grid, *map(_escape, notes)]) + "\n")
@@ -56,11 +62,6 @@ def format_seconds(seconds: float | None, estimated: bool = False) -> str:
     unit, size = fitting[0] if fitting else ("µs", 1e-6)
     text = f"{format_number(seconds / size)} {unit}"
     return f"≈ {text} (est.)" if estimated else text
-
-
-def _not_a_formula(cell: object) -> object:
-    """Spreadsheets run text that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 def _escape(text: object) -> str:

@@ -1,0 +1,71 @@
+import platform
+
+import pandas as pd
+import pytest
+
+from exactcp.studies.claims import Claim, verdict, write_claims
+from exactcp.studies.report.agreement import changed_settings, compare_tables
+from exactcp.studies.report.exhibits import Exhibit
+from exactcp.studies.report.page import render
+from exactcp.studies.report.reference import keep_as_reference
+from exactcp.studies.storage import write_csv, write_text
+from exactcp.studies.tables import write_table
+
+MARKUP = "<script>alert(1)</script>"
+
+
+def make_run(folder, values=(0.25, 0.5, None)):
+    """Write a run of one table, one figure and one claim; return its exhibits and claim files."""
+    write_text(folder / "caption.rst", "A *caption*.")
+    table = {kind: str(folder / "results" / "tables" / f"scores.{kind}") for kind in ("csv", "md")}
+    frame = pd.DataFrame({"label": [MARKUP, "b", "c"], "score": values})
+    write_table(table["csv"], table["md"], frame, frame, [MARKUP])
+    write_text(folder / "figures" / "curve.png", "pixels")
+    claims = folder / "results" / "comparison" / "claims.json"
+    write_claims(claims, [Claim("name", "It holds.", "Always.", MARKUP, verdict(False))])
+    common = ("comparison", MARKUP, str(folder / "caption.rst"))
+    return [
+        Exhibit("scores", *common, table, keys=["label"], deterministic=["score"]),
+        Exhibit("curve", *common, {"png": str(folder / "figures" / "curve.png")}),
+    ], [str(claims)]
+
+
+def test_users_text_is_escaped_everywhere(tmp_path):
+    page = render(*make_run(tmp_path), {"mnist": MARKUP}, {"target": MARKUP}, tmp_path / "absent")
+    assert "<script" not in page
+    # Two titles, the alt text, a cell, a note, the claim, the warning and the config.
+    assert page.count("&lt;script&gt;") == 8
+    assert "<em>caption</em>" in page
+    assert "There is no reference run" in page
+
+
+def test_a_later_run_is_compared_with_the_reference(tmp_path):
+    keep_as_reference(tmp_path, *make_run(tmp_path), [], {}, {"seed": 0, "timing": 1})
+    reference = tmp_path / "results" / "reference"
+    exhibits, claims = make_run(tmp_path, values=(0.25, 0.50001, 0.7))
+    (agreement,) = compare_tables(exhibits, reference)
+    assert agreement.compared == 2
+    assert [(cell.row, cell.ours, cell.reference) for cell in agreement.differences] == [
+        ("label b", 0.50001, 0.5)
+    ]
+    assert changed_settings({"seed": 1, "timing": 1}, reference) == ["seed"]
+    assert "<td>0.50001</td><td>0.5</td>" in render(exhibits, claims, {}, {}, reference)
+
+
+def test_the_reference_names_no_folder_and_no_host(tmp_path, monkeypatch):
+    monkeypatch.setattr(platform, "node", lambda: "node-seventeen")
+    raw = tmp_path / "results" / "timing" / "cells.csv"
+    write_csv(raw, pd.DataFrame({"seconds": [0.1 + 0.2], "host": ["node-seventeen"]}))
+    config = {"output_dir": str(tmp_path), "datasets": {"own": {"file": str(tmp_path / "own.csv")}}}
+    keep_as_reference(tmp_path, *make_run(tmp_path), [str(raw)], {}, config)
+    kept = {path.name: path.read_text() for path in tmp_path.glob("*/reference/**/*.*")}
+    assert {"report.html", "config.yaml", "scores.md", "curve.png", "cells.provenance.json"} <= kept.keys()
+    assert kept["cells.csv"] == "seconds\n0.30000000000000004\n"
+    assert not [name for name, text in kept.items() if str(tmp_path) in text or "node-seventeen" in text]
+
+
+def test_a_run_that_lacks_data_leaves_the_reference_alone(tmp_path):
+    write_text(tmp_path / "results" / "reference" / "config.yaml", "seed: 0")
+    with pytest.raises(ValueError, match="lacks mnist"):
+        keep_as_reference(tmp_path, *make_run(tmp_path), [], {"mnist": "No network."}, {})
+    assert (tmp_path / "results" / "reference" / "config.yaml").read_text() == "seed: 0"

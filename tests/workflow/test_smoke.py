@@ -1,0 +1,125 @@
+"""What the smoke preset must produce. $EXACTCP_SMOKE is the folder in which it was run, on 2 cores."""
+
+import os
+import re
+import zipfile
+from html import unescape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+from exactcp import FullConformalClassifier
+from exactcp.measures import KNN
+from exactcp.studies.datasets import Dataset
+from exactcp.studies.storage import read_arrays
+from workflow_runner import Runner, runs_jobs
+
+pytestmark = runs_jobs
+FOLDER = Path(os.environ.get("EXACTCP_SMOKE", ".")).resolve()
+RESULTS, FIGURES = FOLDER / "smoke" / "results", FOLDER / "smoke" / "figures"
+
+
+def table(name):
+    return pd.read_csv(RESULTS / "tables" / f"{name}.csv")
+
+
+def smoke(**config):
+    return Runner(FOLDER, config, presets=["smoke"])
+
+
+def test_stored_p_values_are_those_of_the_standard_algorithm():
+    data = Dataset.load(RESULTS / "data" / "digits.npz")
+    standard = FullConformalClassifier(KNN(15), algorithm="standard").fit(data.X_train, data.y_train)
+    stored = read_arrays(RESULTS / "comparison" / "digits" / "knn" / "predictions.npz")
+    np.testing.assert_array_equal(stored["cp_p"][:1], standard.predict_p(data.X_test[:1]))
+
+
+@pytest.mark.parametrize("method", ["cp", "icp"])
+def test_the_efficiency_table_follows_from_the_stored_p_values(method):
+    rows = table("comparison_efficiency").set_index("measure")
+    assert list(rows.index) == ["knn", "lssvm", "random_forest"]
+    for measure, row in rows.iterrows():
+        stored = read_arrays(RESULTS / "comparison" / "digits" / measure / "predictions.npz")
+        p = stored[f"{method}_p"][stored["cp_rows"] if method == "icp" else slice(None)]
+        p_true = p[np.arange(len(p)), stored["cp_y"].astype(int)]
+        assert row.n_test == len(p) > 0
+        assert row[f"{method}_fuzziness"] == pytest.approx(np.mean(p.sum(axis=1) - p.max(axis=1)) / 9)
+        assert row[f"{method}_error"] == pytest.approx(np.mean(p_true <= 0.1))
+    assert rows.n_test["random_forest"] < rows.n_test["knn"] == 540
+    assert rows.published_cp_fuzziness.isna().all()
+
+
+def test_regression_covers_and_is_narrower_than_the_targets_range():
+    (row,) = table("comparison_regression").itertuples()
+    assert min(row.cp_coverage, row.icp_coverage) > 0.8
+    assert 0 < row.cp_width < np.ptp(Dataset.load(RESULTS / "data" / "diabetes.npz").y_train)
+
+
+def test_a_time_for_rows_that_were_not_all_run_is_marked_as_an_estimate():
+    times = table("comparison_time").set_index("measure")
+    assert times.cp_prediction_status.to_dict() == {
+        "knn": "measured",
+        "lssvm": "measured",
+        "random_forest": "estimated",
+        "knn_regression": "measured",
+    }
+    assert (times.standard_prediction_status[times.standard_rows < times.n_test] != "measured").all()
+    estimates = (times.filter(like="prediction_status") == "estimated").to_numpy().sum()
+    assert (RESULTS / "tables" / "comparison_time.md").read_text().count("(est.)") == estimates
+
+
+def test_claims_that_need_no_clock_have_their_verdicts():
+    claims = table("claims").set_index("name", verify_integrity=True)
+    assert set(claims.verdict) <= {"confirmed", "not confirmed", "not run"}
+    for name in ("optimized_is_exact", "few_bootstrap_samples", "valid_on_random_splits"):
+        assert claims.verdict[name] == "confirmed"
+    for name in ("mnist_fuzziness", "less_fuzzy_mnist"):
+        assert claims.verdict[name] == "not run"
+
+
+def test_the_other_stages_have_rows():
+    for name in ("headline_times", "parallel", "sensitivity"):
+        assert len(table(name)) > 0
+    sortedness = pd.read_csv(RESULTS / "sensitivity" / "sortedness.csv")
+    assert set(sortedness["mode"]) == {"published", "corrected"}
+    assert set(sortedness.graph) == {"kmst", "knn"}
+    assert sortedness.sortedness.between(-1, 1).all()
+
+
+def test_every_figure_is_drawn_in_both_formats():
+    pictures = list(FIGURES.rglob("*.png"))
+    assert {f"fig{number}" for number in range(1, 6)} <= {path.name[:4] for path in pictures}
+    for path in pictures:
+        assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert np.ptp(imread(path)[..., :3], axis=2).max() > 0.3, f"{path} has no colour in it"
+
+
+def test_the_report_leads_with_the_claims_and_needs_no_other_file():
+    page = (RESULTS / "report.html").read_text(encoding="utf-8")
+    first_section = unescape(page.split("<section")[1])
+    assert all(claim in first_section for claim in table("claims").claim)
+    assert page.count("<img") == len(
+        [path for path in FIGURES.rglob("*.png") if "reference" not in path.parts]
+    )
+    assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="(.{1,10})', page))
+
+
+def test_a_second_run_has_nothing_to_do():
+    assert "Nothing to be done" in smoke().run()
+
+
+def test_a_change_to_one_measure_reruns_that_measure_alone():
+    jobs = smoke(measures={"lssvm": {"rho": 2}}).planned()
+    assert {wildcards["measure"] for _, wildcards in jobs if "measure" in wildcards} == {"lssvm"}
+    rules = {rule for rule, _ in jobs}
+    assert {"predict_shard", "time_measure", "report"} <= rules
+    assert not rules & {"prepare_dataset", "make_timing_data", "simulate_bootstrap", "collect_sortedness"}
+
+
+def test_snakemakes_own_report_holds_the_results(tmp_path):
+    smoke().run("--report", tmp_path / "report.zip")
+    names = {Path(name).name for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
+    assert {"claims.csv", "fig1_prediction_time.png", "calibration_digits.png"} <= names

@@ -1,0 +1,67 @@
+"""Run the workflow as a user would: the Snakemake command, in a folder of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+import yaml
+
+from exactcp.studies.storage import write_text
+
+CHECKOUT = Path(__file__).parents[1]
+PRESETS = CHECKOUT / "workflow" / "presets"
+
+runs_jobs = pytest.mark.skipif(
+    not os.environ.get("EXACTCP_SMOKE"),
+    reason="runs real jobs: set EXACTCP_SMOKE to the folder in which the smoke preset was run",
+)
+
+
+@dataclass
+class Runner:
+    """Has no data and an empty cache, unless `environment` says otherwise."""
+
+    folder: Path
+    config: dict = field(default_factory=dict)
+    presets: tuple = ()
+    checkout: Path = CHECKOUT
+    environment: dict = field(default_factory=dict)
+
+    def start(self, *arguments):
+        files = [PRESETS / f"{name}.yaml" for name in self.presets]
+        if self.config:
+            # Out of sight of git, since the folder may be the checkout.
+            files.append(self.folder / ".snakemake" / "test-settings.yaml")
+            write_text(files[-1], yaml.safe_dump(self.config, sort_keys=False))
+        command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", self.checkout / "Snakefile"]
+        command += ["--cores", "2", *(["--configfile", *files] if files else [])]
+        isolated = {"EXACTCP_DATA": "", "EXACTCP_CACHE": str(self.folder / "cache"), "no_proxy": "127.0.0.1"}
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **isolated, **self.environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    def run(self, *arguments, succeeds=True):
+        process = self.start(*arguments)
+        output = process.communicate()[0]
+        assert (process.returncode == 0) == succeeds, output
+        return output
+
+    def planned(self, *arguments):
+        """Return the jobs that a run would start, as (rule, wildcards) pairs."""
+        output = self.run(*arguments, "--dry-run")
+        jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
+        wildcards = ("".join(re.findall(r"wildcards: (.*)", details)) for _, details in jobs)
+        return [
+            (rule, dict(re.findall(r"(\w+)=([^,]+)", text)))
+            for (rule, _), text in zip(jobs, wildcards, strict=True)
+        ]

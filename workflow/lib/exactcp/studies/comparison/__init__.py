@@ -1,0 +1,1 @@
+"""Full CP against ICP on real data."""

@@ -1,0 +1,11 @@
+from typing import TYPE_CHECKING
+
+from exactcp.studies.claims import read_claims, write_claims_table
+from exactcp.studies.jobs import start_log
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+claims = [claim for path in snakemake.input.claims for claim in read_claims(path)]
+write_claims_table(snakemake.output.csv, snakemake.output.md, claims)

@@ -1,0 +1,19 @@
+from typing import TYPE_CHECKING
+
+from exactcp.studies.comparison.predictions import Settings, predict_shard
+from exactcp.studies.datasets import Dataset
+from exactcp.studies.jobs import progress, start_log
+from exactcp.studies.measures import build_measure
+from exactcp.studies.storage import write_arrays, write_json
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+wildcards, settings = snakemake.wildcards, Settings(**snakemake.params.settings)
+data, measure = Dataset.load(snakemake.input.data), build_measure(snakemake.params.measure)
+shard, shards = int(wildcards.shard) - 1, int(wildcards.shards)
+with progress(f"{wildcards.dataset}, {wildcards.measure}") as state:
+    predictions, times = predict_shard(data, measure, settings, shard, shards, snakemake.threads, state)
+write_arrays(snakemake.output.predictions, predictions, settings.seed)
+write_json(snakemake.output.times, times, settings.seed)

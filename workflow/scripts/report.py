@@ -1,0 +1,16 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from exactcp.studies.jobs import start_log
+from exactcp.studies.report.exhibits import missing_data, present_exhibits
+from exactcp.studies.report.page import render
+from exactcp.studies.storage import write_text
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+params = snakemake.params
+exhibits, missing = present_exhibits(params.exhibits), missing_data(snakemake.input.records)
+page = render(exhibits, snakemake.input.claims, missing, params.config, Path(params.reference))
+write_text(snakemake.output[0], page)

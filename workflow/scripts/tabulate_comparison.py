@@ -1,0 +1,20 @@
+from typing import TYPE_CHECKING
+
+from exactcp.studies.claims import write_claims
+from exactcp.studies.comparison import tables
+from exactcp.studies.comparison.claims import comparison_claims
+from exactcp.studies.jobs import start_log
+from exactcp.studies.storage import read_json
+from exactcp.studies.tables import write_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+output, level = snakemake.output, snakemake.params.level
+summaries = [read_json(path) for path in snakemake.input.summaries]
+write_table(*output.efficiency, *tables.efficiency_table(summaries, level))
+write_table(*output.regression, *tables.regression_table(summaries, level))
+write_table(*output.classes, *tables.class_table(summaries, level))
+write_table(*output.time, *tables.time_table(summaries))
+write_claims(output.claims, comparison_claims(summaries), snakemake.params.seed)
