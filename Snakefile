@@ -27,7 +27,3 @@ rule all:
     default_target: True
     input:
         REPORT,
-
-
-onsuccess:
-    warn_of_missing_data()

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 import yaml
 
 from workflow_runner import CHECKOUT, Runner
@@ -40,27 +41,17 @@ def test_the_paper_preset_resolves_and_numbers_may_come_as_text(tmp_path):
     assert len({wildcards["repetition"] for rule, wildcards in jobs if rule == "time_measure"}) == 5
 
 
-def test_the_manual_has_every_key_of_the_run_and_the_comparison():
-    documented = set(
-        re.findall(
-            r"\w+",
-            " ".join(
-                re.findall(
-                    r"^\| (`.*?) \|", (CHECKOUT / "docs" / "configuration.md").read_text(), re.MULTILINE
-                )
-            ),
-        )
-    )
+def schema_keys(schema):
+    for name, child in schema.get("properties", {}).items():
+        yield name
+        yield from schema_keys(child)
+    if isinstance(schema.get("additionalProperties"), dict):
+        yield from schema_keys(schema["additionalProperties"])
 
-    def keys(schema):
-        for name, child in schema.get("properties", {}).items():
-            yield name
-            yield from keys(child)
-        if isinstance(schema.get("additionalProperties"), dict):
-            yield from keys(schema["additionalProperties"])
 
-    for name in ("run", "comparison"):
-        assert (
-            set(keys(yaml.safe_load((CHECKOUT / "workflow" / "schemas" / f"{name}.yaml").read_text())))
-            <= documented
-        )
+@pytest.mark.parametrize("name", ["run", "comparison"])
+def test_the_manual_has_every_key(name):
+    manual = (CHECKOUT / "docs" / "configuration.md").read_text(encoding="utf-8")
+    first_cells = re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
+    schema = yaml.safe_load((CHECKOUT / "workflow" / "schemas" / f"{name}.yaml").read_text(encoding="utf-8"))
+    assert set(schema_keys(schema)) <= set(re.findall(r"\w+", " ".join(first_cells)))

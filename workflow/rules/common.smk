@@ -1,5 +1,6 @@
 # What all stages share: where things are, and how a stage hands its results to the report.
 
+import atexit
 import json
 import os
 import sys
@@ -14,6 +15,9 @@ sys.path.insert(0, str(WORKFLOW / "lib"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 PACKAGE = Path(find_spec("exactcp").origin).parent
 ENV = str(WORKFLOW.parent / "envs" / "exactcp.yaml")
+
+# Snakemake has left it again by the time the last warning is printed.
+WORKING_DIRECTORY = Path.cwd()
 
 SEED = config["seed"]
 OUTPUT = Path(config["output_dir"]).expanduser()
@@ -134,7 +138,7 @@ def download_checksums(wildcards):
 
 
 def last_download(dataset):
-    path = Path(*download_record(dataset))
+    path = WORKING_DIRECTORY.joinpath(*download_record(dataset))
     return json.loads(path.read_text("utf-8")) if path.is_file() else {"missing": None, "attempt": 0}
 
 
@@ -163,6 +167,12 @@ def download_attempt(wildcards):
 
 
 def warn_of_missing_data():
-    for dataset in ATTEMPTS:
-        if reason := last_download(dataset)["missing"]:
-            logger.warning(f"NOT RUN: {dataset}. {reason}")
+    for dataset, attempt in ATTEMPTS.items():
+        last = last_download(dataset)
+        if last["missing"] and last["attempt"] == attempt:
+            print(f"\nNOT RUN: {dataset}. {last['missing']}", file=sys.stderr)
+
+
+# Not `onsuccess`, which a run with nothing to do skips.
+if workflow.is_main_process:
+    atexit.register(warn_of_missing_data)

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 output, level = snakemake.output, snakemake.params.level
 summaries = [read_json(path) for path in snakemake.input.summaries]
-write_table(*output.efficiency, *tables.efficiency_table(summaries, level))
-write_table(*output.regression, *tables.regression_table(summaries, level))
-write_table(*output.classes, *tables.class_table(summaries, level))
-write_table(*output.time, *tables.time_table(summaries))
+for (csv_path, markdown_path), table in [
+    (output.efficiency, tables.efficiency_table(summaries, level)),
+    (output.regression, tables.regression_table(summaries, level)),
+    (output.classes, tables.class_table(summaries, level)),
+    (output.time, tables.time_table(summaries)),
+]:
+    write_table(csv_path, markdown_path, *table)
 write_claims(output.claims, comparison_claims(summaries), snakemake.params.seed)
