@@ -15,7 +15,5 @@ rule checksum_core:
     resources:
         mem_mb=1000,
         runtime=10,
-    params:
-        package=str(PACKAGE),
     script:
         "../scripts/checksum_core.py"

@@ -12,7 +12,7 @@ WORKFLOW = Path(workflow.basedir, "workflow")
 # Script jobs inherit this path. An installed workflow has no lib/ and uses the installed package.
 sys.path.insert(0, str(WORKFLOW / "lib"))
 # They put it last, though, where an installed copy of another version would win.
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
+os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")])))
 PACKAGE = Path(find_spec("exactcp").origin).parent
 ENV = str(WORKFLOW.parent / "envs" / "exactcp.yaml")
 
@@ -118,6 +118,8 @@ def stage_outputs(*stages):
 
 def add_download(dataset, files, used_by=()):
     """Register the files of a data set, each a dict with the fields of `studies.downloads.RemoteFile`."""
+    if dataset in config["datasets"] and "file" in config["datasets"][dataset]:
+        refuse_config([f"datasets.{dataset}: a data set that is downloaded has this name. Choose another."])
     DOWNLOADS[dataset] = files
     DOWNLOAD_OF.update(dict.fromkeys([dataset, *used_by], dataset))
 

@@ -31,7 +31,7 @@ rule predict_shard:
     resources:
         mem_mb=prediction_memory,
         # Minutes: refits read 10⁷ values a second or more.
-        runtime=60 + int(COMPARISON["refit_budget"] / 1e7 / 60),
+        runtime=lambda wildcards: 60 + int(COMPARISON["refit_budget"] / int(wildcards.shards) / 1e7 / 60),
         slurm_extra="--exclusive",
     params:
         measure=lambda wildcards: config["measures"][wildcards.measure],

@@ -1,5 +1,6 @@
 # The comparison's data sets, as the config describes them.
 
+import posixpath
 from functools import cache
 
 DATASETS = config["datasets"]
@@ -66,9 +67,14 @@ def dataset_problems():
 
 
 def mnist_downloads():
-    mirrors = [mirror.rstrip("/") for mirror in config["downloads"]["mnist_mirrors"]]
+    mirrors = config["downloads"]["mnist_mirrors"]
     return [
-        {"folder": "mnist", "name": name, "sha256": sha256, "urls": [f"{url}/{name}.gz" for url in mirrors]}
+        {
+            "folder": "mnist",
+            "name": name,
+            "sha256": sha256,
+            "urls": [posixpath.join(url, f"{name}.gz") for url in mirrors],
+        }
         for name, sha256 in MNIST_FILES.items()
     ]
 

@@ -1,4 +1,5 @@
 from hashlib import sha256
+from os.path import commonpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 start_log(snakemake.log[0])
-sources = {str(path.relative_to(snakemake.params.package)): path for path in map(Path, snakemake.input)}
+package = Path(commonpath(snakemake.input))
+sources = {str(path.relative_to(package)): path for path in map(Path, snakemake.input)}
 write_json(
     snakemake.output[0], {name: sha256(path.read_bytes()).hexdigest() for name, path in sources.items()}
 )
