@@ -1,1 +1,43 @@
-"""Exact full conformal prediction."""
+"""Exact full conformal prediction, fast enough for everyday use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
+    from exactcp._estimators.by_k import p_values_by_k
+    from exactcp._estimators.full_classifier import FullConformalClassifier
+    from exactcp._estimators.full_regressor import FullConformalRegressor
+    from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
+    from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
+
+__all__ = [
+    "ConformalAnomalyDetector",
+    "FullConformalClassifier",
+    "FullConformalRegressor",
+    "InductiveConformalClassifier",
+    "InductiveConformalRegressor",
+    "p_values_by_k",
+]
+
+# Loaded on first use, so that `exactcp --help` and the Snakefile do not wait for scikit-learn and numba.
+_MODULES = {
+    "ConformalAnomalyDetector": "anomaly_detector",
+    "FullConformalClassifier": "full_classifier",
+    "FullConformalRegressor": "full_regressor",
+    "InductiveConformalClassifier": "inductive_classifier",
+    "InductiveConformalRegressor": "inductive_regressor",
+    "p_values_by_k": "by_k",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return getattr(import_module(f"exactcp._estimators.{_MODULES[name]}"), name)
+    if name in ("measures", "metrics", "plots"):
+        return import_module(f"exactcp.{name}")
+    raise AttributeError(f"module 'exactcp' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "measures", "metrics", "plots"]

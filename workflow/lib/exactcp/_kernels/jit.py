@@ -1,4 +1,4 @@
-"""The one way in which this package compiles a loop."""
+"""The ways in which this package compiles a loop: on its first call, cached, and without the GIL."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,10 +18,15 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, with IEEE arithmetic, and run it without the GIL."""
-    return _compile(function)
+    """Compile a loop with IEEE arithmetic."""
+    return _compile(function, fastmath=False)
 
 
-def vector_kernel(function: Function) -> Function:
-    """Like `kernel`, but sums may be reordered and fused, so that they run in vector registers."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+def bare_kernel(function: Function) -> Function:
+    """Compile a loop that allocates nothing, without the reference counts that threads would fight over."""
+    return _compile(function, fastmath=False, _nrt=False)
+
+
+def sum_kernel(function: Function) -> Function:
+    """Like `bare_kernel`, but sums may be reordered and fused, so that they run in vector registers."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"}, _nrt=False)

@@ -1,0 +1,35 @@
+"""Checks of arguments, whose messages name the argument."""
+
+from numbers import Integral, Real
+
+import numpy as np
+
+from exactcp._kernels.arrays import Floats
+
+# Squares, and sums of many, must fit a float64.
+LARGEST = 1e100
+
+
+def check_count(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not int(value) >= 1:
+        raise ValueError(f"{name} must be a whole number of at least 1; got {value!r}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 1 / LARGEST <= float(value) <= LARGEST:
+        raise ValueError(
+            f"{name} must be a positive number, from {1 / LARGEST:g} to {LARGEST:g}; got {value!r}."
+        )
+
+
+def check_flag(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def check_magnitude(name: str, values: Floats) -> None:
+    if -LARGEST <= values.min() and values.max() <= LARGEST:
+        return
+    if not np.isfinite(values).all():
+        raise ValueError(f"Input {name} contains NaN or infinity.")
+    raise ValueError(f"Input {name} has values beyond ±{LARGEST:g}, whose squares may overflow. Rescale it.")

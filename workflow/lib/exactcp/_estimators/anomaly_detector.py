@@ -1,0 +1,131 @@
+"""Full conformal anomaly detection."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import false_discovery_control
+from sklearn.base import OutlierMixin
+
+from exactcp._estimators.base import read_levels
+from exactcp._estimators.full import FullEstimator
+from exactcp._estimators.p_values import PValueEstimator
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._levels import significance
+from exactcp._standard import StandardClassification
+from exactcp.measures import SimplifiedKNN
+from exactcp.measures._base import Bag
+
+
+class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
+    """Flag rows unlike the training rows, with a guaranteed rate of false alarms.
+
+    This is full conformal prediction with one class: ``p = (#{i : α_i ≥ α} + 1) / (n + 1)``, and a row is an
+    anomaly where ``p ≤ ε``. A row exchangeable with the training rows is flagged with probability at most ε.
+    It is meant for new rows: a training row meets its own copy, and so looks more normal than it is.
+
+    Parameters
+    ----------
+    measure : measure, default=None
+        `SimplifiedKNN` or `KDE`. None is ``SimplifiedKNN()``.
+    confidence_level : float, default=0.95
+        1 − ε, for `predict` and `decision_function`.
+    algorithm, smoothed, n_jobs, random_state
+        As for `FullConformalClassifier`.
+
+    Attributes
+    ----------
+    measure_ : measure
+        A copy of the measure in use.
+    n_examples_ : int
+        The number of training rows.
+    offset_ : float
+        The smallest p-value of a row that is not flagged.
+
+    Examples
+    --------
+    >>> detector = ConformalAnomalyDetector().fit([[i] for i in range(99)])
+    >>> detector.predict_p([[50], [500]]), detector.predict([[50], [500]])
+    (array([1.  , 0.01]), array([ 1, -1]))
+    """
+
+    _default_measure = SimplifiedKNN
+    _standard_model = StandardClassification
+
+    def __init__(
+        self,
+        measure: Any = None,
+        confidence_level: float = 0.95,
+        algorithm: str = "optimized",
+        smoothed: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.measure = measure
+        self.confidence_level = confidence_level
+        self.algorithm = algorithm
+        self.smoothed = smoothed
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn normal rows, in place of any earlier ones. `y` is ignored."""
+        with self._all_or_nothing():
+            self._fit(X, None)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Add normal rows after the present ones. The results are then those of a fresh fit on all."""
+        with self._all_or_nothing():
+            self._learn(X, None)
+        return self
+
+    @property
+    def offset_(self) -> float:
+        self._check_ready()
+        return float(np.nextafter(significance(self.confidence_level), 1))
+
+    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None) -> Floats:
+        """Return each row's p-value. `tau`, one number in [0, 1] for each row, smooths it."""
+        return self._evaluate(X, tau)[0][:, 0]
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Return the p-values, under scikit-learn's name: the lower, the stranger."""
+        return self.predict_p(X)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return the p-values less `offset_`, which is negative for anomalies."""
+        return self.predict_p(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Return -1 for anomalies and +1 for other rows."""
+        margins = self.decision_function(X)
+        read_levels(self.confidence_level, self.n_examples_, "it flags little or nothing")
+        return np.where(margins < 0, -1, 1)
+
+    def predict_batch(self, X: ArrayLike, false_discovery_rate: float = 0.1) -> Ints:
+        """Return -1 and +1 so that, on average, at most `false_discovery_rate` of the flagged rows are normal.
+
+        This is the Benjamini–Yekutieli procedure, which holds however the p-values depend on each other.
+        """
+        if not isinstance(false_discovery_rate, Real) or not 0 < false_discovery_rate < 1:
+            raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
+        return np.where(
+            false_discovery_control(self.predict_p(X), method="by") <= false_discovery_rate, -1, 1
+        )
+
+    def _take_settings(self) -> None:
+        super()._take_settings()
+        significance(self.confidence_level)
+        if self.measure_._needs_two_classes:
+            raise ValueError(
+                f"measure must work with one class, as SimplifiedKNN and KDE do; got {self.measure!r}."
+            )
+
+    def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Ints:
+        return np.zeros(n_rows, dtype=np.intp)
+
+    def _make_bag(self, points: Floats, y: Ints) -> Bag:
+        self._compared = np.array([len(y)])
+        return Bag(points, y, n_classes=1, seed=self._seed)

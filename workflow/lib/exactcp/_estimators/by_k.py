@@ -1,0 +1,80 @@
+"""Full k-NN conformal prediction for many values of k at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from exactcp._checks import check_count
+from exactcp._estimators.full_classifier import FullConformalClassifier
+from exactcp._kernels.arrays import Floats
+from exactcp._kernels.neighbours import Found
+from exactcp._kernels.threads import one_blas_thread
+from exactcp._pvalues import p_values
+from exactcp.measures import KNN
+from exactcp.measures._nearness import FullNearness, NearnessMeasure, summarise
+
+
+def p_values_by_k(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    ks: Sequence[int],
+    measure: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Return the full conformal p-values for every k, from one neighbour search at the largest.
+
+    Choose k on rows that you will not predict: a k tuned on the test rows voids the guarantee.
+
+    Parameters
+    ----------
+    X, y : array-like
+        The training examples.
+    X_test : array-like
+        The rows to compute p-values for.
+    ks : sequence of int
+        The values of k.
+    measure : KNN or SimplifiedKNN, default=None
+        Gives the score and the metric; its own k is ignored. None is ``KNN()``.
+    n_jobs : int, default=None
+        The number of threads: None is one, and -1 is all cores.
+
+    Returns
+    -------
+    ndarray of shape (len(ks), rows, classes)
+        For each k, what `FullConformalClassifier.predict_p` returns.
+
+    Examples
+    --------
+    >>> p_values_by_k([[0], [1], [8], [9]], [0, 0, 1, 1], [[0.4]], ks=[1, 2]).shape
+    (2, 1, 2)
+    """
+    measure = KNN() if measure is None else measure
+    if not isinstance(measure, NearnessMeasure):
+        raise ValueError(f"measure must be KNN or SimplifiedKNN; got {measure!r}.")
+    if len(ks) == 0:
+        raise ValueError("ks must hold at least one k.")
+    for k in ks:
+        check_count("Each of ks", k)
+    measures = [clone(measure).set_params(k=k) for k in ks]
+    widest = measures[int(np.argmax(ks))]
+    # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
+    checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
+    bag, points, threads = checked._bag, checked._points(X_test), checked._threads
+    p = np.empty((len(ks), len(points), bag.n_classes))
+    with one_blas_thread():
+        search, length = widest._search(bag), widest._list_length(bag)
+        lists = search.of_members(length, widest._n_lists, threads).distances
+        models = [
+            FullNearness(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures
+        ]
+
+        def count(found: Found) -> None:
+            for position, model in enumerate(models):
+                p[position, found.queries] = p_values(model.count(found), checked._compared)
+
+        search.nearest(points, length, count, threads, lists[:, :, -1].max(axis=0))
+    return p

@@ -1,0 +1,97 @@
+"""Full conformal classification."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from exactcp._estimators.classification import ConformalClassifier
+from exactcp._estimators.full import FullEstimator
+from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, number_labels
+from exactcp._kernels.arrays import Floats
+from exactcp._standard import StandardClassification
+from exactcp.measures._base import Bag
+
+
+class FullConformalClassifier(ConformalClassifier, FullEstimator):
+    """Prediction sets from exact full conformal prediction.
+
+    A test row joins the n training examples under each label in turn, and each of the n + 1 is scored
+    against the other n. With α the test row's score, ``p = (#{i : α_i ≥ α} + 1) / (n + 1)``. If the rows
+    are exchangeable, the set ``{label : p > ε}`` misses the true label with probability at most ε.
+
+    Parameters
+    ----------
+    measure : measure, default=None
+        A classification measure from `exactcp.measures`. None is ``KNN()``.
+    algorithm : {"optimized", "standard"}, default="optimized"
+        "standard" refits for every left-out example. "optimized" gives the same p-values by updates.
+    mondrian : bool, default=False
+        Compare with the examples of the candidate label alone, so that the guarantee holds in each class.
+    smoothed : bool, default=False
+        Weigh ties by a random τ, ``p = (#{α_i > α} + τ (#{α_i = α} + 1)) / (n + 1)``, so that the error
+        rate is exactly ε.
+    n_jobs : int, default=None
+        The number of threads: None is one, and -1 is all cores. The standard algorithm uses processes.
+    random_state : int, RandomState or None, default=None
+        Seeds τ and the samples of `Bootstrap`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of p-values and sets.
+    measure_ : measure
+        A copy of the measure in use.
+    n_examples_ : int
+        The number of training examples.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> FullConformalClassifier().fit(X[1:], y[1:]).predict_set(X[:1], confidence_level=0.95)
+    array([[ True, False, False]])
+    """
+
+    _standard_model = StandardClassification
+    _joined = staticmethod(join_labels)  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        measure: Any = None,
+        algorithm: str = "optimized",
+        mondrian: bool = False,
+        smoothed: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.measure = measure
+        self.algorithm = algorithm
+        self.mondrian = mondrian
+        self.smoothed = smoothed
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn the examples, in place of any earlier ones."""
+        with self._all_or_nothing():
+            self._declared = np.empty(0)
+            self._fit(X, y)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add examples after the present ones. The results are then those of a fresh fit on all.
+
+        New labels may come at any time. Those in `classes` keep a column even while no example has them.
+        """
+        with self._all_or_nothing():
+            declared = np.empty(0) if classes is None else check_labels(np.ravel(classes))
+            self._declared = distinct_labels(getattr(self, "_declared", np.empty(0)), declared)
+            self._learn(X, y)
+        return self
+
+    def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
+        self.classes_ = distinct_labels(y, self._declared)
+        labels = number_labels(y, self.classes_)
+        self._compare_with(labels)
+        return Bag(points, labels, len(self.classes_), bool(self.mondrian), self._seed)

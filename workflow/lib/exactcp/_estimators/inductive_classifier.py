@@ -1,0 +1,82 @@
+"""Inductive conformal classification."""
+
+from typing import Any
+
+import numpy as np
+
+from exactcp._estimators.classification import ConformalClassifier
+from exactcp._estimators.inductive import InductiveEstimator
+from exactcp._estimators.labels import distinct_labels, number_labels
+from exactcp._inductive import InductiveClassification
+from exactcp._kernels.arrays import Floats
+from exactcp.measures._base import Bag
+
+
+class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
+    """Prediction sets from inductive (split) conformal prediction.
+
+    The measure is fitted on one part of the examples and scores the other m once. With α the test row's
+    score, ``p = (#{i : α_i ≥ α} + 1) / (m + 1)``. The guarantee is that of `FullConformalClassifier`.
+
+    Parameters
+    ----------
+    measure : measure, default=None
+        A classification measure from `exactcp.measures`. None is ``KNN()``.
+    calibration_size : float, int or None, default=0.5
+        The share or number of examples that `fit` sets aside at random. With None, call `calibrate`.
+    mondrian, smoothed, n_jobs
+        As for `FullConformalClassifier`.
+    random_state : int, RandomState or None, default=None
+        Seeds the split, τ and the samples of `Bootstrap`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels of both parts.
+    measure_ : measure
+        A copy of the measure in use.
+    n_calibration_ : int
+        The number of calibration examples.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> InductiveConformalClassifier(random_state=0).fit(X[1:], y[1:]).predict_set(X[:1])
+    array([[ True, False, False]])
+    """
+
+    _calibrated_model = InductiveClassification
+
+    def __init__(
+        self,
+        measure: Any = None,
+        calibration_size: float | int | None = 0.5,
+        mondrian: bool = False,
+        smoothed: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.measure = measure
+        self.calibration_size = calibration_size
+        self.mondrian = mondrian
+        self.smoothed = smoothed
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
+        return Bag(
+            points, number_labels(y, self.classes_), len(self.classes_), bool(self.mondrian), self._seed
+        )
+
+    def _fit_measure(self, points: Floats, all_targets: np.ndarray) -> None:
+        self.classes_ = distinct_labels(all_targets)
+        super()._fit_measure(points, all_targets)
+
+    def _calibrate(self, rows: Floats, y: np.ndarray) -> None:
+        targets = distinct_labels(self._y, y)
+        if not np.array_equal(targets, self.classes_):
+            self._fit_measure(self._bag.X, targets)
+        labels = number_labels(y, self.classes_)
+        self._compare_with(labels)
+        super()._calibrate(rows, labels)

@@ -1,0 +1,54 @@
+"""Inductive conformal regression."""
+
+from typing import Any
+
+from exactcp._estimators.inductive import InductiveEstimator
+from exactcp._estimators.regression import ConformalRegressor
+from exactcp._inductive import InductiveRegression
+
+
+class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
+    """Prediction intervals from inductive (split) conformal prediction.
+
+    The measure is fitted on one part of the examples. An interval is the prediction ± the
+    ``⌈(1 − ε)(m + 1)⌉``-th smallest absolute residual of the other m, and infinite where that rank is past m.
+
+    Parameters
+    ----------
+    measure : measure, default=None
+        A regression measure from `exactcp.measures`. None is ``KNNResidual()``.
+    calibration_size, n_jobs, random_state
+        As for `InductiveConformalClassifier`.
+
+    Attributes
+    ----------
+    measure_ : measure
+        A copy of the measure in use.
+    n_calibration_ : int
+        The number of calibration examples.
+
+    Examples
+    --------
+    >>> from exactcp.measures import KNNResidual
+    >>> model = InductiveConformalRegressor(KNNResidual(k=1), calibration_size=None).fit([[0]], [10])
+    >>> model.calibrate([[0]] * 4, [11, 8, 13, 6]).predict_interval([[0]], confidence_level=0.6).round(6)
+    array([[ 7., 13.]])
+    """
+
+    _calibrated_model = InductiveRegression
+
+    def __init__(
+        self,
+        measure: Any = None,
+        calibration_size: float | int | None = 0.5,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.measure = measure
+        self.calibration_size = calibration_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def _n_scores(self) -> int:
+        return self.n_calibration_

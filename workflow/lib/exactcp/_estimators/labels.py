@@ -1,0 +1,44 @@
+"""Class labels of any type, checked and numbered."""
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import type_of_target
+
+from exactcp._kernels.arrays import Ints
+
+
+def check_labels(y: np.ndarray) -> np.ndarray:
+    """Return a copy of the labels. Numbers and booleans held as objects get their own type back."""
+    if pd.isna(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):
+        raise ValueError("Input y contains NaN, infinity or another missing label.")
+    if y.dtype == object and pd.api.types.infer_dtype(y) != "string":
+        if any(isinstance(label, str) for label in y):
+            raise ValueError("y mixes text with other labels, which cannot be sorted. Use one kind.")
+        y = np.array(y.tolist())
+    if y.dtype.kind in "fc" and type_of_target(y, input_name="y") == "continuous":
+        raise ValueError(
+            "Unknown label type: y is continuous. Use a conformal regressor, or turn y into labels."
+        )
+    return y.copy()
+
+
+def join_labels(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    if len(old) == 0 or len(new) == 0:
+        return new if len(old) == 0 else old
+    if isinstance(old[0], str) != isinstance(new[0], str):
+        raise ValueError(f"y has labels such as {new[0]!r}, which are not of the same kind as {old[0]!r}.")
+    return np.concatenate([old, new])
+
+
+def distinct_labels(*parts: np.ndarray) -> np.ndarray:
+    """Return the sorted labels that occur in any part."""
+    labels = parts[0][:0]
+    for part in parts:
+        # Hashing first spares sorting many strings.
+        labels = join_labels(labels, pd.unique(part).astype(part.dtype))
+    return np.unique(labels)
+
+
+def number_labels(y: np.ndarray, classes: np.ndarray) -> Ints:
+    codes, distinct = pd.factorize(y)
+    return classes.searchsorted(distinct.astype(y.dtype))[codes]

@@ -1,0 +1,81 @@
+"""What both conformal regressors predict."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from exactcp._checks import check_magnitude
+from exactcp._estimators.base import ConformalEstimator, Levels, by_level, read_levels
+from exactcp._kernels.arrays import Floats
+from exactcp._kernels.threads import one_blas_thread
+from exactcp._levels import count_needed
+from exactcp._regions import Lines
+from exactcp.measures import KNNResidual
+from exactcp.measures._base import Bag
+
+
+class ConformalRegressor(RegressorMixin, ConformalEstimator):
+    _default_measure = KNNResidual
+
+    @property
+    def _n_scores(self) -> int:
+        raise NotImplementedError
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return the measure's point predictions, each of which has the p-value 1."""
+        with one_blas_thread():
+            points = self._points(X)
+            return self._model.predict(points, self._threads)
+
+    def predict_p(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """Return the p-value of the target `y[i]` for each row `X[i]`."""
+        with one_blas_thread():
+            points = self._points(X)
+            targets = self._read_targets(y, len(points))
+            return np.array(self._from_lines(points, lambda row, lines: lines.p_value(targets[row])))
+
+    def predict_region(self, X: ArrayLike, confidence_level: Levels = 0.9) -> list[Any]:
+        """Return for each row the targets with p > 1 − `confidence_level`, as an array of shape (pieces, 2).
+
+        The pieces are closed, disjoint and ascending, and may be single points or unbounded. With a list of
+        levels, each row gets a list of such arrays.
+        """
+        regions = self._regions(X, confidence_level)
+        return regions if np.ndim(confidence_level) else [region for (region,) in regions]
+
+    def predict_interval(self, X: ArrayLike, confidence_level: Levels = 0.9) -> Floats:
+        """Return the lowest and highest target of each region, of shape (rows, 2). A list of levels adds a last axis."""
+        regions = self._regions(X, confidence_level)
+        hulls = np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in regions])
+        return by_level(list(hulls.swapaxes(0, 1)), confidence_level)
+
+    def _regions(self, X: ArrayLike, confidence_level: Levels) -> list[list[Floats]]:
+        with one_blas_thread():
+            points = self._points(X)
+            levels = read_levels(confidence_level, self._n_scores, "the intervals are infinite")
+            needed = [count_needed(level, self._n_scores) for level in levels]
+            return self._from_lines(points, lambda _, lines: lines.regions(needed))
+
+    def _from_lines(self, points: Floats, answer: Callable[[int, Lines], Any]) -> list[Any]:
+        answers = [None] * len(points)
+
+        def keep(row: int, lines: Lines) -> None:
+            answers[row] = answer(row, lines)
+
+        self._model.lines(points, keep, self._threads)
+        return answers
+
+    def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Floats:
+        column = self._column(y, n_rows)
+        try:
+            targets = column.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"y must hold numbers: {error}") from None
+        check_magnitude("y", targets)
+        return targets
+
+    def _make_bag(self, points: Floats, y: Floats) -> Bag:
+        return Bag(points, y, seed=self._seed)

@@ -1,0 +1,82 @@
+"""Exact distances: in float64, from coordinate differences."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import pairwise_distances
+
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.jit import bare_kernel, sum_kernel
+
+
+@sum_kernel
+def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
+    total = 0.0
+    for axis in range(a.shape[1]):
+        difference = np.float64(a[i, axis]) - np.float64(b[j, axis])
+        total += difference * difference
+    return total
+
+
+@bare_kernel
+def _fill_block(queries: Floats, points: Floats, out: Floats) -> None:
+    for j in range(len(points)):
+        for i in range(len(queries)):
+            out[i, j] = squared_distance(queries, i, points, j)
+
+
+@bare_kernel
+def _fill_pairs(queries: Floats, rows: Ints, points: Floats, columns: Ints, out: Floats) -> None:
+    for pair in range(len(out)):
+        out[pair] = squared_distance(queries, rows[pair], points, columns[pair])
+
+
+def squared_distances(queries: Floats, points: Floats) -> Floats:
+    out = np.empty((len(queries), len(points)))
+    _fill_block(queries, points, out)
+    return out
+
+
+def paired_squared_distances(queries: Floats, rows: Ints, points: Floats, columns: Ints) -> Floats:
+    out = np.empty(len(rows))
+    _fill_pairs(queries, rows, points, columns, out)
+    return out
+
+
+def unit_rows(X: Floats) -> Floats:
+    """Scale each row to length 1. Rows that are multiples of each other come out bit for bit alike."""
+    largest = np.abs(X).max(axis=1, keepdims=True)
+    if not largest.all():
+        raise ValueError(f"Row {largest.argmin()} of X is all zeros, so it has no cosine distance.")
+    scaled = X / largest
+    return scaled / np.linalg.norm(scaled, axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A distance by its scikit-learn name. Cosine expects `unit_rows`, where it is half a squared distance."""
+
+    name: str | Callable[[Floats, Floats], float]
+
+    @property
+    def follows_euclidean(self) -> bool:
+        """Whether it grows with the Euclidean distance, so that the tiled search applies."""
+        return self.name in ("euclidean", "l2", "cosine")
+
+    def from_squared(self, squared: Floats) -> Floats:
+        """Turn squared Euclidean distances into this metric's, in place."""
+        if self.name == "cosine":
+            return np.multiply(squared, 0.5, out=squared)
+        return np.sqrt(squared, out=squared)
+
+    def to_squared(self, distances: Floats) -> Floats:
+        return 2 * distances if self.name == "cosine" else distances**2
+
+    def between(self, queries: Floats, points: Floats) -> Floats:
+        if self.follows_euclidean:
+            return self.from_squared(squared_distances(queries, points))
+        distances = np.ascontiguousarray(pairwise_distances(queries, points, metric=self.name), dtype=float)
+        if not np.isfinite(distances).all():
+            raise ValueError(f"metric={self.name!r} is undefined (NaN or infinite) for some rows of X.")
+        return np.maximum(distances, 0)

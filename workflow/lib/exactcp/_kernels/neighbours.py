@@ -1,0 +1,73 @@
+"""What a neighbour search returns, and the plain search that measures every distance."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from exactcp._kernels.arrays import Bools, Floats, Ints
+from exactcp._kernels.distances import Metric
+from exactcp._kernels.jit import bare_kernel
+from exactcp._kernels.screen import Pairs, offer
+from exactcp._kernels.threads import blocks, map_threads
+
+_BLOCK_ENTRIES = 2**21
+
+
+class Lists(NamedTuple):
+    """Nearest neighbours, of shape (lists, rows, k) and ascending. Short lists end in ∞ and -1."""
+
+    distances: Floats
+    indices: Ints
+
+    @classmethod
+    def empty(cls, lists: int, rows: int, k: int) -> Self:
+        return cls(np.full((lists, rows, k), np.inf), np.full((lists, rows, k), -1, dtype=np.int32))
+
+
+class Found(NamedTuple):
+    """The result for a block of queries. Rows in `nearest` and `pairs` count within the block."""
+
+    queries: Ints
+    nearest: Lists  # a list for each group
+    pairs: Pairs  # every pair inside a radius, and perhaps a few more
+    measure: Callable[[Bools | slice], Floats]  # the exact distances of the chosen pairs
+
+
+Consumer = Callable[[Found], None]
+
+
+@bare_kernel
+def _select(distances: Floats, groups: Ints, nearest: Floats, indices: Ints) -> None:
+    last = nearest.shape[2] - 1
+    for row in range(len(distances)):
+        for point in range(len(groups)):
+            if distances[row, point] < nearest[groups[point], row, last]:
+                offer(nearest, indices, groups[point], row, distances[row, point], point)
+
+
+class PlainSearch:
+    """Measures all distances, a block of queries at a time. It takes any metric and needs no preparation."""
+
+    def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric) -> None:
+        self.points, self.groups, self.n_groups, self.metric = points, groups, n_groups, metric
+
+    def scan(
+        self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int
+    ) -> None:
+        def search(block: slice) -> None:
+            distances = self.metric.between(queries[block], self.points)
+            nearest = Lists.empty(self.n_groups, len(distances), k)
+            if k:
+                _select(distances, self.groups, *nearest)
+            inside = np.flatnonzero(distances < (radii[block, None] if of_queries else radii))
+            rows, points = np.divmod(inside.astype(np.int32), len(self.points))
+            exact = distances.ravel()[inside]
+            consume(
+                Found(
+                    np.arange(block.start, block.stop), nearest, Pairs(rows, points, exact), exact.__getitem__
+                )
+            )
+
+        most = _BLOCK_ENTRIES // max(len(self.points), self.n_groups * k)
+        map_threads(search, blocks(len(queries), most, n_jobs), n_jobs)

@@ -1,0 +1,114 @@
+"""A vector type for compiled loops, so that a block of sums stays in registers.
+
+Numba vectorises simple loops but keeps their sums in memory. LLVM maps the operations here to whatever
+vector instructions the processor has.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, register_model
+
+# The loops keep four vectors of sums. That fills half of the registers, with AVX-512 or without.
+_VECTOR_BITS = 2048 if "+avx512f" in get_host_cpu_features() else 512
+SINGLE_LANES = _VECTOR_BITS // 32
+DOUBLE_LANES = _VECTOR_BITS // 64
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        self.lanes = _VECTOR_BITS // dtype.bitwidth
+        super().__init__(name=f"Vector({dtype} x {self.lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector_type = context.get_value_type(Vector(array_type.dtype))
+    return builder.bitcast(builder.gep(data, [offset]), vector_type.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """Read a vector from a flat offset of a C-contiguous array. Bounds are not checked."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=1)
+
+    return Vector(array.dtype)(array, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector at a flat offset of a C-contiguous array. Bounds are not checked."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
+
+    return types.void(array, types.intp, vector), build
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """Repeat a number in every lane."""
+    vector = Vector(value)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        first = builder.insert_element(blank, args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+
+    return vector(value), build
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c, fused where the processor can."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shape = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        name = f"llvm.fmuladd.v{a.lanes}f{a.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+    return a(a, b, c), build
+
+
+@intrinsic
+def below(_: Any, a: Any, b: Any) -> Any:
+    """Return an integer whose bit j says whether a[j] < b[j]."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), build
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return a(a, b), lambda context, builder, signature, args: operation(builder, *args)
+
+    return apply
+
+
+add = _lanewise(ir.IRBuilder.fadd)
+subtract = _lanewise(ir.IRBuilder.fsub)
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

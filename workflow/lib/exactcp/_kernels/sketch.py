@@ -1,0 +1,83 @@
+"""Short stand-ins for long points, whose distances bound the true ones from below.
+
+A sketch holds a point's leading principal coordinates and the length of the rest. Dropping the rest's
+direction can only bring two points closer.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from exactcp._kernels.arrays import Floats
+from exactcp._kernels.threads import blocks, map_threads
+
+_SAMPLE = 4096
+_TRIAL_POINTS, _TRIAL_QUERIES = 1024, 128
+_WIDTHS = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+# Outside these, finding the axes costs more than they save.
+_FEWEST_POINTS, _FEWEST_FEATURES, _MOST_FEATURES = 8192, 32, 2048
+
+
+class Sketches(NamedTuple):
+    coordinates: Floats
+    error: Floats  # for each point, how far rounding can have moved its sketch
+
+
+class Projection(NamedTuple):
+    centre: Floats
+    axes: Floats  # (features, width), orthonormal
+
+
+def sketch(points: Floats, projection: Projection | None, n_jobs: int) -> Sketches:
+    if projection is None:
+        return Sketches(points, np.zeros(len(points)))
+    features, width = projection.axes.shape
+    coordinates, lengths = np.empty((len(points), width + 1)), np.empty(len(points))
+
+    def project(rows: slice) -> None:
+        rest = points[rows] - projection.centre
+        lengths[rows] = _lengths(rest)
+        coordinates[rows, :width] = leading = rest @ projection.axes
+        rest -= leading @ projection.axes.T
+        coordinates[rows, width] = _lengths(rest)
+
+    map_threads(project, blocks(len(points), 512), n_jobs)
+    # Each of the two products is off by at most features · √width · 2⁻⁵³ of the length; this allows four times both.
+    return Sketches(coordinates, lengths * (features * np.sqrt(width) * 2.0**-50))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def choose_projection(points: Floats) -> Projection | None:
+    """Return the projection that makes a search cheapest on a sample, or None where the points do best."""
+    n, features = points.shape
+    if n < _FEWEST_POINTS or not _FEWEST_FEATURES < features <= _MOST_FEATURES:
+        return None
+    sample = points[
+        np.random.default_rng(0).choice(n, _SAMPLE + _TRIAL_POINTS + _TRIAL_QUERIES, replace=False)
+    ]
+    centre = np.median(sample[:256], axis=0)
+    sample -= centre
+    axes = np.linalg.eigh(sample[:_SAMPLE].T @ sample[:_SAMPLE]).eigenvectors[:, ::-1]
+    width = _cheapest_width(sample[_SAMPLE:] @ axes)
+    return None if width == features else Projection(centre, np.ascontiguousarray(axes[:, :width]))
+
+
+def _cheapest_width(rotated: Floats) -> int:
+    """Weigh a wider screen against the exact distances that a narrower one lets through."""
+    features = rotated.shape[1]
+    queries, points = rotated[:_TRIAL_QUERIES], rotated[_TRIAL_QUERIES:]
+    nearest = cdist(queries, points, "sqeuclidean").min(axis=1, keepdims=True)
+    # In units of one screened coordinate, and with the passes that happen before radii have settled.
+    exact_cost = 8000 + 60 * features
+    costs = {features: features + exact_cost / _TRIAL_POINTS}
+    leading, done = np.zeros((len(queries), len(points))), 0
+    for width in (width for width in _WIDTHS if width < features):
+        leading += cdist(queries[:, done:width], points[:, done:width], "sqeuclidean")
+        rest = np.subtract.outer(_lengths(queries[:, width:]), _lengths(points[:, width:])) ** 2
+        costs[width] = width + exact_cost * max(np.mean(leading + rest <= nearest), 1 / _TRIAL_POINTS)
+        done = width
+    return min(costs, key=costs.__getitem__)

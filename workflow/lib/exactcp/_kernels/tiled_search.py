@@ -1,0 +1,123 @@
+"""The fast neighbour search: which tiles meet, in what order, and on which thread."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.distances import Metric, paired_squared_distances
+from exactcp._kernels.neighbours import Consumer, Found, Lists
+from exactcp._kernels.screen import MUTUAL, NEAREST, WITHIN, Pairs, Side, meet_tiles
+from exactcp._kernels.sketch import Sketches, choose_projection, sketch
+from exactcp._kernels.threads import map_threads
+from exactcp._kernels.tiles import TILE, leaves, make_tiles
+
+_MOST_PAIRS = 2**21
+_MOST_LIST_ENTRIES = 2**22
+_TILES_IN_SHARD = 512
+_NEAR_SHARE = 1 / 8
+
+
+def _room_for_pairs(count: int) -> Pairs:
+    return Pairs(np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32), np.empty(count))
+
+
+def _narrowed(points: Floats, dtype: type[np.generic]) -> NDArray[np.generic] | None:
+    """Return the points in a smaller type if that loses nothing."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        if np.array_equal(points[:64].astype(dtype), points[:64]):
+            narrow = points.astype(dtype)
+            if np.array_equal(narrow, points):
+                return narrow
+    return None
+
+
+class TiledSearch:
+    """Screens pairs of tiles, nearest tiles first, so that radii shrink early and rule out the most."""
+
+    def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric, n_jobs: int) -> None:
+        self.points, self.n_groups, self.metric = points, n_groups, metric
+        # Exact distances wait on memory, and images often fit in bytes.
+        self.bytes = _narrowed(points, np.uint8) if points.shape[1] >= 128 else None
+        self.projection = choose_projection(points)
+        sketches = sketch(points, self.projection, n_jobs)
+        by_group = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+        members = [leaf for rows in by_group for leaf in leaves(sketches.coordinates, rows)]
+        self.tiles = make_tiles(sketches, members)
+        self.tile_groups = groups[self.tiles.rows[self.tiles.start]]
+
+    def among_themselves(self, k: int, n_lists: int, n_jobs: int) -> Lists:
+        """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
+        lists = Lists.empty(n_lists, len(self.points), k)
+        radii = np.full((n_lists, len(self.tiles.rows)), np.inf)
+        side = Side(self.tiles, self.points if self.bytes is None else self.bytes, radii, *lists)
+        least = max(1 if n_jobs == 1 else 2 * n_jobs, -(-len(self.tile_groups) // _TILES_IN_SHARD))
+        n_shards = 1 << (least - 1).bit_length()
+
+        def meet_shards(near: bool, shards: tuple[int, int]) -> None:
+            meetings = self._meetings(*shards, n_shards, n_lists)
+            cut = int(len(meetings) * _NEAR_SHARE)
+            meet_tiles(side, side, meetings[:cut] if near else meetings[cut:], MUTUAL, _room_for_pairs(0))
+
+        for near in (True, False):
+            for turn in range(n_shards):
+                matches = [(shard, shard ^ turn) for shard in range(n_shards) if shard <= shard ^ turn]
+                map_threads(partial(meet_shards, near), matches, n_jobs)
+        self.metric.from_squared(lists.distances)
+        return lists
+
+    def _meetings(self, first: int, second: int, n_shards: int, n_lists: int) -> Ints:
+        """Return the meetings of two shards' tiles, nearest first. List 0 is for the own group, 1 for the rest."""
+        tiles = np.arange(len(self.tile_groups))
+        left, right = tiles[first::n_shards], tiles[second::n_shards]
+        apart = cdist(self.tiles.centre[left], self.tiles.centre[right], "sqeuclidean")
+        s, t = np.meshgrid(left, right, indexing="ij")
+        across = (self.tile_groups[s] != self.tile_groups[t]).astype(np.intp)
+        wanted = (across < n_lists) & ((s <= t) | (first != second))
+        meetings = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
+        return meetings[np.argsort(apart[wanted], kind="stable")]
+
+    def scan(
+        self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int
+    ) -> None:
+        sketches = sketch(queries, self.projection, n_jobs)
+        query_bytes = None if self.bytes is None else _narrowed(queries, np.uint8)
+        queries, points = (queries, self.points) if query_bytes is None else (query_bytes, self.bytes)
+        squared = self.metric.to_squared(radii) * (1 + 1e-15)
+        point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
+        theirs = Side(self.tiles, points, point_radii[None], *Lists.empty(0, 0, 0))
+
+        def search(block: Ints) -> None:
+            tile = make_tiles(Sketches(*(part[block] for part in sketches)), [np.arange(len(block))])
+            own_radii = np.full((self.n_groups, len(tile.rows)), np.inf)
+            if of_queries:
+                own_radii[:] = squared[block][tile.rows]
+            nearest = Lists.empty(self.n_groups, len(block), k)
+            ours = Side(tile, queries[block], own_radii, *nearest)
+            order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
+            zeros = np.zeros_like(order)
+            meetings = np.stack([zeros, self.tile_groups[order], order, zeros], axis=1)
+            room = _room_for_pairs(max(_MOST_PAIRS, len(points)))
+            count = meet_tiles(ours, theirs, meetings, WITHIN if of_queries else NEAREST, room)
+            if count < 0:
+                # Too many pairs to hold at once. The pairs of a single query always fit.
+                del room
+                for part in np.array_split(block, min(len(block), 8)):
+                    search(part)
+                return
+            pairs = Pairs(
+                room.rows[:count], room.points[:count], self.metric.from_squared(room.floors[:count])
+            )
+            self.metric.from_squared(nearest.distances)
+            consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
+
+        size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_groups * (k + 1)) + 1)
+        map_threads(search, leaves(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
+
+    def _measure(
+        self, queries: Floats, points: Floats, pairs: Pairs, chosen: NDArray[np.bool_] | slice
+    ) -> Floats:
+        squared = paired_squared_distances(queries, pairs.rows[chosen], points, pairs.points[chosen])
+        return self.metric.from_squared(squared)

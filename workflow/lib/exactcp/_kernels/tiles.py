@@ -1,0 +1,78 @@
+"""Points cut into tiles: the leaves of a k-d tree, each of one group, laid out for vector loads."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.jit import bare_kernel
+from exactcp._kernels.sketch import Sketches
+
+PANEL = 64
+TILE = 8 * PANEL
+
+
+class Tiles(NamedTuple):
+    """A tile is a run of panels, and a slot is a place in a panel. Spare slots repeat the tile's last point."""
+
+    panels: Floats  # (panels, width, PANEL)
+    rows: Ints  # for each slot, the point in it
+    error: Floats  # for each slot, the rounding error of its sketch
+    start: Ints  # for each tile, its first slot
+    size: Ints
+    centre: Floats  # (tiles, width)
+    low: Floats  # the corners of each tile's box, widened by the sketches' error
+    high: Floats
+
+
+@bare_kernel
+def _fill_panels(points: Floats, rows: Ints, panels: Floats) -> None:
+    for slot in range(len(rows)):
+        for axis in range(points.shape[1]):
+            panels[slot // PANEL, axis, slot % PANEL] = points[rows[slot], axis]
+
+
+def whole_panels(rows: Ints) -> Ints:
+    """Repeat the last row until the rows fill whole panels."""
+    return np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % PANEL)])
+
+
+def to_panels(points: Floats, rows: Ints) -> Floats:
+    """Lay out `points[rows]`, whole panels of them, with each coordinate of a panel side by side."""
+    panels = np.empty((len(rows) // PANEL, points.shape[1], PANEL))
+    _fill_panels(points, rows, panels)
+    return panels
+
+
+def leaves(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[Ints]:
+    """Halve `rows` along their widest axis until each part has at most `size`."""
+    if len(rows) <= size:
+        if len(rows):
+            yield rows
+        return
+    axis = coordinates[rows[:: len(rows) // 256 + 1]].var(axis=0).argmax()
+    cut = size * (-(-len(rows) // size) // 2)
+    rows = rows[np.argpartition(coordinates[rows, axis], cut)]
+    yield from leaves(coordinates, rows[:cut], size)
+    yield from leaves(coordinates, rows[cut:], size)
+
+
+def make_tiles(sketches: Sketches, members: Sequence[Ints]) -> Tiles:
+    padded = [whole_panels(rows) for rows in members]
+    rows = np.concatenate(padded)
+    start = np.cumsum([0, *map(len, padded[:-1])])
+    panels = to_panels(sketches.coordinates, rows)
+    error = sketches.error[rows]
+    slack = np.maximum.reduceat(error, start)[:, None]
+    return Tiles(
+        panels=panels,
+        rows=rows,
+        error=error,
+        start=start,
+        size=np.array([len(rows) for rows in members]),
+        # A median, so that one wild point does not drag the centre from the others.
+        centre=np.array([np.median(sketches.coordinates[rows[::16]], axis=0) for rows in members]),
+        low=np.minimum.reduceat(panels.min(axis=2), start // PANEL) - slack,
+        high=np.maximum.reduceat(panels.max(axis=2), start // PANEL) + slack,
+    )

@@ -1,0 +1,23 @@
+"""Nonconformity measures: each says how strange an example is beside a bag of others."""
+
+from exactcp.measures._base import Measure as _Measure
+from exactcp.measures._bootstrap import Bootstrap
+from exactcp.measures._kde import KDE
+from exactcp.measures._knn import KNN
+from exactcp.measures._knn_residual import KNNResidual
+from exactcp.measures._lssvm import LSSVM
+from exactcp.measures._ridge_residual import RidgeResidual
+from exactcp.measures._simplified_knn import SimplifiedKNN
+
+#: The measures by the names that the command line and the workflow's config use.
+MEASURES: dict[str, type[_Measure]] = {
+    "knn": KNN,
+    "simplified_knn": SimplifiedKNN,
+    "kde": KDE,
+    "lssvm": LSSVM,
+    "bootstrap": Bootstrap,
+    "knn_residual": KNNResidual,
+    "ridge_residual": RidgeResidual,
+}
+
+__all__ = ["KDE", "KNN", "LSSVM", "MEASURES", "Bootstrap", "KNNResidual", "RidgeResidual", "SimplifiedKNN"]

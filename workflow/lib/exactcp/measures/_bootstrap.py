@@ -1,0 +1,165 @@
+"""The bootstrap measure: the paper's random forest, or any classifier in its place."""
+
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import has_fit_parameter
+
+from exactcp._checks import check_count
+from exactcp._kernels.arrays import Bools, Floats, Ints
+from exactcp._kernels.search import rows_as_bytes
+from exactcp._kernels.threads import map_threads
+from exactcp._pvalues import Tally, Tolerance, blank_tally, count_against
+from exactcp._refits import Refits
+from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+from exactcp.measures._samples import draw_sample, draw_samples
+
+# Scores are counts of votes over one divisor, so equal ones are bit for bit alike.
+TOLERANCE = Tolerance(relative=0.0)
+
+
+class Bootstrap(ClassificationMeasure):
+    """How few of a bagged ensemble's models vote for an example's label.
+
+    The score is ``−(votes for the label) / B``, from B models that are each fitted on a bootstrap sample of
+    the bag. The optimized form shares samples among the examples, so its p-values are valid but, being
+    random, not those of the standard form. It still fits models for every test row and label, and
+    `partial_fit` and `forget` refit it. The estimator's `random_state` seeds the samples and the models.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        The model to bag. None is a tree of depth 10 that tries √d features a split: a random forest.
+    n_estimators : int, default=10
+        The number of models B that score each example.
+
+    Examples
+    --------
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = [[i] for i in range(20)], ["low"] * 10 + ["high"] * 10
+    >>> FullConformalClassifier(Bootstrap(), random_state=0).fit(X, y).predict([[2], [17]]).tolist()
+    ['low', 'high']
+    """
+
+    def __init__(self, estimator: Any = None, n_estimators: int = 10) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+
+    def _check(self) -> None:
+        check_count("n_estimators", self.n_estimators)
+        if self.estimator is not None and not (
+            hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator)
+        ):
+            raise ValueError(f"estimator must be a scikit-learn classifier; got {self.estimator!r}.")
+
+    def _tolerance(self, bag: Bag) -> Tolerance:
+        return TOLERANCE
+
+    def _score(self, bag: Bag, x: Floats, label: int) -> float:
+        return self._inductive(bag, 1).scores(x[None], 1)[0, label]
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
+        bag, rng = _in_fixed_order(bag), np.random.default_rng(bag.seed)
+        samples = [draw_sample(len(bag.y), rng) for _ in range(self.n_estimators)]
+        models = map_threads(lambda s: self._fit_sample(bag, samples[s], s), range(len(samples)), n_jobs)
+        return _Ensemble(models, bag.n_classes)
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> "_SharedSamples":
+        return _SharedSamples(self, _in_fixed_order(bag), n_jobs)
+
+    def _fit_sample(
+        self, bag: Bag, counts: Ints, number: int, extra: tuple[Floats, int] | None = None
+    ) -> Any:
+        """Fit the model of a sample that holds each slot `counts` times. The slot after the bag's holds `extra`."""
+        rng = np.random.default_rng([bag.seed, number])
+        default = DecisionTreeClassifier(max_depth=10, max_features="sqrt")
+        model = default if self.estimator is None else clone(self.estimator)
+        seeds = [name for name in model.get_params() if name.endswith("random_state")]
+        model.set_params(**{name: int(rng.integers(2**31)) for name in seeds})
+        weighted = has_fit_parameter(model, "sample_weight")
+        # Shuffled, so that a model which minds the order treats the test slot like any other.
+        slots = rng.permutation(
+            np.flatnonzero(counts) if weighted else np.repeat(np.arange(len(counts)), counts)
+        )
+        X, y = bag.X.take(slots, axis=0, mode="clip"), bag.y.take(slots, mode="clip")
+        if extra is not None:
+            X[slots == len(bag.y)], y[slots == len(bag.y)] = extra
+        if (y == y[0]).all():
+            return DummyClassifier().fit(X, y)
+        return model.fit(X, y, sample_weight=counts[slots].astype(float)) if weighted else model.fit(X, y)
+
+
+def _in_fixed_order(bag: Bag) -> Bag:
+    """Sort the examples, so that a seed gives one result in whatever order they came."""
+    order = np.argsort(rows_as_bytes(bag.X), kind="stable")
+    order = order[np.argsort(bag.y[order], kind="stable")]
+    return bag._replace(X=bag.X[order], y=bag.y[order])
+
+
+class _Ensemble(Scorer):
+    def __init__(self, models: list[Any], n_classes: int) -> None:
+        self.models, self.n_classes = models, n_classes
+
+    def scores(self, X: Floats, n_jobs: int) -> Floats:
+        votes = np.zeros((len(X), self.n_classes))
+        for labels in map_threads(lambda model: model.predict(X), self.models, n_jobs):
+            votes[np.arange(len(X)), labels] += 1
+        return -votes / len(self.models)
+
+
+class _Sample(NamedTuple):
+    number: int
+    counts: Ints
+    judged: Bools  # the slots for which this is one of the first B samples to lack them
+
+
+class _SharedSamples:
+    """One slot for each example and a last one for the test row. Samples that lack the last are fitted only once."""
+
+    tolerance = TOLERANCE
+
+    def __init__(self, measure: Bootstrap, bag: Bag, n_jobs: int) -> None:
+        self.measure, self.bag = measure, bag
+        misses, samples = np.zeros(len(bag.y) + 1, dtype=np.int64), []
+        for number, counts in enumerate(draw_samples(len(misses), measure.n_estimators, bag.seed)):
+            judged = (counts == 0) & (misses < measure.n_estimators)
+            misses += judged
+            if judged.any():
+                samples.append(_Sample(number, counts.astype(np.min_scalar_type(counts.max())), judged))
+        self.with_test = [sample for sample in samples if sample.counts[-1]]
+        without_test = [sample for sample in samples if not sample.counts[-1]]
+        fitted = map_threads(self._fit_and_vote, without_test, n_jobs)
+        self.votes = np.sum([votes for _, votes in fitted], axis=0)
+        judges = [model for (model, _), sample in zip(fitted, without_test, strict=True) if sample.judged[-1]]
+        self.judges_of_test = _Ensemble(judges, bag.n_classes)
+
+    def _fit_and_vote(self, sample: _Sample, extra: tuple[Floats, int] | None = None) -> tuple[Any, Bools]:
+        """Return the sample's model, and the examples that it judges and whose label it votes for."""
+        model = self.measure._fit_sample(self.bag, sample.counts, sample.number, extra)
+        judged, votes = sample.judged[:-1], np.zeros(len(self.bag.y), dtype=bool)
+        if judged.any():
+            votes[judged] = model.predict(self.bag.X[judged]) == self.bag.y[judged]
+        return model, votes
+
+    def _refit(self, x: Floats, label: int, position: int) -> Bools:
+        return self._fit_and_vote(self.with_test[position], (x, label))[1]
+
+    def refits(self, x: Floats) -> Refits:
+        return Refits(partial(self._refit, x), self.bag.n_classes, len(self.with_test))
+
+    def tally(self, X: Floats, n_jobs: int) -> Tally:
+        tally = blank_tally(len(X), self.bag.n_classes)._replace(scores=self.judges_of_test.scores(X, n_jobs))
+        for row, label in np.ndindex(tally.scores.shape):
+            votes = map_threads(partial(self._refit, X[row], label), range(len(self.with_test)), n_jobs)
+            scores = -sum(votes, start=self.votes) / self.measure.n_estimators
+            rivals = scores[self.bag.y == label] if self.bag.mondrian else scores
+            counts = count_against(rivals, tally.scores[row, label], TOLERANCE)
+            tally.above[row, label], tally.at_least[row, label] = counts
+        return tally
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        return type(self)(self.measure, _in_fixed_order(bag), n_jobs)

@@ -1,0 +1,200 @@
+"""The kernel density measure."""
+
+import math
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from exactcp._checks import check_positive
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.distances import squared_distances
+from exactcp._kernels.gaussian import GaussianSums
+from exactcp._kernels.jit import bare_kernel
+from exactcp._pvalues import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
+from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+
+TOLERANCE = Tolerance(relative=1e-12, absolute=1e-13)
+
+
+class KDE(ClassificationMeasure):
+    """How low the density of its own label is at an example.
+
+    The score is ``−log mean exp(−‖x − x_i‖² / 2h²)`` over the examples of the same label, and ∞ where there
+    are none. It is computed in logarithms, so kernel values that underflow do no harm. It needs one class
+    only, so it also detects anomalies.
+
+    Parameters
+    ----------
+    bandwidth : float, default=1.0
+        The kernel's width h, in the units of the features.
+
+    Examples
+    --------
+    >>> from exactcp import FullConformalClassifier
+    >>> model = FullConformalClassifier(KDE(bandwidth=2)).fit([[0], [1], [8], [9]], ["a", "a", "b", "b"])
+    >>> model.predict_p([[0.5]])
+    array([[1. , 0.2]])
+    """
+
+    _needs_two_classes = False
+
+    def __init__(self, bandwidth: float = 1.0) -> None:
+        self.bandwidth = bandwidth
+
+    @property
+    def _gamma(self) -> float:
+        return 0.5 / float(self.bandwidth) ** 2
+
+    def _check(self) -> None:
+        check_positive("bandwidth", self.bandwidth)
+
+    def _tolerance(self, bag: Bag) -> Tolerance:
+        return TOLERANCE
+
+    def _score(self, bag: Bag, x: Floats, label: int) -> float:
+        squared = squared_distances(x[None], bag.X)[0][bag.y == label]
+        if len(squared) == 0:
+            return np.inf
+        least = squared.min()
+        return least * self._gamma - math.log(np.exp((least - squared) * self._gamma).mean())
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
+        return _Densities(bag, self._gamma)
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> "_FullDensities":
+        densities = _Densities(bag, self._gamma)
+        n = len(bag.y)
+        return _FullDensities(
+            densities, _Sums(densities.of_members(np.arange(n), n_jobs), np.zeros(n), np.zeros(n))
+        )
+
+
+def _score_of(log_sums: Floats, count: int) -> Floats:
+    return math.log(max(count, 1)) - log_sums
+
+
+class _Densities(Scorer):
+    def __init__(self, bag: Bag, gamma: float) -> None:
+        self.bag, self.gamma = bag, gamma
+        self.members = class_members(bag.y, bag.n_classes)
+        self.classes = [GaussianSums(bag.X, members, gamma) for members in self.members]
+
+    def scores(self, X: Floats, n_jobs: int) -> Floats:
+        return np.column_stack([_score_of(sums.log_sums(X, n_jobs), sums.size) for sums in self.classes])
+
+    def own_scores(self, X: Floats, y: Ints, n_jobs: int) -> Floats:
+        scores = np.empty(len(y))
+        for rows, sums in zip(class_members(y, len(self.classes)), self.classes, strict=True):
+            scores[rows] = _score_of(sums.log_sums(X[rows], n_jobs), sums.size)
+        return scores
+
+    def of_members(self, rows: Ints, n_jobs: int) -> Floats:
+        """Return examples' log sums over the rest of their class."""
+        log_sums = np.empty(len(rows))
+        for label, chosen in enumerate(class_members(self.bag.y[rows], len(self.classes))):
+            itself = self.members[label].searchsorted(rows[chosen])
+            log_sums[chosen] = self.classes[label].log_sums(self.bag.X[rows[chosen]], n_jobs, without=itself)
+        return log_sums
+
+
+class _Sums(NamedTuple):
+    """Each example's log sum as last computed in full, and the updates since, as shares of that sum.
+
+    Keeping the two apart stops rounding from piling up. A sum is computed afresh once terms worth half of it
+    have come or gone, before a subtraction can cancel it.
+    """
+
+    base: Floats
+    change: Floats
+    turnover: Floats
+
+
+@bare_kernel
+def _count_joined(
+    squared: Floats, gamma: float, log_sums: Floats, low: Floats, high: Floats, above: Ints, at_least: Ints
+) -> None:
+    """Count the log sums that, with the test row's term added, lie below `low`, and at or below `high`."""
+    for row in range(len(squared)):
+        bottom, top, sure, close_below, close_level = low[row], high[row], 0, 0, 0
+        for start in range(0, len(log_sums), 64):
+            own, distances = log_sums[start : start + 64], squared[row, start:]
+            unsure = 0
+            for j in range(len(own)):
+                settled = _surely_below(own[j], -gamma * distances[j], bottom)
+                sure += settled
+                unsure += (not settled) & (own[j] <= top)
+            for j in range(len(own) if unsure else 0):
+                term = -gamma * distances[j]
+                if own[j] <= top and not _surely_below(own[j], term, bottom):
+                    joined = np.logaddexp(own[j], term)
+                    close_below += joined < bottom
+                    close_level += joined <= top
+        above[row], at_least[row] = sure + close_below, sure + close_level
+
+
+@bare_kernel
+def _surely_below(log_sum: float, term: float, bound: float) -> bool:
+    """Whether logaddexp(log_sum, term) < bound, since 2e⁻¹, e^−0.02 + e⁻⁴ and e^−0.001 + e⁻⁷ are below 1."""
+    larger, smaller = max(log_sum, term) - bound, min(log_sum, term) - bound
+    return (larger < -1) | ((larger < -0.02) & (smaller < -4)) | ((larger < -0.001) & (smaller < -7))
+
+
+class _FullDensities:
+    """A test row adds one term to the sums of its label's class, and the other classes stand still."""
+
+    tolerance = TOLERANCE
+
+    def __init__(self, densities: _Densities, sums: _Sums) -> None:
+        self.densities, self.sums, bag = densities, sums, densities.bag
+        log_sums = sums.base + np.log1p(sums.change)
+        self.log_sums = [log_sums[members] for members in densities.members]
+        scores = np.empty(len(bag.y))
+        for members, own in zip(densities.members, self.log_sums, strict=True):
+            scores[members] = _score_of(own, len(members) - 1)
+        self.by_class = Ranking(scores, bag.y, bag.n_classes, True, TOLERANCE)
+        self.ascending = np.sort(scores)
+
+    def tally(self, X: Floats, n_jobs: int) -> Tally:
+        tally = blank_tally(len(X), len(self.log_sums))
+        for label, sums in enumerate(self.densities.classes):
+            log_sums = sums.log_sums(X, n_jobs, consume=partial(self._count_own_class, tally, label))
+            tally.scores[:, label] = _score_of(log_sums, sums.size)
+        if not self.densities.bag.mondrian:
+            above, at_least = count_sorted(self.ascending, *TOLERANCE.band(tally.scores))
+            own_class = self.by_class.tally(tally.scores)
+            tally.above[:] += above - own_class.above
+            tally.at_least[:] += at_least - own_class.at_least
+        return tally
+
+    def _count_own_class(
+        self, tally: Tally, label: int, rows: slice, log_sums: Floats, squared: Floats
+    ) -> None:
+        own = self.log_sums[label]
+        low, high = TOLERANCE.band(_score_of(log_sums, len(own)))
+        counts = np.empty((2, len(log_sums)), dtype=np.int64)
+        # A larger score is a smaller sum, so the band's ends swap.
+        _count_joined(
+            squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts
+        )
+        tally.above[rows, label], tally.at_least[rows, label] = counts
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        old, new = self.densities.bag, _Densities(bag, self.densities.gamma)
+        if len(bag.y) > len(kept):
+            sign, source, changed = 1, bag, np.arange(len(kept), len(bag.y))
+        else:
+            sign, source, changed = -1, old, np.delete(np.arange(len(old.y)), kept)
+        kept_labels = bag.y[: len(kept)] if sign == 1 else old.y[kept]
+        sums = _Sums(*(np.pad(part[kept], (0, len(bag.y) - len(kept))) for part in self.sums))
+        sums.turnover[len(kept) :] = np.inf
+        for label in np.unique(source.y[changed]):
+            rows = np.flatnonzero(kept_labels == label)
+            terms = GaussianSums(source.X, changed[source.y[changed] == label], new.gamma)
+            with np.errstate(over="ignore", invalid="ignore"):
+                shares = np.exp(terms.log_sums(bag.X[rows], n_jobs) - sums.base[rows])
+            sums.change[rows] += sign * shares
+            sums.turnover[rows] += shares
+        stale = np.flatnonzero(~(sums.turnover < 0.5))
+        sums.base[stale], sums.change[stale], sums.turnover[stale] = new.of_members(stale, n_jobs), 0, 0
+        return type(self)(new, sums)
