@@ -81,4 +81,4 @@ def prediction_memory(wildcards):
 
 
 refuse_config(unknown_measures())
-# WAIT refuse_config(unsuited_measures())
+refuse_config(unsuited_measures())

@@ -55,7 +55,7 @@ def test_the_budget_counts_work_and_binds_only_measures_that_refit():
 
 
 def test_icp_is_compared_on_the_rows_that_the_forest_ran():
-    stored, _ = run(Bootstrap(n_estimators=2), budget=8000)
+    stored, _ = run(Bootstrap(n_estimators=2), budget=3000)
     assert 0 < len(stored["cp_rows"]) < len(stored["icp_rows"]) == 5
     np.testing.assert_array_equal(outcome(stored, "icp").p, stored["icp_p"][stored["cp_rows"]])
 
