@@ -226,7 +226,13 @@ rule summarize_fuzziness:
             "Fuzziness of full k-NN CP against k",
             caption="sensitivity_fuzziness",
         ),
-        **table("sensitivity_conformal", "sensitivity", "How full k-NN CP depends on k"),
+        **table(
+            "sensitivity_conformal",
+            "sensitivity",
+            "How full k-NN CP depends on k",
+            keys=["dataset", "n_test", "best_k"],
+            deterministic=["best_fuzziness"],
+        ),
         curves=raw_result(f"{RESULTS}/sensitivity/fuzziness.csv"),
     log:
         f"{LOGS}/summarize_fuzziness.log",
