@@ -5,7 +5,10 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
+  - docutils=0.22.4
   - jinja2=3.1.6
+  - joblib=1.6.0
+  - jsonschema=4.26.0
   - matplotlib-base=3.11.2
   - mpmath=1.4.1
   - numba=0.68.0
@@ -14,6 +17,8 @@ dependencies:
   - pandas=3.0.6
   - pooch=1.9.0
   - pyarrow=25.0.0
+  - pyyaml=6.0.3
+  - requests=2.34.2
   - scikit-learn=1.9.1
   - scipy=1.17.1
   - seaborn-base=0.13.2

@@ -1,5 +1,7 @@
 """The conda environments, pyproject.toml and uv.lock name the same packages at the same versions."""
 
+import ast
+import sys
 import tomllib
 from pathlib import Path
 
@@ -12,6 +14,16 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 LOCK = tomllib.loads((ROOT / "uv.lock").read_text("utf-8"))["package"]
 EXTRAS_OF = {"exactcp.yaml": [], "benchmark.yaml": ["peers"]}
+# Modules that are not named as their package, or that belong to another package's interface.
+PROVIDED_BY = {
+    "cycler": "matplotlib",
+    "llvmlite": "numba",
+    "markupsafe": "jinja2",
+    "online_cp": "online-cp",
+    "sklearn": "scikit-learn",
+    "umap": "umap-learn",
+    "yaml": "pyyaml",
+}
 
 
 def read_environment(name):
@@ -72,6 +84,22 @@ def test_lock_was_made_from_these_requirements():
     }
     requirements = declared(PROJECT["optional-dependencies"])
     assert locked == {(each.name, frozenset(each.extras), str(each.specifier)) for each in requirements}
+
+
+def imported_modules():
+    for path in (ROOT / "workflow").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield node.module.partition(".")[0]
+
+
+def test_everything_imported_is_required():
+    """Under --sdm conda the host's packages are a fallback, so a run would not show one that is missing."""
+    required = {requirement.name for requirement in declared(["peers"])}
+    outside = set(imported_modules()) - sys.stdlib_module_names - {"exactcp"}
+    assert {PROVIDED_BY.get(module, module) for module in outside} <= required
 
 
 def test_citation_names_this_version():
