@@ -49,6 +49,9 @@ class _WarningPrinter:
         self._shown: set[str] = set()
 
     def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
+        from tqdm import tqdm
+
         if str(message) not in self._shown:
             self._shown.add(str(message))
-            print(f"exactcp: warning: {message}", file=sys.stderr)
+            # Through tqdm, so that it does not land in the middle of the progress bar.
+            tqdm.write(f"exactcp: warning: {message}", file=sys.stderr)

@@ -21,7 +21,7 @@ from exactcp._tabular.writer import replacing, write_csv
 from exactcp.measures import MEASURES
 
 _DEFAULT_MEASURE = {"classification": "knn", "regression": "knn_residual"}
-_SECONDS_PER_BATCH = 0.5
+_SECONDS_PER_BATCH = 1.0
 
 _Row = list[object]
 _RowMaker = Callable[[NDArray[np.float64]], list[_Row]]
@@ -39,7 +39,7 @@ def predict(options: Namespace) -> None:
             X_train, X_new = scaler.transform(X_train), scaler.transform(X_new)
 
         fit = _fit_classifier if train.task == "classification" else _fit_regressor
-        with tqdm(total=len(X_new), desc="Learning", unit=" rows", leave=False, disable=None) as progress:
+        with tqdm(total=len(X_new), desc="Learning", unit="row", leave=False, disable=None) as progress:
             names, make_rows = fit(_measure(options, str(train.task)), X_train, train.y, options)
             progress.set_description("Predicting")
             progress.reset()
