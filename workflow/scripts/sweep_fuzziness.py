@@ -1,4 +1,4 @@
-"""Run full k-NN CP on one data set at every k of the sweep, and at k = 1."""
+"""Run full k-NN CP on one data set at every k of the sweep, and at k = 1 to 5, where the best often lies."""
 
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ start_log(snakemake.log[0])
 params = snakemake.params
 data = read_arrays(snakemake.input.data)
 plans = draw_plans(params.seed, params.repeats, **params.plan)
-ks = sorted({1}.union(*(plan.ks for plan in plans.values())))
+ks = sorted({1, 2, 3, 4, 5}.union(*(plan.ks for plan in plans.values())))
 with progress(snakemake.wildcards.dataset, f"full CP at {len(ks)} values of k"):
     curve = fuzziness_by_k(
         data["X_train"],
