@@ -47,7 +47,7 @@ def pretend(monkeypatch):
 def test_rows_that_fit_are_measured_and_estimated_too(pretend):
     timing = time_rows(pretend([1.0] * 20), X, 1000)
     assert (timing.status, timing.rows, timing.seconds, timing.estimate) == ("measured", 10, 20, 20)
-    assert (timing.refits_per_row, timing.refits_timed) == (20, 5)
+    assert (timing.refits_per_row, timing.refits_timed) == (20, 10)
     np.testing.assert_array_equal(timing.predictions, X * 2)
 
 
@@ -55,12 +55,12 @@ def test_a_row_that_does_not_fit_is_estimated_and_never_started(pretend):
     estimator = pretend([1.0] * 5000)
     timing = time_rows(estimator, X, 1000)
     assert (timing.status, timing.rows, timing.seconds) == ("estimated", 0, 5000)
-    assert estimator.now == timing.refits_timed == 100
+    assert estimator.now == timing.refits_timed == 10
 
 
 def test_the_sample_is_random_so_a_trend_among_the_refits_does_not_bias_it(pretend):
-    costs = np.linspace(0, 2, 5000)
-    assert time_rows(pretend(costs), X, 4000).seconds == pytest.approx(costs.sum(), rel=0.1)
+    costs = np.linspace(0, 0.02, 50_000)
+    assert time_rows(pretend(costs), X, 400).seconds == pytest.approx(costs.sum(), rel=0.1)
 
 
 def test_no_row_is_started_that_would_pass_the_budget(pretend):
@@ -109,11 +109,9 @@ def test_the_limit_leaves_no_alarm_behind_and_lets_errors_through():
     assert signal.getsignal(signal.SIGALRM) == handler
 
 
-@pytest.mark.parametrize(("n_refits", "size"), [(1, 1), (22, 6), (10**9, 2000)])
-def test_a_sample_is_a_small_part_without_repeats(n_refits, size):
-    order = sample_order(n_refits, seed=0)
-    assert len(set(order)) == len(order) == size
-    assert max(order) < n_refits
+def test_a_sample_is_seeded_and_can_reach_every_refit():
+    assert set(sample_order(22, seed=0)) == set(range(22))
+    assert sample_order(10**9, seed=0) == sample_order(10**9, seed=0) != sample_order(10**9, seed=1)
 
 
 def test_only_an_experiment_that_compiled_is_run_again():

@@ -8,6 +8,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, SimplifiedKNN
+from exactcp.studies import stopwatch
 from exactcp.studies.measures import build_estimator
 from exactcp.studies.timing import parallel
 from exactcp.studies.timing.cells import Budgets, compare_predictions, time_cell, time_measure
@@ -15,6 +16,11 @@ from exactcp.studies.timing.data import make_arrays, make_problem, problem_from,
 
 AMPLE = Budgets(training=1000, prediction=1000, enough=1000)
 STUMPS = Bootstrap(DecisionTreeClassifier(max_depth=1), n_estimators=2)
+
+
+@pytest.fixture(autouse=True)
+def short_samples(monkeypatch):
+    monkeypatch.setattr(stopwatch, "MOST_SAMPLED", 5)
 
 
 def run(measure, budgets=AMPLE, sizes=(10, 21)):

@@ -18,9 +18,10 @@ from exactcp._refits import refits_of
 Status = Literal["measured", "estimated", "timed_out"]
 Result = TypeVar("Result")
 
-# A sample takes at most this share of a row's refits, and no more than this many.
-SAMPLED_SHARE = 0.25
-MOST_SAMPLED = 2000
+# A sample ends at this many refits, if its time is not up before.
+MOST_SAMPLED = 5000
+# Past this, a longer sample adds little, however large the budget.
+MOST_SAMPLING_SECONDS = 10
 # A whole row is started only if it would fit the budget even when it took this much longer than expected.
 MARGIN = 1.25
 
@@ -108,9 +109,8 @@ class RowTiming:
 
 
 def sample_order(n_refits: int, seed: int) -> list[int]:
-    """Choose which of a row's refits to time, at random and without replacement."""
-    size = min(math.ceil(SAMPLED_SHARE * n_refits), MOST_SAMPLED)
-    return np.random.default_rng(seed).choice(n_refits, size, replace=False).tolist()
+    """Choose the refits to time: with replacement, so that a few quick ones fill a sample too."""
+    return np.random.default_rng(seed).integers(n_refits, size=MOST_SAMPLED).tolist()
 
 
 def time_rows(
@@ -148,7 +148,8 @@ def time_rows(
         timing.refits_per_row = len(refits)
         if len(refits):
             # Most of the budget is kept for whole rows.
-            _sample_refits(timing, refits, setup_seconds, min(enough_seconds, budget_seconds / 10), seed)
+            sampling_seconds = min(enough_seconds, budget_seconds / 10, MOST_SAMPLING_SECONDS)
+            _sample_refits(timing, refits, setup_seconds, sampling_seconds, seed)
         _measure_rows(timing, predict, X, start + budget_seconds, enough_seconds)
     return timing
 

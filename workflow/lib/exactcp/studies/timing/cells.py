@@ -4,7 +4,7 @@ import math
 import platform
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -69,12 +69,14 @@ def time_measure(
         warnings.simplefilter("ignore", UserWarning)
         for variant in VARIANTS:
             warm_up(measure, variant, problem, seed)
+        fixed_cost = _fixed_cost(measure, problem, budgets, seed)
         for n in sorted(sizes):
             cells = {variant: Cell() for variant in VARIANTS}
             for variant in VARIANTS:
                 if variant not in too_slow_to_train:
                     cells[variant] = when_warm(time_cell, measure, variant, problem.first(n), budgets, seed)
                 cell = cells[variant]
+                cell.point.estimate += fixed_cost
                 if math.isnan(cell.training_seconds):
                     too_slow_to_train.add(variant)
                 standard = cells["standard"].point.predictions if variant == "optimized" else []
@@ -84,12 +86,10 @@ def time_measure(
 
 def warm_up(measure: Any, variant: str, problem: Problem, seed: int) -> None:
     """Run a variant once, off the clock, so that its compiled code is loaded."""
-    X, y, X_test = problem.first(10 if variant == "standard" else 300)
+    X, y, X_test = problem.first(4 if variant == "standard" else 2500)
     estimator = build_estimator(measure, variant, random_state=seed).fit(X, y)
-    if refits := refits_of(estimator, X_test[0]):
-        refits[0]()
-    else:
-        getattr(estimator, TIMED_METHOD[measure.task])(X_test)
+    is_slow = len(refits_of(estimator, X_test[0])) > 0
+    getattr(estimator, TIMED_METHOD[measure.task])(X_test[: 1 if is_slow else 100])
 
 
 def time_cell(measure: Any, variant: str, problem: Problem, budgets: Budgets, seed: int) -> Cell:
@@ -117,6 +117,12 @@ def compare_predictions(ours: Sequence[NDArray[Any]], standard: Sequence[NDArray
     points = min(len(ours), len(standard))
     equal = np.isclose(ours[:points], standard[:points], rtol=EQUAL_WITHIN, atol=EQUAL_WITHIN, equal_nan=True)
     return {"values_compared": equal.size, "values_differing": int((~equal).sum())}
+
+
+def _fixed_cost(measure: Any, problem: Problem, budgets: Budgets, seed: int) -> float:
+    """Return what a call costs beside its refits, from 3 examples: fewer than any cell has."""
+    point = time_cell(measure, "standard", problem.first(3), replace(budgets, enough=0.05), seed).point
+    return float(np.fmax(point.seconds - point.estimate, 0))
 
 
 def _train(cell: Cell, measure: Any, variant: str, problem: Problem, budget: float, seed: int) -> Any:

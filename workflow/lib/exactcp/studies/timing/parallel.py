@@ -3,12 +3,12 @@
 import math
 import platform
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
+from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +16,7 @@ from exactcp._refits import refits_of
 from exactcp.studies.measures import build_estimator
 from exactcp.studies.stopwatch import (
     MARGIN,
+    MOST_SAMPLING_SECONDS,
     OutOfTime,
     Status,
     sample_order,
@@ -27,9 +28,8 @@ from exactcp.studies.timing.cells import TIMED_METHOD, warm_up
 from exactcp.studies.timing.data import Problem, make_problem
 
 TEST_SHARE = 0.3
-# Refits are sampled for this share of the budget, but no longer than this.
+# Refits are sampled for this share of the budget.
 SAMPLING_SHARE = 0.2
-MOST_SAMPLING_SECONDS = 10
 
 
 def time_threads(
@@ -46,13 +46,14 @@ def time_threads(
     """Yield a row for each variant, with its sequential and its parallel time."""
     test_points = round(TEST_SHARE * examples)
     problem = make_problem(measure.task, examples - test_points, test_points, features, seed)
-    with threadpool_limits(1), warnings.catch_warnings():
+    with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         for variant in variants:
             warm_up(measure, variant, problem, seed)
             row = {"variant": variant, "examples": examples, "threads": threads}
             for mode, n_jobs in (("sequential", 1), ("parallel", threads)):
                 estimator = build_estimator(measure, variant, n_jobs=n_jobs, random_state=seed)
+                _start_workers(estimator, problem)
                 seconds, status = when_warm(time_whole_run, estimator, problem, training_budget, budget, seed)
                 row |= {f"{mode}_seconds": seconds, f"{mode}_status": status}
             yield row | {"host": platform.node()}
@@ -82,28 +83,33 @@ def time_whole_run(
     return training + estimate, "timed_out" if math.isnan(estimate) else "estimated"
 
 
+def _start_workers(estimator: Any, problem: Problem) -> None:
+    """Standard CP shares its work among processes, which take seconds to start: do that off the clock."""
+    X, y, X_test = problem.first(4)
+    getattr(estimator.fit(X, y), TIMED_METHOD[estimator.measure.task])(X_test[: estimator.n_jobs])
+
+
 def _estimate_batch(estimator: Any, X_test: NDArray[Any], seconds: float, seed: int) -> float:
-    """Scale up the rate at which the estimator's threads get through refits. NaN if it has none."""
-    start = perf_counter()
+    """Scale up the rate at which all workers together get through refits. NaN if there are no refits."""
+    refits_per_row = len(refits_of(estimator, X_test[0]))
+    if not refits_per_row:
+        return math.nan
+    # The kind of worker that the estimator itself uses, so that they hinder each other as much.
+    backend = None if estimator.algorithm == "standard" else "threading"
+    rates = Parallel(estimator.n_jobs, backend=backend, max_nbytes=None)(
+        delayed(_refits_per_second)(estimator, X_test[0], seconds, seed + worker)
+        for worker in range(estimator.n_jobs)
+    )
+    return refits_per_row * len(X_test) / sum(rates)
 
-    def work_through(queue: Iterator[Callable[[], object]]) -> int:
-        done = 0
-        for refit in queue:
-            refit()
-            done += 1
-            if perf_counter() - start >= seconds:
-                break
-        return done
 
-    timed = 0
-    with ThreadPoolExecutor(estimator.n_jobs) as pool:
-        for row, x in enumerate(X_test):
-            refits = refits_of(estimator, x)
-            if not len(refits):
-                return math.nan
-            # All threads draw from one iterator, so each refit runs once.
-            queue = iter([refits[index] for index in sample_order(len(refits), seed + row)])
-            timed += sum(pool.map(work_through, [queue] * estimator.n_jobs))
-            if perf_counter() - start >= seconds:
-                break
-    return (perf_counter() - start) / timed * len(refits) * len(X_test)
+def _refits_per_second(estimator: Any, x: NDArray[Any], seconds: float, seed: int) -> float:
+    refits = refits_of(estimator, x)
+    order = sample_order(len(refits), seed)
+    start, done = perf_counter(), 0
+    for index in order:
+        refits[index]()
+        done += 1
+        if perf_counter() - start >= seconds:
+            break
+    return done / (perf_counter() - start)
