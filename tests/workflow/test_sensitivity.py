@@ -17,7 +17,7 @@ def test_sources_that_cannot_be_meant_are_refused(tmp_path):
 
 
 def test_each_repeat_is_a_job_and_an_optional_table_may_be_absent(tmp_path):
-    config = {"sensitivity": {"datasets": ["iris", "elegans"], "repeats": 2}}
+    config = {"downloads": {"required": True}, "sensitivity": {"datasets": ["iris", "elegans"], "repeats": 2}}
     jobs = Runner(tmp_path, config).planned("collect_sortedness")
     sweeps = [(job["dataset"], job["mode"], job["repeat"]) for rule, job in jobs if rule == "sweep_layouts"]
     assert sorted(sweeps) == [

@@ -37,7 +37,7 @@ def sensitivity_problems():
         # Downloads are recorded by name, for all stages together.
         if name in DOWNLOAD_OF or ("url" in source and name in COMPARED):
             yield f"{where}: `datasets` has another data set of this name. Rename one of them."
-        if missing_table(name) and (config["downloads"]["required"] or not source.get("optional")):
+        if missing_table(name) and not source.get("optional"):
             yield f"{where}: {missing_table(name)}"
 
 
