@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from cases import FAST_REGRESSION, REGRESSION, each, examples, full
+
+from exactcp import FullConformalRegressor, InductiveConformalRegressor
+from exactcp._regions import Lines, Targets
+from exactcp.measures import KNNResidual, RidgeResidual
+
+REGRESSORS = [FullConformalRegressor, InductiveConformalRegressor]
+
+
+def inside(region, targets):
+    return ((region[:, :1] <= targets) & (targets <= region[:, 1:])).any(axis=0)
+
+
+def probes(region):
+    """Return targets at every end, one float to each side of it, and on a grid."""
+    ends = region[np.isfinite(region)]
+    return np.concatenate([ends, np.nextafter(ends, -np.inf), np.nextafter(ends, np.inf), np.arange(-5, 8, 0.5)])
+
+
+@each("shape", ["normal", "integers", "wide"])
+@each("estimator", REGRESSORS)
+@each("measure", REGRESSION)
+def test_p_values_agree_with_the_region_everywhere(measure, estimator, shape):
+    X, y, X_test = examples(shape, task="regression")
+    model, levels = estimator(measure, random_state=0).fit(X, y), [0.25, 0.5, 0.875]
+    hulls = model.predict_interval(X_test, levels)
+    for row, regions in enumerate(model.predict_region(X_test, levels)):
+        for position, region in enumerate(regions):
+            targets = probes(region)
+            p = model.predict_p(X_test[[row] * len(targets)], targets)
+            np.testing.assert_array_equal(p > 1 - levels[position], inside(region, targets))
+            assert (region[1:, 0] > region[:-1, 1]).all()
+            assert hulls[row, :, position].tolist() == [region.min(), region.max()]
+
+
+def test_the_sweep_against_a_count_on_random_lines():
+    rng, kinds = np.random.default_rng(0), set()
+    targets = np.arange(-30, 30, 0.25)
+    for _ in range(300):
+        c, b = rng.integers(-4, 5, 6).astype(float), rng.choice([0, 0.5, -0.5, 1, -1, 3, -3], 6)
+        standing = np.sort(rng.integers(0, 6, 5)).astype(float)
+        lines = Lines(Targets(np.zeros(1), 0.0, 0.0, 0.0), 0.0, c, b, np.zeros(6), standing, standing[1:4:2])
+        scores = np.vstack([np.abs(c[:, None] + b[:, None] * targets), np.outer(standing[::2], targets * 0 + 1)])
+        counts = (scores >= np.abs(targets)).sum(axis=0)
+        assert [lines.p_value(target) for target in targets[::7]] == list((counts[::7] + 1) / 10)
+        for needed, region in enumerate(lines.regions(list(range(10)))):
+            np.testing.assert_array_equal(inside(region, targets), counts >= needed)
+            kinds |= {"gap"} if len(region) > 1 else set()
+            kinds |= {"point"} if (region[:, 0] == region[:, 1]).any() else set()
+            kinds |= {"ray"} if np.isinf(region).sum() == 1 else set()
+    assert kinds == {"gap", "point", "ray"}
+
+
+def test_a_ray_at_k_of_one():
+    model = full(KNNResidual(1)).fit([[0], [10], [11]], [5, 0, 0])
+    np.testing.assert_allclose(model.predict_region([[5.1]], 0.75)[0], [[-np.inf, 2.5]])
+
+
+@each("estimator", REGRESSORS)
+@each("measure", FAST_REGRESSION)
+def test_a_constant_target_gives_a_single_point(measure, estimator):
+    X, _, X_test = examples(n=40)
+    model = estimator(measure, random_state=0).fit(X, np.full(40, 0.1))
+    assert model.predict_interval(X_test, 0.5).tolist() == [[0.1, 0.1]] * 4
+    assert model.predict_p(X_test, [0.1] * 4).tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(("count", "level", "rank"), [(19, 0.9, 18), (6, 0.8, 6)])
+def test_the_inductive_rank(count, level, rank):
+    model = InductiveConformalRegressor(calibration_size=None).fit([[0]], [0])
+    model.calibrate(np.zeros((count, 1)), np.arange(1, count + 1) * (-1) ** np.arange(count))
+    np.testing.assert_allclose(model.predict_interval([[0]], level), [[-rank, rank]], rtol=1e-11)
+
+
+@each("estimator", REGRESSORS)
+@each("measure", FAST_REGRESSION)
+def test_too_few_examples_give_the_whole_line_and_warn(measure, estimator):
+    X, y, X_test = examples(n=5, task="regression")
+    with pytest.warns(UserWarning, match="needs at least 19 examples"):
+        assert estimator(measure).fit(X, y).predict_interval(X_test, 0.95).tolist() == [[-np.inf, np.inf]] * 4
+
+
+def coverage(model, draw, n, repeats):
+    """Return the share of targets covered, and its standard error."""
+    rng, shares = np.random.default_rng(0), []
+    for seed in range(repeats):
+        X, y = draw(rng, n + 10)
+        regions = model.set_params(random_state=seed).fit(X[:n], y[:n]).predict_region(X[n:], 0.9)
+        shares.append(np.mean([inside(region, target) for region, target in zip(regions, y[n:], strict=True)]))
+    return np.mean(shares), np.std(shares) / np.sqrt(repeats)
+
+
+@each("n", [19, 200])
+@each("estimator", REGRESSORS)
+@each("measure", [KNNResidual(1), *FAST_REGRESSION])
+def test_coverage_by_simulation(measure, estimator, n):
+    def draw(rng, size):
+        X = rng.normal(size=(size, 2))
+        return X, X[:, 0] ** 2 + rng.standard_t(3, size)
+
+    share, error = coverage(estimator(measure), draw, n, 150)
+    # At k = 1 mutual neighbours tie, which can only add to the coverage.
+    assert 0.9 - 3 * error < share < 0.9 + 1 / n + 3 * error
+
+
+@each("mean", [100, -100])
+@each("estimator", REGRESSORS)
+@each("measure", [KNNResidual(3), RidgeResidual()])
+def test_coverage_with_three_values_of_x(measure, estimator, mean):
+    def draw(rng, size):
+        return rng.integers(0, 3, size=(size, 1)), rng.normal(mean, size=size)
+
+    share, error = coverage(estimator(measure), draw, 40, 100)
+    assert share > 0.9 - 3 * error
