@@ -74,7 +74,7 @@ timing:
   # A cell is one measure, variant and size. Its training and its predictions are stopped at these limits.
   # A point that would not fit is estimated from a sample of its refits.
   training_budget_seconds: 60
-  prediction_budget_seconds: 5
+  prediction_budget_seconds: 8
   # A cell starts no further test point once it has timed this much.
   enough_seconds: 0.2
 

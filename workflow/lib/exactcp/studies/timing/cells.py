@@ -22,6 +22,8 @@ VARIANTS = ("standard", "optimized", "icp")
 TIMED_METHOD = {"classification": "predict_p", "regression": "predict_interval"}
 # Room for rounding in the ends of an interval. Unequal p-values differ by 1/(n + 1) or more.
 EQUAL_WITHIN = 1e-9
+# A batch that is quicker than this is repeated, since one hiccup would swamp it.
+LEAST_BATCH_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,10 @@ def _time_batch(
     points = min(wanted, int(budget / (MARGIN * cell.point.seconds)))
     if points < 2:
         return
-    seconds = time_call(lambda: predict(X_test[:points]), budget)
-    if not math.isnan(seconds):
-        cell.batch_points, cell.batch_seconds_per_point = points, seconds / points
+    calls: list[float] = []
+    while sum(calls) < LEAST_BATCH_SECONDS:
+        seconds = time_call(lambda: predict(X_test[:points]), budget - sum(calls))
+        if math.isnan(seconds):
+            return
+        calls.append(seconds)
+        cell.batch_points, cell.batch_seconds_per_point = points, float(np.mean(calls)) / points

@@ -104,7 +104,11 @@ def _draw_mean_and_range(axes: Axes, times: pd.DataFrame, column: str, style: di
 
 def _label_axes(axes: Axes, quantity: str) -> None:
     """Name the times in everyday units: one axis runs from microseconds to days."""
-    low, high = axes.get_ylim()
+    ends = [end for panel in axes.figure.axes for end in panel.dataLim.intervaly]
+    drawn = [end for end in ends if 0 < end < math.inf]
+    # Run on to the next named time, so that every point lies between two labels.
+    low = max((tick for tick in TIME_TICKS if tick <= min(drawn, default=1)), default=0)
+    high = min((tick for tick in TIME_TICKS if tick >= max(drawn, default=1)), default=math.inf)
     ticks = {seconds: label for seconds, label in TIME_TICKS.items() if low <= seconds <= high}
     axes.set_yticks(list(ticks), list(ticks.values()))
     axes.yaxis.set_minor_locator(NullLocator())
