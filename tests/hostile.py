@@ -1,6 +1,5 @@
 """Points made to defeat a float32 screen, a bounding box or a projection."""
 
-import numpy as np
 
 
 def _with_wild_row(rng, n, d):

@@ -42,10 +42,7 @@ def locked_version(name, python):
         package["version"]
         for package in LOCK
         if package["name"] == name
-        and any(
-            Marker(marker).evaluate(platform)
-            for marker in package.get("resolution-markers", ["os_name != ''"])
-        )
+        and any(Marker(marker).evaluate(platform) for marker in package.get("resolution-markers", ["os_name != ''"]))
     )
     return version
 

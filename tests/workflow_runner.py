@@ -62,6 +62,5 @@ class Runner:
         jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
         wildcards = ("".join(re.findall(r"wildcards: (.*)", details)) for _, details in jobs)
         return [
-            (rule, dict(re.findall(r"(\w+)=([^,]+)", text)))
-            for (rule, _), text in zip(jobs, wildcards, strict=True)
+            (rule, dict(re.findall(r"(\w+)=([^,]+)", text))) for (rule, _), text in zip(jobs, wildcards, strict=True)
         ]

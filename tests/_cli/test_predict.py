@@ -102,9 +102,7 @@ def test_bad_input_gets_one_line_and_changes_no_file(arguments, message, capsys)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize(
-    "wrong", [["--level", "90"], ["--level", "nan"], ["--param", "5"], ["--levle", "0.9"]]
-)
+@pytest.mark.parametrize("wrong", [["--level", "90"], ["--level", "nan"], ["--param", "5"], ["--levle", "0.9"]])
 def test_a_wrong_option_is_a_usage_error(wrong, capsys):
     with pytest.raises(SystemExit, match="2"):
         main([*CLASSIFY, *wrong])

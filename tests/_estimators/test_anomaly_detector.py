@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from cases import each, examples
 
+from cases import each, examples
 from exactcp import ConformalAnomalyDetector
 from exactcp.measures import KDE, SimplifiedKNN
 

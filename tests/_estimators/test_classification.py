@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from cases import FAST_CLASSIFICATION, each, examples, full
 from sklearn.exceptions import NotFittedError
 
+from cases import FAST_CLASSIFICATION, each, examples, full
 from exactcp import FullConformalClassifier, InductiveConformalClassifier
 from exactcp.measures import KDE, KNN, Bootstrap, SimplifiedKNN
 

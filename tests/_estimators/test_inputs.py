@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, each, examples, full
 from sklearn.exceptions import NotFittedError
 
+from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, each, examples, full
 from exactcp import (
     ConformalAnomalyDetector,
     FullConformalClassifier,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from cases import FAST_REGRESSION, REGRESSION, each, examples, full
 
+from cases import FAST_REGRESSION, REGRESSION, each, examples, full
 from exactcp import FullConformalRegressor, InductiveConformalRegressor
 from exactcp._regions import Lines, Targets
 from exactcp.measures import KNNResidual, RidgeResidual

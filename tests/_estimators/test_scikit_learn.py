@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from cases import FAST_CLASSIFICATION, FAST_REGRESSION, assert_same, each, examples, full
 from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
@@ -13,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
+from cases import FAST_CLASSIFICATION, FAST_REGRESSION, assert_same, each, examples, full
 from exactcp import (
     ConformalAnomalyDetector,
     FullConformalClassifier,

@@ -4,9 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
-from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, each, examples, full
 from sklearn.preprocessing import StandardScaler
 
+from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, each, examples, full
 from exactcp import ConformalAnomalyDetector
 from exactcp._kernels.linear_ridge import LinearRidge
 from exactcp._kernels.search import NeighbourSearch

@@ -1,7 +1,7 @@
 import mpmath
 import numpy as np
-from cases import each
 
+from cases import each
 from exactcp._kernels.gaussian import GaussianSums
 
 

@@ -1,14 +1,14 @@
 """The tiled search against all distances."""
 
 import numpy as np
-from cases import each
-from hostile import HOSTILE
 from scipy.spatial.distance import cdist
 
+from cases import each
 from exactcp._kernels import tiled_search
 from exactcp._kernels.distances import Metric, squared_distances
 from exactcp._kernels.sketch import Projection, choose_projection
 from exactcp._kernels.tiled_search import TiledSearch
+from hostile import HOSTILE
 
 K = 5
 

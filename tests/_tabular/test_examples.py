@@ -18,9 +18,7 @@ SAME = {
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": EUROPEAN,
-    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"')
-    .replace("1200.25", '"1200,25"')
-    .replace("0.125", '"0,125"'),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("1200.25", '"1200,25"').replace("0.125", '"0,125"'),
     "thousands commas": CLEAN.replace("1200.25", '"1,200.25"'),
     "thousands points": EUROPEAN.replace("1200,25", "1.200,25"),
     "thousands gaps": EUROPEAN.replace("1200,25", "1\u00a0200,25"),
@@ -62,10 +60,7 @@ def test_variants_read_as_the_clean_file(saved, variant):
     [
         (CLEAN.replace("-2", ""), "row 3, column 'leaf_width': the cell is empty"),
         ("Title\n\n" + CLEAN.replace(",4,", ",n/a,"), "row 6, column 'mass': 'n/a' is not a number"),
-        *[
-            (CLEAN.replace("-2", bad), "row 3, .* not a number")
-            for bad in ("nan", "inf", "1_0", "(2)", "2-", "2 3")
-        ],
+        *[(CLEAN.replace("-2", bad), "row 3, .* not a number") for bad in ("nan", "inf", "1_0", "(2)", "2-", "2 3")],
         (CLEAN.replace("-2", "1e999"), "row 3, .* too large"),
         (CLEAN.replace("-2", "-2,5"), "row 3 has 4 cell"),
         (CLEAN.replace("-2,", ""), "row 3 has 2 cell"),

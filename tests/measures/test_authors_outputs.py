@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import each, full
 from sklearn.datasets import load_diabetes, load_wine
 
+from cases import each, full
 from exactcp import measures
 
 OUTPUTS = json.loads(Path(__file__).with_name("authors_outputs.json").read_text())

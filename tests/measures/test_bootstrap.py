@@ -1,5 +1,4 @@
 import numpy as np
-from cases import each, examples, full
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -7,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from cases import each, examples, full
 from exactcp import InductiveConformalClassifier
 from exactcp._refits import refits_of
 from exactcp.measures import KNN, Bootstrap

@@ -5,11 +5,11 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from cases import each, examples, full
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances
 
+from cases import each, examples, full
 from exactcp import InductiveConformalClassifier, InductiveConformalRegressor
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
 

@@ -2,19 +2,17 @@
 
 import numpy as np
 import pytest
-from cases import CLASSIFICATION, REGRESSION, SHAPES, assert_exact, assert_same, each, examples, full
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.preprocessing import PolynomialFeatures
 
+from cases import CLASSIFICATION, REGRESSION, SHAPES, assert_exact, assert_same, each, examples, full
 from exactcp import p_values_by_k
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
 
-RIDGES = [
-    kind(rho, intercept) for kind in (LSSVM, RidgeResidual) for rho in (1.0, 1e-6) for intercept in (False, True)
-]
+RIDGES = [kind(rho, intercept) for kind in (LSSVM, RidgeResidual) for rho in (1.0, 1e-6) for intercept in (False, True)]
 pytestmark = pytest.mark.filterwarnings("ignore:confidence_level")
 
 

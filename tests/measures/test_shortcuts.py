@@ -8,12 +8,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from cases import each, full
-from hostile import HOSTILE
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
+from cases import each, full
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
+from hostile import HOSTILE
 
 N = 1200
 

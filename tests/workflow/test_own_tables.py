@@ -44,9 +44,7 @@ def first_run(tmp_path_factory):
 
     rng = np.random.default_rng(0)
     kind = rng.integers(3, size=200)
-    birds = pd.DataFrame(
-        {"ring": [f"r{row}" for row in range(200)], "kind": np.array(["=1+1", "<b>", "007"])[kind]}
-    )
+    birds = pd.DataFrame({"ring": [f"r{row}" for row in range(200)], "kind": np.array(["=1+1", "<b>", "007"])[kind]})
     birds = birds.assign(wing=4 * kind + rng.normal(size=200), mass=1e6 * rng.normal(size=200))
     birds.to_csv(folder / "mes oiseaux.csv", index=False, sep=";", decimal=",")
     rents = pd.DataFrame({"area": rng.uniform(20, 90, 200)})

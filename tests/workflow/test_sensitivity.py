@@ -20,6 +20,4 @@ def test_each_repeat_is_a_job_and_an_optional_table_may_be_absent(tmp_path):
     config = {"downloads": {"required": True}, "sensitivity": {"datasets": ["iris", "elegans"], "repeats": 2}}
     jobs = Runner(tmp_path, config).planned("collect_sortedness")
     sweeps = [(job["dataset"], job["mode"], job["repeat"]) for rule, job in jobs if rule == "sweep_layouts"]
-    assert sorted(sweeps) == [
-        ("iris", mode, repeat) for mode in ("corrected", "published") for repeat in "01"
-    ]
+    assert sorted(sweeps) == [("iris", mode, repeat) for mode in ("corrected", "published") for repeat in "01"]

@@ -101,9 +101,7 @@ def test_the_report_leads_with_the_claims_and_needs_no_other_file():
     page = (RESULTS / "report.html").read_text(encoding="utf-8")
     first_section = unescape(page.split("<section")[1])
     assert all(claim in first_section for claim in table("claims").claim)
-    assert page.count("<img") == len(
-        [path for path in FIGURES.rglob("*.png") if "reference" not in path.parts]
-    )
+    assert page.count("<img") == len([path for path in FIGURES.rglob("*.png") if "reference" not in path.parts])
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="(.{1,10})', page))
 
 

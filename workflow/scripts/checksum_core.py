@@ -12,6 +12,4 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 package = Path(commonpath(snakemake.input))
 sources = {str(path.relative_to(package)): path for path in map(Path, snakemake.input)}
-write_json(
-    snakemake.output[0], {name: sha256(path.read_bytes()).hexdigest() for name, path in sources.items()}
-)
+write_json(snakemake.output[0], {name: sha256(path.read_bytes()).hexdigest() for name, path in sources.items()})

@@ -22,9 +22,7 @@ rows = [
 ]
 scores = pd.DataFrame(rows, columns=[*CURVE, "repeat", "k", "sortedness"])
 if failed := scores["sortedness"].isna().sum():
-    logger.warning(
-        "%d of %d layouts failed. They have no sortedness, and are in no mean.", failed, len(scores)
-    )
+    logger.warning("%d of %d layouts failed. They have no sortedness, and are in no mean.", failed, len(scores))
 
 plans = draw_plans(params.seed, params.repeats, **params.plan)
 write_csv(snakemake.output.scores, scores, params.seed)

@@ -12,6 +12,4 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 params = snakemake.params
 seed = repetition_seed(params.seed, int(snakemake.wildcards.repetition))
-write_arrays(
-    snakemake.output[0], make_arrays(params.n, params.test_points, params.features, seed), params.seed
-)
+write_arrays(snakemake.output[0], make_arrays(params.n, params.test_points, params.features, seed), params.seed)

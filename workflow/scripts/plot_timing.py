@@ -19,8 +19,6 @@ summary, output, budget = (
     snakemake.params.budget,
 )
 save_figure(prediction_figure(summary, ["knn", "lssvm", "kde", "random_forest"], budget), output.prediction)
-save_figure(
-    training_figure(summary, ["lssvm", "knn", "simplified_knn", "kde", "random_forest"]), output.training
-)
+save_figure(training_figure(summary, ["lssvm", "knn", "simplified_knn", "kde", "random_forest"]), output.training)
 save_figure(prediction_figure(summary, ["knn_regression"], budget), output.regression)
 save_figure(prediction_figure(summary, ["simplified_knn", "knn"], budget), output.simplified)

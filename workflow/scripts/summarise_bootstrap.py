@@ -18,8 +18,6 @@ counts, output = read_csv(snakemake.input.counts), snakemake.output
 use_style()
 save_figure(samples_figure(counts), [output.png, output.pdf])
 summary = summarise(counts)
-note = (
-    f"The mean of {summary['repetitions'].max()} simulations, and in brackets the expectation in closed form."
-)
+note = f"The mean of {summary['repetitions'].max()} simulations, and in brackets the expectation in closed form."
 write_table(output.csv, output.md, summary, for_reading(summary), [note])
 write_claims(output.claims, [far_fewer_samples(summary)], snakemake.params.seed)

@@ -30,6 +30,4 @@ save_figure(plot_fuzziness(curves), [output.png, output.pdf])
 
 deltas = params.plan["deltas"]
 table = conformal_table(curves, draw_plans(params.seed, params.repeats, **params.plan), deltas)
-write_table(
-    output.csv, output.md, table, shown(table, deltas), [NOTE, *not_run_notes(snakemake.input.records, {})]
-)
+write_table(output.csv, output.md, table, shown(table, deltas), [NOTE, *not_run_notes(snakemake.input.records, {})])

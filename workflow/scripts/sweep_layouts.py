@@ -29,9 +29,7 @@ checkpoints = Path(snakemake.output[0]).with_suffix(".unfinished")
 runs = []
 label = f"{job.dataset}, {job.mode} mode, repeat {repeat}"
 with threadpool_limits(1), progress(label, "layouts", total=len(ks) * len(GRAPHS)) as state:
-    for run in sweep(
-        X, job.mode, ks, epochs=params.epochs, seed=params.seed, repeat=repeat, checkpoints=checkpoints
-    ):
+    for run in sweep(X, job.mode, ks, epochs=params.epochs, seed=params.seed, repeat=repeat, checkpoints=checkpoints):
         logger.debug("%s, k = %d: sortedness %.4f", run.graph, run.k, run.sortedness)
         runs.append(run if run.k in params.layout_ks else run.score_only())
         state.done += 1

@@ -22,9 +22,7 @@ budgets = Budgets(params.training_budget, params.prediction_budget, params.enoug
 
 rows = []
 with progress(f"{name}, repetition {repetition}", "timing cells", len(VARIANTS) * len(params.sizes)) as state:
-    for row in time_measure(
-        measure, problem, params.sizes, budgets, repetition_seed(params.seed, repetition)
-    ):
+    for row in time_measure(measure, problem, params.sizes, budgets, repetition_seed(params.seed, repetition)):
         logger.debug("%s", row)
         rows.append({"measure": name, "repetition": repetition, **row})
         state.done += 1

@@ -23,10 +23,7 @@ def toy(task, n_test=5):
 
 def run(measure, shards=1, threads=1, budget=math.inf):
     data, settings = toy(measure.task), Settings(3, 0.5, budget, 0.8)
-    parts = [
-        predict_shard(data, measure, settings, shard, shards, threads, Progress("", 0))
-        for shard in range(shards)
-    ]
+    parts = [predict_shard(data, measure, settings, shard, shards, threads, Progress("", 0)) for shard in range(shards)]
     return merge([arrays for arrays, _ in parts]), parts[0][1]
 
 

@@ -45,9 +45,7 @@ def test_a_later_run_is_compared_with_the_reference(tmp_path):
     exhibits, claims = make_run(tmp_path, values=(0.25, 0.50001, 0.7))
     (agreement,) = compare_tables(exhibits, reference)
     assert agreement.compared == 2
-    assert [(cell.row, cell.ours, cell.reference) for cell in agreement.differences] == [
-        ("label b", 0.50001, 0.5)
-    ]
+    assert [(cell.row, cell.ours, cell.reference) for cell in agreement.differences] == [("label b", 0.50001, 0.5)]
     assert changed_settings({"seed": 1, "timing": 1}, reference) == ["seed"]
     assert "<td>0.50001</td><td>0.5</td>" in render(exhibits, claims, {}, {}, reference)
 

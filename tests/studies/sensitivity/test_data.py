@@ -31,9 +31,7 @@ def test_the_config_and_the_paper_preset_have_every_published_data_set():
     assert set(SOURCES) == set(paper["datasets"]) == set(pd.read_csv(PUBLISHED)["dataset"])
 
 
-@pytest.mark.parametrize(
-    ("name", "shape"), [("iris", (150, 4)), ("wine", (178, 13)), ("diabetes", (442, 10))]
-)
+@pytest.mark.parametrize(("name", "shape"), [("iris", (150, 4)), ("wine", (178, 13)), ("diabetes", (442, 10))])
 def test_embedded_sets(name, shape):
     assert load_points(name, SOURCES[name]).shape == shape
 

@@ -65,9 +65,7 @@ def test_is_connected_and_holds_a_minimum_spanning_tree(name, k, skip_second):
     graph = np.zeros_like(complete)
     graph[sources, targets] = complete[sources, targets]
     assert connected_components(graph, directed=False)[0] == 1
-    assert minimum_spanning_tree(graph).sum() == pytest.approx(
-        minimum_spanning_tree(complete).sum(), abs=1e-11
-    )
+    assert minimum_spanning_tree(graph).sum() == pytest.approx(minimum_spanning_tree(complete).sum(), abs=1e-11)
 
 
 def test_at_k_1_it_is_scipys_tree():

@@ -71,8 +71,7 @@ def test_awkward_data_gets_a_layout_that_the_seed_fixes(graph, k, rows):
 def test_the_fall_at_high_k_comes_from_the_faults():
     neighbours = rank_neighbours(load_wine().data)
     published, corrected = (
-        sortedness(neighbours, lay_out(neighbours, "kmst", 80, mode, 500, 0).positions)
-        for mode in MODES.values()
+        sortedness(neighbours, lay_out(neighbours, "kmst", 80, mode, 500, 0).positions) for mode in MODES.values()
     )
     # The mean at k = 51–110 in the figures of multi_mst's documentation.
     assert published == pytest.approx(0.7379, abs=0.06)

@@ -110,9 +110,7 @@ def test_figures_have_a_panel_for_each_mode_that_was_run(datasets, modes):
         plot_sensitivity(changes),
     ]
     assert [len(figure.axes) for figure in figures] == [len(datasets) * len(modes)] * 4
-    assert shown(sensitivity_table(scores, changes, DELTAS), DELTAS).shape[0] == 2 * len(datasets) * len(
-        modes
-    )
+    assert shown(sensitivity_table(scores, changes, DELTAS), DELTAS).shape[0] == 2 * len(datasets) * len(modes)
 
 
 def test_the_best_layout_is_drawn_and_a_failed_one_is_not():

@@ -61,9 +61,7 @@ def test_the_forest_is_left_out_of_the_papers_claims(make_cells):
     assert claims[ESTIMATES].verdict == "confirmed"
 
 
-@pytest.mark.parametrize(
-    ("factor", "verdict"), [(1.2, "confirmed"), (1.3, "not confirmed"), (0.7, "not confirmed")]
-)
+@pytest.mark.parametrize(("factor", "verdict"), [(1.2, "confirmed"), (1.3, "not confirmed"), (0.7, "not confirmed")])
 def test_estimates_are_held_to_a_quarter(make_cells, factor, verdict):
     cells = make_cells()
     cells["estimated_seconds_per_point"] *= factor

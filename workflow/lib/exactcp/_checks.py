@@ -17,9 +17,7 @@ def check_count(name: str, value: object) -> None:
 
 def check_positive(name: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 1 / LARGEST <= float(value) <= LARGEST:
-        raise ValueError(
-            f"{name} must be a positive number, from {1 / LARGEST:g} to {LARGEST:g}; got {value!r}."
-        )
+        raise ValueError(f"{name} must be a positive number, from {1 / LARGEST:g} to {LARGEST:g}; got {value!r}.")
 
 
 def check_flag(name: str, value: object) -> None:
@@ -28,7 +26,7 @@ def check_flag(name: str, value: object) -> None:
 
 
 def check_magnitude(name: str, values: Floats) -> None:
-    if -LARGEST <= values.min() and values.max() <= LARGEST:
+    if values.min() >= -LARGEST and values.max() <= LARGEST:
         return
     if not np.isfinite(values).all():
         raise ValueError(f"Input {name} contains NaN or infinity.")

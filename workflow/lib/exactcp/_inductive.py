@@ -21,9 +21,7 @@ class InductiveClassification:
     ) -> None:
         self.scorer = scorer
         self.tolerance = measure._tolerance(bag)
-        self.ranking = Ranking(
-            scorer.own_scores(X, y, n_jobs), y, bag.n_classes, bag.mondrian, self.tolerance
-        )
+        self.ranking = Ranking(scorer.own_scores(X, y, n_jobs), y, bag.n_classes, bag.mondrian, self.tolerance)
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         return self.ranking.tally(self.scorer.scores(X, n_jobs))

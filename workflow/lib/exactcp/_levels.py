@@ -13,9 +13,7 @@ _LARGEST_DENOMINATOR = 10**9
 def exact_significance(confidence_level: float) -> Fraction:
     """Return ε = 1 − `confidence_level` as a fraction: 1/10 for 0.9, which `1 - 0.9` is not."""
     if not isinstance(confidence_level, Real) or not 0 < confidence_level < 1:
-        raise ValueError(
-            f"confidence_level must be a number between 0 and 1, such as 0.9; got {confidence_level!r}."
-        )
+        raise ValueError(f"confidence_level must be a number between 0 and 1, such as 0.9; got {confidence_level!r}.")
     # Through str, so that a float32 0.9 is read as 0.9 too.
     typed = 1 - Fraction(str(confidence_level))
     simple = typed.limit_denominator(_LARGEST_DENOMINATOR)

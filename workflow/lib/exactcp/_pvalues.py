@@ -38,9 +38,7 @@ def class_members(y: Ints, n_classes: int) -> list[Ints]:
 
 def count_sorted(ascending: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
     """Return how many scores lie above each `high`, and how many at or above each `low`."""
-    return len(ascending) - ascending.searchsorted(high, "right"), len(ascending) - ascending.searchsorted(
-        low
-    )
+    return len(ascending) - ascending.searchsorted(high, "right"), len(ascending) - ascending.searchsorted(low)
 
 
 class Ranking:
@@ -58,9 +56,7 @@ class Ranking:
             return Tally(scores, *count_sorted(self.ascending[0], low, high))
         tally = blank_tally(*scores.shape)._replace(scores=scores)
         for label, ascending in enumerate(self.ascending):
-            tally.above[:, label], tally.at_least[:, label] = count_sorted(
-                ascending, low[:, label], high[:, label]
-            )
+            tally.above[:, label], tally.at_least[:, label] = count_sorted(ascending, low[:, label], high[:, label])
         return tally
 
 

@@ -129,11 +129,7 @@ def _sweep(origin: float, rising: Floats, cancelled: Floats, closes: Floats, all
     points = np.unique(np.concatenate([[origin], rising, cancelled, closes]))
     ended = closes.searchsorted(points, "right")
     inside_at = rising.searchsorted(points) - cancelled.searchsorted(points) - ended <= allowed
-    inside_after = (
-        rising.searchsorted(points, "right") - cancelled.searchsorted(points, "right") - ended <= allowed
-    )
+    inside_after = rising.searchsorted(points, "right") - cancelled.searchsorted(points, "right") - ended <= allowed
     inside_before = np.concatenate([[False], inside_after[:-1]])
     beyond = [np.inf] if inside_after[-1] else []
-    return np.sort(
-        np.concatenate([points[inside_at & ~inside_before], points[inside_at & ~inside_after], beyond])
-    )
+    return np.sort(np.concatenate([points[inside_at & ~inside_before], points[inside_at & ~inside_after], beyond]))

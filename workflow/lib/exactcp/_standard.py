@@ -44,9 +44,7 @@ class StandardClassification:
         n = len(self.bag.y)
         rivals = np.flatnonzero(self.bag.y == label) if self.bag.mondrian else range(n)
         score = self._left_out(x, label, n)
-        return score, *count_against(
-            np.array([self._left_out(x, label, i) for i in rivals]), score, self.tolerance
-        )
+        return score, *count_against(np.array([self._left_out(x, label, i) for i in rivals]), score, self.tolerance)
 
     def _left_out(self, x: Floats, label: int, i: int) -> float:
         """Score example i against the others and (x, label). The last example is (x, label) itself."""
@@ -66,10 +64,7 @@ class StandardRegression:
         return type(self)(self.measure, bag)
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
-        return (
-            np.array([self.measure._weights(self.bag.X, x) @ self.targets.values for x in X])
-            + self.targets.offset
-        )
+        return np.array([self.measure._weights(self.bag.X, x) @ self.targets.values for x in X]) + self.targets.offset
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
         for start in range(0, len(X), 64):

@@ -33,9 +33,7 @@ def coverage(
     y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[True] = ...
 ) -> float: ...
 @overload
-def coverage(
-    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[False]
-) -> _Floats: ...
+def coverage(y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[False]) -> _Floats: ...
 def coverage(
     y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None, *, average: bool = True
 ) -> float | _Floats:
@@ -60,9 +58,7 @@ def coverage(
     return _summary(_at_true_label(y, _check_sets(sets), classes), average)
 
 
-def coverage_by_class(
-    y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None
-) -> dict[Hashable, float]:
+def coverage_by_class(y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None) -> dict[Hashable, float]:
     """Return `coverage` among the rows of each label that occurs in `y`.
 
     Examples
@@ -76,9 +72,7 @@ def coverage_by_class(
     return dict(zip(labels.tolist(), shares.tolist(), strict=True))
 
 
-def error_rates(
-    y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classes: ArrayLike | None = None
-) -> _Floats:
+def error_rates(y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classes: ArrayLike | None = None) -> _Floats:
     """Return, for each level, the share of rows whose set misses the true label.
 
     `p` comes from ``predict_p``: a column for each class or, from a regressor, the one p-value

@@ -56,9 +56,7 @@ def plot_calibration(
     return _with_legend(ax, label)
 
 
-def plot_set_sizes(
-    sets: ArrayLike, *, label: str | None = None, ax: Axes | None = None, **style: Any
-) -> Axes:
+def plot_set_sizes(sets: ArrayLike, *, label: str | None = None, ax: Axes | None = None, **style: Any) -> Axes:
     """Draw the share of rows for each number of labels in the set; repeated calls stand side by side.
 
     Parameters

@@ -38,9 +38,7 @@ examples:
 
 def build_parser() -> ArgumentParser:
     """Return the parser of the command and its subcommands."""
-    parser = ArgumentParser(
-        prog="exactcp", description="Exact full conformal prediction.", allow_abbrev=False
-    )
+    parser = ArgumentParser(prog="exactcp", description="Exact full conformal prediction.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"exactcp {version('exactcp')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, description, epilog, add_options in [

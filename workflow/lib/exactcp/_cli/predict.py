@@ -68,9 +68,7 @@ def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Exampl
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
     sheets = options.sheet or [None]
     shared = {"keep": options.keep, "decimal": options.decimal, "encoding": options.encoding}
-    train = read_examples(
-        options.train, options.target, task=task, ignore=options.ignore, sheet=sheets[0], **shared
-    )
+    train = read_examples(options.train, options.target, task=task, ignore=options.ignore, sheet=sheets[0], **shared)
     return train, read_matching(options.new, train, sheet=sheets[-1], **shared)
 
 

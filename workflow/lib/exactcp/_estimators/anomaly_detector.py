@@ -111,17 +111,13 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         """
         if not isinstance(false_discovery_rate, Real) or not 0 < false_discovery_rate < 1:
             raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
-        return np.where(
-            false_discovery_control(self.predict_p(X), method="by") <= false_discovery_rate, -1, 1
-        )
+        return np.where(false_discovery_control(self.predict_p(X), method="by") <= false_discovery_rate, -1, 1)
 
     def _take_settings(self) -> None:
         super()._take_settings()
         significance(self.confidence_level)
         if self.measure_._needs_two_classes:
-            raise ValueError(
-                f"measure must work with one class, as SimplifiedKNN and KDE do; got {self.measure!r}."
-            )
+            raise ValueError(f"measure must work with one class, as SimplifiedKNN and KDE do; got {self.measure!r}.")
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Ints:
         return np.zeros(n_rows, dtype=np.intp)

@@ -34,9 +34,7 @@ class ConformalEstimator(BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the measure, such as ``measure__k``, also reach the default measure."""
-        if params.get("measure", self.measure) is None and any(
-            name.startswith("measure__") for name in params
-        ):
+        if params.get("measure", self.measure) is None and any(name.startswith("measure__") for name in params):
             params["measure"] = self._default_measure()
         return super().set_params(**params)
 
@@ -58,9 +56,7 @@ class ConformalEstimator(BaseEstimator):
         measure = self._default_measure() if self.measure is None else self.measure
         task = self._default_measure.task
         if not isinstance(measure, Measure) or measure.task != task:
-            raise ValueError(
-                f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}."
-            )
+            raise ValueError(f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}.")
         self.measure_ = clone(measure)
         self.measure_._check()
         for flag in ("mondrian", "smoothed"):
@@ -72,9 +68,7 @@ class ConformalEstimator(BaseEstimator):
         if self.n_jobs is None:
             return 1
         if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
-            raise ValueError(
-                f"n_jobs must be None, a number of threads or -1 for all cores; got {self.n_jobs!r}."
-            )
+            raise ValueError(f"n_jobs must be None, a number of threads or -1 for all cores; got {self.n_jobs!r}.")
         return effective_n_jobs(self.n_jobs)
 
     def _rows(self, X: ArrayLike, reset: bool = False, copy: bool = False) -> Floats:
@@ -105,9 +99,7 @@ class ConformalEstimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         column = column_or_1d(y, warn=True)
         if len(column) != n_rows:
-            raise ValueError(
-                f"X and y have inconsistent numbers of samples: X has {n_rows} rows and y {len(column)}."
-            )
+            raise ValueError(f"X and y have inconsistent numbers of samples: X has {n_rows} rows and y {len(column)}.")
         return column
 
     def _points(self, X: ArrayLike) -> Floats:
@@ -136,9 +128,7 @@ class ConformalEstimator(BaseEstimator):
         raise NotImplementedError
 
 
-def read_levels(
-    confidence_level: Levels, n_scores: int, outcome: str, examples: str = "examples"
-) -> list[float]:
+def read_levels(confidence_level: Levels, n_scores: int, outcome: str, examples: str = "examples") -> list[float]:
     """Return one level or several as a list, and warn of any that `n_scores` scores are too few for."""
     levels = list(confidence_level) if np.ndim(confidence_level) == 1 else [confidence_level]  # type: ignore[arg-type]
     if not levels:

@@ -68,9 +68,7 @@ def p_values_by_k(
     with one_blas_thread():
         search, length = widest._search(bag), widest._list_length(bag)
         lists = search.of_members(length, widest._n_lists, threads).distances
-        models = [
-            FullNearness(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures
-        ]
+        models = [FullNearness(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
 
         def count(found: Found) -> None:
             for position, model in enumerate(models):

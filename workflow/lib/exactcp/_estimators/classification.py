@@ -62,26 +62,20 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         """Return the largest p-value. A low one marks a row unlike any class."""
         return self.predict_p(X).max(axis=1)
 
-    def predict_all(
-        self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False
-    ) -> Prediction:
+    def predict_all(self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False) -> Prediction:
         """Return the named tuple (label, set, p, confidence, credibility), for the cost of one of them."""
         return self._predict_all(X, confidence_level, non_empty)
 
     def _predict_all(self, X: ArrayLike, confidence_level: Levels, non_empty: bool) -> Prediction:
         self._check_ready()
         examples = "examples of each class" if self.mondrian else "examples"
-        levels = read_levels(
-            confidence_level, self._compared.min(), "it rules out little or nothing", examples
-        )
+        levels = read_levels(confidence_level, self._compared.min(), "it rules out little or nothing", examples)
         p, best = self._best(X)
         sets = [in_set(p, level) for level in levels]
         if non_empty:
             for members in sets:
                 members[np.arange(len(p)), best] = True
-        return Prediction(
-            self.classes_[best], by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1)
-        )
+        return Prediction(self.classes_[best], by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
 
     def _best(self, X: ArrayLike) -> tuple[Floats, Ints]:
         p, tally = self._evaluate(X)

@@ -48,13 +48,9 @@ class FullEstimator(ConformalEstimator):
         if positions.size == 0:
             return self
         if positions.ndim != 1 or positions.dtype.kind not in "iu":
-            raise ValueError(
-                f"indices must be whole numbers: positions in the training order; got {indices!r}."
-            )
+            raise ValueError(f"indices must be whole numbers: positions in the training order; got {indices!r}.")
         if positions.min() < 0 or positions.max() >= n:
-            raise ValueError(
-                f"indices must lie from 0 to {n - 1}; got {positions.min()} to {positions.max()}."
-            )
+            raise ValueError(f"indices must lie from 0 to {n - 1}; got {positions.min()} to {positions.max()}.")
         kept = np.delete(np.arange(n), positions)
         if len(kept) == 0:
             raise ValueError("indices name every example, but at least one must stay.")

@@ -65,9 +65,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         self.random_state = random_state
 
     def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
-        return Bag(
-            points, number_labels(y, self.classes_), len(self.classes_), bool(self.mondrian), self._seed
-        )
+        return Bag(points, number_labels(y, self.classes_), len(self.classes_), bool(self.mondrian), self._seed)
 
     def _fit_measure(self, points: Floats, all_targets: np.ndarray) -> None:
         self.classes_ = distinct_labels(all_targets)

@@ -16,9 +16,7 @@ def check_labels(y: np.ndarray) -> np.ndarray:
             raise ValueError("y mixes text with other labels, which cannot be sorted. Use one kind.")
         y = np.array(y.tolist())
     if y.dtype.kind in "fc" and type_of_target(y, input_name="y") == "continuous":
-        raise ValueError(
-            "Unknown label type: y is continuous. Use a conformal regressor, or turn y into labels."
-        )
+        raise ValueError("Unknown label type: y is continuous. Use a conformal regressor, or turn y into labels.")
     return y.copy()
 
 

@@ -94,9 +94,7 @@ class KernelRidge:
             factor, diagonal = self._extended(X[len(kept) :]) if len(X) > len(kept) else self._shrunk(kept)
             peak = np.maximum(np.pad(self.peak[kept], (0, len(X) - len(kept))), diagonal)
             if (diagonal * _MOST_SHRINKAGE > peak).all():
-                return type(self)(
-                    X, self.gram, self.intercept, factor, diagonal, peak, self.updates + changed
-                )
+                return type(self)(X, self.gram, self.intercept, factor, diagonal, peak, self.updates + changed)
         return self.fit(X, self.gram, self.intercept)
 
     def _extended(self, rows: Floats) -> tuple[Floats, Floats]:

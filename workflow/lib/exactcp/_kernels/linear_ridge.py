@@ -30,9 +30,7 @@ class _Bulk(NamedTuple):
     def design(self, X: Floats) -> Floats:
         if not self.intercept:
             return X
-        return (
-            np.column_stack([X - self.centre, np.ones(len(X))]) if np.ndim(self.factor) else X - self.centre
-        )
+        return np.column_stack([X - self.centre, np.ones(len(X))]) if np.ndim(self.factor) else X - self.centre
 
     def whiten(self, rows: Floats, back: bool = False) -> Floats:
         """Return rows·R⁻¹, or rows·R⁻ᵀ."""
@@ -59,9 +57,7 @@ def _fit_bulk(X: Floats, members: Ints, rho: float, intercept: bool, n_jobs: int
 
 
 class LinearRidge:
-    def __init__(
-        self, X: Floats, rho: float, intercept: bool, bulk: _Bulk, lone: Ints, in_bulk: Floats
-    ) -> None:
+    def __init__(self, X: Floats, rho: float, intercept: bool, bulk: _Bulk, lone: Ints, in_bulk: Floats) -> None:
         """`in_bulk` holds each example's leverage in the bulk's fit, and 0 for the lone."""
         self.X, self.rho, self.intercept = X, rho, intercept
         self.bulk, self.lone, self.in_bulk = bulk, lone, in_bulk
@@ -124,9 +120,7 @@ class LinearRidge:
         if len(lone) == len(self.lone) < len(kept) and len(rows) <= X.shape[1]:
             whitened = self.bulk.whiten(self.bulk.design(rows))
             size = _squared_lengths(whitened).sum()
-            strain = (
-                self.bulk.strain + 1 / len(X) + (abs(np.log1p(sign * size)) if sign * size > -1 else np.inf)
-            )
+            strain = self.bulk.strain + 1 / len(X) + (abs(np.log1p(sign * size)) if sign * size > -1 else np.inf)
             if strain < _MOST_STRAIN:
                 step = cholesky(np.eye(whitened.shape[1]) + sign * whitened.T @ whitened)
                 bulk = self.bulk._replace(factor=step @ self.bulk.factor, strain=strain)

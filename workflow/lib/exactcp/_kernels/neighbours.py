@@ -52,9 +52,7 @@ class PlainSearch:
     def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric) -> None:
         self.points, self.groups, self.n_groups, self.metric = points, groups, n_groups, metric
 
-    def scan(
-        self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int
-    ) -> None:
+    def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
         def search(block: slice) -> None:
             distances = self.metric.between(queries[block], self.points)
             nearest = Lists.empty(self.n_groups, len(distances), k)
@@ -63,11 +61,7 @@ class PlainSearch:
             inside = np.flatnonzero(distances < (radii[block, None] if of_queries else radii))
             rows, points = np.divmod(inside.astype(np.int32), len(self.points))
             exact = distances.ravel()[inside]
-            consume(
-                Found(
-                    np.arange(block.start, block.stop), nearest, Pairs(rows, points, exact), exact.__getitem__
-                )
-            )
+            consume(Found(np.arange(block.start, block.stop), nearest, Pairs(rows, points, exact), exact.__getitem__))
 
         most = _BLOCK_ENTRIES // max(len(self.points), self.n_groups * k)
         map_threads(search, blocks(len(queries), most, n_jobs), n_jobs)

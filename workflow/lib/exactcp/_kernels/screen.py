@@ -103,9 +103,7 @@ def offer(nearest: Floats, indices: Ints, group: int, row: int, distance: float,
 @bare_kernel
 def _limit(radius: float, scale: float) -> np.float32:
     """Scale a squared radius, rounding up. Nothing is inside a radius of 0, however low its floor."""
-    return np.float32(
-        (radius + _DOUBLE_UNDERFLOW) * scale * scale * (1 + 2.0**-20) if radius > 0 else -np.inf
-    )
+    return np.float32((radius + _DOUBLE_UNDERFLOW) * scale * scale * (1 + 2.0**-20) if radius > 0 else -np.inf)
 
 
 @bare_kernel

@@ -53,9 +53,7 @@ class NeighbourSearch:
             return self._tiled
         return PlainSearch(self.points, self.groups, self.n_groups, self.metric)
 
-    def nearest(
-        self, queries: Floats, k: int, consume: Consumer, n_jobs: int, reach: Floats | None = None
-    ) -> None:
+    def nearest(self, queries: Floats, k: int, consume: Consumer, n_jobs: int, reach: Floats | None = None) -> None:
         """Find each query's k nearest in every group, and the points i that it is nearer to than `reach[i]`."""
         reach = np.zeros(len(self.points)) if reach is None else reach
         self._engine(len(queries), n_jobs).scan(queries, k, reach, False, consume, n_jobs)

@@ -56,9 +56,7 @@ def choose_projection(points: Floats) -> Projection | None:
     n, features = points.shape
     if n < _FEWEST_POINTS or not _FEWEST_FEATURES < features <= _MOST_FEATURES:
         return None
-    sample = points[
-        np.random.default_rng(0).choice(n, _SAMPLE + _TRIAL_POINTS + _TRIAL_QUERIES, replace=False)
-    ]
+    sample = points[np.random.default_rng(0).choice(n, _SAMPLE + _TRIAL_POINTS + _TRIAL_QUERIES, replace=False)]
     centre = np.median(sample[:256], axis=0)
     sample -= centre
     axes = np.linalg.eigh(sample[:_SAMPLE].T @ sample[:_SAMPLE]).eigenvectors[:, ::-1]

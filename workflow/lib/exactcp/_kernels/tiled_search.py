@@ -79,9 +79,7 @@ class TiledSearch:
         meetings = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
         return meetings[np.argsort(apart[wanted], kind="stable")]
 
-    def scan(
-        self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int
-    ) -> None:
+    def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
         query_bytes = None if self.bytes is None else _narrowed(queries, np.uint8)
         queries, points = (queries, self.points) if query_bytes is None else (query_bytes, self.bytes)
@@ -107,17 +105,13 @@ class TiledSearch:
                 for part in np.array_split(block, min(len(block), 8)):
                     search(part)
                 return
-            pairs = Pairs(
-                room.rows[:count], room.points[:count], self.metric.from_squared(room.floors[:count])
-            )
+            pairs = Pairs(room.rows[:count], room.points[:count], self.metric.from_squared(room.floors[:count]))
             self.metric.from_squared(nearest.distances)
             consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
 
         size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_groups * (k + 1)) + 1)
         map_threads(search, leaves(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
 
-    def _measure(
-        self, queries: Floats, points: Floats, pairs: Pairs, chosen: NDArray[np.bool_] | slice
-    ) -> Floats:
+    def _measure(self, queries: Floats, points: Floats, pairs: Pairs, chosen: NDArray[np.bool_] | slice) -> Floats:
         squared = paired_squared_distances(queries, pairs.rows[chosen], points, pairs.points[chosen])
         return self.metric.from_squared(squared)

@@ -85,13 +85,9 @@ def read_matching(
     """
     targets = [train.target] if with_target and train.target is not None else []
     table = read_table(Path(path), [*train.features, *targets], decimal, sheet, encoding)
-    columns = table.require(
-        train.features, " A column of the training table that is no feature can be ignored."
-    )
+    columns = table.require(train.features, " A column of the training table that is no feature can be ignored.")
     if len(set(columns)) < len(columns):
-        alike = [
-            name for name, column in zip(train.features, columns, strict=True) if columns.count(column) > 1
-        ]
+        alike = [name for name, column in zip(train.features, columns, strict=True) if columns.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
     target_column = table.require(targets)[0] if targets else None
     kept = {name: table.columns[i].to_pylist() for name, i in zip(keep, table.require(keep), strict=True)}

@@ -13,9 +13,7 @@ from exactcp._tabular.workbook import read_workbook
 _UNSUPPORTED = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".gz", ".zip"}
 
 
-def read_table(
-    path: Path, wanted: Sequence[str], decimal: str | None, sheet: str | None, encoding: str
-) -> Table:
+def read_table(path: Path, wanted: Sequence[str], decimal: str | None, sheet: str | None, encoding: str) -> Table:
     """Read the table that has the `wanted` columns, in the format that the file's extension names."""
     if decimal not in (None, ".", ","):
         raise TableError(f"The `decimal` option must be '.' or ','; got {decimal!r}.")

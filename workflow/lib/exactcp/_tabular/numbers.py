@@ -69,9 +69,7 @@ def _decimal_mark(table: Table, columns: Sequence[int], likely: str | None) -> s
         return "."
     proof = {mark: cells.first(NUMBER[mark], unless=NUMBER[other]) for mark, other in _OTHER_MARK.items()}
     if proof["."] and proof[","]:
-        raise TableError(
-            f"{proof[',']} has a decimal comma, but {proof['.']} has a decimal point. Use one throughout."
-        )
+        raise TableError(f"{proof[',']} has a decimal comma, but {proof['.']} has a decimal point. Use one throughout.")
     mark = "." if proof["."] else "," if proof[","] else usual
     for sign, pattern in _TWO_READINGS.items():
         if sign == mark or not (doubtful := cells.first(pattern)):

@@ -71,9 +71,7 @@ class Bootstrap(ClassificationMeasure):
     def _optimized(self, bag: Bag, n_jobs: int) -> "_SharedSamples":
         return _SharedSamples(self, _in_fixed_order(bag), n_jobs)
 
-    def _fit_sample(
-        self, bag: Bag, counts: Ints, number: int, extra: tuple[Floats, int] | None = None
-    ) -> Any:
+    def _fit_sample(self, bag: Bag, counts: Ints, number: int, extra: tuple[Floats, int] | None = None) -> Any:
         """Fit the model of a sample that holds each slot `counts` times. The slot after the bag's holds `extra`."""
         rng = np.random.default_rng([bag.seed, number])
         default = DecisionTreeClassifier(max_depth=10, max_features="sqrt")
@@ -82,9 +80,7 @@ class Bootstrap(ClassificationMeasure):
         model.set_params(**{name: int(rng.integers(2**31)) for name in seeds})
         weighted = has_fit_parameter(model, "sample_weight")
         # Shuffled, so that a model which minds the order treats the test slot like any other.
-        slots = rng.permutation(
-            np.flatnonzero(counts) if weighted else np.repeat(np.arange(len(counts)), counts)
-        )
+        slots = rng.permutation(np.flatnonzero(counts) if weighted else np.repeat(np.arange(len(counts)), counts))
         X, y = bag.X.take(slots, axis=0, mode="clip"), bag.y.take(slots, mode="clip")
         if extra is not None:
             X[slots == len(bag.y)], y[slots == len(bag.y)] = extra

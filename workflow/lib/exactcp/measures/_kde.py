@@ -65,9 +65,7 @@ class KDE(ClassificationMeasure):
     def _optimized(self, bag: Bag, n_jobs: int) -> "_FullDensities":
         densities = _Densities(bag, self._gamma)
         n = len(bag.y)
-        return _FullDensities(
-            densities, _Sums(densities.of_members(np.arange(n), n_jobs), np.zeros(n), np.zeros(n))
-        )
+        return _FullDensities(densities, _Sums(densities.of_members(np.arange(n), n_jobs), np.zeros(n), np.zeros(n)))
 
 
 def _score_of(log_sums: Floats, count: int) -> Floats:
@@ -167,16 +165,12 @@ class _FullDensities:
             tally.at_least[:] += at_least - own_class.at_least
         return tally
 
-    def _count_own_class(
-        self, tally: Tally, label: int, rows: slice, log_sums: Floats, squared: Floats
-    ) -> None:
+    def _count_own_class(self, tally: Tally, label: int, rows: slice, log_sums: Floats, squared: Floats) -> None:
         own = self.log_sums[label]
         low, high = TOLERANCE.band(_score_of(log_sums, len(own)))
         counts = np.empty((2, len(log_sums)), dtype=np.int64)
         # A larger score is a smaller sum, so the band's ends swap.
-        _count_joined(
-            squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts
-        )
+        _count_joined(squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts)
         tally.above[rows, label], tally.at_least[rows, label] = counts
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 
 from exactcp._kernels.arrays import Floats, Ints
 from exactcp._kernels.neighbours import Found, Lists
-from exactcp._kernels.search import NeighbourSearch, distinct_rows, including
+from exactcp._kernels.search import distinct_rows, including
 from exactcp._regions import Lines, Targets, centre_targets
 from exactcp.measures._base import Bag, LineConsumer, Predictor, RegressionMeasure
 from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
@@ -123,9 +123,7 @@ class _NeighbourMeans(Predictor):
         more = np.flatnonzero(tied[:, -1])
         if len(more):
             own = None if members is None else members[more]
-            around.n_tied[more], around.tied_sum[more] = self._ties(
-                X[more], radius[more], anchors[more], own, n_jobs
-            )
+            around.n_tied[more], around.tied_sum[more] = self._ties(X[more], radius[more], anchors[more], own, n_jobs)
         return around
 
     def _ties(

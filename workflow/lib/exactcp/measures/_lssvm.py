@@ -146,9 +146,7 @@ def _first_at_least(ascending: Floats, start: int, stop: int, value: float) -> i
 
 
 @bare_kernel
-def _count(
-    examples: _Examples, shelves: _Shelves, probe: Probe, low: Floats, high: Floats, tally: Tally
-) -> None:
+def _count(examples: _Examples, shelves: _Shelves, probe: Probe, low: Floats, high: Floats, tally: Tally) -> None:
     """Settle by the shelves' bounds all scores but those near the test row's, and update those."""
     for row in range(len(low)):
         h, largest_residual = probe.leverage[row], 1.0
@@ -164,9 +162,7 @@ def _count(
                 above = at_least = stop - last
                 for i in shelves.order[first:last]:
                     slot, own = examples.slot[i], examples.y[i]
-                    gain = (
-                        probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
-                    )
+                    gain = probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
                     residual = (1.0 if own == label else -1.0) + tally.scores[row, own]
                     score = -(examples.from_others[i] + gain * (gain + residual) / (1 + h)) / (
                         examples.spare[i] + gain * gain / (1 + h)

@@ -83,9 +83,7 @@ def summarise(lists: Floats, k: int | None = None) -> Floats:
 
 
 @bare_kernel
-def _fill_scores(
-    nearest: Floats, k: int, n_lists: int, best: Floats, labels: Ints, rest: Floats, out: Floats
-) -> None:
+def _fill_scores(nearest: Floats, k: int, n_lists: int, best: Floats, labels: Ints, rest: Floats, out: Floats) -> None:
     for row in range(nearest.shape[1]):
         # No class holds more than k of the 2k nearest of all, so those hold the k nearest outside any class.
         best[0, 0, :] = np.inf
@@ -154,9 +152,7 @@ def _correct(
         # A list that is not full gains a member at any distance.
         crosses = own[RADIUS] == np.inf or last[RADIUS] == np.inf
         own_label_only = mondrian or as_stranger == before
-        for label in range(
-            y[i] if own_label_only else 0, y[i] + 1 if own_label_only else counts.low.shape[1]
-        ):
+        for label in range(y[i] if own_label_only else 0, y[i] + 1 if own_label_only else counts.low.shape[1]):
             after = as_friend if label == y[i] else as_stranger
             low, high = counts.low[row, label], counts.high[row, label]
             above, at_least = int(after > high) - int(before > high), int(after >= low) - int(before >= low)
@@ -170,9 +166,7 @@ def _correct(
 class FullNearness:
     tolerance = TOLERANCE
 
-    def __init__(
-        self, measure: NearnessMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats
-    ) -> None:
+    def __init__(self, measure: NearnessMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> None:
         self.measure, self.bag, self.search, self.summaries = measure, bag, search, summaries
         self.k = measure._list_length(bag)
         same, other = summaries[:, 0, MEAN], summaries[:, -1, MEAN]
@@ -183,9 +177,7 @@ class FullNearness:
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         tally = blank_tally(len(X), self.bag.n_classes)
-        self.search.nearest(
-            X, self.k, lambda found: place(tally, found.queries, self.count(found)), n_jobs, self.reach
-        )
+        self.search.nearest(X, self.k, lambda found: place(tally, found.queries, self.count(found)), n_jobs, self.reach)
         return tally
 
     def count(self, found: Found) -> Tally:

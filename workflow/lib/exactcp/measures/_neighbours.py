@@ -48,9 +48,7 @@ class NeighbourMeasure(Measure):
         return min(int(self.k), len(bag.y) + 1)
 
 
-def touched_rows(
-    old: NeighbourSearch, new: NeighbourSearch, kept: Ints, radii: Floats, n_jobs: int
-) -> Ints | None:
+def touched_rows(old: NeighbourSearch, new: NeighbourSearch, kept: Ints, radii: Floats, n_jobs: int) -> Ints | None:
     """Return the rows of `new` whose neighbours need a fresh search, or None where all might as well get one.
 
     `radii` holds each old example's k-th distance in its own group and, if it has a second row, outside it.

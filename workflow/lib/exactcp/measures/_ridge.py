@@ -25,13 +25,9 @@ _BLOCK_ENTRIES = 2**20
 def _mapped(feature_map: Any, X: Floats) -> Floats:
     features = feature_map(X.copy())
     features = features.toarray() if hasattr(features, "toarray") else features
-    features = check_array(
-        features, dtype=np.float64, order="C", force_writeable=True, input_name="feature_map(X)"
-    )
+    features = check_array(features, dtype=np.float64, order="C", force_writeable=True, input_name="feature_map(X)")
     if len(features) != len(X):
-        raise ValueError(
-            f"feature_map must return one row for each row of X; got {len(features)} for {len(X)}."
-        )
+        raise ValueError(f"feature_map must return one row for each row of X; got {len(features)} for {len(X)}.")
     check_magnitude("feature_map(X)", features)
     return features
 
@@ -51,9 +47,7 @@ class RidgeMeasure(Measure):
         names = sorted(kernel_metrics())
         if not callable(self.kernel) and self.kernel not in names:
             raise ValueError(f"kernel must be a function of two rows or one of {names}; got {self.kernel!r}.")
-        if not (
-            self.feature_map is None or callable(self.feature_map) or hasattr(self.feature_map, "transform")
-        ):
+        if not (self.feature_map is None or callable(self.feature_map) or hasattr(self.feature_map, "transform")):
             raise ValueError(f"feature_map must be a function or a transformer; got {self.feature_map!r}.")
 
     def _check_size(self, n: int, features: int) -> None:
@@ -137,6 +131,4 @@ class RidgeFit:
         return probe, probe.direction @ self.moments + probe.dense @ self.dense_targets
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
-        return np.vstack(
-            map_threads(lambda rows: self.probe(X[rows])[1], self.blocks(len(X), n_jobs), n_jobs)
-        )
+        return np.vstack(map_threads(lambda rows: self.probe(X[rows])[1], self.blocks(len(X), n_jobs), n_jobs))

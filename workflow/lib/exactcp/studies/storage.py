@@ -135,9 +135,7 @@ def _commit() -> str | None:
 
     def git(*arguments: str) -> str:
         here = Path(__file__).parent
-        return subprocess.run(
-            ["git", *arguments], cwd=here, capture_output=True, text=True, check=True
-        ).stdout
+        return subprocess.run(["git", *arguments], cwd=here, capture_output=True, text=True, check=True).stdout
 
     try:
         git("ls-files", "--error-unmatch", Path(__file__).name)

@@ -23,8 +23,7 @@ def write_table(
 ) -> None:
     """Write `values` as CSV, and `shown` with `notes` below it as Markdown. All text stays plain text."""
     safe_rows = [
-        [as_cell(cell) if isinstance(cell, str) else cell for cell in row]
-        for row in values.astype(object).to_numpy()
+        [as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in values.astype(object).to_numpy()
     ]
     cells = pd.DataFrame(safe_rows, columns=values.columns, dtype=object)
     write_text(csv_path, cells.to_csv(index=False, lineterminator="\n"))
@@ -37,8 +36,7 @@ def read_markdown(path: str | Path) -> tuple[list[str], list[list[str]], list[st
     """Return the header, rows and notes that `write_table` wrote."""
     grid, *notes = Path(path).read_text(encoding="utf-8").strip().split("\n\n")
     header, _, *rows = (
-        [_unescape(cell.strip()) for cell in re.findall(r"((?:\\.|[^|\\])+)\|", line)]
-        for line in grid.splitlines()
+        [_unescape(cell.strip()) for cell in re.findall(r"((?:\\.|[^|\\])+)\|", line)] for line in grid.splitlines()
     )
     return header, rows, [_unescape(note) for note in notes]
 
@@ -56,9 +54,7 @@ def format_seconds(seconds: float | None, estimated: bool = False) -> str:
     if seconds is None or pd.isna(seconds):
         return BLANK
     # Up to 100 hours read better than days.
-    fitting = [
-        (unit, size) for unit, size in _TIME_UNITS if seconds >= size * (100 / 24 if unit == "days" else 1)
-    ]
+    fitting = [(unit, size) for unit, size in _TIME_UNITS if seconds >= size * (100 / 24 if unit == "days" else 1)]
     unit, size = fitting[0] if fitting else ("µs", 1e-6)
     text = f"{format_number(seconds / size)} {unit}"
     return f"≈ {text} (est.)" if estimated else text

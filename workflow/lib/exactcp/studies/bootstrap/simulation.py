@@ -15,9 +15,7 @@ def count_samples(ensemble_size: int, n_slots: int, seed: int | np.random.SeedSe
     return sum(1 for _ in draw_samples(n_slots, ensemble_size, seed))
 
 
-def simulate(
-    ensemble_sizes: Sequence[int], sizes: Sequence[int], repetitions: int, seed: int
-) -> pd.DataFrame:
+def simulate(ensemble_sizes: Sequence[int], sizes: Sequence[int], repetitions: int, seed: int) -> pd.DataFrame:
     """Return a row for each B, n and repetition, with the simulated B′ and its expectation."""
     rows = []
     for ensemble_size, n in product(sorted(ensemble_sizes), sorted(sizes)):

@@ -37,8 +37,7 @@ def _mnist_digits(rows: pd.DataFrame) -> Claim:
         "mnist_fuzziness",
         "Full CP on MNIST has the published fuzziness.",
         f"Equal to {_DIGITS_NEEDED} digits or more, for each of the paper's measures that was run.",
-        ", ".join(f"{name}: {count} digits" for name, count in zip(rows.measure, digits, strict=True))
-        or _NO_MNIST,
+        ", ".join(f"{name}: {count} digits" for name, count in zip(rows.measure, digits, strict=True)) or _NO_MNIST,
         verdict(bool((digits >= _DIGITS_NEEDED).all()) if len(rows) else None),
     )
 
@@ -48,9 +47,7 @@ def _less_fuzzy_on_mnist(rows: pd.DataFrame) -> Claim:
         "less_fuzzy_mnist",
         "Full CP is less fuzzy than ICP on MNIST.",
         f"One-sided Welch p < {_TEST_LEVEL}, for each of the paper's measures that was run.",
-        ", ".join(
-            f"{row.measure}: p = {format_number(row.fuzziness_welch_p, 2)}" for row in rows.itertuples()
-        )
+        ", ".join(f"{row.measure}: p = {format_number(row.fuzziness_welch_p, 2)}" for row in rows.itertuples())
         or _NO_MNIST,
         verdict(bool((rows.fuzziness_welch_p < _TEST_LEVEL).all()) if len(rows) else None),
     )

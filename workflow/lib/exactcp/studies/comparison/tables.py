@@ -122,9 +122,7 @@ def time_table(summaries: Sequence[Summary]) -> Table:
             "Standard CP got through": _standard_progress,
             "Optimized CP": lambda row: _both_times(row.cp_training_seconds, _prediction_time(row, "cp")),
             "Published CP": lambda row: _published_times(row, "cp"),
-            "ICP": lambda row: _both_times(
-                row.icp_training_seconds, format_seconds(row.icp_prediction_seconds)
-            ),
+            "ICP": lambda row: _both_times(row.icp_training_seconds, format_seconds(row.icp_prediction_seconds)),
             "Published ICP": lambda row: _published_times(row, "icp"),
         },
     )
@@ -135,9 +133,7 @@ def time_table(summaries: Sequence[Summary]) -> Table:
         basis = f"{row.cp_rows:,} rows" if row.cp_rows else "a sample of one row's refits, on one thread"
         notes.append(f"{row.dataset}, {row.measure}: optimized CP's prediction is estimated from {basis}.")
     if values.published_cp_training_seconds.notna().any():
-        notes.append(
-            "Published times are from other hardware. The authors' standard CP finished one row at most."
-        )
+        notes.append("Published times are from other hardware. The authors' standard CP finished one row at most.")
     return Table(values, shown, notes)
 
 

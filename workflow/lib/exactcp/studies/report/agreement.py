@@ -40,9 +40,7 @@ def changed_settings(config: Mapping[str, Any], reference: Path) -> list[str]:
     """Return the sections of the config that differ from the reference run's."""
     path = reference / "config.yaml"
     theirs = yaml.safe_load(path.read_text(encoding="utf-8")) if path.exists() else config
-    return [
-        key for key in config if key not in ("output_dir", "downloads") and config[key] != theirs.get(key)
-    ]
+    return [key for key in config if key not in ("output_dir", "downloads") and config[key] != theirs.get(key)]
 
 
 def _compare(exhibit: Exhibit, reference_path: Path) -> Agreement:

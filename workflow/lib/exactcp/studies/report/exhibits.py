@@ -26,8 +26,7 @@ def present_exhibits(registered: Iterable[Mapping[str, Any]]) -> list[Exhibit]:
     return [
         exhibit
         for exhibit in exhibits
-        if all(Path(path).exists() for path in exhibit.files.values())
-        and not missing_data(exhibit.download_record)
+        if all(Path(path).exists() for path in exhibit.files.values()) and not missing_data(exhibit.download_record)
     ]
 
 

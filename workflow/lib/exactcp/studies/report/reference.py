@@ -41,9 +41,7 @@ def keep_as_reference(
         def copy(path: str | Path) -> str:
             return str(_copy(Path(path), draft / Path(path).relative_to(output_dir)))
 
-        copies = [
-            replace(each, files={kind: copy(path) for kind, path in each.files.items()}) for each in exhibits
-        ]
+        copies = [replace(each, files={kind: copy(path) for kind, path in each.files.items()}) for each in exhibits]
         for path in raw_results:
             # The benchmark's are there only if it was run.
             for stored in filter(Path.exists, [Path(path), provenance_path(path)]):

@@ -80,8 +80,6 @@ def _fall_survives(kmst: pd.DataFrame) -> Claim:
     means = {mode: (band_mean(runs, "10–50"), band_mean(runs, "51–110")) for mode, runs in by_mode.items()}
     if np.isnan(list(means.values())).any():
         return claim
-    ours = "; ".join(
-        f"{mode} mode goes from {middle:.3f} to {high:.3f}" for mode, (middle, high) in means.items()
-    )
+    ours = "; ".join(f"{mode} mode goes from {middle:.3f} to {high:.3f}" for mode, (middle, high) in means.items())
     falls = all(middle - high > SMALLEST_FALL for middle, high in means.values())
     return replace(claim, ours=ours.capitalize(), verdict=verdict(falls))

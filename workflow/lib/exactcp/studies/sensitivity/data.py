@@ -37,9 +37,7 @@ def _read(source: Mapping[str, Any], download: bytes) -> NDArray[np.float64]:
         return read_examples(Path(source["file"]).expanduser(), target=None, **options).X
 
     separator = SEPARATORS[source.get("separator", "comma")]
-    table = pd.read_csv(
-        BytesIO(download), sep=separator, header=None, skiprows=int(source.get("header", False))
-    )
+    table = pd.read_csv(BytesIO(download), sep=separator, header=None, skiprows=int(source.get("header", False)))
     skipped = source.get("skip_columns", [])
     if not all(-table.shape[1] <= column < table.shape[1] for column in skipped):
         raise ValueError(f"skip_columns is {skipped}, but the file has {table.shape[1]} columns.")

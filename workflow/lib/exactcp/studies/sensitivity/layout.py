@@ -51,14 +51,10 @@ def edge_weights(lists: NeighbourLists) -> coo_matrix:
 def _seeded_eigensolver(seed: int) -> AbstractContextManager:
     """Where ARPACK restarts, as on duplicates, SciPy makes a generator that UMAP has no way to seed."""
     default_rng, fallback = np.random.default_rng, seed
-    return patch(
-        "numpy.random.default_rng", lambda seed=None: default_rng(fallback if seed is None else seed)
-    )
+    return patch("numpy.random.default_rng", lambda seed=None: default_rng(fallback if seed is None else seed))
 
 
-def _embed(
-    points: NDArray, weights: coo_matrix, repulsions: tuple[float, ...], epochs: int, seed: int
-) -> NDArray:
+def _embed(points: NDArray, weights: coo_matrix, repulsions: tuple[float, ...], epochs: int, seed: int) -> NDArray:
     a, b = find_ab_params(spread=1.0, min_dist=0.1)
     random_state = np.random.RandomState(seed)
     positions = None

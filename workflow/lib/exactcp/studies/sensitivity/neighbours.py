@@ -57,9 +57,7 @@ def _refuse_rows(is_bad: NDArray[np.bool_], reason: str) -> None:
     rows = np.flatnonzero(is_bad)
     if len(rows):
         others = f" So it is with {len(rows) - 1} more." if len(rows) > 1 else ""
-        raise ValueError(
-            f"Row {rows[0] + 1} of the data (counting from 1, without a header) {reason}.{others}"
-        )
+        raise ValueError(f"Row {rows[0] + 1} of the data (counting from 1, without a header) {reason}.{others}")
 
 
 @kernel

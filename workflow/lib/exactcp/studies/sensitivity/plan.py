@@ -29,9 +29,7 @@ def draw_plan(seed: int, repeat: int, largest_k: int, segments: int, deltas: Seq
     Data set, mode and graph play no part in the draw, so their results can be compared k by k.
     """
     if not 1 <= segments <= largest_k - SMALLEST_K:
-        raise ValueError(
-            f"{segments} segments do not fit between k = {SMALLEST_K} and largest_k = {largest_k}."
-        )
+        raise ValueError(f"{segments} segments do not fit between k = {SMALLEST_K} and largest_k = {largest_k}.")
     rng = np.random.default_rng([seed, repeat])
     ends = np.linspace(SMALLEST_K, largest_k, segments + 1).astype(int)
     ends[-1] += 1  # a segment stops short of its upper end, but for the last
@@ -44,9 +42,7 @@ def draw_plan(seed: int, repeat: int, largest_k: int, segments: int, deltas: Seq
     return Plan(drawn, pairs)
 
 
-def draw_plans(
-    seed: int, repeats: int, largest_k: int, segments: int, deltas: Sequence[int]
-) -> dict[int, Plan]:
+def draw_plans(seed: int, repeats: int, largest_k: int, segments: int, deltas: Sequence[int]) -> dict[int, Plan]:
     """The plan of each repeat."""
     return {repeat: draw_plan(seed, repeat, largest_k, segments, deltas) for repeat in range(repeats)}
 

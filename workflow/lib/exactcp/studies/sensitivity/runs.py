@@ -24,9 +24,7 @@ class Run:
 
 
 def write_runs(path: str | Path, runs: Sequence[Run], seed: int) -> None:
-    arrays: dict[str, ArrayLike] = {
-        name: [getattr(run, name) for run in runs] for name in ("graph", "k", "sortedness")
-    }
+    arrays: dict[str, ArrayLike] = {name: [getattr(run, name) for run in runs] for name in ("graph", "k", "sortedness")}
     for run in runs:
         arrays[f"positions_{run.graph}_{run.k}"] = run.positions
         arrays[f"edges_{run.graph}_{run.k}"] = run.edges

@@ -13,9 +13,7 @@ BANDS = {"2": (2, 2), "3–9": (3, 9), "10–50": (10, 50), "51–110": (51, 110
 CURVE = ["dataset", "mode", "graph"]
 
 
-def sensitivities(
-    scores: pd.DataFrame, by: Sequence[str], value: str, plans: Mapping[int, Plan]
-) -> pd.DataFrame:
+def sensitivities(scores: pd.DataFrame, by: Sequence[str], value: str, plans: Mapping[int, Plan]) -> pd.DataFrame:
     """s_Δ of the column `value`, for each group of `by`, each repeat and each Δ."""
     rows = []
     for (*names, repeat), group in scores.groupby([*by, "repeat"], sort=False):

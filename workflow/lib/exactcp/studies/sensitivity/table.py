@@ -42,9 +42,7 @@ def sensitivity_table(scores: pd.DataFrame, changes: pd.DataFrame, deltas: Seque
         rows.append(row | {"layouts": len(runs), "failed": runs["sortedness"].isna().sum()})
 
     means = [_column(kind, band) for band in BANDS for kind in ("sortedness", "published")]
-    return pd.DataFrame(
-        rows, columns=[*CURVE, *means, *(f"s_{delta}" for delta in deltas), "layouts", "failed"]
-    )
+    return pd.DataFrame(rows, columns=[*CURVE, *means, *(f"s_{delta}" for delta in deltas), "layouts", "failed"])
 
 
 def shown(table: pd.DataFrame, deltas: Sequence[int]) -> pd.DataFrame:

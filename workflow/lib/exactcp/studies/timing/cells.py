@@ -145,9 +145,7 @@ def _train(cell: Cell, measure: Any, variant: str, problem: Problem, budget: flo
     return None if math.isnan(cell.calibration_seconds) else estimator
 
 
-def _time_batch(
-    cell: Cell, predict: Callable[[NDArray[Any]], object], X_test: NDArray[Any], budget: float
-) -> None:
+def _time_batch(cell: Cell, predict: Callable[[NDArray[Any]], object], X_test: NDArray[Any], budget: float) -> None:
     if not cell.point.rows:
         return
     # Refits are not shared among points, so more of them would take long and show nothing new.

@@ -82,9 +82,7 @@ def close_to_icp(summary: pd.DataFrame) -> Claim:
     """Take each measure's worst ratio over all sizes."""
     worst = {}
     for measure in summary["measure"].unique():
-        optimized, icp = (
-            series(summary, measure, name)["seconds_per_point"] for name in ("optimized", "icp")
-        )
+        optimized, icp = (series(summary, measure, name)["seconds_per_point"] for name in ("optimized", "icp"))
         # Timing out where ICP finished counts against the claim.
         ratios = (optimized.fillna(float("inf")) / icp).dropna()
         if len(ratios):

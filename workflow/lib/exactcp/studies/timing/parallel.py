@@ -97,8 +97,7 @@ def _estimate_batch(estimator: Any, X_test: NDArray[Any], seconds: float, seed: 
     # The kind of worker that the estimator itself uses, so that they hinder each other as much.
     backend = None if estimator.algorithm == "standard" else "threading"
     rates = Parallel(estimator.n_jobs, backend=backend, max_nbytes=None)(
-        delayed(_refits_per_second)(estimator, X_test[0], seconds, seed + worker)
-        for worker in range(estimator.n_jobs)
+        delayed(_refits_per_second)(estimator, X_test[0], seconds, seed + worker) for worker in range(estimator.n_jobs)
     )
     return refits_per_row * len(X_test) / sum(rates)
 

@@ -53,13 +53,9 @@ def headline_table(cells: pd.DataFrame) -> Table:
             "Variant": VARIANT_LABELS[row.variant],
             "A point": _time(row.seconds_per_point, row.status),
             "Published": format_seconds(row.published_seconds_per_point),
-            "Faster than standard": BLANK
-            if row.variant == "standard"
-            else _ratio(row.speedup, row.speedup_status),
+            "Faster than standard": BLANK if row.variant == "standard" else _ratio(row.speedup, row.speedup_status),
             "A point in a batch": format_seconds(row.batch_seconds_per_point),
-            "Training": "timed out"
-            if math.isnan(row.training_seconds)
-            else format_seconds(row.training_seconds),
+            "Training": "timed out" if math.isnan(row.training_seconds) else format_seconds(row.training_seconds),
             "Published training": format_seconds(row.published_training_seconds),
             "Calibration": format_seconds(row.calibration_seconds),
         }

@@ -26,9 +26,7 @@ def plot_by_dataset(scores: pd.DataFrame) -> Figure:
         ax.title.set_fontsize("medium" if columns == 2 else "small")
         for graph, runs in scores[(scores["dataset"] == dataset) & (scores["mode"] == mode)].groupby("graph"):
             colour = GRAPH_COLOURS[graph]
-            ax.plot(
-                runs["k"], runs["sortedness"], GRAPH_MARKERS[graph], color=colour, markersize=2, alpha=0.5
-            )
+            ax.plot(runs["k"], runs["sortedness"], GRAPH_MARKERS[graph], color=colour, markersize=2, alpha=0.5)
             ax.plot(runs.groupby("k")["sortedness"].mean().dropna(), color=colour, linewidth=0.9)
     return label(figure, "k", "Sortedness")
 

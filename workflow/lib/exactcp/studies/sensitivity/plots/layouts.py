@@ -46,9 +46,7 @@ def _draw(ax: Axes, run: Run | None) -> None:
     turned = PCA(n_components=2).fit_transform(run.positions)
     colour = GRAPH_COLOURS[run.graph]
     # Rasterized, or a large data set would make a PDF of many megabytes.
-    ax.add_collection(
-        LineCollection(turned[run.edges], colors=colour, linewidths=0.3, alpha=0.6, rasterized=True)
-    )
+    ax.add_collection(LineCollection(turned[run.edges], colors=colour, linewidths=0.3, alpha=0.6, rasterized=True))
     # At small k a component can shrink until its edges have no length.
     ax.scatter(turned[:, 0], turned[:, 1], s=0.5, color=colour, linewidths=0, rasterized=True)
     ax.set_aspect("equal", adjustable="datalim")

@@ -19,9 +19,7 @@ def modes_in(frame: pd.DataFrame) -> list[str]:
     return [mode for mode in MODES if mode in set(frame["mode"])]
 
 
-def panels(
-    titles: Sequence[str], columns: int, height: float, share: bool = True
-) -> tuple[Figure, list[Axes]]:
+def panels(titles: Sequence[str], columns: int, height: float, share: bool = True) -> tuple[Figure, list[Axes]]:
     """A page-wide figure with a panel for each title. With none, it says that there is nothing to show."""
     if not titles:
         figure = Figure(figsize=(PAGE_WIDTH, 0.6))
