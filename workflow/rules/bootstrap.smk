@@ -3,9 +3,7 @@
 
 rule simulate_bootstrap:
     input:
-        code=modules(
-            "measures/_samples.py", "studies/bootstrap/simulation.py", "studies/bootstrap/expectation.py"
-        ),
+        code=modules("measures/_samples.py", "studies/bootstrap/simulation.py", "studies/bootstrap/expectation.py"),
     output:
         raw_result(f"{RESULTS}/bootstrap/samples.csv"),
     log:

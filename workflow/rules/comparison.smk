@@ -122,9 +122,7 @@ rule tabulate_comparison:
             "comparison",
             "Classification: full CP against ICP",
             keys=PAIR_KEYS,
-            deterministic=expand(
-                "{method}_{name}", method=["cp", "icp"], name=["fuzziness", "error", "set_size"]
-            ),
+            deterministic=expand("{method}_{name}", method=["cp", "icp"], name=["fuzziness", "error", "set_size"]),
         ).values(),
         time=table("comparison_time", "comparison", "Time for a whole data set").values(),
         regression=table(

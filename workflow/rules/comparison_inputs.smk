@@ -12,12 +12,8 @@ def measures_for(dataset):
     """The settings, by name, of the listed measures that suit the data set's task."""
     from exactcp.measures import MEASURES
 
-    entries = {
-        name: config["measures"][name] for name in DATASETS[dataset].get("measures", COMPARISON["measures"])
-    }
-    return {
-        name: entry for name, entry in entries.items() if MEASURES[entry["type"]].task == task_of(dataset)
-    }
+    entries = {name: config["measures"][name] for name in DATASETS[dataset].get("measures", COMPARISON["measures"])}
+    return {name: entry for name, entry in entries.items() if MEASURES[entry["type"]].task == task_of(dataset)}
 
 
 def unknown_measures():
@@ -39,9 +35,7 @@ def unsuited_measures():
 
 def shard_files(dataset, measures, suffix):
     shards = DATASETS[dataset].get("shards", COMPARISON["shards"])
-    return expand(
-        SHARD + suffix, dataset=dataset, measure=measures, shard=range(1, shards + 1), shards=shards
-    )
+    return expand(SHARD + suffix, dataset=dataset, measure=measures, shard=range(1, shards + 1), shards=shards)
 
 
 def prediction_settings(wildcards):

@@ -25,9 +25,7 @@ def source_of(name):
 
 
 def table_files(name):
-    return [
-        str(Path(DATASETS[name][key]).expanduser()) for key in ("file", "test_file") if key in DATASETS[name]
-    ]
+    return [str(Path(DATASETS[name][key]).expanduser()) for key in ("file", "test_file") if key in DATASETS[name]]
 
 
 def dataset_modules(name):

@@ -9,19 +9,14 @@ def benchmark_if_asked(wildcards):
     """The benchmark runs by name only; as a standing input it would rerun whenever it was out of date."""
     if "benchmark" not in workflow.dag_settings.targets:
         return []
-    return [
-        path for exhibit in EXHIBITS if exhibit["stage"] == "benchmark" for path in exhibit["files"].values()
-    ]
+    return [path for exhibit in EXHIBITS if exhibit["stage"] == "benchmark" for path in exhibit["files"].values()]
 
 
 def optional_files(wildcards):
     """When each file that the report uses, if it is there, last changed."""
     paths = [*COMMITTED_REFERENCE.glob("tables/*.csv")]
     paths += [
-        Path(path)
-        for exhibit in EXHIBITS
-        if exhibit["stage"] == "benchmark"
-        for path in exhibit["files"].values()
+        Path(path) for exhibit in EXHIBITS if exhibit["stage"] == "benchmark" for path in exhibit["files"].values()
     ]
     return {str(path): path.stat().st_mtime for path in sorted(paths) if path.exists()}
 

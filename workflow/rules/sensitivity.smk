@@ -96,9 +96,7 @@ rule tabulate_sensitivity:
         code=sensitivity_modules("claims", "summary", "table")
         + modules("studies/sensitivity/published.csv", "studies/tables.py"),
     output:
-        **table(
-            "sensitivity", "sensitivity", "Sortedness of k-MST and k-NN layouts, beside the published values"
-        ),
+        **table("sensitivity", "sensitivity", "Sortedness of k-MST and k-NN layouts, beside the published values"),
         claims=claims_file("sensitivity"),
     log:
         f"{LOGS}/tabulate_sensitivity.log",
@@ -120,8 +118,7 @@ rule plot_sortedness:
     input:
         scores=rules.collect_sortedness.output.scores,
         changes=rules.collect_sortedness.output.changes,
-        code=sensitivity_modules("plots/boxes", "plots/curves", "plots/panels")
-        + modules("studies/figures.py"),
+        code=sensitivity_modules("plots/boxes", "plots/curves", "plots/panels") + modules("studies/figures.py"),
     output:
         by_dataset=figure(
             "sensitivity/by_dataset", "sensitivity", "Sortedness against k", caption="sensitivity_by_dataset"

@@ -27,9 +27,7 @@ def missing_table(name):
 def sensitivity_problems():
     if SENSITIVITY["segments"] > SENSITIVITY["largest_k"] - 2:
         yield "sensitivity.segments: there can be at most largest_k − 2."
-    yield from unknown_keys(
-        SENSITIVITY["datasets"], list(SENSITIVITY["sources"]), ["sensitivity", "datasets"]
-    )
+    yield from unknown_keys(SENSITIVITY["datasets"], list(SENSITIVITY["sources"]), ["sensitivity", "datasets"])
     for name in filter(SENSITIVITY["sources"].__contains__, SENSITIVITY["datasets"]):
         source, where = sweep_source(name), f"sensitivity.sources.{name}"
         if len({"builtin", "url", "file"} & set(source)) != 1:
@@ -65,9 +63,7 @@ def sweep_files(names):
 
 def fuzziness_datasets():
     """The comparison's classification data, without the shuffled copies."""
-    return [
-        name for name in COMPARED if task_of(name) == "classification" and not DATASETS[name].get("shuffle")
-    ]
+    return [name for name in COMPARED if task_of(name) == "classification" and not DATASETS[name].get("shuffle")]
 
 
 def download_records(names):

@@ -31,9 +31,7 @@ CLOCKED_CODE = core_modules() + modules(
 )
 SUMMARY_CODE = modules("studies/labels.py", "studies/timing/summary.py")
 # Room for several copies of the largest training set, at 8 bytes a number.
-TIMING_MEMORY = (
-    1500 + max(*TIMING["sizes"], PARALLEL["large_examples"]) * TIMING["features"] * 8 * 10 // 10**6
-)
+TIMING_MEMORY = 1500 + max(*TIMING["sizes"], PARALLEL["large_examples"]) * TIMING["features"] * 8 * 10 // 10**6
 
 
 wildcard_constraints:
@@ -80,8 +78,7 @@ rule time_measure:
         mem_mb=TIMING_MEMORY,
         # Minutes. Of the three variants of a size, it is the standard one that uses up its budget.
         runtime=30
-        + int(TIMING["training_budget_seconds"] + len(TIMING["sizes"]) * TIMING["prediction_budget_seconds"])
-        // 60,
+        + int(TIMING["training_budget_seconds"] + len(TIMING["sizes"]) * TIMING["prediction_budget_seconds"]) // 60,
     params:
         measure=lambda wildcards: config["measures"][wildcards.measure],
         sizes=sorted(TIMING["sizes"]),
@@ -142,14 +139,10 @@ rule plot_timing:
         cells=TIMING_CELLS,
         code=SUMMARY_CODE + modules("studies/figures.py", "studies/timing/figures.py"),
     output:
-        prediction=list(
-            figure("fig1_prediction_time", "timing", "Figure 1: time to predict a point").values()
-        ),
+        prediction=list(figure("fig1_prediction_time", "timing", "Figure 1: time to predict a point").values()),
         training=list(figure("fig2_training_time", "timing", "Figure 2: time to train").values()),
         regression=list(figure("fig3_regression_time", "timing", "Figure 3: k-NN regression").values()),
-        simplified=list(
-            figure("fig5_simplified_knn", "timing", "Figure 5: simplified k-NN and k-NN").values()
-        ),
+        simplified=list(figure("fig5_simplified_knn", "timing", "Figure 5: simplified k-NN and k-NN").values()),
     log:
         f"{LOGS}/plot_timing.log",
     conda:
