@@ -99,6 +99,30 @@ bootstrap:
   sizes: [100, 1000, 10000, 100000]
   repetitions: 10
 
+# Speed, memory and set size beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
+benchmark:
+  # With their default settings, not those under `measures`. `knn` must be among them.
+  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]
+  # The synthetic data. All test rows are predicted in one call. MNIST is run if the comparison has it.
+  examples: 100000
+  features: 30
+  test_rows: 1000
+  # Other sizes: for the forest; beside online-cp; the largest, for k-NN and LS-SVM; and for the distorted
+  # data and the sweeps of features and classes.
+  forest_examples: 46415
+  online_examples: 5000
+  largest_examples: 1000000
+  sweep_examples: 20000
+  # A call is repeated until it has taken this long in all, and the median is kept.
+  enough_seconds: 2
+  growth:
+    examples: [1000, 3000, 10000, 30000, 100000]
+    features: [3, 10, 30, 100, 300]
+    classes: [2, 10, 50]
+  # Training sizes on the real data sets, and how many random splits each gets.
+  peer_sizes: [40, 100, 300]
+  peer_splits: 20
+
 # How UMAP layouts of k-MST and k-NN graphs, and full k-NN CP, depend on k (docs/sensitivity.md).
 sensitivity:
   # Entries of `sources`, below.

@@ -1,7 +1,6 @@
 """Points made to defeat a float32 screen, a bounding box or a projection."""
 
 
-
 def _with_wild_row(rng, n, d):
     X = rng.normal(size=(n, d))
     X[7] = 1e12

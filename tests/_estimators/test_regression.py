@@ -3,7 +3,7 @@ import pytest
 
 from cases import FAST_REGRESSION, REGRESSION, each, examples, full
 from exactcp import FullConformalRegressor, InductiveConformalRegressor
-from exactcp._regions import Lines, Targets
+from exactcp._regions import Lines, Targets, p_values, regions
 from exactcp.measures import KNNResidual, RidgeResidual
 
 REGRESSORS = [FullConformalRegressor, InductiveConformalRegressor]
@@ -26,8 +26,8 @@ def test_p_values_agree_with_the_region_everywhere(measure, estimator, shape):
     X, y, X_test = examples(shape, task="regression")
     model, levels = estimator(measure, random_state=0).fit(X, y), [0.25, 0.5, 0.875]
     hulls = model.predict_interval(X_test, levels)
-    for row, regions in enumerate(model.predict_region(X_test, levels)):
-        for position, region in enumerate(regions):
+    for row, by_level in enumerate(model.predict_region(X_test, levels)):
+        for position, region in enumerate(by_level):
             targets = probes(region)
             p = model.predict_p(X_test[[row] * len(targets)], targets)
             np.testing.assert_array_equal(p > 1 - levels[position], inside(region, targets))
@@ -40,12 +40,18 @@ def test_the_sweep_against_a_count_on_random_lines():
     targets = np.arange(-30, 30, 0.25)
     for _ in range(300):
         c, b = rng.integers(-4, 5, 6).astype(float), rng.choice([0, 0.5, -0.5, 1, -1, 3, -3], 6)
-        standing = np.sort(rng.integers(0, 6, 5)).astype(float)
-        lines = Lines(Targets(np.zeros(1), 0.0, 0.0, 0.0), 0.0, c, b, np.zeros(6), standing, standing[1:4:2])
-        scores = np.vstack([np.abs(c[:, None] + b[:, None] * targets), np.outer(standing[::2], targets * 0 + 1)])
+        # Either three scores stand still while six are replaced, or there are only the six that move.
+        still, replaced = rng.integers(0, 6, (2, 6 * rng.integers(2))).astype(float)
+        still = still[:3]
+        standing = np.sort(np.concatenate([still, replaced]))
+        exact = Targets(np.zeros(1), 0.0, 0.0, 0.0)
+        lines = Lines(exact, np.zeros(1), np.array([0, 6]), c, b, np.zeros(6), standing, replaced)
+        scores = np.vstack([np.abs(c[:, None] + b[:, None] * targets), np.outer(still, np.ones(len(targets)))])
         counts = (scores >= np.abs(targets)).sum(axis=0)
-        assert [lines.p_value(target) for target in targets[::7]] == list((counts[::7] + 1) / 10)
-        for needed, region in enumerate(lines.regions(list(range(10)))):
+        p = [p_values(lines, np.array([target]))[0] for target in targets[::7]]
+        assert p == list((counts[::7] + 1) / (len(scores) + 1))
+        for needed in range(len(scores) + 1):
+            (region,) = regions(lines, needed)
             np.testing.assert_array_equal(inside(region, targets), counts >= needed)
             kinds |= {"gap"} if len(region) > 1 else set()
             kinds |= {"point"} if (region[:, 0] == region[:, 1]).any() else set()

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from cases import each
 from exactcp._kernels import tiled_search
-from exactcp._kernels.distances import Metric, squared_distances
+from exactcp._kernels.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
 from exactcp._kernels.sketch import Projection, choose_projection
 from exactcp._kernels.tiled_search import TiledSearch
 from hostile import HOSTILE
@@ -63,7 +63,7 @@ def test_any_projection_is_safe(kind, monkeypatch):
     rng = np.random.default_rng(1)
     X = HOSTILE[kind](rng, 1600, 12)
     projection = Projection(X[0], np.linalg.qr(rng.normal(size=(12, 11))).Q)
-    monkeypatch.setattr(tiled_search, "choose_projection", lambda points: projection)
+    monkeypatch.setattr(tiled_search, "choose_projection", lambda points, row_bytes: projection)
     assert_finds_all(X[:1500], X[1500:])
 
 
@@ -76,8 +76,21 @@ def test_images_are_projected_and_held_as_bytes(fraction):
     assert search.projection.axes.shape[1] <= 32
 
 
+@each("kind", HOSTILE)
+def test_a_screen_that_ends_at_any_stage_is_safe(kind):
+    # Axes that shrink slowly, so that blocks are ruled out after one, two or three stages.
+    X = HOSTILE[kind](np.random.default_rng(6), 1300, 100) * 0.98 ** np.arange(100)
+    assert_finds_all(X[:1200], X[1200:])
+
+
+def test_the_widest_rows_of_bytes_do_not_overflow():
+    rows = np.repeat(np.array([[0], [255]], dtype=np.uint8), MOST_BYTES, axis=1)
+    squared = paired_squared_distances(rows, np.array([0, 1]), rows, np.array([1, 0]))
+    assert squared.tolist() == [255**2 * MOST_BYTES] * 2
+
+
 def test_noise_is_not_projected():
-    assert choose_projection(np.random.default_rng(3).normal(size=(9000, 100))) is None
+    assert choose_projection(np.random.default_rng(3).normal(size=(9000, 100)), 800) is None
 
 
 def test_more_pairs_than_fit_at_once(monkeypatch):

@@ -27,6 +27,19 @@ bootstrap:
   ensemble_sizes: [2, 10, 50]
   sizes: [100, 1000]
 
+benchmark:
+  measures: [knn, random_forest]
+  examples: 2000
+  test_rows: 50
+  forest_examples: 500
+  online_examples: 500
+  largest_examples: 4000
+  sweep_examples: 1000
+  enough_seconds: 0.02
+  growth: {examples: [500, 2000], features: [3, 30], classes: [2, 5]}
+  peer_sizes: [40, 100]
+  peer_splits: 2
+
 sensitivity:
   datasets: [iris]
   segments: 3

@@ -40,5 +40,6 @@ class InductiveRegression:
         return self.predictor.predict(X, n_jobs)
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
-        for row, prediction in enumerate(self.predictor.centred(X, n_jobs)):
-            consume(row, Lines(self.targets, prediction, standing=self.standing))
+        none_move = np.zeros(len(X) + 1, dtype=np.intp)
+        predictions = self.predictor.centred(X, n_jobs)
+        consume(np.arange(len(X)), Lines(self.targets, predictions, none_move, standing=self.standing))

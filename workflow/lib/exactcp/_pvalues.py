@@ -29,7 +29,7 @@ class Tally(NamedTuple):
 def count_against(others: Floats, score: float, tolerance: Tolerance) -> tuple[int, int]:
     """Return how many of `others` lie above `score`, and how many above or level."""
     low, high = tolerance.band(np.asarray(score))
-    return np.count_nonzero(others > high), np.count_nonzero(others >= low)
+    return int(np.count_nonzero(others > high)), int(np.count_nonzero(others >= low))
 
 
 def class_members(y: Ints, n_classes: int) -> list[Ints]:

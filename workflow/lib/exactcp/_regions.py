@@ -5,13 +5,14 @@ i's is |c_i + b_i·u|. On either side of the prediction, i falls below the test 
 at most: its *exclusion*. A target is in the region while few enough exclusions cover it.
 """
 
-from bisect import bisect_left
-from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats
+from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.jit import bare_kernel, kernel
+from exactcp._kernels.sorting import sort_window
 
 
 class Targets(NamedTuple):
@@ -22,12 +23,9 @@ class Targets(NamedTuple):
     spread: float
     tolerance: float
 
-    def slack(self, own: Floats, residuals: Floats) -> Floats:
-        return self.tolerance * (np.abs(own) + np.abs(residuals))
-
     def padded(self, own: Floats, residuals: Floats) -> Floats:
         """Return the scores of residuals that do not depend on u, with their slack."""
-        return np.abs(residuals) + self.slack(own, residuals)
+        return np.abs(residuals) + self.tolerance * (np.abs(own) + np.abs(residuals))
 
 
 def centre_targets(y: Floats, shift: bool, tolerance: float) -> Targets:
@@ -37,99 +35,175 @@ def centre_targets(y: Floats, shift: bool, tolerance: float) -> Targets:
     return Targets(values, offset, float(np.median(sizes)) if len(sizes) else 0.0, tolerance)
 
 
-def _nothing() -> Floats:
-    return np.empty(0)
+_NONE = np.empty(0)
 
 
-@dataclass
-class Lines:
-    """The scores of all examples against one test row, as functions of u."""
+class Lines(NamedTuple):
+    """The scores of all examples against each of some test rows, as functions of u."""
 
     targets: Targets
-    prediction: float  # less the offset
-    # Scores that move with u, and the targets of their examples.
-    intercepts: Floats = field(default_factory=_nothing)
-    slopes: Floats = field(default_factory=_nothing)
-    own: Floats = field(default_factory=_nothing)
-    # Padded scores that stand still, ascending, and those among them that the moving ones replace.
-    standing: Floats = field(default_factory=_nothing)
-    replaced: Floats = field(default_factory=_nothing)
+    predictions: Floats  # less the offset
+    # Scores that move with u, and the targets of their examples. Row r has those from ends[r] to ends[r + 1].
+    ends: Ints
+    intercepts: Floats = _NONE
+    slopes: Floats = _NONE
+    own: Floats = _NONE
+    # Padded scores that stand still, ascending, and if there are any, the one that each moving score replaces.
+    standing: Floats = _NONE
+    replaced: Floats = _NONE
 
-    def __post_init__(self) -> None:
-        self.n = len(self.intercepts) + len(self.standing) - len(self.replaced)
-        self._test_slack = self.targets.tolerance * (abs(self.prediction) + self.targets.spread)
+    @classmethod
+    def of_one_row(cls, targets: Targets, prediction: float, intercepts: Floats, slopes: Floats) -> "Lines":
+        """Return the lines of a row that moves every example's score."""
+        return cls(targets, np.array([prediction]), np.array([0, len(slopes)]), intercepts, slopes, targets.values)
 
-    def p_value(self, target: float) -> float:
-        sign = 1 if target >= self.targets.offset + self.prediction else -1
-        position = sign * target
-        starts, stops = self._exclusions(sign)
-        excluded = (
-            bisect_left(self.standing, position, key=lambda score: self._position(score, sign))
-            - np.count_nonzero(self._position(self.replaced, sign) < position)
-            + np.count_nonzero((starts < position) & (position < stops))
-        )
-        return (self.n - excluded + 1) / (self.n + 1)
 
-    def regions(self, needed: list[int]) -> list[Floats]:
-        """Return for each count the closed intervals, ascending, where that many scores reach the test row's."""
-        allowances = [self.n - count for count in needed]
-        if len(self.intercepts) == 0:
-            radii = (self.standing[allowed] if allowed < self.n else np.inf for allowed in allowances)
-            return [np.array([[-self._position(radius, -1), self._position(radius, 1)]]) for radius in radii]
-        regions = []
-        for below, above in zip(self._side(-1, allowances), self._side(1, allowances), strict=True):
+@kernel
+def p_values(lines: Lines, candidates: Floats) -> Floats:
+    """Return the p-value of each row's candidate target."""
+    p = np.empty(len(candidates))
+    for row in range(len(p)):
+        sign = 1.0 if candidates[row] >= lines.targets.offset + lines.predictions[row] else -1.0
+        position = sign * candidates[row]
+        excluded, beyond = 0, len(lines.standing)
+        while excluded < beyond:
+            middle = (excluded + beyond) // 2
+            if _position(lines, row, sign, lines.standing[middle]) < position:
+                excluded = middle + 1
+            else:
+                beyond = middle
+        for line in range(lines.ends[row], lines.ends[row + 1]):
+            start, stop = _exclusion(lines, row, sign, line)
+            excluded += start < position < stop
+            if len(lines.replaced):
+                excluded -= _position(lines, row, sign, lines.replaced[line]) < position
+        n = _count(lines, row)
+        p[row] = (n - excluded + 1) / (n + 1)
+    return p
+
+
+def regions(lines: Lines, needed: int) -> list[Floats]:
+    """Return for each row the closed intervals, ascending, where `needed` scores reach the test row's."""
+    # On each side, a piece after the first begins where an exclusion ends or is cancelled.
+    ends = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(lines.predictions)))
+    stops = _fill_regions(lines, needed, ends).tolist()
+    pieces = ends[: stops[-1]].reshape(-1, 2).copy()
+    return [pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])]
+
+
+@kernel
+def _fill_regions(lines: Lines, needed: int, ends: Floats) -> Ints:
+    stops, filled = np.empty(len(lines.predictions), dtype=np.int64), 0
+    for row in range(len(stops)):
+        for sign in (-1.0, 1.0):
+            side = _side(lines, row, sign, _count(lines, row) - needed)
             # Both sides begin at the prediction, which nothing excludes.
-            ends = np.concatenate([-below[:0:-1], above[1:]])
-            regions.append(ends.reshape(-1, 2))
-        return regions
-
-    def _position(self, distance: Floats, sign: int) -> Floats:
-        """Return sign × the target at a distance from the prediction. P-values and regions share this rounding."""
-        return sign * self.targets.offset + (sign * self.prediction + (distance + self._test_slack))
-
-    def _exclusions(self, sign: int) -> tuple[Floats, Floats]:
-        """Solve |c + b·u| + slack < u for u > 0, with b made non-negative."""
-        c = self.intercepts * np.where(self.slopes < 0, -sign, sign)
-        b = np.abs(self.slopes)
-        slack = self.targets.slack(self.own, c) + self._test_slack
-        excess = np.where(np.abs(b - 1) <= self.targets.tolerance, 0, b - 1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossing = -(c + slack) / excess
-        starts = (slack - c) / (1 + b)
-        starts = np.where(excess < 0, np.maximum(starts, crossing), np.where(c + slack < 0, starts, np.inf))
-        stops = np.where(excess > 0, crossing, np.inf)
-        origin, offset = sign * self.prediction, sign * self.targets.offset
-        starts, stops = offset + (origin + starts), offset + (origin + stops)
-        real = starts < stops
-        return starts[real], stops[real]
-
-    def _side(self, sign: int, allowances: list[int]) -> list[Floats]:
-        """Return for each allowance the end points of the pieces on one side, as sign × target."""
-        starts, stops = self._exclusions(sign)
-        bounded = stops < np.inf
-        rays, opens = np.sort(starts[~bounded]), np.sort(starts[bounded])
-        closes, replaced = np.sort(stops[bounded]), np.sort(self._position(self.replaced, sign))
-        sides = []
-        for allowed in allowances:
-            # The other exclusions shift a rank by no more than their number, so only a window of each sorted run matters.
-            first = min(max(allowed - len(rays) - len(opens), 0), len(self.standing))
-            window = self._position(self.standing[first : allowed + len(replaced) + 1], sign)
-            first_ray = min(max(allowed - len(opens) - len(self.standing), 0), len(rays))
-            rising = np.sort(np.concatenate([window, rays[first_ray : allowed + len(replaced) + 1], opens]))
-            origin = sign * (self.targets.offset + self.prediction)
-            sides.append(_sweep(origin, rising, replaced, closes, allowed - first - first_ray))
-        return sides
+            for place in range(1, len(side)):
+                ends[filled] = side[place] if sign > 0 else -side[len(side) - place]
+                filled += 1
+        stops[row] = filled
+    return stops
 
 
+@bare_kernel
+def _count(lines: Lines, row: int) -> int:
+    return len(lines.standing) or lines.ends[row + 1] - lines.ends[row]
+
+
+@bare_kernel
+def _test_slack(lines: Lines, row: int) -> float:
+    return lines.targets.tolerance * (abs(lines.predictions[row]) + lines.targets.spread)
+
+
+@bare_kernel
+def _position(lines: Lines, row: int, sign: float, score: float) -> float:
+    """Return sign × the target where the test row reaches a padded score. P-values and regions share this rounding."""
+    return sign * lines.targets.offset + (sign * lines.predictions[row] + (score + _test_slack(lines, row)))
+
+
+@bare_kernel
+def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, float]:
+    """Solve |c + b·u| + slack < u for u > 0, with b made non-negative. The result may be empty."""
+    tolerance = lines.targets.tolerance
+    b, c = abs(lines.slopes[line]), lines.intercepts[line] * (-sign if lines.slopes[line] < 0 else sign)
+    slack = tolerance * (abs(lines.own[line]) + abs(c)) + _test_slack(lines, row)
+    excess = 0.0 if abs(b - 1) <= tolerance else b - 1
+    start, crossing = (slack - c) / (1 + b), -(c + slack) / excess
+    if excess < 0:
+        start = max(start, crossing)
+    elif not c + slack < 0:
+        start = np.inf
+    stop = crossing if excess > 0 else np.inf
+    origin, offset = sign * lines.predictions[row], sign * lines.targets.offset
+    return offset + (origin + start), offset + (origin + stop)
+
+
+@kernel
+def _side(lines: Lines, row: int, sign: float, allowed: int) -> Floats:
+    """Return the end points, as sign × target, of the pieces on one side that at most `allowed` exclusions cover."""
+    first_line, n_lines = lines.ends[row], lines.ends[row + 1] - lines.ends[row]
+    rays, opens, closes = np.empty(n_lines), np.empty(n_lines), np.empty(n_lines)
+    cancelled = np.empty(n_lines if len(lines.replaced) else 0)
+    n_rays = n_bounded = 0
+    for line in range(n_lines):
+        start, stop = _exclusion(lines, row, sign, first_line + line)
+        if start < stop == np.inf:
+            rays[n_rays] = start
+            n_rays += 1
+        elif start < stop:
+            opens[n_bounded], closes[n_bounded] = start, stop
+            n_bounded += 1
+    for line in range(len(cancelled)):
+        cancelled[line] = _position(lines, row, sign, lines.replaced[first_line + line])
+
+    # The other exclusions shift a rank by no more than their number, so only a window of each kind matters.
+    last = allowed + len(cancelled) + 1
+    first = min(max(allowed - n_rays - n_bounded, 0), len(lines.standing))
+    first_ray = min(max(allowed - n_bounded - len(lines.standing), 0), n_rays)
+    sort_window(rays[:n_rays], first_ray, last)
+    standing, rays = lines.standing[first:last], rays[first_ray : min(last, n_rays)]
+    rising = np.empty(len(standing) + len(rays) + n_bounded)
+    for place in range(len(standing)):
+        rising[place] = _position(lines, row, sign, standing[place])
+    for place in range(len(rays)):
+        rising[len(standing) + place] = rays[place]
+    for place in range(n_bounded):
+        rising[len(standing) + len(rays) + place] = opens[place]
+    for points in (rising, cancelled, closes[:n_bounded]):
+        sort_window(points, 0, len(points))
+    origin = sign * (lines.targets.offset + lines.predictions[row])
+    return _sweep(origin, rising, cancelled, closes[:n_bounded], allowed - first - first_ray)
+
+
+@kernel
 def _sweep(origin: float, rising: Floats, cancelled: Floats, closes: Floats, allowed: int) -> Floats:
     """Return the ends of the pieces past `origin` that at most `allowed` exclusions cover.
 
     One begins just after each of `rising`, except those in `cancelled`, and one has ended at each of `closes`.
     """
-    points = np.unique(np.concatenate([[origin], rising, cancelled, closes]))
-    ended = closes.searchsorted(points, "right")
-    inside_at = rising.searchsorted(points) - cancelled.searchsorted(points) - ended <= allowed
-    inside_after = rising.searchsorted(points, "right") - cancelled.searchsorted(points, "right") - ended <= allowed
-    inside_before = np.concatenate([[False], inside_after[:-1]])
-    beyond = [np.inf] if inside_after[-1] else []
-    return np.sort(np.concatenate([points[inside_at & ~inside_before], points[inside_at & ~inside_after], beyond]))
+    ends, count = np.empty(2 * (len(closes) + len(cancelled) + 1)), 0
+    point, risen, dropped, closed = origin, 0, 0, 0
+    while point < np.inf:
+        closed, next_close = _passed(closes, closed, point)
+        inside_at = risen - dropped - closed <= allowed
+        risen, next_rise = _passed(rising, risen, point)
+        dropped, next_drop = _passed(cancelled, dropped, point)
+        if inside_at and count % 2 == 0:
+            ends[count] = point
+            count += 1
+        if inside_at and risen - dropped - closed > allowed:
+            ends[count] = point
+            count += 1
+        point = min(next_rise, next_drop, next_close)
+    if count % 2:
+        ends[count] = np.inf
+        count += 1
+    return ends[:count]
+
+
+@bare_kernel
+def _passed(ascending: Floats, count: int, point: float) -> tuple[int, float]:
+    """Return how many values, at least `count`, lie at or before the point, and the next after it."""
+    while count < len(ascending) and ascending[count] <= point:
+        count += 1
+    return count, ascending[count] if count < len(ascending) else np.inf

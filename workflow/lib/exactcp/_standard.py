@@ -42,7 +42,7 @@ class StandardClassification:
 
     def _compare(self, x: Floats, label: int) -> tuple[float, int, int]:
         n = len(self.bag.y)
-        rivals = np.flatnonzero(self.bag.y == label) if self.bag.mondrian else range(n)
+        rivals = np.flatnonzero(self.bag.y == label).tolist() if self.bag.mondrian else range(n)
         score = self._left_out(x, label, n)
         return score, *count_against(np.array([self._left_out(x, label, i) for i in rivals]), score, self.tolerance)
 
@@ -70,7 +70,7 @@ class StandardRegression:
         for start in range(0, len(X), 64):
             tasks = [(x,) for x in X[start : start + 64]]
             for row, lines in enumerate(_map_processes(self._lines, tasks, n_jobs), start):
-                consume(row, lines)
+                consume(np.array([row]), lines)
 
     def refits(self, x: Floats) -> Refits:
         return Refits(lambda _, i: self._left_out(x, i), 1, len(self.bag.y) + 1)
@@ -79,15 +79,15 @@ class StandardRegression:
         y = self.targets.values
         known, weight = np.array([self._left_out(x, i) for i in range(len(y) + 1)]).T
         prediction = known[-1]
-        return Lines(self.targets, prediction, y - known[:-1] - weight[:-1] * prediction, -weight[:-1], y)
+        return Lines.of_one_row(self.targets, prediction, y - known[:-1] - weight[:-1] * prediction, -weight[:-1])
 
     def _left_out(self, x: Floats, i: int) -> tuple[float, float]:
         """Predict example i from the others and x: the part from known targets, and the weight of x's target."""
         X, y = self.bag.X, self.targets.values
         if i == len(y):
-            return self.measure._weights(X, x) @ y, 0.0
+            return float(self.measure._weights(X, x) @ y), 0.0
         weights = self.measure._weights(_swapped(X, i, x), X[i])
-        return weights @ _swapped(y, i, 0), weights[i]
+        return float(weights @ _swapped(y, i, 0)), weights[i]
 
 
 def _swapped(values: Any, i: int, replacement: Any) -> Any:

@@ -83,7 +83,7 @@ class ConformalEstimator(BaseEstimator):
         if len(checked) == 0:
             raise ValueError("X has no rows.")
         check_magnitude("X", checked)
-        return np.array(checked, order="C") if copy else np.require(checked, requirements="CWA")
+        return np.array(checked, order="C") if copy else np.require(checked, requirements=["C", "W", "A"])
 
     def _check_column_order(self, X: Any, reset: bool) -> None:
         given, fitted = list(getattr(X, "columns", ())), list(getattr(self, "feature_names_in_", ()))
@@ -130,7 +130,7 @@ class ConformalEstimator(BaseEstimator):
 
 def read_levels(confidence_level: Levels, n_scores: int, outcome: str, examples: str = "examples") -> list[float]:
     """Return one level or several as a list, and warn of any that `n_scores` scores are too few for."""
-    levels = list(confidence_level) if np.ndim(confidence_level) == 1 else [confidence_level]  # type: ignore[arg-type]
+    levels: list[Any] = list(confidence_level) if np.ndim(confidence_level) == 1 else [confidence_level]  # type: ignore[arg-type]
     if not levels:
         raise ValueError("confidence_level must hold at least one level.")
     for level in levels:

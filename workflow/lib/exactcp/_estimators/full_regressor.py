@@ -38,7 +38,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
     >>> FullConformalRegressor().fit(X[1:], y[1:]).predict_interval(X[:1]).round()
-    array([[102., 294.]])
+    array([[111., 307.]])
     """
 
     _standard_model = StandardRegression

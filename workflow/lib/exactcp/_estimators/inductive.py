@@ -18,7 +18,7 @@ class InductiveEstimator(ConformalEstimator):
     calibration_size: float | int | None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on a random part of the examples and calibrate on the rest, or fit on all if `calibration_size` is None."""
+        """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all."""
         with self._all_or_nothing():
             self._take_settings()
             rows = self._rows(X, reset=True)

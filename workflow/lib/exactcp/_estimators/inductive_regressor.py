@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.utils import Tags
+
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.regression import ConformalRegressor
 from exactcp._inductive import InductiveRegression
@@ -48,6 +50,12 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         self.calibration_size = calibration_size
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Fitted on half of scikit-learn's 200 trial rows, k-NN explains less than half of their variance.
+        tags.regressor_tags.poor_score = True
+        return tags
 
     @property
     def _n_scores(self) -> int:

@@ -1,6 +1,6 @@
 """What both conformal regressors predict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,10 @@ from sklearn.base import RegressorMixin
 
 from exactcp._checks import check_magnitude
 from exactcp._estimators.base import ConformalEstimator, Levels, by_level, read_levels
-from exactcp._kernels.arrays import Floats
+from exactcp._kernels.arrays import Floats, Ints
 from exactcp._kernels.threads import one_blas_thread
 from exactcp._levels import count_needed
-from exactcp._regions import Lines
+from exactcp._regions import Lines, p_values, regions
 from exactcp.measures import KNNResidual
 from exactcp.measures._base import Bag
 
@@ -35,7 +35,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         with one_blas_thread():
             points = self._points(X)
             targets = self._read_targets(y, len(points))
-            return np.array(self._from_lines(points, lambda row, lines: lines.p_value(targets[row])))
+            return np.array(self._from_lines(points, lambda rows, lines: p_values(lines, targets[rows])))
 
     def predict_region(self, X: ArrayLike, confidence_level: Levels = 0.9) -> list[Any]:
         """Return for each row the targets with p > 1 − `confidence_level`, as an array of shape (pieces, 2).
@@ -43,27 +43,29 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         The pieces are closed, disjoint and ascending, and may be single points or unbounded. With a list of
         levels, each row gets a list of such arrays.
         """
-        regions = self._regions(X, confidence_level)
-        return regions if np.ndim(confidence_level) else [region for (region,) in regions]
+        return [list(row) if np.ndim(confidence_level) else row[0] for row in self._regions(X, confidence_level)]
 
     def predict_interval(self, X: ArrayLike, confidence_level: Levels = 0.9) -> Floats:
-        """Return the lowest and highest target of each region, of shape (rows, 2). A list of levels adds a last axis."""
-        regions = self._regions(X, confidence_level)
-        hulls = np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in regions])
+        """Return the hull of each region, of shape (rows, 2). A list of levels adds a last axis."""
+        rows = self._regions(X, confidence_level)
+        hulls = np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in rows])
         return by_level(list(hulls.swapaxes(0, 1)), confidence_level)
 
-    def _regions(self, X: ArrayLike, confidence_level: Levels) -> list[list[Floats]]:
+    def _regions(self, X: ArrayLike, confidence_level: Levels) -> list[tuple[Floats, ...]]:
         with one_blas_thread():
             points = self._points(X)
             levels = read_levels(confidence_level, self._n_scores, "the intervals are infinite")
             needed = [count_needed(level, self._n_scores) for level in levels]
-            return self._from_lines(points, lambda _, lines: lines.regions(needed))
+            return self._from_lines(
+                points, lambda _, lines: zip(*(regions(lines, count) for count in needed), strict=True)
+            )
 
-    def _from_lines(self, points: Floats, answer: Callable[[int, Lines], Any]) -> list[Any]:
+    def _from_lines(self, points: Floats, answer: Callable[[Ints, Lines], Iterable[Any]]) -> list[Any]:
         answers = [None] * len(points)
 
-        def keep(row: int, lines: Lines) -> None:
-            answers[row] = answer(row, lines)
+        def keep(rows: Ints, lines: Lines) -> None:
+            for row, result in zip(rows.tolist(), answer(rows, lines), strict=True):
+                answers[row] = result
 
         self._model.lines(points, keep, self._threads)
         return answers

@@ -9,3 +9,5 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+# Rows to take exact distances between: float64, or uint8 on both sides.
+Points = NDArray[Any]

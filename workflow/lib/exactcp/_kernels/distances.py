@@ -6,12 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from exactcp._kernels.arrays import Floats, Ints
+from exactcp._kernels.arrays import Floats, Ints, Points
 from exactcp._kernels.jit import bare_kernel, sum_kernel
+
+# Between rows of this many bytes, a squared distance fits an int32.
+MOST_BYTES = 2**15
 
 
 @sum_kernel
-def squared_distance(a: Floats, i: int, b: Floats, j: int) -> float:
+def squared_distance(a: Points, i: int, b: Points, j: int) -> float:
+    if a.itemsize == 1:
+        whole = np.int32(0)
+        for axis in range(a.shape[1]):
+            step = np.int16(np.int16(a[i, axis]) - np.int16(b[j, axis]))
+            whole = np.int32(whole + np.int32(step) * np.int32(step))
+        return float(whole)
     total = 0.0
     for axis in range(a.shape[1]):
         difference = np.float64(a[i, axis]) - np.float64(b[j, axis])
@@ -27,7 +36,7 @@ def _fill_block(queries: Floats, points: Floats, out: Floats) -> None:
 
 
 @bare_kernel
-def _fill_pairs(queries: Floats, rows: Ints, points: Floats, columns: Ints, out: Floats) -> None:
+def _fill_pairs(queries: Points, rows: Ints, points: Points, columns: Ints, out: Floats) -> None:
     for pair in range(len(out)):
         out[pair] = squared_distance(queries, rows[pair], points, columns[pair])
 
@@ -38,7 +47,7 @@ def squared_distances(queries: Floats, points: Floats) -> Floats:
     return out
 
 
-def paired_squared_distances(queries: Floats, rows: Ints, points: Floats, columns: Ints) -> Floats:
+def paired_squared_distances(queries: Points, rows: Ints, points: Points, columns: Ints) -> Floats:
     out = np.empty(len(rows))
     _fill_pairs(queries, rows, points, columns, out)
     return out

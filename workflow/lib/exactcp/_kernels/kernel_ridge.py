@@ -57,7 +57,8 @@ class KernelRidge:
         """`gram` gives K/ρ. `diagonal` is that of C⁻¹, and `peak` the most it has been in `updates` updates."""
         self.X, self.gram, self.intercept = X, gram, intercept
         self.factor, self.diagonal, self.peak, self.updates = factor, diagonal, peak, updates
-        self.basis, self.slot = np.empty((len(X), 0)), np.arange(len(X))
+        self.basis: Floats = np.empty((len(X), 0))
+        self.slot: Ints = np.arange(len(X))
         # An intercept takes the direction C⁻¹1 out of I − H = C⁻¹.
         self.ones = self._solve(np.ones(len(X))) if intercept else np.zeros(len(X))
         self.ones_total = self.ones.sum() if intercept else np.inf

@@ -43,15 +43,19 @@ def _squared_lengths(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+def _triangle(rows: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
 def _fit_bulk(X: Floats, members: Ints, rho: float, intercept: bool, n_jobs: int) -> tuple[_Bulk, Floats]:
     """Return the fit of `X[members]`, and their leverages in it."""
     features = X.shape[1]
     parts = [members[block] for block in blocks(len(members), max(2048, 8 * features))]
-    centre = sum(X[part].sum(axis=0) for part in parts) / len(members)
+    centre = np.sum([X[part].sum(axis=0) for part in parts], axis=0) / len(members)
     penalty = np.sqrt(rho) * np.eye(features, features + intercept)
     bulk = _Bulk(centre, intercept, penalty)
-    factors = map_threads(lambda part: np.linalg.qr(bulk.design(X[part]), mode="r"), parts, n_jobs)
-    bulk = bulk._replace(factor=np.linalg.qr(np.vstack([*factors, penalty]), mode="r"))
+    factors = map_threads(lambda part: _triangle(bulk.design(X[part])), parts, n_jobs)
+    bulk = bulk._replace(factor=_triangle(np.vstack([*factors, penalty])))
     leverages = map_threads(lambda part: _squared_lengths(bulk.whiten(bulk.design(X[part]))), parts, n_jobs)
     return bulk, np.concatenate(leverages)
 

@@ -5,12 +5,15 @@ With u = 2⁻²⁴, width m and N = ‖a‖² + ‖b‖², the sum ‖a‖² + �
 
 - 4uN from rounding the coordinates,
 - (m + 2)uN from the two norms,
-- (2m + 1)uN from the m + 1 additions, whose partial sums stay below 2N.
+- (2m + m/8 + 4)uN from the additions, whose partial sums stay below 2N.
 
 Sketches that are off by e_a and e_b add at most 8uN + 2²³(e_a² + e_b²), because
 (D − e)² ≥ (1 − η)D² − e²/η with η = 4u. The *floor* subtracts (4m + 64)uN, that last term, and a
 constant for underflow. So it never exceeds the exact squared distance, and a pair whose floor is not
 below a radius is not inside that radius.
+
+The sum is taken in stages of 32 coordinates. Each stage's total is the floor of the coordinates so far, which
+bounds the distance too, so a block of pairs is dropped at the first stage that rules all of them out.
 """
 
 import math
@@ -18,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints, Singles
+from exactcp._kernels.arrays import Floats, Ints, Points, Singles
 from exactcp._kernels.distances import squared_distance
 from exactcp._kernels.jit import bare_kernel
 from exactcp._kernels.simd import (
@@ -28,11 +31,12 @@ from exactcp._kernels.simd import (
     load,
     lowest_bit,
     maximum,
+    multiply,
     multiply_add,
     splat,
     store,
 )
-from exactcp._kernels.tiles import PANEL, TILE, Tiles
+from exactcp._kernels.tiles import PANEL, STAGE, TILE, Tiles
 
 # What `meet` does with a pair that passes the screen.
 MUTUAL = 0  # offer each point to the other's list
@@ -50,7 +54,7 @@ class Side(NamedTuple):
     """The points on one side of a search, with one or more lists of nearest neighbours for each."""
 
     tiles: Tiles
-    points: Floats
+    points: Points
     radii: Floats  # (lists, slots), squared: only what is strictly nearer is of interest
     nearest: Floats  # (lists, points, k), squared and ascending
     indices: Ints
@@ -68,14 +72,16 @@ class _Rounded(NamedTuple):
     """One tile in float32."""
 
     panels: Singles
-    base: Singles  # each point's share of the floor
+    base: Singles  # for each stage, each point's share of the floor
     limit: Singles  # its scaled radius
 
 
 def meet_tiles(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs) -> int:
     """Screen each (tile of a, its list, tile of b, its list). Return how many pairs were noted, or -1 if too many."""
     width = a.tiles.panels.shape[1]
-    left, right = (_Rounded(_aligned(TILE * width), _aligned(TILE), _aligned(TILE)) for _ in range(2))
+    left, right = (
+        _Rounded(_aligned(TILE * width), _aligned(TILE * -(-width // STAGE)), _aligned(TILE)) for _ in range(2)
+    )
     masks = np.empty(_ROWS, dtype=np.int64)
     return _meet_all(a, b, meetings, mode, pairs, left, right, _aligned(_ROWS * SINGLE_LANES), masks)
 
@@ -111,6 +117,7 @@ def _round_tile(side: Side, tile: int, group: int, centre: Floats, scale: float,
     tiles, width = side.tiles, len(centre)
     start, size = tiles.start[tile], tiles.size[tile]
     slots = -(-size // PANEL) * PANEL
+    kept = splat(np.float32(1 - (width + 16) * 2.0**-22))
     for first in range(0, slots, PANEL):
         source = tiles.panels[(start + first) // PANEL]
         target = out.panels[first * width :]
@@ -118,16 +125,16 @@ def _round_tile(side: Side, tile: int, group: int, centre: Floats, scale: float,
             middle, line, rounded = centre[axis], source[axis], target[axis * PANEL :]
             for lane in range(PANEL):
                 rounded[lane] = (line[lane] - middle) * scale
-        for strip in range(0, PANEL, SINGLE_LANES):
-            norms = splat(np.float32(0))
-            for axis in range(width):
-                values = load(target, axis * PANEL + strip)
-                norms = multiply_add(values, values, norms)
-            store(out.base, first + strip, norms)
-    kept = 1 - (width + 16) * 2.0**-22
+        for stage in range(0, width, STAGE):
+            for strip in range(0, PANEL, SINGLE_LANES):
+                norms = splat(np.float32(0))
+                for axis in range(stage, min(stage + STAGE, width)):
+                    values = load(target, axis * PANEL + strip)
+                    norms = multiply_add(values, values, norms)
+                store(out.base, stage // STAGE * TILE + first + strip, multiply(norms, kept))
     error, radii = tiles.error[start:], side.radii[group, start:]
     for slot in range(size):
-        out.base[slot] = out.base[slot] * kept - 2.0**23 * (error[slot] * scale) ** 2 - _SINGLE_UNDERFLOW
+        out.base[slot] -= 2.0**23 * (error[slot] * scale) ** 2 + _SINGLE_UNDERFLOW
         out.limit[slot] = _limit(radii[slot], scale)
     for slot in range(size, slots):
         out.base[slot] = np.inf
@@ -158,23 +165,29 @@ def _next_block(
 ) -> int:
     """From row i on, find the first four rows with a floor below a limit in the strip at j, or return `stop`."""
     strip = j // PANEL * PANEL * width + j % PANEL
-    base, limit = load(right.base, j), load(right.limit, j)
+    limit = load(right.limit, j)
     while i < stop:
-        f0, f1 = add(base, splat(left.base[i])), add(base, splat(left.base[i + 1]))
-        f2, f3 = add(base, splat(left.base[i + 2])), add(base, splat(left.base[i + 3]))
+        f0 = f1 = f2 = f3 = splat(np.float32(0))
+        m0 = m1 = m2 = m3 = 0
         # Unsigned, so that indexing needs no test for negative positions.
         at = np.uint64(i // PANEL * PANEL * width + i % PANEL)
-        for axis in range(width):
-            column = load(right.panels, strip + axis * PANEL)
-            f0 = multiply_add(splat(left.panels[at]), column, f0)
-            f1 = multiply_add(splat(left.panels[at + np.uint64(1)]), column, f1)
-            f2 = multiply_add(splat(left.panels[at + np.uint64(2)]), column, f2)
-            f3 = multiply_add(splat(left.panels[at + np.uint64(3)]), column, f3)
-            at += np.uint64(PANEL)
-        m0 = below(f0, maximum(limit, splat(left.limit[i])))
-        m1 = below(f1, maximum(limit, splat(left.limit[i + 1])))
-        m2 = below(f2, maximum(limit, splat(left.limit[i + 2])))
-        m3 = below(f3, maximum(limit, splat(left.limit[i + 3])))
+        for stage in range(0, width, STAGE):
+            base, own = load(right.base, stage // STAGE * TILE + j), left.base[stage // STAGE * TILE + i :]
+            f0, f1 = add(f0, add(base, splat(own[0]))), add(f1, add(base, splat(own[1])))
+            f2, f3 = add(f2, add(base, splat(own[2]))), add(f3, add(base, splat(own[3])))
+            for axis in range(stage, min(stage + STAGE, width)):
+                column = load(right.panels, strip + axis * PANEL)
+                f0 = multiply_add(splat(left.panels[at]), column, f0)
+                f1 = multiply_add(splat(left.panels[at + np.uint64(1)]), column, f1)
+                f2 = multiply_add(splat(left.panels[at + np.uint64(2)]), column, f2)
+                f3 = multiply_add(splat(left.panels[at + np.uint64(3)]), column, f3)
+                at += np.uint64(PANEL)
+            m0 = below(f0, maximum(limit, splat(left.limit[i])))
+            m1 = below(f1, maximum(limit, splat(left.limit[i + 1])))
+            m2 = below(f2, maximum(limit, splat(left.limit[i + 2])))
+            m3 = below(f3, maximum(limit, splat(left.limit[i + 3])))
+            if not m0 | m1 | m2 | m3:
+                break
         if m0 | m1 | m2 | m3:
             masks[0], masks[1], masks[2], masks[3] = m0, m1, m2, m3
             store(floors, 0, f0)

@@ -63,7 +63,7 @@ class NeighbourSearch:
         self._engine(len(queries), n_jobs).scan(queries, 0, radii, True, consume, n_jobs)
 
     def of_members(self, k: int, n_lists: int, n_jobs: int, rows: Ints | None = None) -> Lists:
-        """Return the k nearest other points of `rows`, or of all: in the own group and, as a second list, outside it."""
+        """Return the k nearest other points of `rows`, or of all: in the own group and, in a second list, outside."""
         n = len(self.points)
         if rows is None:
             engine = self._engine(n, n_jobs)
@@ -80,7 +80,7 @@ class NeighbourSearch:
                 target[0, found.queries] = source[own]
             if n_lists == 2:
                 found.nearest.distances[own], found.nearest.indices[own] = np.inf, -1
-                distances, indices = (np.hstack(part) for part in found.nearest)
+                distances, indices = np.hstack([*found.nearest.distances]), np.hstack([*found.nearest.indices])
                 order = np.argsort(distances, axis=1)[:, : k + 1]
                 lists.distances[1, found.queries] = np.take_along_axis(distances, order, axis=1)
                 lists.indices[1, found.queries] = np.take_along_axis(indices, order, axis=1)

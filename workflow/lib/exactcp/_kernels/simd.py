@@ -8,15 +8,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 # The loops keep four vectors of sums. That fills half of the registers, with AVX-512 or without.
 _VECTOR_BITS = 2048 if "+avx512f" in get_host_cpu_features() else 512
 SINGLE_LANES = _VECTOR_BITS // 32
 DOUBLE_LANES = _VECTOR_BITS // 64
+
+
+# Callers do not pass an intrinsic's first argument, which its own annotations cannot express.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class Vector(types.Type):
@@ -111,4 +115,5 @@ def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
 
 add = _lanewise(ir.IRBuilder.fadd)
 subtract = _lanewise(ir.IRBuilder.fsub)
+multiply = _lanewise(ir.IRBuilder.fmul)
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

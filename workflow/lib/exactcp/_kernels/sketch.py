@@ -14,7 +14,8 @@ from exactcp._kernels.threads import blocks, map_threads
 
 _SAMPLE = 4096
 _TRIAL_POINTS, _TRIAL_QUERIES = 1024, 128
-_WIDTHS = (4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+# With the length of the rest, these fill the screen's stages.
+_WIDTHS = (3, 7, 15, 23, 31, 47, 63, 95, 127, 159, 191, 255, 383, 511)
 # Outside these, finding the axes costs more than they save.
 _FEWEST_POINTS, _FEWEST_FEATURES, _MOST_FEATURES = 8192, 32, 2048
 
@@ -51,8 +52,11 @@ def _lengths(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
-def choose_projection(points: Floats) -> Projection | None:
-    """Return the projection that makes a search cheapest on a sample, or None where the points do best."""
+def choose_projection(points: Floats, row_bytes: int) -> Projection | None:
+    """Return the projection that makes a search cheapest on a sample, or None where the points do best.
+
+    `row_bytes` is what an exact distance reads of a point.
+    """
     n, features = points.shape
     if n < _FEWEST_POINTS or not _FEWEST_FEATURES < features <= _MOST_FEATURES:
         return None
@@ -60,17 +64,17 @@ def choose_projection(points: Floats) -> Projection | None:
     centre = np.median(sample[:256], axis=0)
     sample -= centre
     axes = np.linalg.eigh(sample[:_SAMPLE].T @ sample[:_SAMPLE]).eigenvectors[:, ::-1]
-    width = _cheapest_width(sample[_SAMPLE:] @ axes)
+    width = _cheapest_width(sample[_SAMPLE:] @ axes, row_bytes)
     return None if width == features else Projection(centre, np.ascontiguousarray(axes[:, :width]))
 
 
-def _cheapest_width(rotated: Floats) -> int:
+def _cheapest_width(rotated: Floats, row_bytes: int) -> int:
     """Weigh a wider screen against the exact distances that a narrower one lets through."""
     features = rotated.shape[1]
     queries, points = rotated[:_TRIAL_QUERIES], rotated[_TRIAL_QUERIES:]
     nearest = cdist(queries, points, "sqeuclidean").min(axis=1, keepdims=True)
     # In units of one screened coordinate, and with the passes that happen before radii have settled.
-    exact_cost = 8000 + 60 * features
+    exact_cost = 8000 + 16 * row_bytes
     costs = {features: features + exact_cost / _TRIAL_POINTS}
     leading, done = np.zeros((len(queries), len(points))), 0
     for width in (width for width in _WIDTHS if width < features):

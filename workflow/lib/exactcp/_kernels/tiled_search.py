@@ -3,16 +3,15 @@
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.distances import Metric, paired_squared_distances
+from exactcp._kernels.arrays import Bools, Floats, Ints, Points
+from exactcp._kernels.distances import MOST_BYTES, Metric, paired_squared_distances
 from exactcp._kernels.neighbours import Consumer, Found, Lists
 from exactcp._kernels.screen import MUTUAL, NEAREST, WITHIN, Pairs, Side, meet_tiles
 from exactcp._kernels.sketch import Sketches, choose_projection, sketch
 from exactcp._kernels.threads import map_threads
-from exactcp._kernels.tiles import TILE, leaves, make_tiles
+from exactcp._kernels.tiles import TILE, make_tiles, tile_members
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
@@ -24,11 +23,11 @@ def _room_for_pairs(count: int) -> Pairs:
     return Pairs(np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32), np.empty(count))
 
 
-def _narrowed(points: Floats, dtype: type[np.generic]) -> NDArray[np.generic] | None:
-    """Return the points in a smaller type if that loses nothing."""
+def _as_bytes(points: Floats) -> Points | None:
+    """Return the points as uint8 if that loses nothing."""
     with np.errstate(invalid="ignore", over="ignore"):
-        if np.array_equal(points[:64].astype(dtype), points[:64]):
-            narrow = points.astype(dtype)
+        if np.array_equal(points[:64].astype(np.uint8), points[:64]):
+            narrow = points.astype(np.uint8)
             if np.array_equal(narrow, points):
                 return narrow
     return None
@@ -40,11 +39,11 @@ class TiledSearch:
     def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric, n_jobs: int) -> None:
         self.points, self.n_groups, self.metric = points, n_groups, metric
         # Exact distances wait on memory, and images often fit in bytes.
-        self.bytes = _narrowed(points, np.uint8) if points.shape[1] >= 128 else None
-        self.projection = choose_projection(points)
+        self.bytes = _as_bytes(points) if 128 <= points.shape[1] <= MOST_BYTES else None
+        self.projection = choose_projection(points, (points if self.bytes is None else self.bytes)[0].nbytes)
         sketches = sketch(points, self.projection, n_jobs)
         by_group = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-        members = [leaf for rows in by_group for leaf in leaves(sketches.coordinates, rows)]
+        members = [leaf for rows in by_group for leaf in tile_members(sketches.coordinates, rows)]
         self.tiles = make_tiles(sketches, members)
         self.tile_groups = groups[self.tiles.rows[self.tiles.start]]
 
@@ -81,8 +80,9 @@ class TiledSearch:
 
     def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
-        query_bytes = None if self.bytes is None else _narrowed(queries, np.uint8)
-        queries, points = (queries, self.points) if query_bytes is None else (query_bytes, self.bytes)
+        points: Points = self.points
+        if self.bytes is not None and (query_bytes := _as_bytes(queries)) is not None:
+            queries, points = query_bytes, self.bytes
         squared = self.metric.to_squared(radii) * (1 + 1e-15)
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
         theirs = Side(self.tiles, points, point_radii[None], *Lists.empty(0, 0, 0))
@@ -110,8 +110,8 @@ class TiledSearch:
             consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
 
         size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_groups * (k + 1)) + 1)
-        map_threads(search, leaves(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
+        map_threads(search, tile_members(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
 
-    def _measure(self, queries: Floats, points: Floats, pairs: Pairs, chosen: NDArray[np.bool_] | slice) -> Floats:
+    def _measure(self, queries: Points, points: Points, pairs: Pairs, chosen: Bools | slice) -> Floats:
         squared = paired_squared_distances(queries, pairs.rows[chosen], points, pairs.points[chosen])
         return self.metric.from_squared(squared)

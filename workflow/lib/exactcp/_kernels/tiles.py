@@ -11,6 +11,8 @@ from exactcp._kernels.sketch import Sketches
 
 PANEL = 64
 TILE = 8 * PANEL
+# The screen takes this many coordinates at a time.
+STAGE = 32
 
 
 class Tiles(NamedTuple):
@@ -45,7 +47,7 @@ def to_panels(points: Floats, rows: Ints) -> Floats:
     return panels
 
 
-def leaves(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[Ints]:
+def leaves(coordinates: Floats, rows: Ints, size: int) -> Iterator[Ints]:
     """Halve `rows` along their widest axis until each part has at most `size`."""
     if len(rows) <= size:
         if len(rows):
@@ -56,6 +58,13 @@ def leaves(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[Ints]:
     rows = rows[np.argpartition(coordinates[rows, axis], cut)]
     yield from leaves(coordinates, rows[:cut], size)
     yield from leaves(coordinates, rows[cut:], size)
+
+
+def tile_members(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[Ints]:
+    """Cut `rows` into tiles. Long points are ordered inside a tile too, so that a block is ruled out as one."""
+    for leaf in leaves(coordinates, rows, size):
+        is_long = coordinates.shape[1] > STAGE
+        yield leaf[np.concatenate([*leaves(coordinates[leaf, :STAGE], np.arange(len(leaf)), 16)])] if is_long else leaf
 
 
 def make_tiles(sketches: Sketches, members: Sequence[Ints]) -> Tiles:

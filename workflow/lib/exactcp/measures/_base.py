@@ -12,7 +12,7 @@ from exactcp._pvalues import Tally, Tolerance
 from exactcp._regions import Lines, Targets
 
 Encoder = Callable[[Floats], Floats]
-LineConsumer = Callable[[int, Lines], None]
+LineConsumer = Callable[[Ints, Lines], None]
 
 
 class Bag(NamedTuple):
@@ -69,7 +69,7 @@ class FullRegression(Updatable, Protocol):
     def predict(self, X: Floats, n_jobs: int) -> Floats: ...
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
-        """Pass each row's position and lines to `consume`, in any order and from any thread."""
+        """Pass the positions and lines of some rows at a time to `consume`, in any order and from any thread."""
 
 
 def unchanged(X: Floats) -> Floats:

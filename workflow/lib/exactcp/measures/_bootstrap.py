@@ -129,7 +129,7 @@ class _SharedSamples:
         self.with_test = [sample for sample in samples if sample.counts[-1]]
         without_test = [sample for sample in samples if not sample.counts[-1]]
         fitted = map_threads(self._fit_and_vote, without_test, n_jobs)
-        self.votes = np.sum([votes for _, votes in fitted], axis=0)
+        self.votes: Ints = np.sum([votes for _, votes in fitted], axis=0)
         judges = [model for (model, _), sample in zip(fitted, without_test, strict=True) if sample.judged[-1]]
         self.judges_of_test = _Ensemble(judges, bag.n_classes)
 
@@ -151,9 +151,9 @@ class _SharedSamples:
         tally = blank_tally(len(X), self.bag.n_classes)._replace(scores=self.judges_of_test.scores(X, n_jobs))
         for row, label in np.ndindex(tally.scores.shape):
             votes = map_threads(partial(self._refit, X[row], label), range(len(self.with_test)), n_jobs)
-            scores = -sum(votes, start=self.votes) / self.measure.n_estimators
+            scores = -(self.votes + np.sum(votes, axis=0)) / self.measure.n_estimators
             rivals = scores[self.bag.y == label] if self.bag.mondrian else scores
-            counts = count_against(rivals, tally.scores[row, label], TOLERANCE)
+            counts = count_against(rivals, float(tally.scores[row, label]), TOLERANCE)
             tally.above[row, label], tally.at_least[row, label] = counts
         return tally
 

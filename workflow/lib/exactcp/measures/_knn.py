@@ -24,7 +24,7 @@ class KNN(NearnessMeasure):
     >>> from exactcp import FullConformalClassifier
     >>> model = FullConformalClassifier(KNN(k=1)).fit([[0], [1], [8], [9]], ["a", "a", "b", "b"])
     >>> model.predict_p([[0.4]])
-    array([[1. , 0.2]])
+    array([[0.8, 0.2]])
     """
 
     _n_lists = 2

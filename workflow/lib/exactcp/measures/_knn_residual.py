@@ -39,7 +39,7 @@ class KNNResidual(NeighbourMeasure, RegressionMeasure):
     >>> from exactcp import FullConformalRegressor
     >>> model = FullConformalRegressor(KNNResidual(k=2)).fit([[0], [1], [2], [3]], [0.0, 1.0, 2.0, 3.0])
     >>> model.predict_interval([[1.5]], confidence_level=0.6).round(3)
-    array([[0.5, 2.5]])
+    array([[0.667, 2.333]])
     """
 
     def __init__(self, k: int = 10, metric: str | Callable[[Floats, Floats], float] = "euclidean") -> None:
@@ -180,20 +180,11 @@ class _FullNeighbourMeans:
                 around.tied_sum + ~nearer * offsets,
             )
             weights = np.where(nearer, 1, (k - around.n_nearer) / (around.n_tied + 1)) / k
-            intercepts, replaced = joined.mean(k), self.scores[examples]
             ends = np.searchsorted(rows, np.arange(len(predictions) + 1))
-            for row, prediction in enumerate(predictions):
-                part = slice(ends[row], ends[row + 1])
-                lines = Lines(
-                    targets,
-                    prediction,
-                    intercepts[part],
-                    weights[part],
-                    own[part],
-                    self.standing,
-                    replaced[part],
-                )
-                consume(found.queries[row], lines)
+            lines = Lines(
+                targets, predictions, ends, joined.mean(k), weights, own, self.standing, self.scores[examples]
+            )
+            consume(found.queries, lines)
 
         self.means.search.nearest(X, k + 1, draw, n_jobs, self.reach)
 

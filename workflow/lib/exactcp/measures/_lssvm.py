@@ -64,7 +64,7 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
         return Tolerance(relative=1e-10, absolute=1e-10 * float(size))
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
-        return -self._weights(bag.X, x) @ np.where(bag.y == label, 1.0, -1.0)
+        return -float(self._weights(bag.X, x) @ np.where(bag.y == label, 1.0, -1.0))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
         return _Machines(RidgeFit(self._smoother(bag.X, n_jobs), _signs(bag)))

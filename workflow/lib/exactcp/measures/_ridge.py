@@ -87,9 +87,9 @@ class RidgeMeasure(Measure):
             system, right = self._gram(X, X) + np.eye(n), self._gram(X, x[None])[:, 0]
             if self.fit_intercept:
                 system, right = np.block([[system, np.ones((n, 1))], [np.ones(n), 0]]), np.append(right, 1)
-            return np.linalg.solve(system, right)[:n]
+            return np.asarray(np.linalg.solve(system, right)[:n], dtype=float)
         if self.fit_intercept:
-            # Ridge is least squares with rows for the penalty. Shifting by a median keeps a wild row from blurring the rest.
+            # Shifting by a median keeps a wild row from blurring the rest.
             shift = np.median(X[:: n // 64 + 1], axis=0)
             X, x = np.column_stack([X - shift, np.ones(n)]), np.append(x - shift, 1)
         if features > n:
@@ -100,6 +100,7 @@ class RidgeMeasure(Measure):
                 np.append(x[:features] @ span, x[features:]),
             )
             features = n
+        # Ridge is least squares with rows for the penalty.
         rows = np.vstack([X, np.sqrt(self.rho) * np.eye(features, X.shape[1])])
         # Householder's method is accurate for every row if the largest come first and columns are pivoted.
         order = np.argsort(-np.abs(rows).max(axis=1))

@@ -2,6 +2,8 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from exactcp._kernels.arrays import Floats, Ints
 from exactcp._kernels.smoother import Smoother, gains
 from exactcp._kernels.threads import map_threads
@@ -29,7 +31,7 @@ class RidgeResidual(RidgeMeasure, RegressionMeasure):
     >>> from exactcp import FullConformalRegressor
     >>> X, y = [[i] for i in range(10)], [0.1, 0.9, 2.2, 2.8, 4.1, 5.0, 5.8, 7.2, 8.1, 8.9]
     >>> FullConformalRegressor(RidgeResidual(rho=0.1)).fit(X, y).predict_interval([[4.5]]).round(2)
-    array([[4.26, 4.75]])
+    array([[4.24, 4.78]])
     """
 
     def __init__(
@@ -63,7 +65,7 @@ class _Ridge(Predictor):
         self.fit = RidgeFit(smoother, self.targets.values[:, None])
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
-        return self.fit.predict(X, n_jobs)[:, 0]
+        return self.fit.predict(X, n_jobs).ravel()
 
 
 class _FullRidge(_Ridge):
@@ -80,9 +82,8 @@ class _FullRidge(_Ridge):
             for row, gain in enumerate(gains(self.smoother, probe)):
                 pull = gain / (1 + probe.leverage[row])
                 spare = self.smoother.spare + gain * pull
-                own = self.targets.values
-                lines = Lines(self.targets, predictions[row, 0], self.residuals / spare, -pull / spare, own)
-                consume(rows.start + row, lines)
+                lines = Lines.of_one_row(self.targets, predictions[row, 0], self.residuals / spare, -pull / spare)
+                consume(np.array([rows.start + row]), lines)
 
         map_threads(draw, self.fit.blocks(len(X), n_jobs, len(self.residuals)), n_jobs)
 

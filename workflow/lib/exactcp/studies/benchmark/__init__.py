@@ -1,0 +1,1 @@
+"""Speed, memory and set size beside scikit-learn and other conformal libraries."""

@@ -1,0 +1,33 @@
+$schema: "https://json-schema.org/draft/2020-12/schema"
+description: The benchmark.
+type: object
+required: [benchmark]
+properties:
+  benchmark:
+    type: object
+    additionalProperties: false
+    properties:
+      measures:
+        type: array
+        uniqueItems: true
+        items: {enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]}
+        contains: {const: knn}
+      # Timing `forget` removes up to 200.
+      examples: &examples {type: integer, minimum: 500}
+      forest_examples: *examples
+      online_examples: *examples
+      largest_examples: *examples
+      sweep_examples: *examples
+      features: {type: integer, minimum: 10}
+      test_rows: {type: integer, minimum: 1}
+      enough_seconds: {type: number, minimum: 0}
+      growth:
+        type: object
+        additionalProperties: false
+        properties:
+          examples: {type: array, minItems: 1, items: *examples}
+          features: {type: array, minItems: 1, items: {type: integer, minimum: 2}}
+          classes: {type: array, minItems: 1, items: {type: integer, minimum: 2, maximum: 512}}
+      # The smallest data set has 442 rows, of which 100 are for testing.
+      peer_sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 30, maximum: 342}}
+      peer_splits: {type: integer, minimum: 2}

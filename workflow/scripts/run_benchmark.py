@@ -1,0 +1,24 @@
+"""Run one part of the benchmark."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from exactcp.studies.benchmark.parts import Parts
+from exactcp.studies.jobs import logger, progress, start_log
+from exactcp.studies.storage import write_csv
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+params, part = snakemake.params, snakemake.wildcards.part
+parts = Parts(params.settings, params.seed, snakemake.threads, next(iter(snakemake.input.mnist), None))
+rows = []
+with threadpool_limits(1), progress(f"benchmark, {part}") as state:
+    for row in getattr(parts, part)():
+        logger.debug("%s", row)
+        rows.append(row)
+        state.step = f"{len(rows):,} results"
+write_csv(snakemake.output[0], pd.DataFrame(rows), params.seed)

@@ -1,0 +1,30 @@
+"""Write the benchmark's tables and figures."""
+
+from typing import TYPE_CHECKING
+
+from exactcp.studies.benchmark import tables
+from exactcp.studies.benchmark.figures import growth_figure, ratio_figure
+from exactcp.studies.benchmark.ratios import ratios
+from exactcp.studies.figures import save_figure, use_style
+from exactcp.studies.jobs import start_log
+from exactcp.studies.storage import read_csv
+from exactcp.studies.tables import write_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+start_log(snakemake.log[0])
+stored, output = snakemake.input, snakemake.output
+speed, memory = read_csv(stored.speed), read_csv(stored.memory)
+for (csv, markdown), table in [
+    (output.ratios, tables.ratio_table(speed)),
+    (output.costs, tables.cost_table(speed)),
+    (output.memory, tables.memory_table(memory)),
+    (output.distortions, tables.distortion_table(read_csv(stored.distortions))),
+    (output.startup, tables.startup_table(read_csv(stored.startup))),
+    (output.peers, tables.peer_table(read_csv(stored.peers))),
+]:
+    write_table(csv, markdown, *table)
+use_style()
+save_figure(ratio_figure(ratios(speed)), output.ratio_figure)
+save_figure(growth_figure(read_csv(stored.growth), memory[memory["data"] == "largest"]), output.growth_figure)
