@@ -44,19 +44,22 @@ def _squared_lengths(rows: Floats) -> Floats:
 
 
 def _triangle(rows: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(rows, mode="r"))
+    """Return the R of a QR factorisation. SciPy's, unlike NumPy's, lets other threads run."""
+    return qr(rows, mode="raw", check_finite=False)[1]
 
 
 def _fit_bulk(X: Floats, members: Ints, rho: float, intercept: bool, n_jobs: int) -> tuple[_Bulk, Floats]:
     """Return the fit of `X[members]`, and their leverages in it."""
     features = X.shape[1]
     parts = [members[block] for block in blocks(len(members), max(2048, 8 * features))]
-    centre = np.sum([X[part].sum(axis=0) for part in parts], axis=0) / len(members)
+    centre = np.bincount(members, minlength=len(X)) @ X / len(members)
     penalty = np.sqrt(rho) * np.eye(features, features + intercept)
     bulk = _Bulk(centre, intercept, penalty)
     factors = map_threads(lambda part: _triangle(bulk.design(X[part])), parts, n_jobs)
     bulk = bulk._replace(factor=_triangle(np.vstack([*factors, penalty])))
-    leverages = map_threads(lambda part: _squared_lengths(bulk.whiten(bulk.design(X[part]))), parts, n_jobs)
+    # A solve would hold the GIL. With R⁻¹ solved column by column, the product has the same bound on its error.
+    inverse = solve_triangular(bulk.factor, np.eye(features + intercept), check_finite=False)
+    leverages = map_threads(lambda part: _squared_lengths(bulk.design(X[part]) @ inverse), parts, n_jobs)
     return bulk, np.concatenate(leverages)
 
 

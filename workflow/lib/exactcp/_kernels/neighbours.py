@@ -21,8 +21,9 @@ class Lists(NamedTuple):
     indices: Ints
 
     @classmethod
-    def empty(cls, lists: int, rows: int, k: int) -> Self:
-        return cls(np.full((lists, rows, k), np.inf), np.full((lists, rows, k), -1, dtype=np.int32))
+    def empty(cls, lists: int, rows: int, k: int, indexed: bool = True) -> Self:
+        indices = np.full((lists, rows if indexed else 0, k), -1, dtype=np.int32)
+        return cls(np.full((lists, rows, k), np.inf), indices)
 
 
 class Found(NamedTuple):

@@ -57,7 +57,7 @@ class Side(NamedTuple):
     points: Points
     radii: Floats  # (lists, slots), squared: only what is strictly nearer is of interest
     nearest: Floats  # (lists, points, k), squared and ascending
-    indices: Ints
+    indices: Ints  # likewise, or empty where they are not wanted
 
 
 class Pairs(NamedTuple):
@@ -99,10 +99,12 @@ def offer(nearest: Floats, indices: Ints, group: int, row: int, distance: float,
     if distance < nearest[group, row, last]:
         while place > 0 and distance < nearest[group, row, place - 1]:
             nearest[group, row, place] = nearest[group, row, place - 1]
-            indices[group, row, place] = indices[group, row, place - 1]
+            if indices.size:
+                indices[group, row, place] = indices[group, row, place - 1]
             place -= 1
         nearest[group, row, place] = distance
-        indices[group, row, place] = index
+        if indices.size:
+            indices[group, row, place] = index
     return nearest[group, row, last]
 
 

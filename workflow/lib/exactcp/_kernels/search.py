@@ -62,13 +62,16 @@ class NeighbourSearch:
         """Find the points that are nearer to each query than its radius."""
         self._engine(len(queries), n_jobs).scan(queries, 0, radii, True, consume, n_jobs)
 
-    def of_members(self, k: int, n_lists: int, n_jobs: int, rows: Ints | None = None) -> Lists:
-        """Return the k nearest other points of `rows`, or of all: in the own group and, in a second list, outside."""
+    def of_members(self, k: int, n_lists: int, n_jobs: int, rows: Ints | None = None, indexed: bool = False) -> Lists:
+        """Return the k nearest other points of `rows`, or of all: in the own group and, in a second list, outside.
+
+        Unless `indexed`, the lists may hold distances only, which saves a third of their memory.
+        """
         n = len(self.points)
         if rows is None:
             engine = self._engine(n, n_jobs)
             if isinstance(engine, TiledSearch):
-                return engine.among_themselves(k, n_lists, n_jobs)
+                return engine.among_themselves(k, n_lists, n_jobs, indexed)
             rows = np.arange(n)
         # Copies of a point have the same neighbours, and there may be masses of them.
         first, inverse = distinct_rows(np.column_stack([self.points[rows], self.groups[rows]]))

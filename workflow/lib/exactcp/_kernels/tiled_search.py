@@ -47,9 +47,9 @@ class TiledSearch:
         self.tiles = make_tiles(sketches, members)
         self.tile_groups = groups[self.tiles.rows[self.tiles.start]]
 
-    def among_themselves(self, k: int, n_lists: int, n_jobs: int) -> Lists:
+    def among_themselves(self, k: int, n_lists: int, n_jobs: int, indexed: bool = True) -> Lists:
         """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
-        lists = Lists.empty(n_lists, len(self.points), k)
+        lists = Lists.empty(n_lists, len(self.points), k, indexed)
         radii = np.full((n_lists, len(self.tiles.rows)), np.inf)
         side = Side(self.tiles, self.points if self.bytes is None else self.bytes, radii, *lists)
         least = max(1 if n_jobs == 1 else 2 * n_jobs, -(-len(self.tile_groups) // _TILES_IN_SHARD))

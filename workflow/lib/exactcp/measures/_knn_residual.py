@@ -103,7 +103,7 @@ class _NeighbourMeans(Predictor):
 
     def of_members(self, rows: Ints | None, n_jobs: int) -> _Neighbourhoods:
         """Return examples' neighbourhoods among the others, each anchored at its own target."""
-        lists = self.search.of_members(self.k + 1, 1, n_jobs, rows)
+        lists = self.search.of_members(self.k + 1, 1, n_jobs, rows, indexed=True)
         members = np.arange(len(self.bag.y)) if rows is None else rows
         points = self.bag.X if rows is None else self.bag.X[rows]
         return self._neighbourhoods(points, lists, self.bag.y[members], members, n_jobs)

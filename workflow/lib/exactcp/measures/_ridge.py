@@ -120,7 +120,7 @@ class RidgeFit:
 
     def __init__(self, smoother: Smoother, Y: Floats) -> None:
         self.smoother = smoother
-        self.moments, self.dense_targets = smoother.basis.T @ Y, Y[smoother.slot >= 0]
+        self.moments, self.dense_targets = (Y.T @ smoother.basis).T, Y[smoother.slot >= 0]
 
     def blocks(self, n_rows: int, n_jobs: int, entries_in_row: int = 0) -> list[slice]:
         width = max(len(self.moments), len(self.dense_targets), entries_in_row)
