@@ -94,7 +94,12 @@ def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
     X, y, _ = examples(n=2000)
     models = [full(measure).fit(X[1:], y[1:]) for measure in (KNN(5), KNNResidual(5), LSSVM())]
     searched, of_members = [], NeighbourSearch.of_members
-    monkeypatch.setattr(NeighbourSearch, "of_members", lambda *args: searched.append(len(args[4])) or of_members(*args))
+
+    def recorded(search, k, n_lists, n_jobs, rows, **options):
+        searched.append(len(rows))
+        return of_members(search, k, n_lists, n_jobs, rows, **options)
+
+    monkeypatch.setattr(NeighbourSearch, "of_members", recorded)
     monkeypatch.delattr(LinearRidge, "fit")
     for model in models:
         model.partial_fit(X[:1], y[:1]).forget(5)

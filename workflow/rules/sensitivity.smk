@@ -208,7 +208,7 @@ rule sweep_fuzziness:
         "../scripts/sweep_fuzziness.py"
 
 
-rule summarize_fuzziness:
+rule summarise_fuzziness:
     input:
         curves=lambda wildcards: [
             FUZZINESS_FILE.format(dataset=name) for name in fuzziness_datasets() if is_available(name)
@@ -232,7 +232,7 @@ rule summarize_fuzziness:
         ),
         curves=raw_result(f"{RESULTS}/sensitivity/fuzziness.csv"),
     log:
-        f"{LOGS}/summarize_fuzziness.log",
+        f"{LOGS}/summarise_fuzziness.log",
     conda:
         ENV
     threads: 1
@@ -245,7 +245,7 @@ rule summarize_fuzziness:
         repeats=SENSITIVITY["repeats"],
         seed=SEED,
     script:
-        "../scripts/summarize_fuzziness.py"
+        "../scripts/summarise_fuzziness.py"
 
 
 rule sensitivity:
