@@ -111,8 +111,9 @@ def peer_table(outcomes: pd.DataFrame) -> Table:
     times = values[values["examples"] == largest].set_index(keys)["seconds"]
     shown[f"Time at n = {largest}"] = times.map(format_seconds)
     note = (
-        f"Mean set size or interval width ± its standard error, and in brackets coverage, over "
-        f"{values['splits'].max()} random splits at the level 0.9. Splits on which a method raised an error are counted and left out."
+        "Mean set size or interval width ± its standard error, and in brackets coverage, over "
+        f"{values['splits'].max()} random splits at the level 0.9. "
+        "Splits on which a method raised an error are counted and left out."
     )
     return values, shown.reset_index(names=["Data", "Model", "Method"]), [note]
 
