@@ -72,7 +72,8 @@ def test_a_time_for_rows_that_were_not_all_run_is_marked_as_an_estimate():
 
 
 def test_claims_that_need_no_clock_have_their_verdicts():
-    claims = table("claims").set_index("name", verify_integrity=True)
+    claims = table("claims").set_index("name")
+    assert claims.index.is_unique
     assert set(claims.verdict) <= {"confirmed", "not confirmed", "not run"}
     for name in ("optimized_is_exact", "few_bootstrap_samples", "valid_on_random_splits"):
         assert claims.verdict[name] == "confirmed"
@@ -87,6 +88,18 @@ def test_the_other_stages_have_rows():
     assert set(sortedness["mode"]) == {"published", "corrected"}
     assert set(sortedness.graph) == {"kmst", "knn"}
     assert sortedness.sortedness.between(-1, 1).all()
+
+
+@pytest.mark.skipif(not (RESULTS / "benchmark").exists(), reason="needs the target `benchmark` in the smoke run")
+def test_the_benchmark_reaches_every_baseline_and_agrees_with_online_cp():
+    ratios = table("benchmark")
+    assert {"online-cp", "MAPIE's split k-NN", "crepes' split k-NN", "one thread"} <= set(ratios.against)
+    np.testing.assert_allclose(ratios.ratio, ratios.seconds / ratios.baseline_seconds)
+    peers = table("benchmark_peers").query("examples == 100")
+    assert peers.coverage.between(0.75, 1).all()
+    sizes = peers.query("model == 'k-NN' and dataset == 'breast_cancer'").set_index("library")["size"]
+    # It smooths its p-values, so its sets are ours or slightly smaller.
+    assert 0 <= sizes["exactcp full"] - sizes["online-cp full"] < 0.05
 
 
 def test_every_figure_is_drawn_in_both_formats():

@@ -5,19 +5,19 @@ REPORT = f"{RESULTS}/report.html"
 COMMITTED_REFERENCE = Path(workflow.basedir, "results", "reference")
 
 
-def benchmark_if_asked(wildcards):
-    """The benchmark runs by name only; as a standing input it would rerun whenever it was out of date."""
-    if "benchmark" not in workflow.dag_settings.targets:
-        return []
+def benchmark_files():
     return [path for exhibit in EXHIBITS if exhibit["stage"] == "benchmark" for path in exhibit["files"].values()]
 
 
+def benchmark_if_asked(wildcards):
+    """The benchmark runs by name only; as a standing input it would rerun whenever it was out of date."""
+    return benchmark_files() if "benchmark" in workflow.dag_settings.targets else []
+
+
 def optional_files(wildcards):
-    """When each file that the report uses, if it is there, last changed."""
+    """When each file that the report uses, if it is there, last changed. Inputs need no such watch."""
     paths = [*COMMITTED_REFERENCE.glob("tables/*.csv")]
-    paths += [
-        Path(path) for exhibit in EXHIBITS if exhibit["stage"] == "benchmark" for path in exhibit["files"].values()
-    ]
+    paths += [] if benchmark_if_asked(wildcards) else map(Path, benchmark_files())
     return {str(path): path.stat().st_mtime for path in sorted(paths) if path.exists()}
 
 

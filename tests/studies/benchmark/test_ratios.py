@@ -1,0 +1,41 @@
+from math import nan
+
+import pandas as pd
+import pytest
+
+from exactcp.studies.benchmark.ratios import ratios, verdict
+from exactcp.studies.benchmark.tables import peer_table
+
+
+def times(threads, **seconds):
+    rows = {"work": list(seconds), "seconds": list(seconds.values())}
+    return pd.DataFrame({"data": "synthetic", "measure": "kde", "examples": 1000, "threads": threads, **rows})
+
+
+@pytest.mark.parametrize(
+    ("ratio", "must", "aim", "expected"),
+    [
+        (1.1, 1, 0.5, "MISSED"),
+        (1, 1, 0.5, "met; aim missed"),
+        (0.5, 1, 0.5, "aim met"),
+        (0.7, 1, nan, "met"),
+        (0.7, nan, 0.5, "aim missed"),
+        (9, nan, nan, ""),
+    ],
+)
+def test_verdicts(ratio, must, aim, expected):
+    assert verdict(ratio, must, aim) == expected
+
+
+@pytest.mark.parametrize(("threads", "verdicts"), [(1, []), (2, ["MISSED"]), (8, [""])])
+def test_only_what_was_timed_is_judged_and_the_gain_only_on_two_threads(threads, verdicts):
+    found = ratios(times(threads, fit=7, predict=3, plain_predict=2, threaded_fit=6, threaded_predict=2))
+    assert found.ratio.tolist() == [1.5, 0.8][: len(found)]
+    assert found.verdict.tolist() == ["met; aim missed", *verdicts]
+
+
+def test_a_failed_split_is_counted_and_enters_no_mean():
+    case = {"dataset": "d", "model": "m", "library": "l", "examples": 40, "split": range(3)}
+    outcomes = pd.DataFrame({**case, "coverage": [0.8, 1, nan], "size": [1, 3, nan], "seconds": [1, 1, nan]})
+    _, shown, _ = peer_table(outcomes)
+    assert shown["n = 40"].tolist() == ["2.00 ± 1 (0.900), 1 failed"]
