@@ -50,8 +50,9 @@ class NearnessMeasure(NeighbourMeasure, ClassificationMeasure):
 
     def _optimized(self, bag: Bag, n_jobs: int) -> "FullNearness":
         search = self._search(bag)
-        lists = search.of_members(self._list_length(bag), self._n_lists, n_jobs)
-        return FullNearness(self, bag, search, summarise(lists.distances))
+        # The lists are several times the size of their summaries, so no name keeps them alive.
+        summaries = summarise(search.of_members(self._list_length(bag), self._n_lists, n_jobs).distances)
+        return FullNearness(self, bag, search, summaries)
 
 
 @bare_kernel
