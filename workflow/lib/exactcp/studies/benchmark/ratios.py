@@ -24,7 +24,7 @@ class Ratio(NamedTuple):
 
 _PLAIN = "plain k-NN's prediction", ["plain_predict"]
 _WHOLE = "fit and predict", ["fit", "predict"]
-_PRODUCTS = "a float32 product for every pair"
+_PRODUCTS = "a float32 product for every pair (est.)"
 RATIOS = [
     Ratio("mnist", "knn", *_WHOLE, *_PLAIN, 1.2, 0.5),
     Ratio("synthetic", "knn", "predict", ["predict"], *_PLAIN, 1.0, 0.4),
@@ -32,7 +32,7 @@ RATIOS = [
     Ratio("synthetic", "kde", "predict", ["predict"], *_PLAIN, 2.5, 1.0),
     Ratio("synthetic", "lssvm", "predict", ["predict"], *_PLAIN, 1.5, 0.2),
     Ratio("synthetic", "knn_regression", "predict", ["predict"], *_PLAIN, 2.0, 1.0),
-    Ratio("synthetic", "random_forest", "a row", ["predict"], "classes × B′ tree fits", ["tree_fits"], 1.0),
+    Ratio("synthetic", "random_forest", "a row", ["predict"], "classes × B′ tree fits (est.)", ["tree_fits"], 1.0),
     Ratio("small", "knn", "a row of a batch", ["row_in_batch"], "online-cp", ["online_row"], 1e-4),
     Ratio("small", "knn", "a row alone", ["one_row"], "online-cp", ["online_row"], aim=1e-4),
     Ratio("synthetic", "knn", "fit and predict", ["exactcp full"], "MAPIE's split k-NN", ["MAPIE split"]),

@@ -55,7 +55,8 @@ def forest_costs(load: Workload, threads: int, enough: float) -> Times:
     # As scikit-learn's own forest fits a tree: with the sample's counts as weights.
     tree, rng = DecisionTreeClassifier(max_depth=10, max_features="sqrt"), np.random.default_rng(load.seed)
     one_tree = clock(lambda: tree.fit(X, y, sample_weight=draw_sample(len(y), rng)))
-    yield "tree_fits", load.classes * expected_samples(len(y) + 1, MEASURES[load.measure].n_estimators) * one_tree
+    samples = expected_samples(ensemble_size=MEASURES[load.measure].n_estimators, n_slots=len(y) + 1)
+    yield "tree_fits", load.classes * samples * one_tree
 
 
 def neighbour_baselines(load: Workload, enough: float) -> Times:
