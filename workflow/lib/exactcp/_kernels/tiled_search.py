@@ -15,7 +15,8 @@ from exactcp._kernels.tiles import TILE, make_tiles, tile_members
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
-_TILES_IN_SHARD = 512
+# Two shards list all their meetings at once, which takes memory.
+_TILES_IN_SHARD = 128
 _NEAR_SHARE = 1 / 8
 
 
