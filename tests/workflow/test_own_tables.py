@@ -10,7 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import train_test_split
 
+from exactcp import InductiveConformalClassifier
+from exactcp.measures import SimplifiedKNN
+from exactcp.metrics import fuzziness
+from exactcp.studies.datasets import Dataset
 from exactcp.studies.storage import read_arrays
 from mirror import closed_port
 from workflow_runner import CHECKOUT, Runner, runs_jobs
@@ -157,3 +162,9 @@ def test_mnist_is_picked_up_once_supplied_and_gives_the_published_fuzziness(runn
     # Simplified k-NN in Cherubin, Chatzikokolakis and Jaggi (2021).
     assert mnist.cp_fuzziness == pytest.approx(0.04998261343792418, rel=1e-9)
     assert mnist.fuzziness_welch_p < 0.01
+
+    # ICP's value depends on the halves, and these give the published one.
+    data = Dataset.load(runner.folder / OUTPUT / "results/data/mnist.npz")
+    X_fit, X_rest, y_fit, y_rest = train_test_split(data.X_train, data.y_train, test_size=0.5, random_state=0)
+    icp = InductiveConformalClassifier(SimplifiedKNN(), calibration_size=None).fit(X_fit, y_fit)
+    assert fuzziness(icp.calibrate(X_rest, y_rest).predict_p(data.X_test)) == pytest.approx(0.0568424, abs=5e-8)
