@@ -1,7 +1,12 @@
+import base64
 import platform
+import re
+from io import BytesIO
 
+import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread, imsave
 
 from exactcp.studies.claims import Claim, verdict, write_claims
 from exactcp.studies.report.agreement import changed_settings, compare_tables
@@ -12,6 +17,7 @@ from exactcp.studies.storage import write_csv, write_text
 from exactcp.studies.tables import write_table
 
 MARKUP = "<script>alert(1)</script>"
+PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
 
 
 def make_run(folder, values=(0.25, 0.5, None)):
@@ -20,7 +26,8 @@ def make_run(folder, values=(0.25, 0.5, None)):
     table = {kind: str(folder / "results" / "tables" / f"scores.{kind}") for kind in ("csv", "md")}
     frame = pd.DataFrame({"label": [MARKUP, "b", "c"], "score": values})
     write_table(table["csv"], table["md"], frame, frame, [MARKUP])
-    write_text(folder / "figures" / "curve.png", "pixels")
+    (folder / "figures").mkdir(exist_ok=True)
+    imsave(folder / "figures" / "curve.png", PIXELS)
     claims = folder / "results" / "comparison" / "claims.json"
     write_claims(claims, [Claim("name", "It holds.", "Always.", MARKUP, verdict(False))])
     common = ("comparison", MARKUP, str(folder / "caption.rst"))
@@ -37,6 +44,11 @@ def test_users_text_is_escaped_everywhere(tmp_path):
     assert page.count("&lt;script&gt;") == 8
     assert "<em>caption</em>" in page
     assert "There is no reference run" in page
+
+
+def test_a_figure_is_embedded_without_loss(tmp_path):
+    (embedded,) = re.findall('src="data:image/webp;base64,(.*?)"', render(*make_run(tmp_path), {}, {}, None))
+    np.testing.assert_array_equal(imread(BytesIO(base64.b64decode(embedded)), format="webp")[..., :3], PIXELS)
 
 
 def test_a_later_run_is_compared_with_the_reference(tmp_path):

@@ -3,6 +3,7 @@
 import base64
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import yaml
 from docutils.core import publish_parts
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.image import imread, imsave
 
 from exactcp.studies.claims import read_claims
 from exactcp.studies.report.agreement import TOLERANCE, changed_settings, compare_tables
@@ -64,4 +66,7 @@ def _caption(path: str) -> Markup:
 
 
 def _data_uri(png_path: str) -> str:
-    return "data:image/png;base64," + base64.b64encode(Path(png_path).read_bytes()).decode()
+    """Embed the same pixels as WebP, which takes less than half the bytes."""
+    webp = BytesIO()
+    imsave(webp, imread(png_path), format="webp", pil_kwargs={"lossless": True})
+    return "data:image/webp;base64," + base64.b64encode(webp.getvalue()).decode()
