@@ -68,7 +68,7 @@ def test_the_reference_names_no_folder_and_no_host(tmp_path, monkeypatch):
     write_csv(raw, pd.DataFrame({"seconds": [0.1 + 0.2], "host": ["node-seventeen"]}))
     config = {"output_dir": str(tmp_path), "datasets": {"own": {"file": str(tmp_path / "own.csv")}}}
     keep_as_reference(tmp_path, *make_run(tmp_path), [str(raw)], {}, config)
-    kept = {path.name: path.read_text() for path in tmp_path.glob("*/reference/**/*.*")}
+    kept = {path.name: path.read_text(errors="replace") for path in tmp_path.glob("*/reference/**/*.*")}
     assert {"report.html", "config.yaml", "scores.md", "curve.png", "cells.provenance.json"} <= kept.keys()
     assert kept["cells.csv"] == "seconds\n0.30000000000000004\n"
     assert not [name for name, text in kept.items() if str(tmp_path) in text or "node-seventeen" in text]
