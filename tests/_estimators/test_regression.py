@@ -3,7 +3,7 @@ import pytest
 
 from cases import FAST_REGRESSION, REGRESSION, each, examples, full
 from exactcp import FullConformalRegressor, InductiveConformalRegressor
-from exactcp._regions import Lines, Targets, p_values, regions
+from exactcp._conformal.regions import Lines, Targets, p_values, regions
 from exactcp.measures import KNNResidual, RidgeResidual
 
 REGRESSORS = [FullConformalRegressor, InductiveConformalRegressor]

@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, each, examples, full
 from exactcp import ConformalAnomalyDetector
-from exactcp._kernels.linear_ridge import LinearRidge
-from exactcp._kernels.search import NeighbourSearch
+from exactcp._ridge.primal import LinearRidge
+from exactcp._search.search import NeighbourSearch
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
 MEASURES = [*FAST_CLASSIFICATION, *FAST_REGRESSION, KDE(0.05), LSSVM(1e-4, True)]

@@ -4,7 +4,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats
+from exactcp._arrays import Floats
 
 # Squares, and sums of many, must fit a float64.
 LARGEST = 1e100

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from exactcp._levels import in_set
+from exactcp._conformal.levels import in_set
 
 __all__ = [
     "WelchResult",

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 from scipy.stats import false_discovery_control
 from sklearn.base import OutlierMixin
 
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.levels import significance
+from exactcp._conformal.standard import StandardClassification
 from exactcp._estimators.base import read_levels
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.p_values import PValueEstimator
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._levels import significance
-from exactcp._standard import StandardClassification
 from exactcp.measures import SimplifiedKNN
-from exactcp.measures._base import Bag
 
 
 class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):

@@ -13,11 +13,12 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from exactcp._arrays import Floats
 from exactcp._checks import check_flag, check_magnitude
-from exactcp._kernels.arrays import Floats
-from exactcp._kernels.threads import one_blas_thread
-from exactcp._levels import exact_significance, examples_needed
-from exactcp.measures._base import Bag, Encoder, Measure
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.levels import exact_significance, examples_needed
+from exactcp._jit.threads import one_blas_thread
+from exactcp.measures._base import Encoder, Measure
 
 Levels = float | ArrayLike
 

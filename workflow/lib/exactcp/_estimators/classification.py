@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.levels import in_set
+from exactcp._conformal.p_values import best_labels
 from exactcp._estimators.base import Levels, by_level, read_levels
 from exactcp._estimators.labels import check_labels
 from exactcp._estimators.p_values import PValueEstimator
-from exactcp._kernels.arrays import Bools, Floats, Ints
-from exactcp._levels import in_set
-from exactcp._pvalues import best_labels
 from exactcp.measures import KNN
 
 

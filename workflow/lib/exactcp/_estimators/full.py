@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from exactcp._arrays import Floats, Ints
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._kernels.arrays import Floats, Ints
 
 
 class FullEstimator(ConformalEstimator):

@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.standard import StandardClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, number_labels
-from exactcp._kernels.arrays import Floats
-from exactcp._standard import StandardClassification
-from exactcp.measures._base import Bag
 
 
 class FullConformalClassifier(ConformalClassifier, FullEstimator):

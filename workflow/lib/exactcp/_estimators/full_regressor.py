@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from exactcp._conformal.standard import StandardRegression
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._standard import StandardRegression
 
 
 class FullConformalRegressor(ConformalRegressor, FullEstimator):

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from exactcp._arrays import Floats
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._kernels.arrays import Floats
 
 
 class InductiveEstimator(ConformalEstimator):

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.inductive import InductiveClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.labels import distinct_labels, number_labels
-from exactcp._inductive import InductiveClassification
-from exactcp._kernels.arrays import Floats
-from exactcp.measures._base import Bag
 
 
 class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):

@@ -4,9 +4,9 @@ from typing import Any
 
 from sklearn.utils import Tags
 
+from exactcp._conformal.inductive import InductiveRegression
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._inductive import InductiveRegression
 
 
 class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.multiclass import type_of_target
 
-from exactcp._kernels.arrays import Ints
+from exactcp._arrays import Ints
 
 
 def check_labels(y: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ import zlib
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.p_values import Tally, p_values
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.threads import one_blas_thread
-from exactcp._pvalues import Tally, p_values
+from exactcp._jit.threads import one_blas_thread
 
 
 class PValueEstimator(ConformalEstimator):

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_magnitude
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.levels import count_needed
+from exactcp._conformal.regions import Lines, p_values, regions
 from exactcp._estimators.base import ConformalEstimator, Levels, by_level, read_levels
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.threads import one_blas_thread
-from exactcp._levels import count_needed
-from exactcp._regions import Lines, p_values, regions
+from exactcp._jit.threads import one_blas_thread
 from exactcp.measures import KNNResidual
-from exactcp.measures._base import Bag
 
 
 class ConformalRegressor(RegressorMixin, ConformalEstimator):

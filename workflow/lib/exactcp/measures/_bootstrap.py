@@ -9,13 +9,15 @@ from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_count
-from exactcp._kernels.arrays import Bools, Floats, Ints
-from exactcp._kernels.search import rows_as_bytes
-from exactcp._kernels.threads import map_threads
-from exactcp._pvalues import Tally, Tolerance, blank_tally, count_against
-from exactcp._refits import Refits
-from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Scorer
+from exactcp._conformal.p_values import Tally, Tolerance, blank_tally, count_against
+from exactcp._conformal.refits import Refits
+from exactcp._jit.threads import map_threads
+from exactcp._search.search import rows_as_bytes
+from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._samples import draw_sample, draw_samples
 
 # Scores are counts of votes over one divisor, so equal ones are bit for bit alike.

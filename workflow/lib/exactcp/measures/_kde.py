@@ -6,13 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_positive
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.distances import squared_distances
-from exactcp._kernels.gaussian import GaussianSums
-from exactcp._kernels.jit import bare_kernel
-from exactcp._pvalues import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
-from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Scorer
+from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
+from exactcp._density.gaussian import GaussianSums
+from exactcp._jit.compiler import bare_kernel
+from exactcp._search.distances import squared_distances
+from exactcp.measures._base import ClassificationMeasure
 
 TOLERANCE = Tolerance(relative=1e-12, absolute=1e-13)
 

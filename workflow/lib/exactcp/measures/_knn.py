@@ -1,7 +1,7 @@
 """The k-nearest-neighbours measure."""
 
-from exactcp._kernels.arrays import Floats
-from exactcp.measures._base import Bag
+from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
 from exactcp.measures._nearness import NearnessMeasure, ratio
 
 

@@ -5,11 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.neighbours import Found, Lists
-from exactcp._kernels.search import distinct_rows, including
-from exactcp._regions import Lines, Targets, centre_targets
-from exactcp.measures._base import Bag, LineConsumer, Predictor, RegressionMeasure
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import LineConsumer, Predictor
+from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._search.brute_force import Found, Lists
+from exactcp._search.search import distinct_rows, including
+from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
 
 _DROPPED_BITS = 16

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.jit import bare_kernel, sum_kernel
-from exactcp._kernels.smoother import Probe, Smoother
-from exactcp._kernels.threads import map_threads
-from exactcp._pvalues import Tally, Tolerance, blank_tally
-from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Scorer
+from exactcp._conformal.p_values import Tally, Tolerance, blank_tally
+from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.threads import map_threads
+from exactcp._ridge.smoother import Probe, Smoother
+from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._ridge import RidgeFit, RidgeMeasure
 
 

@@ -9,13 +9,15 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from exactcp._kernels.arrays import Bools, Floats, Ints
-from exactcp._kernels.jit import bare_kernel
-from exactcp._kernels.neighbours import Found
-from exactcp._kernels.screen import Pairs, offer
-from exactcp._kernels.search import NeighbourSearch
-from exactcp._pvalues import Ranking, Tally, Tolerance, blank_tally, place
-from exactcp.measures._base import Bag, ClassificationMeasure, Scorer
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Scorer
+from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
+from exactcp._jit.compiler import bare_kernel
+from exactcp._search.brute_force import Found
+from exactcp._search.screen import Pairs, offer
+from exactcp._search.search import NeighbourSearch
+from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
 
 TOLERANCE = Tolerance(relative=1e-12)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.metrics.pairwise import _VALID_METRICS
 
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_count
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.distances import Metric, unit_rows
-from exactcp._kernels.neighbours import Found
-from exactcp._kernels.search import NeighbourSearch, including
-from exactcp.measures._base import Bag, Encoder, Measure, unchanged
+from exactcp._conformal.bag import Bag
+from exactcp._search.brute_force import Found
+from exactcp._search.distances import Metric, unit_rows
+from exactcp._search.search import NeighbourSearch, including
+from exactcp.measures._base import Encoder, Measure, unchanged
 
 MOST_LIST_ENTRIES = 200_000_000
 # The first two are estimated from the rows at hand, which would make a score depend on the batch.

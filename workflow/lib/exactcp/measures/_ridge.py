@@ -9,13 +9,13 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_array
 
+from exactcp._arrays import Floats
 from exactcp._checks import check_flag, check_magnitude, check_positive
-from exactcp._kernels.arrays import Floats
-from exactcp._kernels.distances import squared_distances
-from exactcp._kernels.kernel_ridge import KernelRidge
-from exactcp._kernels.linear_ridge import LinearRidge
-from exactcp._kernels.smoother import Probe, Smoother
-from exactcp._kernels.threads import blocks, map_threads
+from exactcp._jit.threads import blocks, map_threads
+from exactcp._ridge.dual import KernelRidge
+from exactcp._ridge.primal import LinearRidge
+from exactcp._ridge.smoother import Probe, Smoother
+from exactcp._search.distances import squared_distances
 from exactcp.measures._base import Encoder, Measure, unchanged
 
 LARGEST_FACTOR = 10_000

@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.smoother import Smoother, gains
-from exactcp._kernels.threads import map_threads
-from exactcp._regions import Lines, Targets, centre_targets
-from exactcp.measures._base import Bag, LineConsumer, Predictor, RegressionMeasure
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import LineConsumer, Predictor
+from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._jit.threads import map_threads
+from exactcp._ridge.smoother import Smoother, gains
+from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._ridge import RidgeFit, RidgeMeasure
 
 

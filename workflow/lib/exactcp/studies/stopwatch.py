@@ -13,7 +13,7 @@ from numba.core.event import install_recorder
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from exactcp._refits import refits_of
+from exactcp._conformal.refits import refits_of
 
 Status = Literal["measured", "estimated", "timed_out"]
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.datasets import make_classification, make_regression
 
-from exactcp._kernels.arrays import Floats
+from exactcp._arrays import Floats
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 from exactcp.studies.datasets import Dataset
 from exactcp.studies.measures import build_estimator

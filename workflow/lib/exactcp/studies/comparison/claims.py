@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import betabinom
 
-from exactcp._levels import exact_significance
+from exactcp._conformal.levels import exact_significance
 from exactcp.studies.claims import Claim, verdict
 from exactcp.studies.comparison.tables import Summary, efficiency_values, regression_values
 from exactcp.studies.tables import format_number

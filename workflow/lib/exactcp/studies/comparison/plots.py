@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from exactcp._levels import in_set
+from exactcp._conformal.levels import in_set
 from exactcp.plots import plot_calibration, plot_intervals, plot_set_sizes
 from exactcp.studies.comparison.outcomes import Arrays, Outcome, outcome
 from exactcp.studies.figures import COLOURS, PAGE_WIDTH

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from exactcp._refits import refits_of
+from exactcp._conformal.refits import refits_of
 from exactcp.studies.datasets import Dataset
 from exactcp.studies.jobs import Progress
 from exactcp.studies.measures import build_estimator

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactcp import metrics
-from exactcp._levels import in_set
+from exactcp._conformal.levels import in_set
 from exactcp.studies.comparison.outcomes import METHODS, Arrays, Outcome, outcome
 from exactcp.studies.comparison.published import published
 from exactcp.studies.storage import read_arrays, read_json

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from exactcp._levels import significance
+from exactcp._conformal.levels import significance
 from exactcp.studies.tables import BLANK, format_number, format_seconds
 
 Summary = Mapping[str, Any]

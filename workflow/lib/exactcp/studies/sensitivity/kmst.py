@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from exactcp._kernels.jit import kernel
+from exactcp._jit.compiler import kernel
 from exactcp.studies.sensitivity.neighbours import Neighbours
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from exactcp._kernels.jit import kernel
+from exactcp._jit.compiler import kernel
 from exactcp.studies.sensitivity.ranking import ranked_blocks
 
 MIN_POINTS = 4  # a spectral layout in the plane needs more points than its three eigenvectors

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from exactcp._kernels.jit import kernel
+from exactcp._jit.compiler import kernel
 
 BLOCK_ROWS = 32
 

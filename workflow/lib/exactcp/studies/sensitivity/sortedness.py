@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from exactcp._kernels.jit import kernel
+from exactcp._jit.compiler import kernel
 from exactcp.studies.sensitivity.neighbours import Neighbours
 from exactcp.studies.sensitivity.ranking import ranked_blocks
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from exactcp._refits import refits_of
+from exactcp._conformal.refits import refits_of
 from exactcp.studies.measures import build_estimator
 from exactcp.studies.stopwatch import MARGIN, RowTiming, time_call, time_rows, when_warm
 from exactcp.studies.timing.data import Problem

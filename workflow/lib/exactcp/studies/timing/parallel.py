@@ -12,7 +12,7 @@ from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from exactcp._refits import refits_of
+from exactcp._conformal.refits import refits_of
 from exactcp.studies.measures import build_estimator
 from exactcp.studies.stopwatch import (
     MARGIN,

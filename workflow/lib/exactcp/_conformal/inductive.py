@@ -2,17 +2,12 @@
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._pvalues import Ranking, Tally
-from exactcp._regions import Lines
-from exactcp.measures._base import (
-    Bag,
-    ClassificationMeasure,
-    LineConsumer,
-    Predictor,
-    RegressionMeasure,
-    Scorer,
-)
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import LineConsumer, Predictor, Scorer
+from exactcp._conformal.p_values import Ranking, Tally
+from exactcp._conformal.regions import Lines
+from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
 
 
 class InductiveClassification:

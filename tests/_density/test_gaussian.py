@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 
 from cases import each
-from exactcp._kernels.gaussian import GaussianSums
+from exactcp._density.gaussian import GaussianSums
 
 
 @each("gamma", [1e-9, 0.5, 40.0, 1e7])

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import cholesky, helmert, qr, solve_triangular
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.smoother import Probe
-from exactcp._kernels.threads import blocks, map_threads
+from exactcp._arrays import Floats, Ints
+from exactcp._jit.threads import blocks, map_threads
+from exactcp._ridge.smoother import Probe
 
 _LEAST_SPARE = 1e-4
 # Updates may magnify the factor's rounding error by e⁵ before it is computed afresh.

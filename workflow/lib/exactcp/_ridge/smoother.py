@@ -7,7 +7,7 @@ residual e_i becomes e_i − g_i·r/(1 + h), and its spare m_i + g_i²/(1 + h). 
 
 from typing import NamedTuple, Protocol, Self
 
-from exactcp._kernels.arrays import Floats, Ints
+from exactcp._arrays import Floats, Ints
 
 
 class Probe(NamedTuple):

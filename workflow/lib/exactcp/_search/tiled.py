@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from exactcp._kernels.arrays import Bools, Floats, Ints, Points
-from exactcp._kernels.distances import MOST_BYTES, Metric, paired_squared_distances
-from exactcp._kernels.neighbours import Consumer, Found, Lists
-from exactcp._kernels.screen import MUTUAL, NEAREST, WITHIN, Pairs, Side, meet_tiles
-from exactcp._kernels.sketch import Sketches, choose_projection, sketch
-from exactcp._kernels.threads import map_threads
-from exactcp._kernels.tiles import TILE, make_tiles, tile_members
+from exactcp._arrays import Bools, Floats, Ints, Points
+from exactcp._jit.threads import map_threads
+from exactcp._search.brute_force import Consumer, Found, Lists
+from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
+from exactcp._search.screen import MUTUAL, NEAREST, WITHIN, Pairs, Side, meet_tiles
+from exactcp._search.sketch import Sketches, choose_projection, sketch
+from exactcp._search.tiles import TILE, make_tiles, tile_members
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats
+from exactcp._arrays import Floats
 
 
 class Refits(Sequence[Callable[[], object]]):

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.jit import bare_kernel, sum_kernel
-from exactcp._kernels.simd import DOUBLE_LANES, load, multiply_add, splat, store, subtract
-from exactcp._kernels.threads import blocks, map_threads
-from exactcp._kernels.tiles import PANEL, to_panels, whole_panels
+from exactcp._arrays import Floats, Ints
+from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.simd import DOUBLE_LANES, load, multiply_add, splat, store, subtract
+from exactcp._jit.threads import blocks, map_threads
+from exactcp._search.tiles import PANEL, to_panels, whole_panels
 
 _BLOCK_ENTRIES = 2**20
 # log 2 in two parts, the first short enough that its multiples are exact.

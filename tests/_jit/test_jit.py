@@ -1,6 +1,6 @@
 from numba.core.caching import CacheImpl
 
-from exactcp._kernels.jit import kernel
+from exactcp._jit.compiler import kernel
 
 
 def test_compiles_where_no_cache_can_be_written(monkeypatch):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from exactcp._kernels.arrays import Floats
-from exactcp._kernels.threads import blocks, map_threads
+from exactcp._arrays import Floats
+from exactcp._jit.threads import blocks, map_threads
 
 _SAMPLE = 4096
 _TRIAL_POINTS, _TRIAL_QUERIES = 1024, 128

@@ -21,10 +21,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints, Points, Singles
-from exactcp._kernels.distances import squared_distance
-from exactcp._kernels.jit import bare_kernel
-from exactcp._kernels.simd import (
+from exactcp._arrays import Floats, Ints, Points, Singles
+from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.simd import (
     SINGLE_LANES,
     add,
     below,
@@ -36,7 +35,8 @@ from exactcp._kernels.simd import (
     splat,
     store,
 )
-from exactcp._kernels.tiles import PANEL, STAGE, TILE, Tiles
+from exactcp._search.distances import squared_distance
+from exactcp._search.tiles import PANEL, STAGE, TILE, Tiles
 
 # What `meet` does with a pair that passes the screen.
 MUTUAL = 0  # offer each point to the other's list

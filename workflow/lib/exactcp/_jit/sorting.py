@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats
-from exactcp._kernels.jit import kernel
+from exactcp._arrays import Floats
+from exactcp._jit.compiler import kernel
 
 
 @kernel

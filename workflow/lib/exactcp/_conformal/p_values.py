@@ -1,10 +1,11 @@
 """The p-value rule, and what counts as a tie."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
+from exactcp._arrays import Floats, Ints
 
 
 class Tolerance(NamedTuple):
@@ -30,6 +31,17 @@ def count_against(others: Floats, score: float, tolerance: Tolerance) -> tuple[i
     """Return how many of `others` lie above `score`, and how many above or level."""
     low, high = tolerance.band(np.asarray(score))
     return int(np.count_nonzero(others > high)), int(np.count_nonzero(others >= low))
+
+
+def tally_scores(rows: Iterable[Floats], members: Ints | slice, y: Ints | None, tolerance: Tolerance) -> Tally:
+    """Count each row's scores, of shape (labels, n + 1), at `members`. With labels `y`, count within each class."""
+    counted = []
+    for scores in rows:
+        own, others = scores[:, -1], scores[:, :-1][:, members]
+        low, high = tolerance.band(own[:, None])
+        rivals = True if y is None else y[members] == np.arange(len(scores))[:, None]
+        counted.append((own.copy(), ((others > high) & rivals).sum(axis=1), ((others >= low) & rivals).sum(axis=1)))
+    return Tally(*map(np.array, zip(*counted, strict=True)))
 
 
 def class_members(y: Ints, n_classes: int) -> list[Ints]:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.distances import Metric
-from exactcp._kernels.neighbours import Consumer, Found, Lists, PlainSearch
-from exactcp._kernels.tiled_search import TiledSearch
+from exactcp._arrays import Floats, Ints
+from exactcp._search.brute_force import Consumer, Found, Lists, PlainSearch
+from exactcp._search.distances import Metric
+from exactcp._search.tiled import TiledSearch
 
 # Below these, tiles cost more than they save.
 _FEWEST_POINTS = 1000

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from exactcp._kernels.arrays import Floats, Ints, Points
-from exactcp._kernels.jit import bare_kernel, sum_kernel
+from exactcp._arrays import Floats, Ints, Points
+from exactcp._jit.compiler import bare_kernel, sum_kernel
 
 # Between rows of this many bytes, a squared distance fits an int32.
 MOST_BYTES = 2**15

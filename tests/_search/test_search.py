@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from cases import each
-from exactcp._kernels import tiled_search
-from exactcp._kernels.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
-from exactcp._kernels.sketch import Projection, choose_projection
-from exactcp._kernels.tiled_search import TiledSearch
+from exactcp._search import tiled
+from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
+from exactcp._search.sketch import Projection, choose_projection
+from exactcp._search.tiled import TiledSearch
 from hostile import HOSTILE
 
 K = 5
@@ -63,7 +63,7 @@ def test_any_projection_is_safe(kind, monkeypatch):
     rng = np.random.default_rng(1)
     X = HOSTILE[kind](rng, 1600, 12)
     projection = Projection(X[0], np.linalg.qr(rng.normal(size=(12, 11))).Q)
-    monkeypatch.setattr(tiled_search, "choose_projection", lambda points, row_bytes: projection)
+    monkeypatch.setattr(tiled, "choose_projection", lambda points, row_bytes: projection)
     assert_finds_all(X[:1500], X[1500:])
 
 
@@ -94,7 +94,7 @@ def test_noise_is_not_projected():
 
 
 def test_more_pairs_than_fit_at_once(monkeypatch):
-    monkeypatch.setattr(tiled_search, "_MOST_PAIRS", 10)
+    monkeypatch.setattr(tiled, "_MOST_PAIRS", 10)
     X = HOSTILE["duplicates"](np.random.default_rng(4), 1300, 3)
     assert_finds_all(X[:1200], X[1200:])
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.jit import bare_kernel, kernel
-from exactcp._kernels.sorting import sort_window
+from exactcp._arrays import Floats, Ints
+from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.sorting import sort_window
 
 
 class Targets(NamedTuple):

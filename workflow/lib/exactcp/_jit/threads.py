@@ -1,7 +1,8 @@
 """Spread work over `n_jobs` threads, each of which uses one BLAS thread."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
@@ -29,6 +30,21 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: i
     # On an error or Ctrl-C, `map` cancels the tasks that have not started.
     with ThreadPoolExecutor(n_jobs) as pool:
         return list(pool.map(work, tasks))
+
+
+def stream_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> Iterator[Result]:
+    """Yield `work(item)` for each item in order, with only a few results waiting at a time."""
+    if n_jobs == 1:
+        yield from map(work, items)
+        return
+    with ThreadPoolExecutor(n_jobs) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > n_jobs:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def blocks(n: int, most: int, n_jobs: int = 1) -> list[slice]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from exactcp._kernels.sorting import sort_window
+from exactcp._jit.sorting import sort_window
 
 
 @pytest.mark.parametrize("distinct", [1, 3, 10**6])

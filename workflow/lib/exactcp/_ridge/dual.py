@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_solve, cholesky, solve_triangular
 from scipy.linalg.lapack import dtrtri
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.jit import bare_kernel
-from exactcp._kernels.smoother import Probe
-from exactcp._kernels.threads import blocks
+from exactcp._arrays import Floats, Ints
+from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.threads import blocks
+from exactcp._ridge.smoother import Probe
 
 Gram = Callable[[Floats, Floats], Floats]
 

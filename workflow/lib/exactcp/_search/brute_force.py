@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exactcp._kernels.arrays import Bools, Floats, Ints
-from exactcp._kernels.distances import Metric
-from exactcp._kernels.jit import bare_kernel
-from exactcp._kernels.screen import Pairs, offer
-from exactcp._kernels.threads import blocks, map_threads
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.threads import blocks, map_threads
+from exactcp._search.distances import Metric
+from exactcp._search.screen import Pairs, offer
 
 _BLOCK_ENTRIES = 2**21
 

@@ -7,11 +7,13 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._pvalues import Tally, blank_tally, count_against
-from exactcp._refits import Refits
-from exactcp._regions import Lines
-from exactcp.measures._base import Bag, ClassificationMeasure, LineConsumer, RegressionMeasure
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import LineConsumer
+from exactcp._conformal.p_values import Tally, blank_tally, count_against
+from exactcp._conformal.refits import Refits
+from exactcp._conformal.regions import Lines
+from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
 
 
 def _map_processes(work: Callable[..., Any], tasks: list[tuple[Any, ...]], n_jobs: int) -> list[Any]:

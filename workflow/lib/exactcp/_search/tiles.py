@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactcp._kernels.arrays import Floats, Ints
-from exactcp._kernels.jit import bare_kernel
-from exactcp._kernels.sketch import Sketches
+from exactcp._arrays import Floats, Ints
+from exactcp._jit.compiler import bare_kernel
+from exactcp._search.sketch import Sketches
 
 PANEL = 64
 TILE = 8 * PANEL

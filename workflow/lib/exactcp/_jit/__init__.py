@@ -1,0 +1,1 @@
+"""Compiling loops, caching them, and running them in vectors and threads."""
