@@ -21,7 +21,7 @@ from exactcp._conformal.stretches import Stretch, p_value_in, regions_in
 LineConsumer = Callable[[Ints, Lines], None]
 
 
-class FittedModel(ABC):
+class FittedModel:
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         """Return the model of `bag` and leave this one as it is, or return None where only a fresh fit will do.
 
@@ -34,7 +34,7 @@ class FittedModel(ABC):
         yield slice(None), self, X
 
 
-class ClassificationModel(FittedModel):
+class ClassificationModel(FittedModel, ABC):
     bag: Bag  # the n examples that a test row is compared with
     tolerance: Tolerance
 
@@ -58,7 +58,7 @@ class ClassificationModel(FittedModel):
         return tally_scores(self.scores(X, n_jobs), members, self.bag.y if self.bag.mondrian else None, self.tolerance)
 
 
-class RegressionModel(FittedModel):
+class RegressionModel(FittedModel, ABC):
     targets: Targets  # of the n examples that a test row is compared with
 
     @abstractmethod
