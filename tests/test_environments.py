@@ -95,7 +95,7 @@ def imported_modules():
 def test_everything_imported_is_required():
     """Under --sdm conda the host's packages are a fallback, so a run would not show one that is missing."""
     required = {requirement.name for requirement in declared(["peers"])}
-    outside = set(imported_modules()) - sys.stdlib_module_names - {"exactcp"}
+    outside = set(imported_modules()) - sys.stdlib_module_names - {"exactcp", "exactcp_studies"}
     assert {PROVIDED_BY.get(module, module) for module in outside} <= required
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from exactcp.studies.datasets import Dataset, prepare
+from exactcp_studies.datasets import Dataset, prepare
 
 
 @pytest.fixture

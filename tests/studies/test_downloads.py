@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from exactcp.studies.downloads import RemoteFile, Unavailable, fetch, within_reach
+from exactcp_studies.downloads import RemoteFile, Unavailable, fetch, within_reach
 from mirror import closed_port, serve
 
 CONTENT = bytes(range(256)) * 40

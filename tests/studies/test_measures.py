@@ -5,7 +5,7 @@ import yaml
 
 from exactcp import FullConformalRegressor, InductiveConformalClassifier
 from exactcp.measures import KNN, MEASURES, KNNResidual
-from exactcp.studies.measures import build_estimator, build_measure
+from exactcp_studies.measures import build_estimator, build_measure
 
 SCHEMA = Path(__file__).parents[2] / "workflow" / "schemas" / "timing.yaml"
 

@@ -8,8 +8,8 @@ import numba
 import numpy as np
 import pytest
 
-from exactcp.studies import stopwatch
-from exactcp.studies.stopwatch import OutOfTime, sample_order, time_call, time_limit, time_rows, when_warm
+from exactcp_studies import stopwatch
+from exactcp_studies.stopwatch import OutOfTime, sample_order, time_call, time_limit, time_rows, when_warm
 
 X = np.arange(10.0).reshape(10, 1)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp.studies import storage
+from exactcp_studies import storage
 
 
 def test_csv_keeps_every_bit_and_every_name(tmp_path):

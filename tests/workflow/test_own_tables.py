@@ -15,8 +15,8 @@ from sklearn.model_selection import train_test_split
 from exactcp import InductiveConformalClassifier
 from exactcp.measures import SimplifiedKNN
 from exactcp.metrics import fuzziness
-from exactcp.studies.datasets import Dataset
-from exactcp.studies.storage import read_arrays
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.storage import read_arrays
 from mirror import closed_port
 from workflow_runner import CHECKOUT, Runner, runs_jobs
 

@@ -13,8 +13,8 @@ from matplotlib.image import imread
 
 from exactcp import FullConformalClassifier
 from exactcp.measures import KNN
-from exactcp.studies.datasets import Dataset
-from exactcp.studies.storage import read_arrays
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.storage import read_arrays
 from workflow_runner import Runner, runs_jobs
 
 pytestmark = runs_jobs

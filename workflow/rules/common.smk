@@ -42,7 +42,7 @@ wildcard_constraints:
 
 def modules(*names):
     """Files of the package, for `input:`: Snakemake does not follow imports. A folder means all in it."""
-    paths = [PACKAGE / name for name in names]
+    paths = [PACKAGE.parent / f"exactcp_{name}" if name.startswith("studies") else PACKAGE / name for name in names]
     return [str(file) for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
 
 
@@ -159,7 +159,7 @@ def download_attempt(wildcards):
         ATTEMPTS[name] = last["attempt"]
         if last["missing"] and workflow.is_main_process:
             # Imported here because the package takes seconds to load.
-            from exactcp.studies.downloads import RemoteFile, within_reach
+            from exactcp_studies.downloads import RemoteFile, within_reach
 
             timeout = config["downloads"]["timeout"]
             ATTEMPTS[name] += config["downloads"]["required"] or all(

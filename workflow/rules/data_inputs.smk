@@ -40,7 +40,7 @@ def task_of(name):
     if "task" in entry:
         return entry["task"]
     # The task decides which jobs there are, so it cannot wait for one.
-    from exactcp.studies.datasets import read_training_table
+    from exactcp_studies.datasets import read_training_table
 
     try:
         return read_training_table(entry).task

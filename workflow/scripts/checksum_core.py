@@ -3,8 +3,8 @@ from os.path import commonpath
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import write_json
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import write_json
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

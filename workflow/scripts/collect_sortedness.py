@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.jobs import logger, start_log
-from exactcp.studies.sensitivity.plan import draw_plans
-from exactcp.studies.sensitivity.runs import read_runs
-from exactcp.studies.sensitivity.summary import CURVE, sensitivities
-from exactcp.studies.storage import write_csv
+from exactcp_studies.jobs import logger, start_log
+from exactcp_studies.sensitivity.plan import draw_plans
+from exactcp_studies.sensitivity.runs import read_runs
+from exactcp_studies.sensitivity.summary import CURVE, sensitivities
+from exactcp_studies.storage import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.downloads import RemoteFile, Unavailable, fetch
-from exactcp.studies.jobs import logger, progress, start_log
-from exactcp.studies.storage import write_json
+from exactcp_studies.downloads import RemoteFile, Unavailable, fetch
+from exactcp_studies.jobs import logger, progress, start_log
+from exactcp_studies.storage import write_json
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_csv, write_csv
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_csv, write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

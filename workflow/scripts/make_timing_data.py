@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import write_arrays
-from exactcp.studies.timing.data import make_arrays, repetition_seed
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import write_arrays
+from exactcp_studies.timing.data import make_arrays, repetition_seed
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

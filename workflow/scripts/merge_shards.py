@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.comparison.outcomes import merge
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_arrays, write_arrays
+from exactcp_studies.comparison.outcomes import merge
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_arrays, write_arrays
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

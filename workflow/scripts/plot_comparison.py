@@ -1,9 +1,9 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.comparison.plots import calibration_figure, size_figure
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_arrays
+from exactcp_studies.comparison.plots import calibration_figure, size_figure
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_arrays
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.sensitivity.plots.layouts import plot_layouts
-from exactcp.studies.sensitivity.runs import read_runs
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.sensitivity.plots.layouts import plot_layouts
+from exactcp_studies.sensitivity.runs import read_runs
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

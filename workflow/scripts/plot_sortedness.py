@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.sensitivity.plots.boxes import plot_binned, plot_sensitivity
-from exactcp.studies.sensitivity.plots.curves import plot_by_dataset, plot_smoothed
-from exactcp.studies.storage import read_csv
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.sensitivity.plots.boxes import plot_binned, plot_sensitivity
+from exactcp_studies.sensitivity.plots.curves import plot_by_dataset, plot_smoothed
+from exactcp_studies.storage import read_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

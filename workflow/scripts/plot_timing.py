@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_csv
-from exactcp.studies.timing.figures import prediction_figure, training_figure
-from exactcp.studies.timing.summary import summarise
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_csv
+from exactcp_studies.timing.figures import prediction_figure, training_figure
+from exactcp_studies.timing.summary import summarise
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,10 +1,10 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.comparison.predictions import Settings, predict_shard
-from exactcp.studies.datasets import Dataset
-from exactcp.studies.jobs import progress, start_log
-from exactcp.studies.measures import build_measure
-from exactcp.studies.storage import write_arrays, write_json
+from exactcp_studies.comparison.predictions import Settings, predict_shard
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.jobs import progress, start_log
+from exactcp_studies.measures import build_measure
+from exactcp_studies.storage import write_arrays, write_json
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.downloads import fetch_recorded
-from exactcp.studies.jobs import start_log
-from exactcp.studies.sensitivity.data import load_points
-from exactcp.studies.storage import write_arrays
+from exactcp_studies.downloads import fetch_recorded
+from exactcp_studies.jobs import start_log
+from exactcp_studies.sensitivity.data import load_points
+from exactcp_studies.storage import write_arrays
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,9 +1,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from exactcp.studies.jobs import start_log
-from exactcp.studies.report.exhibits import missing_data, present_exhibits
-from exactcp.studies.report.reference import keep_as_reference
+from exactcp_studies.jobs import start_log
+from exactcp_studies.report.exhibits import missing_data, present_exhibits
+from exactcp_studies.report.reference import keep_as_reference
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

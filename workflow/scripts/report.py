@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from exactcp.studies.jobs import start_log
-from exactcp.studies.report.exhibits import missing_data, present_exhibits
-from exactcp.studies.report.page import render
-from exactcp.studies.storage import write_text
+from exactcp_studies.jobs import start_log
+from exactcp_studies.report.exhibits import missing_data, present_exhibits
+from exactcp_studies.report.page import render
+from exactcp_studies.storage import write_text
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

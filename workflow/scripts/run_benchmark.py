@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from exactcp.studies.benchmark.parts import Parts
-from exactcp.studies.jobs import logger, progress, start_log
-from exactcp.studies.storage import write_csv
+from exactcp_studies.benchmark.parts import Parts
+from exactcp_studies.jobs import logger, progress, start_log
+from exactcp_studies.storage import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

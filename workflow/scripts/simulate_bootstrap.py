@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.bootstrap.simulation import simulate
-from exactcp.studies.jobs import progress, start_log
-from exactcp.studies.storage import write_csv
+from exactcp_studies.bootstrap.simulation import simulate
+from exactcp_studies.jobs import progress, start_log
+from exactcp_studies.storage import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.benchmark import tables
-from exactcp.studies.benchmark.figures import growth_figure, ratio_figure
-from exactcp.studies.benchmark.ratios import ratios
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_csv
-from exactcp.studies.tables import write_table
+from exactcp_studies.benchmark import tables
+from exactcp_studies.benchmark.figures import growth_figure, ratio_figure
+from exactcp_studies.benchmark.ratios import ratios
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_csv
+from exactcp_studies.tables import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.bootstrap.figure import samples_figure
-from exactcp.studies.bootstrap.summary import far_fewer_samples, for_reading, summarise
-from exactcp.studies.claims import write_claims
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_csv
-from exactcp.studies.tables import write_table
+from exactcp_studies.bootstrap.figure import samples_figure
+from exactcp_studies.bootstrap.summary import far_fewer_samples, for_reading, summarise
+from exactcp_studies.claims import write_claims
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_csv
+from exactcp_studies.tables import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.comparison.summary import summarise
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_json, write_json
+from exactcp_studies.comparison.summary import summarise
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_json, write_json
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.figures import save_figure, use_style
-from exactcp.studies.jobs import start_log
-from exactcp.studies.sensitivity.conformal_table import NOTE, conformal_table, shown
-from exactcp.studies.sensitivity.plan import draw_plans
-from exactcp.studies.sensitivity.plots.fuzziness import plot_fuzziness
-from exactcp.studies.sensitivity.summary import not_run_notes
-from exactcp.studies.storage import read_csv, write_csv
-from exactcp.studies.tables import write_table
+from exactcp_studies.figures import save_figure, use_style
+from exactcp_studies.jobs import start_log
+from exactcp_studies.sensitivity.conformal_table import NOTE, conformal_table, shown
+from exactcp_studies.sensitivity.plan import draw_plans
+from exactcp_studies.sensitivity.plots.fuzziness import plot_fuzziness
+from exactcp_studies.sensitivity.summary import not_run_notes
+from exactcp_studies.storage import read_csv, write_csv
+from exactcp_studies.tables import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

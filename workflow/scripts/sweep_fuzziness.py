@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.jobs import progress, start_log
-from exactcp.studies.sensitivity.conformal import fuzziness_by_k
-from exactcp.studies.sensitivity.plan import draw_plans
-from exactcp.studies.storage import read_arrays, write_csv
+from exactcp_studies.jobs import progress, start_log
+from exactcp_studies.sensitivity.conformal import fuzziness_by_k
+from exactcp_studies.sensitivity.plan import draw_plans
+from exactcp_studies.storage import read_arrays, write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

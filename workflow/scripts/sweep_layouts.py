@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numba
 from threadpoolctl import threadpool_limits
 
-from exactcp.studies.jobs import logger, progress, start_log
-from exactcp.studies.sensitivity.plan import draw_plan
-from exactcp.studies.sensitivity.runs import write_runs
-from exactcp.studies.sensitivity.sweep import sweep
-from exactcp.studies.sensitivity.variants import GRAPHS
-from exactcp.studies.storage import read_arrays
+from exactcp_studies.jobs import logger, progress, start_log
+from exactcp_studies.sensitivity.plan import draw_plan
+from exactcp_studies.sensitivity.runs import write_runs
+from exactcp_studies.sensitivity.sweep import sweep
+from exactcp_studies.sensitivity.variants import GRAPHS
+from exactcp_studies.storage import read_arrays
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

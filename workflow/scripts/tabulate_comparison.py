@@ -1,11 +1,11 @@
 from typing import TYPE_CHECKING
 
-from exactcp.studies.claims import write_claims
-from exactcp.studies.comparison import tables
-from exactcp.studies.comparison.claims import comparison_claims
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_json
-from exactcp.studies.tables import write_table
+from exactcp_studies.claims import write_claims
+from exactcp_studies.comparison import tables
+from exactcp_studies.comparison.claims import comparison_claims
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_json
+from exactcp_studies.tables import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

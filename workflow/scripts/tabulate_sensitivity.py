@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from exactcp.studies.claims import write_claims
-from exactcp.studies.jobs import start_log
-from exactcp.studies.sensitivity.claims import sensitivity_claims
-from exactcp.studies.sensitivity.summary import not_run_notes
-from exactcp.studies.sensitivity.table import notes, sensitivity_table, shown
-from exactcp.studies.storage import read_csv
-from exactcp.studies.tables import write_table
+from exactcp_studies.claims import write_claims
+from exactcp_studies.jobs import start_log
+from exactcp_studies.sensitivity.claims import sensitivity_claims
+from exactcp_studies.sensitivity.summary import not_run_notes
+from exactcp_studies.sensitivity.table import notes, sensitivity_table, shown
+from exactcp_studies.storage import read_csv
+from exactcp_studies.tables import write_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

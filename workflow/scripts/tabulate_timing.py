@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.claims import write_claims
-from exactcp.studies.jobs import start_log
-from exactcp.studies.storage import read_csv
-from exactcp.studies.tables import write_table
-from exactcp.studies.timing.claims import timing_claims
-from exactcp.studies.timing.tables import estimate_table, headline_table, parallel_table
+from exactcp_studies.claims import write_claims
+from exactcp_studies.jobs import start_log
+from exactcp_studies.storage import read_csv
+from exactcp_studies.tables import write_table
+from exactcp_studies.timing.claims import timing_claims
+from exactcp_studies.timing.tables import estimate_table, headline_table, parallel_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

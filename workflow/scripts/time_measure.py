@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.jobs import logger, progress, start_log
-from exactcp.studies.measures import build_measure
-from exactcp.studies.storage import read_arrays, write_csv
-from exactcp.studies.timing.cells import VARIANTS, Budgets, time_measure
-from exactcp.studies.timing.data import problem_from, repetition_seed
+from exactcp_studies.jobs import logger, progress, start_log
+from exactcp_studies.measures import build_measure
+from exactcp_studies.storage import read_arrays, write_csv
+from exactcp_studies.timing.cells import VARIANTS, Budgets, time_measure
+from exactcp_studies.timing.data import problem_from, repetition_seed
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from exactcp.studies.jobs import progress, start_log
-from exactcp.studies.measures import build_measure
-from exactcp.studies.storage import write_csv
-from exactcp.studies.timing.parallel import time_threads
+from exactcp_studies.jobs import progress, start_log
+from exactcp_studies.measures import build_measure
+from exactcp_studies.storage import write_csv
+from exactcp_studies.timing.parallel import time_threads
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

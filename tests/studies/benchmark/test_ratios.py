@@ -3,8 +3,8 @@ from math import nan
 import pandas as pd
 import pytest
 
-from exactcp.studies.benchmark.ratios import ratios, verdict
-from exactcp.studies.benchmark.tables import peer_table
+from exactcp_studies.benchmark.ratios import ratios, verdict
+from exactcp_studies.benchmark.tables import peer_table
 
 
 def times(threads, **seconds):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from exactcp.studies.benchmark import speed
-from exactcp.studies.benchmark.workloads import Workload
+from exactcp_studies.benchmark import speed
+from exactcp_studies.benchmark.workloads import Workload
 
 
 @pytest.fixture(autouse=True)

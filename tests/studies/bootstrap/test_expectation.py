@@ -3,7 +3,7 @@ import math
 import mpmath
 import pytest
 
-from exactcp.studies.bootstrap.expectation import expected_samples
+from exactcp_studies.bootstrap.expectation import expected_samples
 
 Q = 1 / math.e
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 
-from exactcp.studies.bootstrap.figure import samples_figure
-from exactcp.studies.bootstrap.simulation import simulate
-from exactcp.studies.bootstrap.summary import far_fewer_samples, for_reading, summarise
+from exactcp_studies.bootstrap.figure import samples_figure
+from exactcp_studies.bootstrap.simulation import simulate
+from exactcp_studies.bootstrap.summary import far_fewer_samples, for_reading, summarise
 
 
 def test_the_simulation_meets_the_closed_form_closely_enough_to_show_a_count_off_by_one():

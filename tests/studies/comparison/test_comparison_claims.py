@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from exactcp.studies.comparison.claims import comparison_claims
-from exactcp.studies.comparison.published import published
+from exactcp_studies.comparison.claims import comparison_claims
+from exactcp_studies.comparison.published import published
 
 MNIST, NN = {"builtin": "mnist"}, {"type": "knn", "k": 1}
 

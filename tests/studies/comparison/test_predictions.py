@@ -5,11 +5,11 @@ import pytest
 
 from exactcp import FullConformalClassifier
 from exactcp.measures import KNN, LSSVM, Bootstrap, KNNResidual
-from exactcp.studies.comparison.outcomes import merge, outcome
-from exactcp.studies.comparison.predictions import Settings, predict_shard, rows_within_budget
-from exactcp.studies.comparison.summary import efficiency
-from exactcp.studies.datasets import Dataset
-from exactcp.studies.jobs import Progress
+from exactcp_studies.comparison.outcomes import merge, outcome
+from exactcp_studies.comparison.predictions import Settings, predict_shard, rows_within_budget
+from exactcp_studies.comparison.summary import efficiency
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.jobs import Progress
 
 
 def toy(task, n_test=5):

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread, imsave
 
-from exactcp.studies.claims import Claim, verdict, write_claims
-from exactcp.studies.report.agreement import changed_settings, compare_tables
-from exactcp.studies.report.exhibits import Exhibit
-from exactcp.studies.report.page import render
-from exactcp.studies.report.reference import keep_as_reference
-from exactcp.studies.storage import write_csv, write_text
-from exactcp.studies.tables import write_table
+from exactcp_studies.claims import Claim, verdict, write_claims
+from exactcp_studies.report.agreement import changed_settings, compare_tables
+from exactcp_studies.report.exhibits import Exhibit
+from exactcp_studies.report.page import render
+from exactcp_studies.report.reference import keep_as_reference
+from exactcp_studies.storage import write_csv, write_text
+from exactcp_studies.tables import write_table
 
 MARKUP = "<script>alert(1)</script>"
 PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)

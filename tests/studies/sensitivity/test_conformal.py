@@ -6,9 +6,9 @@ from sklearn.datasets import load_iris
 from exactcp import FullConformalClassifier
 from exactcp.measures import KNN
 from exactcp.metrics import fuzziness
-from exactcp.studies.sensitivity.conformal import fuzziness_by_k
-from exactcp.studies.sensitivity.conformal_table import conformal_table
-from exactcp.studies.sensitivity.plan import Plan
+from exactcp_studies.sensitivity.conformal import fuzziness_by_k
+from exactcp_studies.sensitivity.conformal_table import conformal_table
+from exactcp_studies.sensitivity.plan import Plan
 
 X, y = load_iris(return_X_y=True)
 

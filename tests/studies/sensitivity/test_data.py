@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from exactcp.studies.downloads import RemoteFile, fetch
-from exactcp.studies.sensitivity.data import load_points
-from exactcp.studies.sensitivity.table import PUBLISHED
+from exactcp_studies.downloads import RemoteFile, fetch
+from exactcp_studies.sensitivity.data import load_points
+from exactcp_studies.sensitivity.table import PUBLISHED
 
 ROOT = Path(__file__).parents[3]
 SOURCES = yaml.safe_load((ROOT / "config.yaml").read_text("utf-8"))["sensitivity"]["sources"]

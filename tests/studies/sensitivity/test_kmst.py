@@ -7,9 +7,9 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 
-from exactcp.studies.sensitivity.kmst import kmst_edges
-from exactcp.studies.sensitivity.neighbours import rank_neighbours
-from exactcp.studies.sensitivity.variants import MODES
+from exactcp_studies.sensitivity.kmst import kmst_edges
+from exactcp_studies.sensitivity.neighbours import rank_neighbours
+from exactcp_studies.sensitivity.variants import MODES
 
 rng = np.random.default_rng(0)
 DATA = {

@@ -4,12 +4,12 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_wine
 from umap import UMAP
 
-from exactcp.studies.sensitivity import layout
-from exactcp.studies.sensitivity.graphs import kmst_lists, knn_lists
-from exactcp.studies.sensitivity.layout import edge_weights, lay_out
-from exactcp.studies.sensitivity.neighbours import rank_neighbours
-from exactcp.studies.sensitivity.sortedness import sortedness
-from exactcp.studies.sensitivity.variants import GRAPHS, MODES
+from exactcp_studies.sensitivity import layout
+from exactcp_studies.sensitivity.graphs import kmst_lists, knn_lists
+from exactcp_studies.sensitivity.layout import edge_weights, lay_out
+from exactcp_studies.sensitivity.neighbours import rank_neighbours
+from exactcp_studies.sensitivity.sortedness import sortedness
+from exactcp_studies.sensitivity.variants import GRAPHS, MODES
 
 X = np.random.default_rng(0).normal(size=(60, 5))
 

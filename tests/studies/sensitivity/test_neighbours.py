@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from exactcp.studies.sensitivity.neighbours import MAX_POINTS, rank_neighbours
-from exactcp.studies.sensitivity.ranking import ranked_blocks
+from exactcp_studies.sensitivity.neighbours import MAX_POINTS, rank_neighbours
+from exactcp_studies.sensitivity.ranking import ranked_blocks
 
 rng = np.random.default_rng(0)
 POINTS = {

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from exactcp.studies.sensitivity.plan import draw_plan, draw_plans, sensitivity
+from exactcp_studies.sensitivity.plan import draw_plan, draw_plans, sensitivity
 
 SETTINGS = {"largest_k": 100, "segments": 10, "deltas": [2, 5, 10]}
 

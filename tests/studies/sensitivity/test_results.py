@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp.studies.sensitivity.claims import sensitivity_claims
-from exactcp.studies.sensitivity.plan import draw_plans
-from exactcp.studies.sensitivity.plots.boxes import plot_binned, plot_sensitivity
-from exactcp.studies.sensitivity.plots.curves import plot_by_dataset, plot_smoothed, smooth
-from exactcp.studies.sensitivity.plots.layouts import plot_layouts
-from exactcp.studies.sensitivity.runs import Run
-from exactcp.studies.sensitivity.summary import CURVE, band_mean, sensitivities
-from exactcp.studies.sensitivity.table import ALL, sensitivity_table, shown
+from exactcp_studies.sensitivity.claims import sensitivity_claims
+from exactcp_studies.sensitivity.plan import draw_plans
+from exactcp_studies.sensitivity.plots.boxes import plot_binned, plot_sensitivity
+from exactcp_studies.sensitivity.plots.curves import plot_by_dataset, plot_smoothed, smooth
+from exactcp_studies.sensitivity.plots.layouts import plot_layouts
+from exactcp_studies.sensitivity.runs import Run
+from exactcp_studies.sensitivity.summary import CURVE, band_mean, sensitivities
+from exactcp_studies.sensitivity.table import ALL, sensitivity_table, shown
 
 DELTAS = [2, 10]
 PLANS = draw_plans(0, 2, largest_k=100, segments=10, deltas=DELTAS)

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import weightedtau
 
-from exactcp.studies.sensitivity.neighbours import rank_neighbours
-from exactcp.studies.sensitivity.sortedness import sortedness
+from exactcp_studies.sensitivity.neighbours import rank_neighbours
+from exactcp_studies.sensitivity.sortedness import sortedness
 
 
 def ranks(distances):

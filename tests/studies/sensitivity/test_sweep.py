@@ -3,10 +3,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from exactcp.studies.sensitivity import layout
-from exactcp.studies.sensitivity import sweep as sweep_module
-from exactcp.studies.sensitivity.runs import read_runs, write_runs
-from exactcp.studies.sensitivity.sweep import sweep
+from exactcp_studies.sensitivity import layout
+from exactcp_studies.sensitivity import sweep as sweep_module
+from exactcp_studies.sensitivity.runs import read_runs, write_runs
+from exactcp_studies.sensitivity.sweep import sweep
 
 X = np.random.default_rng(0).normal(size=(30, 4))
 SETTINGS = {"X": X, "mode": "corrected", "ks": [3, 8], "epochs": 12, "seed": 0, "repeat": 0}

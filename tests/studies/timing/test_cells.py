@@ -8,11 +8,11 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, SimplifiedKNN
-from exactcp.studies import stopwatch
-from exactcp.studies.measures import build_estimator
-from exactcp.studies.timing import parallel
-from exactcp.studies.timing.cells import Budgets, compare_predictions, time_cell, time_measure
-from exactcp.studies.timing.data import make_arrays, make_problem, problem_from, repetition_seed
+from exactcp_studies import stopwatch
+from exactcp_studies.measures import build_estimator
+from exactcp_studies.timing import parallel
+from exactcp_studies.timing.cells import Budgets, compare_predictions, time_cell, time_measure
+from exactcp_studies.timing.data import make_arrays, make_problem, problem_from, repetition_seed
 
 AMPLE = Budgets(training=1000, prediction=1000, enough=1000)
 STUMPS = Bootstrap(DecisionTreeClassifier(max_depth=1), n_estimators=2)

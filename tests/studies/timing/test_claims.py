@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from exactcp.studies.timing.claims import timing_claims
+from exactcp_studies.timing.claims import timing_claims
 
 EXACT, LINEAR = "optimized_is_exact", "point_costs_linear_time"
 CLOSE, ESTIMATES = "optimized_is_close_to_icp", "estimates_match_measurements"

@@ -5,9 +5,9 @@ import math
 import pandas as pd
 import pytest
 
-from exactcp.studies.timing.figures import prediction_figure, training_figure
-from exactcp.studies.timing.summary import series, summarise
-from exactcp.studies.timing.tables import estimate_table, headline_table, parallel_table
+from exactcp_studies.timing.figures import prediction_figure, training_figure
+from exactcp_studies.timing.summary import series, summarise
+from exactcp_studies.timing.tables import estimate_table, headline_table, parallel_table
 
 
 def test_a_cell_takes_the_weakest_status_of_its_repetitions(make_cells):

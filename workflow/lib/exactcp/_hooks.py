@@ -1,0 +1,45 @@
+"""All that `exactcp_studies` uses of the library beyond its public names. Not for other programs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactcp._conformal.levels import exact_significance, in_set, significance
+    from exactcp._conformal.refits import refits_of
+    from exactcp._jit.compiler import kernel
+    from exactcp._tabular import Examples, as_cell, read_examples, read_matching
+    from exactcp.measures._samples import draw_sample, draw_samples
+
+__all__ = [
+    "Examples",
+    "as_cell",
+    "draw_sample",
+    "draw_samples",
+    "exact_significance",
+    "in_set",
+    "kernel",
+    "read_examples",
+    "read_matching",
+    "refits_of",
+    "significance",
+]
+
+# Loaded on first use, so that a job that writes a table does not wait for numba.
+_NAMES = {
+    # Timing a part of a prediction that would take too long as a whole.
+    "_conformal.refits": ["refits_of"],
+    "measures._samples": ["draw_sample", "draw_samples"],
+    # Reading stored p-values at a level exactly as the estimators do.
+    "_conformal.levels": ["exact_significance", "in_set", "significance"],
+    # Compiling with the same cache.
+    "_jit.compiler": ["kernel"],
+    # Reading and writing users' tables as the command does.
+    "_tabular": ["Examples", "as_cell", "read_examples", "read_matching"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NAMES.items():
+        if name in names:
+            return getattr(import_module(f"exactcp.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

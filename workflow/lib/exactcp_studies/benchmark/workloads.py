@@ -1,0 +1,83 @@
+"""The measures and synthetic data that the benchmark runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil, log2
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from sklearn.datasets import make_classification, make_regression
+
+from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.measures import build_estimator
+
+# Fixed, not taken from the config: the targets and the baselines are for these settings.
+MEASURES = {
+    "knn": KNN(),
+    "simplified_knn": SimplifiedKNN(),
+    "kde": KDE(),
+    "lssvm": LSSVM(),
+    "knn_regression": KNNResidual(),
+    "ridge_regression": RidgeResidual(),
+    "random_forest": Bootstrap(),
+}
+
+
+def _in_groups(X: NDArray[np.float64], count: int, rng: Generator) -> NDArray[np.float64]:
+    return X[rng.integers(count, size=len(X))]
+
+
+# Each turns ordinary rows into rows that are hard on a shortcut.
+DISTORTIONS: dict[str, Callable[[NDArray[np.float64], Generator], NDArray[np.float64]]] = {
+    "ordinary": lambda X, rng: X,
+    "tight clusters far apart": lambda X, rng: 1e6 * _in_groups(X, 7, rng) + 1e-2 * X,
+    "offset of 1e9": lambda X, rng: X + 1e9,
+    "heavy tails": lambda X, rng: X / np.abs(rng.normal(size=X.shape)),
+    "nine distinct rows": lambda X, rng: _in_groups(X, 9, rng),
+}
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A measure, by its name in `MEASURES`, and the shape of its data."""
+
+    measure: str
+    examples: int
+    features: int
+    test_rows: int
+    seed: int
+    classes: int = 2
+    distortion: str = "ordinary"
+    threads: int = 1
+
+    def data(self) -> Dataset:
+        task, n = MEASURES[self.measure].task, self.examples
+        shape = {"n_samples": n + self.test_rows, "n_features": self.features, "random_state": self.seed}
+        if task == "regression":
+            X, y = make_regression(**shape)
+        else:
+            # scikit-learn's defaults where they fit: two clusters a class, each at a corner of a hypercube.
+            informative = ceil(log2(2 * self.classes))
+            redundant = min(2, self.features - informative)
+            X, y = make_classification(
+                **shape, n_classes=self.classes, n_informative=informative, n_redundant=redundant
+            )
+        X = DISTORTIONS[self.distortion](X, np.random.default_rng(self.seed))
+        return Dataset(X[:n], y[:n], X[n:], y[n:], task)
+
+    def estimator(self, variant: str = "optimized") -> Any:
+        return build_estimator(MEASURES[self.measure], variant, n_jobs=self.threads, random_state=self.seed)
+
+    def warm_up(self) -> None:
+        """Load the compiled code, on data just large enough to need all of it."""
+        small = replace(self, examples=min(self.examples, 2000))
+        data = small.data()
+        predict(small.estimator().fit(data.X_train, data.y_train), data.X_test[:200])
+
+
+def predict(model: Any, X: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The conformal prediction of either task."""
+    return model.predict_interval(X) if hasattr(model, "predict_interval") else model.predict_p(X)

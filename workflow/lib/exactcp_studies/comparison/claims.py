@@ -1,0 +1,96 @@
+"""The paper's claims about real data, and the guarantee itself, checked on this run."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import betabinom
+
+from exactcp._hooks import exact_significance
+from exactcp_studies.claims import Claim, verdict
+from exactcp_studies.comparison.tables import Summary, efficiency_values, regression_values
+from exactcp_studies.tables import format_number
+
+_TEST_LEVEL = 0.01
+_DIGITS_NEEDED = 6
+_FLOAT_DIGITS = 15
+_NO_MNIST = "No measure of the paper was run on MNIST."
+
+
+def comparison_claims(summaries: Sequence[Summary]) -> list[Claim]:
+    rows = efficiency_values(summaries).query("status == 'run'")
+    in_paper = rows.published_cp_fuzziness.notna()
+    random_splits = [summary for summary in summaries if summary["random_split"]]
+    return [
+        _mnist_digits(rows[in_paper]),
+        _less_fuzzy_on_mnist(rows[in_paper]),
+        _less_fuzzy_elsewhere(rows[~in_paper & rows.fuzziness_welch_p.notna()]),
+        _valid(pd.concat([efficiency_values(random_splits), regression_values(random_splits)])),
+    ]
+
+
+def _mnist_digits(rows: pd.DataFrame) -> Claim:
+    error = abs(rows.cp_fuzziness / rows.published_cp_fuzziness - 1).to_numpy(float)
+    digits = np.floor(-np.log10(np.maximum(error, 10.0**-_FLOAT_DIGITS))).clip(0).astype(int)
+    return Claim(
+        "mnist_fuzziness",
+        "Full CP on MNIST has the published fuzziness.",
+        f"Equal to {_DIGITS_NEEDED} digits or more, for each of the paper's measures that was run.",
+        ", ".join(f"{name}: {count} digits" for name, count in zip(rows.measure, digits, strict=True)) or _NO_MNIST,
+        verdict(bool((digits >= _DIGITS_NEEDED).all()) if len(rows) else None),
+    )
+
+
+def _less_fuzzy_on_mnist(rows: pd.DataFrame) -> Claim:
+    return Claim(
+        "less_fuzzy_mnist",
+        "Full CP is less fuzzy than ICP on MNIST.",
+        f"One-sided Welch p < {_TEST_LEVEL}, for each of the paper's measures that was run.",
+        ", ".join(f"{row.measure}: p = {format_number(row.fuzziness_welch_p, 2)}" for row in rows.itertuples())
+        or _NO_MNIST,
+        verdict(bool((rows.fuzziness_welch_p < _TEST_LEVEL).all()) if len(rows) else None),
+    )
+
+
+def _less_fuzzy_elsewhere(rows: pd.DataFrame) -> Claim:
+    lower, significant = rows.cp_fuzziness < rows.icp_fuzziness, rows.fuzziness_welch_p < _TEST_LEVEL
+    return Claim(
+        "less_fuzzy_elsewhere",
+        "Beyond the paper: full CP is less fuzzy than ICP on the other data sets and measures.",
+        f"One-sided Welch p < {_TEST_LEVEL} for every pair of data set and measure.",
+        f"Lower in {lower.sum()} of {len(rows)} pairs, significantly in {significant.sum()}."
+        if len(rows)
+        else "No other pair was run.",
+        verdict(bool(significant.all()) if len(rows) else None),
+    )
+
+
+def _valid(rows: pd.DataFrame) -> Claim:
+    rows = rows[rows.cp_error.notna()]
+    chances = [
+        _chance_of_errors(round(row.cp_error * row.n_test), row.n_test, row.n_train, row.confidence_level)
+        for row in rows.itertuples()
+    ]
+    ours = "No data set was split at random."
+    if chances:
+        worst = rows.iloc[np.argmin(chances)]
+        ours = (
+            f"The worst of {len(rows)} pairs: {worst.dataset} with {worst.measure}, error "
+            f"{worst.cp_error:.4f} on {worst.n_test:,} rows (p = {format_number(min(chances), 2)})."
+        )
+    return Claim(
+        "valid_on_random_splits",
+        "On a random split, full CP errs at a rate of ε or less.",
+        f"No error count is too high for chance (beta-binomial test at {_TEST_LEVEL}, Bonferroni-corrected).",
+        ours,
+        verdict(min(chances) * len(chances) >= _TEST_LEVEL if chances else None),
+    )
+
+
+def _chance_of_errors(errors: int, n_test: int, n_train: int, level: float) -> float:
+    """The chance of so many errors or more. Rows share a training set, so a binomial is too narrow."""
+    rejected_ranks = math.floor(exact_significance(level) * (n_train + 1))
+    if rejected_ranks == 0:
+        return float(errors == 0)
+    return float(betabinom.sf(errors - 1, n_test, rejected_ranks, n_train + 1 - rejected_ranks))
