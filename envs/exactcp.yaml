@@ -10,7 +10,7 @@ dependencies:
   - joblib=1.6.0
   - jsonschema=4.26.0
   - matplotlib-base=3.11.2
-  - mpmath=1.4.1
+  - narwhals=2.31.0
   - numba=0.68.0
   - numpy=2.4.6
   - openpyxl=3.1.5
