@@ -1,15 +1,17 @@
 """The kernel density measure."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_positive
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import Scorer
+from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
 from exactcp._density.gaussian import GaussianSums
 from exactcp._jit.compiler import bare_kernel
@@ -55,7 +57,12 @@ class KDE(ClassificationMeasure):
         return TOLERANCE
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
-        squared = squared_distances(x[None], bag.X)[0][bag.y == label]
+        return self.score(bag.X, bag.y, x, label)
+
+    def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
+        """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
+        distances = squared_distances(np.array(x, dtype=float, ndmin=2), np.ascontiguousarray(X, dtype=float))
+        squared = distances[0][np.asarray(y) == label]
         if len(squared) == 0:
             return np.inf
         least = squared.min()
@@ -140,27 +147,36 @@ def _surely_below(log_sum: float, term: float, bound: float) -> bool:
     return (larger < -1) | ((larger < -0.02) & (smaller < -4)) | ((larger < -0.001) & (smaller < -7))
 
 
-class _FullDensities:
+class _FullDensities(ClassificationModel):
     """A test row adds one term to the sums of its label's class, and the other classes stand still."""
 
     tolerance = TOLERANCE
 
     def __init__(self, densities: _Densities, sums: _Sums) -> None:
-        self.densities, self.sums, bag = densities, sums, densities.bag
+        self.densities, self.sums = densities, sums
+        self.bag = bag = densities.bag
         log_sums = sums.base + np.log1p(sums.change)
         self.log_sums = [log_sums[members] for members in densities.members]
         scores = np.empty(len(bag.y))
         for members, own in zip(densities.members, self.log_sums, strict=True):
             scores[members] = _score_of(own, len(members) - 1)
         self.by_class = Ranking(scores, bag.y, bag.n_classes, True, TOLERANCE)
-        self.ascending = np.sort(scores)
+        self.left_out, self.ascending = scores, np.sort(scores)
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        for x, own in zip(X, self.densities.scores(X, n_jobs), strict=True):
+            terms = -self.densities.gamma * squared_distances(x[None], self.bag.X)[0]
+            scores = np.column_stack([np.tile(self.left_out, (len(own), 1)), own])
+            for label, members in enumerate(self.densities.members):
+                scores[label, members] = _score_of(np.logaddexp(self.log_sums[label], terms[members]), len(members))
+            yield scores
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         tally = blank_tally(len(X), len(self.log_sums))
         for label, sums in enumerate(self.densities.classes):
             log_sums = sums.log_sums(X, n_jobs, consume=partial(self._count_own_class, tally, label))
             tally.scores[:, label] = _score_of(log_sums, sums.size)
-        if not self.densities.bag.mondrian:
+        if not self.bag.mondrian:
             above, at_least = count_sorted(self.ascending, *TOLERANCE.band(tally.scores))
             own_class = self.by_class.tally(tally.scores)
             tally.above[:] += above - own_class.above

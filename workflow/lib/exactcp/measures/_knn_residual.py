@@ -1,14 +1,15 @@
 """The residual of k-nearest-neighbours regression."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import LineConsumer, Predictor
+from exactcp._conformal.models import LineConsumer, LineModel, Predictor
 from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._conformal.stretches import Stretch
 from exactcp._search.brute_force import Found, Lists
 from exactcp._search.search import distinct_rows, including
 from exactcp.measures._base import RegressionMeasure
@@ -77,6 +78,18 @@ class _Neighbourhoods(NamedTuple):
 
     def mean(self, k: int) -> Floats:
         return (self.nearer_sum + (k - self.n_nearer) * self.tied_sum / np.maximum(self.n_tied, 1)) / k
+
+    def joined(self, distances: Floats, offsets: Floats, k: int) -> tuple[Floats, Floats]:
+        """Return the means once a row within each radius has joined with a target at `offsets`, and its weights."""
+        nearer = distances < self.radius
+        joined = _Neighbourhoods(
+            self.radius,
+            self.n_nearer + nearer,
+            self.nearer_sum + nearer * offsets,
+            self.n_tied + ~nearer,
+            self.tied_sum + ~nearer * offsets,
+        )
+        return joined.mean(k), np.where(nearer, 1, (k - self.n_nearer) / (self.n_tied + 1)) / k
 
     def select(self, rows: Ints) -> "_Neighbourhoods":
         return _Neighbourhoods(*(part[rows] for part in self))
@@ -151,17 +164,28 @@ class _NeighbourMeans(Predictor):
         return counts[inverse] - (0 if members is None else counted_itself[members]), tied_sum
 
 
-class _FullNeighbourMeans:
+class _FullNeighbourMeans(LineModel):
     """A test row changes an example's residual only from within that example's k-th distance."""
 
     def __init__(self, means: _NeighbourMeans, around: _Neighbourhoods) -> None:
-        self.means, self.around = means, around
-        self.scores = means.targets.padded(means.targets.values, around.mean(means.k))
-        self.standing = np.sort(self.scores)
+        self.means, self.around, self.targets = means, around, means.targets
+        self.padded = means.targets.padded(means.targets.values, around.mean(means.k))
+        self.standing = np.sort(self.padded)
         self.reach = including(around.radius)
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         return self.means.predict(X, n_jobs)
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
+        means, unmoved = self.means, self.around.mean(self.means.k)
+        for x, prediction in zip(X, means.centred(X, n_jobs), strict=True):
+            distances = _rounded(means.measure._distances(means.bag.X, x))
+            moved = np.flatnonzero(distances <= self.around.radius)
+            offsets, weights = unmoved.copy(), np.zeros(len(unmoved))
+            offsets[moved], weights[moved] = self.around.select(moved).joined(
+                distances[moved], prediction - self.targets.values[moved], means.k
+            )
+            yield [Stretch(prediction, -offsets, -weights)]
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
         targets, k = self.means.targets, self.means.k
@@ -172,20 +196,10 @@ class _FullNeighbourMeans:
             moved = np.flatnonzero(distances <= self.around.radius[found.pairs.points])
             moved = moved[np.argsort(found.pairs.rows[moved], kind="stable")]
             rows, examples = found.pairs.rows[moved], found.pairs.points[moved]
-            around, own = self.around.select(examples), targets.values[examples]
-            nearer, offsets = distances[moved] < around.radius, predictions[rows] - own
-            joined = _Neighbourhoods(
-                around.radius,
-                around.n_nearer + nearer,
-                around.nearer_sum + nearer * offsets,
-                around.n_tied + ~nearer,
-                around.tied_sum + ~nearer * offsets,
-            )
-            weights = np.where(nearer, 1, (k - around.n_nearer) / (around.n_tied + 1)) / k
+            own = targets.values[examples]
+            offsets, weights = self.around.select(examples).joined(distances[moved], predictions[rows] - own, k)
             ends = np.searchsorted(rows, np.arange(len(predictions) + 1))
-            lines = Lines(
-                targets, predictions, ends, joined.mean(k), weights, own, self.standing, self.scores[examples]
-            )
+            lines = Lines(targets, predictions, ends, offsets, weights, own, self.standing, self.padded[examples])
             consume(found.queries, lines)
 
         self.means.search.nearest(X, k + 1, draw, n_jobs, self.reach)

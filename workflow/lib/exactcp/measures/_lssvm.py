@@ -1,18 +1,21 @@
 """The least-squares support vector machine measure."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import Scorer
+from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Tally, Tolerance, blank_tally
 from exactcp._jit.compiler import bare_kernel, sum_kernel
 from exactcp._jit.threads import map_threads
 from exactcp._ridge.smoother import Probe, Smoother
 from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._encoding import encode_pair
 from exactcp.measures._ridge import RidgeFit, RidgeMeasure
 
 
@@ -45,6 +48,8 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
     array([[0.6, 0.2]])
     """
 
+    _predicts_classes = True
+
     def __init__(
         self,
         rho: float = 1.0,
@@ -64,6 +69,11 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
         shrunk = self.kernel == "linear" and not self.fit_intercept
         size = np.clip(np.vdot(bag.X, bag.X) / self.rho, 1e-4, 1) if shrunk else 1
         return Tolerance(relative=1e-10, absolute=1e-10 * float(size))
+
+    def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
+        """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
+        points, point = encode_pair(self, X, x)
+        return self._score(Bag(points, np.asarray(y)), point, label)
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
         return -float(self._weights(bag.X, x) @ np.where(bag.y == label, 1.0, -1.0))
@@ -175,14 +185,31 @@ def _count(examples: _Examples, shelves: _Shelves, probe: Probe, low: Floats, hi
                 tally.at_least[row, label] += at_least
 
 
-class _FullMachines:
+class _FullMachines(ClassificationModel):
     def __init__(self, measure: LSSVM, bag: Bag, smoother: Smoother) -> None:
-        self.measure, self.tolerance = measure, measure._tolerance(bag)
+        self.measure, self.bag, self.tolerance = measure, bag, measure._tolerance(bag)
         signs = _signs(bag)
         self.fit = RidgeFit(smoother, signs)
         from_others = smoother.from_others(signs)[np.arange(len(bag.y)), bag.y]
         self.examples = _Examples(smoother.basis, smoother.slot, bag.y, from_others, smoother.spare)
         self.shelves = _shelve(self.examples, smoother.leverage, bag.mondrian)
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        y, signs = self.bag.y, _signs(self.bag).T
+        for prediction, pull, spare, gain in self.fit.joins(X):
+            left_out = (self.examples.from_others + pull * (gain + signs - prediction[y])) / spare
+            yield -np.column_stack([left_out, prediction])
+
+    def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:
+        signs = _signs(self.bag)
+        from_others = self.fit.smoother.from_others(signs)
+
+        def by_label(prediction: Floats, pull: Floats, spare: Floats, gain: Floats) -> Iterator[Floats]:
+            for targets in 2 * np.eye(self.bag.n_classes) - 1:
+                moved = from_others + pull[:, None] * (gain[:, None] * signs + (targets - prediction))
+                yield np.vstack([moved / spare[:, None], prediction])
+
+        return (by_label(*join) for join in self.fit.joins(X))
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         tally = blank_tally(len(X), self.fit.moments.shape[1])

@@ -4,20 +4,22 @@ A test row changes an example's score only from inside that example's k-th dista
 and a p-value is a binary search plus a correction for those few.
 """
 
-from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import Scorer
+from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
 from exactcp._jit.compiler import bare_kernel
 from exactcp._search.brute_force import Found
 from exactcp._search.screen import Pairs, offer
 from exactcp._search.search import NeighbourSearch
 from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._encoding import encode_pair
 from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
 
 TOLERANCE = Tolerance(relative=1e-12)
@@ -38,6 +40,11 @@ class NearnessMeasure(NeighbourMeasure, ClassificationMeasure):
     def __init__(self, k: int = 15, metric: str | Callable[[Floats, Floats], float] = "euclidean") -> None:
         self.k = k
         self.metric = metric
+
+    def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
+        """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
+        points, point = encode_pair(self, X, x)
+        return self._score(Bag(points, np.asarray(y)), point, label)
 
     def _near(self, distances: Floats) -> float:
         if len(distances) > self.k:
@@ -166,17 +173,34 @@ def _correct(
         matters[pair] = crosses
 
 
-class FullNearness:
+def _ratios(same: Floats, other: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(same == other, 1.0, same / other)
+
+
+class FullNearness(ClassificationModel):
     tolerance = TOLERANCE
 
     def __init__(self, measure: NearnessMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> None:
         self.measure, self.bag, self.search, self.summaries = measure, bag, search, summaries
         self.k = measure._list_length(bag)
         same, other = summaries[:, 0, MEAN], summaries[:, -1, MEAN]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scores = np.where(same == other, 1.0, same / other) if measure._n_lists == 2 else same
+        scores = _ratios(same, other) if measure._n_lists == 2 else same
         self.ranking = Ranking(scores, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
         self.reach = np.maximum(summaries[:, 0, RADIUS], summaries[:, -1, RADIUS])
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        head, radius, size, mean = self.summaries.T
+        is_own = self.bag.y == np.arange(self.bag.n_classes)[:, None]
+        scorer = _NearnessScorer(self.search, self.k, self.measure._n_lists)
+        for x, own in zip(X, scorer.scores(X, n_jobs), strict=True):
+            distances = self.measure._distances(self.bag.X, x)
+            joined = np.where(distances < radius, (head + distances) / size, mean)
+            if len(mean) == 2:
+                others = np.where(is_own, _ratios(joined[0], mean[1]), _ratios(mean[0], joined[1]))
+            else:
+                others = np.where(is_own, joined[0], mean[0])
+            yield np.column_stack([others, own])
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         tally = blank_tally(len(X), self.bag.n_classes)

@@ -1,5 +1,6 @@
 """What `LSSVM` and `RidgeResidual` share: their settings, the definition of a ridge fit, and its fast form."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from exactcp._checks import check_flag, check_magnitude, check_positive
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._ridge.dual import KernelRidge
 from exactcp._ridge.primal import LinearRidge
-from exactcp._ridge.smoother import Probe, Smoother
+from exactcp._ridge.smoother import Probe, Smoother, gains
 from exactcp._search.distances import squared_distances
 from exactcp.measures._base import Encoder, Measure, unchanged
 
@@ -130,6 +131,16 @@ class RidgeFit:
         """Return the probe of some rows, and their predictions."""
         probe = self.smoother.probe(X)
         return probe, probe.direction @ self.moments + probe.dense @ self.dense_targets
+
+    def joins(self, X: Floats) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
+        """Yield for each row its predictions, and each example's g/(1 + h), spare and g once the row has joined."""
+        for rows in self.blocks(len(X), 1, len(self.smoother.spare)):
+            probe, predictions = self.probe(X[rows])
+            for prediction, leverage, gain in zip(
+                predictions, probe.leverage, gains(self.smoother, probe), strict=True
+            ):
+                pull = gain / (1 + leverage)
+                yield prediction, pull, self.smoother.spare + gain * pull, gain
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         return np.vstack(map_threads(lambda rows: self.probe(X[rows])[1], self.blocks(len(X), n_jobs), n_jobs))

@@ -1,13 +1,15 @@
 """The residual of ridge regression."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import LineConsumer, Predictor
+from exactcp._conformal.models import LineConsumer, LineModel, Predictor
 from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._conformal.stretches import Stretch
 from exactcp._jit.threads import map_threads
 from exactcp._ridge.smoother import Smoother, gains
 from exactcp.measures._base import RegressionMeasure
@@ -70,13 +72,17 @@ class _Ridge(Predictor):
         return self.fit.predict(X, n_jobs).ravel()
 
 
-class _FullRidge(_Ridge):
+class _FullRidge(_Ridge, LineModel):
     """A test row moves every left-out residual along a line, by the rank-one update in `smoother`."""
 
     def __init__(self, measure: RidgeResidual, bag: Bag, smoother: Smoother) -> None:
         super().__init__(measure, bag, smoother)
         y = self.targets.values
         self.residuals = smoother.spare * y - smoother.from_others(y[:, None])[:, 0]
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
+        for prediction, pull, spare, _ in self.fit.joins(X):
+            yield [Stretch(prediction[0], self.residuals / spare, -pull / spare)]
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
         def draw(rows: slice) -> None:
