@@ -1,0 +1,57 @@
+"""What the efficiency study claims for `Auto`."""
+
+import numpy as np
+import pandas as pd
+
+from exactcp_studies.claims import Claim, verdict
+from exactcp_studies.efficiency.summary import by_table, mean_ratio
+from exactcp_studies.efficiency.trial import LEVEL
+
+# A bootstrap over fewer tables, or a standard error from fewer splits, says little.
+FEWEST_TABLES = 5
+FEWEST_SPLITS = 20
+
+
+def claims(trials: pd.DataFrame, seed: int) -> list[Claim]:
+    return [_smaller(trials, "classification", seed), _smaller(trials, "regression", seed), _covers(trials)]
+
+
+def _smaller(trials: pd.DataFrame, task: str, seed: int) -> Claim:
+    trials = trials[trials.task == task]
+    n_tables = trials.table.nunique()
+    holds, ours = None, f"An interval needs {FEWEST_TABLES} tables, and this run has {n_tables}."
+    if n_tables >= FEWEST_TABLES:
+        ratio, low, high = mean_ratio(trials, "Auto", seed)
+        cells = by_table(trials).query("method == 'Auto'")
+        worst = cells.loc[cells.ratio.idxmax()]
+        holds = high < 1
+        ours = (
+            f"{ratio:.3f} times the best peer's size ({low:.3f} to {high:.3f}), and smaller in "
+            f"{(cells.ratio < 1).sum()} of {len(cells)} pairs of table and n. "
+            f"The worst is {worst.table} at n = {worst.n:,}, with {worst.ratio:.2f}."
+        )
+    what = "sets are smaller" if task == "classification" else "intervals are narrower"
+    return Claim(
+        name=f"auto_efficient_{task}",
+        claim=f"On raw tables and with no settings, Auto's {what} than those of the best peer for each table.",
+        criterion="The 95% interval of the geometric mean ratio, over tables and splits, lies below 1.",
+        ours=ours,
+        verdict=verdict(holds),
+    )
+
+
+def _covers(trials: pd.DataFrame) -> Claim:
+    shares = trials.coverage[trials.method == "Auto"]
+    holds, ours = None, f"A verdict needs {FEWEST_SPLITS} splits, and this run has {len(shares)}."
+    if len(shares) >= FEWEST_SPLITS:
+        # Given the tables, the splits are independent.
+        error = shares.std() / np.sqrt(len(shares))
+        holds = bool(shares.mean() >= LEVEL - 3 * error)
+        ours = f"{shares.mean():.4f} over {len(shares)} splits, with a standard error of {error:.4f}."
+    return Claim(
+        name="auto_covers",
+        claim="Auto keeps the level, though it scales, encodes and tunes on the rows that calibrate it.",
+        criterion=f"Its mean coverage is not more than three standard errors below {LEVEL:g}.",
+        ours=ours,
+        verdict=verdict(holds),
+    )

@@ -1,0 +1,26 @@
+"""Exact full CP with no settings: the choice of a model, the forest alone, and the estimators' default."""
+
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from exactcp import FullConformalClassifier, FullConformalRegressor
+from exactcp.measures import MEASURES
+from exactcp_studies.efficiency.data import Split
+from exactcp_studies.efficiency.trial import LEVEL, Method
+
+
+def methods(task: str) -> dict[str, Method]:
+    suffix = "_residual" if task == "regression" else ""
+    return {
+        "Auto": Method(partial(_full, f"auto{suffix}"), reads_raw_table=True),
+        "Forest": Method(partial(_full, f"forest{suffix}"), reads_raw_table=True),
+        "k-NN": Method(partial(_full, f"knn{suffix}")),
+    }
+
+
+def _full(measure: str, split: Split) -> NDArray[Any]:
+    kind = FullConformalRegressor if split.task == "regression" else FullConformalClassifier
+    model: Any = kind(MEASURES[measure](), random_state=split.seed).fit(split.X_train, split.y_train)
+    return (model.predict_interval if split.task == "regression" else model.predict_set)(split.X_test, LEVEL)

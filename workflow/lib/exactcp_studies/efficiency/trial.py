@@ -1,0 +1,87 @@
+"""Run methods on a split, and judge them all in the same way."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from time import process_time
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from exactcp.metrics import coverage
+from exactcp_studies.efficiency.data import Split
+
+LEVEL = 0.9
+QUARTERS = [f"coverage_quarter_{quarter}" for quarter in (1, 2, 3, 4)]
+
+
+class Method(NamedTuple):
+    # Fits and predicts. Returns intervals, or sets with a column for each label of the training rows, in order.
+    predict: Callable[[Split], NDArray[Any]]
+    reads_raw_table: bool = False
+
+
+def run_methods(methods: Mapping[str, Method], split: Split) -> pd.DataFrame:
+    """Return a row for each method: its mean size, coverage, coverage by quarter, and CPU time on one thread."""
+    rows = []
+    with threadpool_limits(1):
+        numbers = encoded(split)
+        quarters = np.array_split(np.argsort(_predicted_value(numbers), kind="stable"), len(QUARTERS))
+        for name, method in methods.items():
+            start = process_time()
+            answer = method.predict(split if method.reads_raw_table else numbers)
+            seconds = process_time() - start
+            covered, sizes = judge(answer, split)
+            rows.append(
+                {
+                    "table": split.table,
+                    "task": split.task,
+                    "n": len(split.y_train),
+                    "split": split.number,
+                    "method": name,
+                    "test_rows": len(covered),
+                    "size": sizes.mean(),
+                    "coverage": covered.mean(),
+                    **{column: covered[part].mean() for column, part in zip(QUARTERS, quarters, strict=True)},
+                    "cpu_seconds": seconds,
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def judge(answer: NDArray[Any], split: Split) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return whether each test row is covered, and its size. A label that the training rows lack is a miss."""
+    if split.task == "classification":
+        return coverage(split.y_test, answer, np.unique(split.y_train), average=False), answer.sum(axis=1)
+    # Quantile regression can cross its ends. Such an interval is empty.
+    lower, upper = answer.T
+    return (lower <= split.y_test) & (split.y_test <= upper), np.fmax(upper - lower, 0)
+
+
+def encoded(split: Split) -> Split:
+    """Apply the usual encoding, learnt from the training rows: median fills with markers, scaling and one-hot."""
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    encoder = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")),
+    )
+    return replace(split, X_train=encoder.fit_transform(split.X_train), X_test=encoder.transform(split.X_test))
+
+
+def linear_model(task: str) -> Any:
+    return RidgeCV(np.logspace(-4, 4, 17)) if task == "regression" else LogisticRegression(max_iter=1000)
+
+
+def _predicted_value(numbers: Split) -> NDArray[np.float64]:
+    """A linear model's prediction, or its largest probability. One model, so all methods meet the same quarters."""
+    model = linear_model(numbers.task).fit(numbers.X_train, numbers.y_train)
+    if numbers.task == "regression":
+        return model.predict(numbers.X_test)
+    return model.predict_proba(numbers.X_test).max(axis=1)
