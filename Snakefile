@@ -1,4 +1,4 @@
-# Reproduce both studies: `snakemake --cores N`. The settings are in config.yaml.
+# Reproduce the studies: `snakemake --cores N`. The settings are in config.yaml.
 
 from snakemake.utils import min_version
 
@@ -11,19 +11,17 @@ configfile: f"{workflow.basedir}/config.yaml"
 report: "workflow/report/workflow.rst"
 
 
-include: "workflow/rules/settings.smk"
 include: "workflow/rules/common.smk"
-include: "workflow/rules/code.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/comparison.smk"
-include: "workflow/rules/timing.smk"
-include: "workflow/rules/bootstrap.smk"
-include: "workflow/rules/sensitivity.smk"
-include: "workflow/rules/benchmark.smk"
 include: "workflow/rules/report.smk"
+
+
+for study in RUN.studies:
+
+    include: f"workflow/rules/{study}.smk"
 
 
 rule all:
     default_target: True
     input:
-        REPORT,
+        REPORT.page,

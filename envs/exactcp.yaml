@@ -10,12 +10,10 @@ dependencies:
   - joblib=1.6.0
   - jsonschema=4.26.0
   - matplotlib-base=3.11.2
-  - narwhals=2.31.0
   - numba=0.68.0
   - numpy=2.4.6
   - openpyxl=3.1.5
   - pandas=3.0.6
-  - pooch=1.9.0
   - pyarrow=25.0.0
   - pyyaml=6.0.3
   - requests=2.34.2
@@ -27,8 +25,10 @@ dependencies:
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
   - pip
-  # conda-forge has no Snakemake, and only older releases of UMAP and its neighbour search.
+  # conda-forge has no Snakemake, and only older releases of the others.
   - pip:
+      - narwhals==2.31.0
+      - platformdirs==4.16.0
       - pynndescent==0.8.0
       - snakemake[reports]==9.27.2
       - umap-learn==0.6.1

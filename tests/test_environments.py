@@ -9,6 +9,7 @@ import pytest
 import yaml
 from packaging.markers import Marker
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -76,11 +77,11 @@ def test_environment_meets_the_projects_requirements(name):
 def test_lock_was_made_from_these_requirements():
     (project,) = (package for package in LOCK if package["name"] == "exactcp")
     locked = {
-        (entry["name"], frozenset(entry.get("extras", [])), entry.get("specifier", ""))
+        (entry["name"], frozenset(entry.get("extras", [])), SpecifierSet(entry.get("specifier", "")))
         for entry in project["metadata"]["requires-dist"]
     }
     requirements = declared(PROJECT["optional-dependencies"])
-    assert locked == {(each.name, frozenset(each.extras), str(each.specifier)) for each in requirements}
+    assert locked == {(each.name, frozenset(each.extras), each.specifier) for each in requirements}
 
 
 def imported_modules():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from exactcp_studies.storage import write_text
+from exactcp_studies.files import write_text
 
 CHECKOUT = Path(__file__).parents[1]
 PRESETS = CHECKOUT / "workflow" / "presets"

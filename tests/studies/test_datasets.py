@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from exactcp_studies.datasets import Dataset, prepare
+from exactcp_studies.datasets import Dataset
+from exactcp_studies.preparation import prepare
 
 
 @pytest.fixture

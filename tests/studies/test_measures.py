@@ -1,13 +1,8 @@
-from pathlib import Path
-
 import pytest
-import yaml
 
 from exactcp import FullConformalRegressor, InductiveConformalClassifier
-from exactcp.measures import KNN, MEASURES, KNNResidual
+from exactcp.measures import KNN, KNNResidual
 from exactcp_studies.measures import build_estimator, build_measure
-
-SCHEMA = Path(__file__).parents[2] / "workflow" / "schemas" / "timing.yaml"
 
 
 def test_an_entry_gives_its_measure_and_is_left_unchanged():
@@ -26,15 +21,3 @@ def test_the_estimator_follows_the_task_and_the_variant():
     standard = build_estimator(KNNResidual(), "standard", n_jobs=2)
     assert (type(standard), standard.algorithm, standard.n_jobs) == (FullConformalRegressor, "standard", 2)
     assert type(build_estimator(KNN(), "icp")) is InductiveConformalClassifier
-
-
-def test_the_schema_offers_every_measure_with_every_parameter_that_yaml_can_hold():
-    entry = yaml.safe_load(SCHEMA.read_text("utf-8"))["properties"]["measures"]["additionalProperties"]
-    offered = {
-        kind: set(branch["then"]["properties"]) - {"type"}
-        for branch in entry["allOf"]
-        for kind in branch["if"]["properties"]["type"]["enum"]
-    }
-    objects = {"estimator", "feature_map"}
-    assert offered == {kind: set(measure().get_params()) - objects for kind, measure in MEASURES.items()}
-    assert set(entry["properties"]["type"]["enum"]) == set(MEASURES)

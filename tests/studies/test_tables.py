@@ -4,7 +4,8 @@ import math
 import pandas as pd
 import pytest
 
-from exactcp_studies.tables import BLANK, format_number, format_seconds, read_markdown, write_table
+from exactcp_studies.formats import BLANK, format_number, format_seconds
+from exactcp_studies.tables import read_markdown, write_table
 
 AWKWARD = ["=1+1", "<b>", "a|b", "back\\", "*x*", "[a](b)", "007", "_a_b", ""]
 

@@ -1,55 +1,44 @@
 # Speed, memory and set size beside scikit-learn and other conformal libraries (docs/performance.md).
 
-BENCHMARK = config["benchmark"]
-BENCHMARK_PART = f"{RESULTS}/benchmark/{{part}}.csv"
-BENCHMARK_PARTS = {
-    part: raw_result(BENCHMARK_PART.format(part=part))
-    for part in ("speed", "growth", "memory", "distortions", "startup", "peers")
-}
-BENCHMARK_SUMMARY_CODE = modules(*(f"studies/benchmark/{name}.py" for name in ("ratios", "tables", "figures")))
+BENCHMARK = RUN.studies["benchmark"]
 
 
 rule run_benchmark:
     input:
-        mnist=lambda wildcards: (
-            [prepared("mnist")]
-            if wildcards.part in ("speed", "memory") and "mnist" in COMPARED and is_available("mnist")
-            else []
-        ),
-        code=core_modules() + [file for file in modules("studies/benchmark") if file not in BENCHMARK_SUMMARY_CODE],
+        mnist=BENCHMARK.mnist,
     output:
-        BENCHMARK_PART,
+        BENCHMARK.stored("{part}"),
     log:
         f"{LOGS}/run_benchmark/{{part}}.log",
     wildcard_constraints:
-        part="|".join(BENCHMARK_PARTS),
+        part="|".join(BENCHMARK.parts),
     conda:
-        str(Path(ENV).with_name("benchmark.yaml"))
-    threads: workflow.cores
+        PEERS_ENV
+    threads: ALL_CORES
     resources:
         slurm_extra="--exclusive",
-        mem_mb=4000 + BENCHMARK["largest_examples"] * BENCHMARK["features"] * 8 * 4 // 10**6,
+        mem_mb=BENCHMARK.megabytes(),
         runtime=120,
     params:
-        settings=BENCHMARK,
+        settings=BENCHMARK.settings,
         seed=SEED,
+        code=RUN.code("run_benchmark"),
     script:
         "../scripts/run_benchmark.py"
 
 
 rule summarise_benchmark:
     input:
-        **BENCHMARK_PARTS,
-        code=BENCHMARK_SUMMARY_CODE + modules("studies/figures.py", "studies/tables.py", "studies/labels.py"),
+        **{part: BENCHMARK.stored(part) for part in BENCHMARK.parts},
     output:
-        ratio_figure=list(figure("benchmark_ratios", "benchmark", "Time against the baselines").values()),
-        ratios=list(table("benchmark", "benchmark", "Time against the baselines, with the targets").values()),
-        costs=list(table("benchmark_costs", "benchmark", "What each measure costs").values()),
-        growth_figure=list(figure("benchmark_growth", "benchmark", "How the costs grow").values()),
-        memory=list(table("benchmark_memory", "benchmark", "Peak memory").values()),
-        distortions=list(table("benchmark_distortions", "benchmark", "Data that is hard on the shortcuts").values()),
-        startup=list(table("benchmark_startup", "benchmark", "Imports and first calls").values()),
-        peers=list(table("benchmark_peers", "benchmark", "Sets and intervals beside other libraries").values()),
+        ratio_figure=BENCHMARK.files("benchmark_ratios"),
+        ratios=BENCHMARK.files("benchmark"),
+        costs=BENCHMARK.files("benchmark_costs"),
+        growth_figure=BENCHMARK.files("benchmark_growth"),
+        memory=BENCHMARK.files("benchmark_memory"),
+        distortions=BENCHMARK.files("benchmark_distortions"),
+        startup=BENCHMARK.files("benchmark_startup"),
+        peers=BENCHMARK.files("benchmark_peers"),
     log:
         f"{LOGS}/summarise_benchmark.log",
     conda:
@@ -58,10 +47,12 @@ rule summarise_benchmark:
     resources:
         mem_mb=1000,
         runtime=10,
+    params:
+        code=RUN.code("summarise_benchmark"),
     script:
         "../scripts/summarise_benchmark.py"
 
 
 rule benchmark:
     input:
-        stage_outputs("benchmark"),
+        BENCHMARK.targets(),

@@ -1,11 +1,11 @@
 # B′, the number of samples that the optimized bootstrap needs: Figure 4 (docs/timing.md).
 
+BOOTSTRAP = RUN.studies["bootstrap"]
+
 
 rule simulate_bootstrap:
-    input:
-        code=modules("measures/_samples.py", "studies/bootstrap/simulation.py", "studies/bootstrap/expectation.py"),
     output:
-        raw_result(f"{RESULTS}/bootstrap/samples.csv"),
+        BOOTSTRAP.counts,
     log:
         f"{LOGS}/simulate_bootstrap.log",
     conda:
@@ -15,27 +15,20 @@ rule simulate_bootstrap:
         mem_mb=1000,
         runtime=60,
     params:
-        grid=config["bootstrap"],
+        grid=BOOTSTRAP.settings,
         seed=SEED,
+        code=RUN.code("simulate_bootstrap"),
     script:
         "../scripts/simulate_bootstrap.py"
 
 
 rule summarise_bootstrap:
     input:
-        counts=rules.simulate_bootstrap.output[0],
-        code=modules("studies/figures.py", "studies/tables.py", "studies/claims.py")
-        + modules("studies/bootstrap/figure.py", "studies/bootstrap/summary.py"),
+        counts=BOOTSTRAP.counts,
     output:
-        **figure("fig4_bootstrap_samples", "bootstrap", "Figure 4: bootstrap samples needed"),
-        **table(
-            "bootstrap_samples",
-            "bootstrap",
-            "B′, simulated and in closed form",
-            keys=["ensemble_size", "n", "repetitions"],
-            deterministic=["mean_samples", "expected_samples"],
-        ),
-        claims=claims_file("bootstrap"),
+        **BOOTSTRAP.outputs("fig4_bootstrap_samples"),
+        **BOOTSTRAP.outputs("bootstrap_samples"),
+        claims=BOOTSTRAP.claims,
     log:
         f"{LOGS}/summarise_bootstrap.log",
     conda:
@@ -46,10 +39,11 @@ rule summarise_bootstrap:
         runtime=10,
     params:
         seed=SEED,
+        code=RUN.code("summarise_bootstrap"),
     script:
         "../scripts/summarise_bootstrap.py"
 
 
 rule bootstrap:
     input:
-        stage_outputs("bootstrap"),
+        BOOTSTRAP.targets(),

@@ -1,13 +1,6 @@
 # Full CP against ICP on real data: p-values, then tables, figures and claims.
 
-
-include: "comparison_inputs.smk"
-
-
-PREDICTING_CODE = core_modules() + modules(
-    "studies/measures.py", "studies/stopwatch.py", "studies/comparison/predictions.py"
-)
-PAIR_KEYS = ["dataset", "measure", "n_train", "n_test", "confidence_level"]
+COMPARISON = RUN.studies["comparison"]
 
 
 wildcard_constraints:
@@ -17,35 +10,33 @@ wildcard_constraints:
 
 rule predict_shard:
     input:
-        data=prepared("{dataset}"),
-        code=PREDICTING_CODE,
+        data=DATASETS.prepared("{dataset}"),
     output:
-        predictions=f"{SHARD}.npz",
-        times=f"{SHARD}.json",
+        predictions=f"{RESULTS}/comparison/{{dataset}}/{{measure}}/shard-{{shard}}-of-{{shards}}.npz",
+        times=f"{RESULTS}/comparison/{{dataset}}/{{measure}}/shard-{{shard}}-of-{{shards}}.json",
     log:
         f"{LOGS}/predict_shard/{{dataset}}/{{measure}}-{{shard}}-of-{{shards}}.log",
     conda:
         ENV
     # Its times go into a table, so no other job may run beside it.
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
-        mem_mb=prediction_memory,
-        # Minutes: refits read 10⁷ values a second or more.
-        runtime=lambda wildcards: 60 + int(COMPARISON["refit_budget"] / int(wildcards.shards) / 1e7 / 60),
+        mem_mb=COMPARISON.megabytes,
+        runtime=COMPARISON.minutes,
         slurm_extra="--exclusive",
     params:
         measure=lambda wildcards: config["measures"][wildcards.measure],
-        settings=prediction_settings,
+        settings=COMPARISON.prediction_settings,
+        code=RUN.code("predict_shard"),
     script:
         "../scripts/predict_shard.py"
 
 
 rule merge_shards:
     input:
-        shards=lambda wildcards: shard_files(wildcards.dataset, wildcards.measure, ".npz"),
-        code=modules("studies/comparison/outcomes.py"),
+        shards=lambda wildcards: COMPARISON.shards(wildcards.dataset, wildcards.measure, ".npz"),
     output:
-        PREDICTIONS,
+        f"{RESULTS}/comparison/{{dataset}}/{{measure}}/predictions.npz",
     log:
         f"{LOGS}/merge_shards/{{dataset}}/{{measure}}.log",
     localrule: True
@@ -57,42 +48,42 @@ rule merge_shards:
         runtime=10,
     params:
         seed=SEED,
+        code=RUN.code("merge_shards"),
     script:
         "../scripts/merge_shards.py"
 
 
 rule time_standard_cp:
     input:
-        data=prepared("{dataset}"),
-        code=PREDICTING_CODE + modules("studies/comparison/standard.py"),
+        data=DATASETS.prepared("{dataset}"),
     output:
-        STANDARD_TIME,
+        f"{RESULTS}/comparison/{{dataset}}/{{measure}}/standard_time.json",
     log:
         f"{LOGS}/time_standard_cp/{{dataset}}/{{measure}}.log",
     conda:
         ENV
     # It uses one thread, and asks for all so that no other job disturbs the clock.
-    threads: workflow.cores
+    threads: ALL_CORES
     resources:
-        mem_mb=prediction_memory,
-        runtime=30 + int(COMPARISON["standard_budget_seconds"] / 60),
+        mem_mb=COMPARISON.megabytes,
+        runtime=30 + int(COMPARISON.settings["standard_budget_seconds"] / 60),
         slurm_extra="--exclusive",
     params:
         measure=lambda wildcards: config["measures"][wildcards.measure],
-        budget=COMPARISON["standard_budget_seconds"],
-        enough=COMPARISON["enough_seconds"],
+        budget=COMPARISON.settings["standard_budget_seconds"],
+        enough=COMPARISON.settings["enough_seconds"],
         seed=SEED,
+        code=RUN.code("time_standard_cp"),
     script:
         "../scripts/time_standard_cp.py"
 
 
 rule summarise_comparison:
     input:
-        unpack(results_to_summarise),
-        record=lambda wildcards: download_record(wildcards.dataset),
-        code=modules("metrics.py", "studies/comparison/summary.py", "studies/comparison/published.py"),
+        unpack(COMPARISON.results_to_summarise),
+        record=lambda wildcards: AVAILABILITY.records(wildcards.dataset),
     output:
-        COMPARISON_SUMMARY,
+        f"{RESULTS}/comparison/{{dataset}}/summary.json",
     log:
         f"{LOGS}/summarise_comparison/{{dataset}}.log",
     conda:
@@ -102,38 +93,26 @@ rule summarise_comparison:
         mem_mb=1000,
         runtime=10,
     params:
-        source=lambda wildcards: source_of(wildcards.dataset),
-        task=lambda wildcards: task_of(wildcards.dataset),
-        random_split=lambda wildcards: is_random_split(wildcards.dataset),
-        measures=lambda wildcards: measures_for(wildcards.dataset),
-        level=COMPARISON["confidence_level"],
+        source=lambda wildcards: DATASETS.source(wildcards.dataset),
+        task=lambda wildcards: DATASETS.task(wildcards.dataset),
+        random_split=lambda wildcards: DATASETS.is_random_split(wildcards.dataset),
+        measures=lambda wildcards: COMPARISON.measures(wildcards.dataset),
+        level=COMPARISON.settings["confidence_level"],
         seed=SEED,
+        code=RUN.code("summarise_comparison"),
     script:
         "../scripts/summarise_comparison.py"
 
 
 rule tabulate_comparison:
     input:
-        summaries=[raw_result(COMPARISON_SUMMARY.format(dataset=name)) for name in COMPARED],
-        code=modules("studies/tables.py", "studies/comparison/tables.py", "studies/comparison/claims.py"),
+        summaries=COMPARISON.summaries(),
     output:
-        efficiency=table(
-            "comparison_efficiency",
-            "comparison",
-            "Classification: full CP against ICP",
-            keys=PAIR_KEYS,
-            deterministic=expand("{method}_{name}", method=["cp", "icp"], name=["fuzziness", "error", "set_size"]),
-        ).values(),
-        time=table("comparison_time", "comparison", "Time for a whole data set").values(),
-        regression=table(
-            "comparison_regression",
-            "comparison",
-            "Regression: full CP against ICP",
-            keys=PAIR_KEYS,
-            deterministic=["cp_coverage", "icp_coverage", "cp_width", "icp_width"],
-        ).values(),
-        classes=table("comparison_classes", "comparison", "Coverage by class").values(),
-        claims=claims_file("comparison"),
+        efficiency=COMPARISON.files("comparison_efficiency"),
+        time=COMPARISON.files("comparison_time"),
+        regression=COMPARISON.files("comparison_regression"),
+        classes=COMPARISON.files("comparison_classes"),
+        claims=COMPARISON.claims,
     log:
         f"{LOGS}/tabulate_comparison.log",
     conda:
@@ -143,33 +122,19 @@ rule tabulate_comparison:
         mem_mb=1000,
         runtime=10,
     params:
-        level=COMPARISON["confidence_level"],
+        level=COMPARISON.settings["confidence_level"],
         seed=SEED,
+        code=RUN.code("tabulate_comparison"),
     script:
         "../scripts/tabulate_comparison.py"
 
 
 rule plot_comparison:
     input:
-        predictions=lambda wildcards: expand(
-            PREDICTIONS, dataset=wildcards.dataset, measure=measures_for(wildcards.dataset)
-        ),
-        code=modules("plots.py", "studies/figures.py", "studies/comparison/plots.py"),
+        predictions=COMPARISON.predictions,
     output:
-        calibration=figure(
-            "comparison/calibration_{dataset}",
-            "comparison",
-            "Calibration on {dataset}",
-            "calibration",
-            dataset=COMPARED,
-        ).values(),
-        sizes=figure(
-            "comparison/sizes_{dataset}",
-            "comparison",
-            "Prediction sizes on {dataset}",
-            "prediction_sizes",
-            dataset=COMPARED,
-        ).values(),
+        calibration=COMPARISON.files("comparison/calibration_{dataset}"),
+        sizes=COMPARISON.files("comparison/sizes_{dataset}"),
     log:
         f"{LOGS}/plot_comparison/{{dataset}}.log",
     conda:
@@ -179,12 +144,13 @@ rule plot_comparison:
         mem_mb=1000,
         runtime=10,
     params:
-        measures=lambda wildcards: list(measures_for(wildcards.dataset)),
-        level=COMPARISON["confidence_level"],
+        measures=lambda wildcards: list(COMPARISON.measures(wildcards.dataset)),
+        level=COMPARISON.settings["confidence_level"],
+        code=RUN.code("plot_comparison"),
     script:
         "../scripts/plot_comparison.py"
 
 
 rule comparison:
     input:
-        stage_outputs("comparison"),
+        COMPARISON.targets(),

@@ -1,9 +1,6 @@
 # Fetch data sets, and split those of the comparison into training and test rows.
 
 
-include: "data_inputs.smk"
-
-
 # A checkpoint, because the jobs that follow depend on whether the data set could be had.
 checkpoint download:
     output:
@@ -19,19 +16,20 @@ checkpoint download:
         mem_mb=1000,
         runtime=60,
     params:
-        files=lambda wildcards: DOWNLOADS[wildcards.dataset],
-        attempt=download_attempt,
+        files=lambda wildcards: AVAILABILITY.files(wildcards.dataset),
+        attempt=lambda wildcards: AVAILABILITY.attempt(wildcards.dataset, may_probe=workflow.is_main_process),
+        code=RUN.code("download"),
     script:
         "../scripts/download.py"
 
 
 rule prepare_dataset:
     input:
-        record=downloaded,
-        tables=lambda wildcards: table_files(wildcards.dataset),
-        code=lambda wildcards: dataset_modules(wildcards.dataset),
+        # Ancient, since a change of mirror changes no result.
+        record=lambda wildcards: ancient(AVAILABILITY.records(wildcards.dataset)),
+        tables=lambda wildcards: DATASETS.tables(wildcards.dataset),
     output:
-        prepared("{dataset}"),
+        DATASETS.prepared("{dataset}"),
     log:
         f"{LOGS}/prepare_dataset/{{dataset}}.log",
     conda:
@@ -41,8 +39,9 @@ rule prepare_dataset:
         mem_mb=lambda wildcards, input: 2000 + 20 * int(input.size_mb),
         runtime=20,
     params:
-        source=lambda wildcards: source_of(wildcards.dataset),
-        checksums=download_checksums,
+        source=lambda wildcards: DATASETS.source(wildcards.dataset),
+        checksums=lambda wildcards: AVAILABILITY.checksums(wildcards.dataset),
         seed=SEED,
+        code=RUN.code("prepare_dataset"),
     script:
         "../scripts/prepare_dataset.py"

@@ -1,15 +1,16 @@
-# Join the stages: the claims table, one page that holds everything, and the copy kept as a reference.
+# Join the studies: the claims table, one page that holds everything, and the copy kept as a reference.
 
+from exactcp_studies.planning.report import Report
 
-include: "report_inputs.smk"
+REPORT = Report(RUN, asked=workflow.dag_settings.targets if workflow.dag_settings else ())
 
 
 rule join_claims:
     input:
-        claims=[CLAIMS[stage] for stage in STAGES if stage in CLAIMS],
-        code=modules("studies/claims.py", "studies/tables.py"),
+        REPORT.required_claims(),
     output:
-        **table("claims", "report", "Claims"),
+        csv=report(REPORT.claims_table["csv"], "../report/claims.rst", "Report", labels={"Result": "Claims"}),
+        md=REPORT.claims_table["md"],
     log:
         f"{LOGS}/join_claims.log",
     localrule: True
@@ -19,16 +20,22 @@ rule join_claims:
     resources:
         mem_mb=1000,
         runtime=10,
+    params:
+        claims=REPORT.claim_files,
+        optional_files=REPORT.optional_files,
+        code=RUN.code("join_claims"),
     script:
         "../scripts/join_claims.py"
 
 
 rule report:
     input:
-        stage_outputs(*STAGES, "report"),
-        **report_inputs(),
+        REPORT.targets(),
+        REPORT.captions,
+        claims_table=REPORT.claims_table.values(),
+        records=AVAILABILITY.all_records(),
     output:
-        REPORT,
+        REPORT.page,
     log:
         f"{LOGS}/report.log",
     localrule: True
@@ -39,10 +46,12 @@ rule report:
         mem_mb=1000,
         runtime=10,
     params:
-        exhibits=EXHIBITS,
+        exhibits=REPORT.exhibits,
+        claims=REPORT.claim_files,
         config=config,
-        reference=str(COMMITTED_REFERENCE),
-        optional_files=optional_files,
+        reference=str(REPORT.reference),
+        optional_files=REPORT.optional_files,
+        code=RUN.code("report"),
     script:
         "../scripts/report.py"
 
@@ -50,9 +59,11 @@ rule report:
 # No declared outputs: Snakemake would delete the committed files before it had their replacements.
 rule reference:
     input:
-        REPORT,
-        stage_outputs(*STAGES, "report"),
-        **report_inputs(),
+        REPORT.page,
+        REPORT.targets(),
+        REPORT.captions,
+        claims_table=REPORT.claims_table.values(),
+        records=AVAILABILITY.all_records(),
     log:
         f"{LOGS}/reference.log",
     localrule: True
@@ -63,9 +74,11 @@ rule reference:
         mem_mb=1000,
         runtime=10,
     params:
-        exhibits=EXHIBITS,
+        exhibits=REPORT.exhibits,
+        claims=REPORT.claim_files,
         config=config,
-        raw_results=RAW_RESULTS,
-        output_dir=str(OUTPUT),
+        raw_results=REPORT.raw_results,
+        output_dir=str(RUN.output_dir),
+        code=RUN.code("reference"),
     script:
         "../scripts/reference.py"

@@ -1,15 +1,12 @@
 # The second study: how UMAP layouts of k-MST and k-NN graphs, and full k-NN CP, depend on k.
 
-
-include: "sensitivity_inputs.smk"
+SENSITIVITY = RUN.studies["sensitivity"]
 
 
 rule prepare_points:
     input:
-        record=downloaded,
-        tables=lambda wildcards: sweep_tables(wildcards.dataset),
-        code=sensitivity_modules("data"),
-        reader=lambda wildcards: modules("_tabular") if sweep_tables(wildcards.dataset) else [],
+        record=lambda wildcards: ancient(AVAILABILITY.records(wildcards.dataset)),
+        tables=lambda wildcards: SENSITIVITY.tables(wildcards.dataset),
     output:
         f"{RESULTS}/sensitivity/points/{{dataset}}.npz",
     log:
@@ -21,7 +18,8 @@ rule prepare_points:
         mem_mb=lambda wildcards, input: 2000 + 20 * int(input.size_mb),
         runtime=20,
     params:
-        source=lambda wildcards: sweep_source(wildcards.dataset),
+        source=lambda wildcards: SENSITIVITY.source(wildcards.dataset),
+        code=RUN.code("prepare_points"),
     script:
         "../scripts/prepare_points.py"
 
@@ -30,20 +28,8 @@ rule prepare_points:
 rule sweep_layouts:
     input:
         points=rules.prepare_points.output[0],
-        code=sensitivity_modules(
-            "graphs",
-            "kmst",
-            "layout",
-            "neighbours",
-            "plan",
-            "ranking",
-            "runs",
-            "sortedness",
-            "sweep",
-            "variants",
-        ),
     output:
-        SWEEP_FILE,
+        f"{RESULTS}/sensitivity/sweeps/{{dataset}}/{{mode}}-{{repeat}}.npz",
     log:
         f"{LOGS}/sweep_layouts/{{dataset}}-{{mode}}-{{repeat}}.log",
     wildcard_constraints:
@@ -54,23 +40,23 @@ rule sweep_layouts:
     threads: 1
     resources:
         mem_mb=3000,
-        runtime=lambda wildcards: 120 if "builtin" in sweep_source(wildcards.dataset) else 1440,
+        runtime=lambda wildcards: 120 if "builtin" in SENSITIVITY.source(wildcards.dataset) else 1440,
     params:
-        plan=SWEEP_PLAN,
-        layout_ks=sorted(SENSITIVITY["layout_ks"]),
-        epochs=SENSITIVITY["epochs"],
+        plan=SENSITIVITY.plan,
+        layout_ks=sorted(SENSITIVITY.settings["layout_ks"]),
+        epochs=SENSITIVITY.settings["epochs"],
         seed=SEED,
+        code=RUN.code("sweep_layouts"),
     script:
         "../scripts/sweep_layouts.py"
 
 
 rule collect_sortedness:
     input:
-        sweeps=lambda wildcards: sweep_files(SWEPT),
-        code=sensitivity_modules("plan", "summary"),
+        sweeps=lambda wildcards: SENSITIVITY.sweeps(SENSITIVITY.datasets()),
     output:
-        scores=raw_result(f"{RESULTS}/sensitivity/sortedness.csv"),
-        changes=raw_result(f"{RESULTS}/sensitivity/s_delta.csv"),
+        scores=f"{RESULTS}/sensitivity/sortedness.csv",
+        changes=f"{RESULTS}/sensitivity/s_delta.csv",
     log:
         f"{LOGS}/collect_sortedness.log",
     conda:
@@ -80,10 +66,11 @@ rule collect_sortedness:
         mem_mb=1000,
         runtime=10,
     params:
-        jobs=lambda wildcards: sweep_jobs(SWEPT),
-        plan=SWEEP_PLAN,
-        repeats=SENSITIVITY["repeats"],
+        jobs=lambda wildcards: SENSITIVITY.sweep_jobs(SENSITIVITY.datasets()),
+        plan=SENSITIVITY.plan,
+        repeats=SENSITIVITY.settings["repeats"],
         seed=SEED,
+        code=RUN.code("collect_sortedness"),
     script:
         "../scripts/collect_sortedness.py"
 
@@ -92,12 +79,10 @@ rule tabulate_sensitivity:
     input:
         scores=rules.collect_sortedness.output.scores,
         changes=rules.collect_sortedness.output.changes,
-        records=download_records(SWEPT),
-        code=sensitivity_modules("claims", "summary", "table")
-        + modules("studies/sensitivity/published.csv", "studies/tables.py"),
+        records=AVAILABILITY.records(*SENSITIVITY.datasets()),
     output:
-        **table("sensitivity", "sensitivity", "Sortedness of k-MST and k-NN layouts, beside the published values"),
-        claims=claims_file("sensitivity"),
+        **SENSITIVITY.outputs("sensitivity"),
+        claims=SENSITIVITY.claims,
     log:
         f"{LOGS}/tabulate_sensitivity.log",
     conda:
@@ -107,9 +92,10 @@ rule tabulate_sensitivity:
         mem_mb=1000,
         runtime=10,
     params:
-        absent=ABSENT_TABLES,
-        deltas=SENSITIVITY["deltas"],
+        absent=SENSITIVITY.absent_tables(),
+        deltas=SENSITIVITY.settings["deltas"],
         seed=SEED,
+        code=RUN.code("tabulate_sensitivity"),
     script:
         "../scripts/tabulate_sensitivity.py"
 
@@ -118,32 +104,12 @@ rule plot_sortedness:
     input:
         scores=rules.collect_sortedness.output.scores,
         changes=rules.collect_sortedness.output.changes,
-        code=sensitivity_modules("plots/boxes", "plots/curves", "plots/panels") + modules("studies/figures.py"),
     output:
-        by_dataset=figure(
-            "sensitivity/by_dataset", "sensitivity", "Sortedness against k", caption="sensitivity_by_dataset"
-        ).values(),
-        smoothed_scaled=figure(
-            "sensitivity/smoothed_scaled",
-            "sensitivity",
-            "Scaled sortedness, smoothed over data sets",
-            caption="sensitivity_smoothed_scaled",
-        ).values(),
-        smoothed=figure(
-            "sensitivity/smoothed",
-            "sensitivity",
-            "Sortedness, smoothed over data sets",
-            caption="sensitivity_smoothed",
-        ).values(),
-        s_delta=figure(
-            "sensitivity/s_delta",
-            "sensitivity",
-            "Sensitivity to a change of k",
-            caption="sensitivity_s_delta",
-        ).values(),
-        binned=figure(
-            "sensitivity/binned", "sensitivity", "Sortedness in bins of k", caption="sensitivity_binned"
-        ).values(),
+        by_dataset=SENSITIVITY.files("sensitivity/by_dataset"),
+        smoothed_scaled=SENSITIVITY.files("sensitivity/smoothed_scaled"),
+        smoothed=SENSITIVITY.files("sensitivity/smoothed"),
+        s_delta=SENSITIVITY.files("sensitivity/s_delta"),
+        binned=SENSITIVITY.files("sensitivity/binned"),
     log:
         f"{LOGS}/plot_sortedness.log",
     conda:
@@ -154,22 +120,16 @@ rule plot_sortedness:
         runtime=10,
     params:
         seed=SEED,
+        code=RUN.code("plot_sortedness"),
     script:
         "../scripts/plot_sortedness.py"
 
 
 rule plot_layouts:
     input:
-        sweeps=lambda wildcards: sweep_files([wildcards.dataset]),
-        code=sensitivity_modules("plots/layouts", "plots/panels") + modules("studies/figures.py"),
+        sweeps=lambda wildcards: SENSITIVITY.sweeps([wildcards.dataset]),
     output:
-        **figure(
-            "sensitivity/layouts_{dataset}",
-            "sensitivity",
-            "Layouts of {dataset}",
-            caption="sensitivity_layouts",
-            dataset=SWEPT,
-        ),
+        **SENSITIVITY.outputs("sensitivity/layouts_{dataset}"),
     log:
         f"{LOGS}/plot_layouts/{{dataset}}.log",
     conda:
@@ -179,18 +139,18 @@ rule plot_layouts:
         mem_mb=2000,
         runtime=10,
     params:
-        jobs=lambda wildcards: sweep_jobs([wildcards.dataset]),
-        ks=sorted(SENSITIVITY["layout_ks"]),
+        jobs=lambda wildcards: SENSITIVITY.sweep_jobs([wildcards.dataset]),
+        ks=sorted(SENSITIVITY.settings["layout_ks"]),
+        code=RUN.code("plot_layouts"),
     script:
         "../scripts/plot_layouts.py"
 
 
 rule sweep_fuzziness:
     input:
-        data=prepared("{dataset}"),
-        code=sensitivity_modules("conformal", "plan") + modules("metrics.py") + core_modules(),
+        data=DATASETS.prepared("{dataset}"),
     output:
-        FUZZINESS_FILE,
+        f"{RESULTS}/sensitivity/conformal/{{dataset}}.csv",
     log:
         f"{LOGS}/sweep_fuzziness/{{dataset}}.log",
     conda:
@@ -200,37 +160,23 @@ rule sweep_fuzziness:
         mem_mb=4000,
         runtime=120,
     params:
-        plan=SWEEP_PLAN,
-        repeats=SENSITIVITY["repeats"],
-        test_rows=SENSITIVITY["conformal_test_rows"],
+        plan=SENSITIVITY.plan,
+        repeats=SENSITIVITY.settings["repeats"],
+        test_rows=SENSITIVITY.settings["conformal_test_rows"],
         seed=SEED,
+        code=RUN.code("sweep_fuzziness"),
     script:
         "../scripts/sweep_fuzziness.py"
 
 
 rule summarise_fuzziness:
     input:
-        curves=lambda wildcards: [
-            FUZZINESS_FILE.format(dataset=name) for name in fuzziness_datasets() if is_available(name)
-        ],
-        records=download_records(fuzziness_datasets()),
-        code=sensitivity_modules("conformal_table", "plan", "plots/fuzziness", "plots/panels", "summary")
-        + modules("studies/figures.py", "studies/tables.py"),
+        curves=SENSITIVITY.fuzziness_curves,
+        records=AVAILABILITY.records(*SENSITIVITY.fuzziness_datasets()),
     output:
-        **figure(
-            "sensitivity/fuzziness",
-            "sensitivity",
-            "Fuzziness of full k-NN CP against k",
-            caption="sensitivity_fuzziness",
-        ),
-        **table(
-            "sensitivity_conformal",
-            "sensitivity",
-            "How full k-NN CP depends on k",
-            keys=["dataset", "n_test", "best_k"],
-            deterministic=["best_fuzziness"],
-        ),
-        curves=raw_result(f"{RESULTS}/sensitivity/fuzziness.csv"),
+        **SENSITIVITY.outputs("sensitivity/fuzziness"),
+        **SENSITIVITY.outputs("sensitivity_conformal"),
+        curves=f"{RESULTS}/sensitivity/fuzziness.csv",
     log:
         f"{LOGS}/summarise_fuzziness.log",
     conda:
@@ -240,14 +186,15 @@ rule summarise_fuzziness:
         mem_mb=1000,
         runtime=10,
     params:
-        datasets=lambda wildcards: list(filter(is_available, fuzziness_datasets())),
-        plan=SWEEP_PLAN,
-        repeats=SENSITIVITY["repeats"],
+        datasets=SENSITIVITY.available_fuzziness_datasets,
+        plan=SENSITIVITY.plan,
+        repeats=SENSITIVITY.settings["repeats"],
         seed=SEED,
+        code=RUN.code("summarise_fuzziness"),
     script:
         "../scripts/summarise_fuzziness.py"
 
 
 rule sensitivity:
     input:
-        stage_outputs("sensitivity"),
+        SENSITIVITY.targets(),

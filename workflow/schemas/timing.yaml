@@ -1,47 +1,8 @@
 $schema: "https://json-schema.org/draft/2020-12/schema"
-description: The measures, and the experiments on time and on B′.
+description: The experiments on time.
 type: object
-required: [measures, timing, parallel, bootstrap]
+required: [timing, parallel]
 properties:
-  measures:
-    type: object
-    # Names become parts of file names.
-    propertyNames: {pattern: "^[A-Za-z0-9_]+$"}
-    additionalProperties:
-      type: object
-      required: [type]
-      properties:
-        type: {enum: [knn, simplified_knn, kde, lssvm, bootstrap, knn_residual, ridge_residual]}
-      allOf:
-        - if: {required: [type], properties: {type: {enum: [knn, simplified_knn, knn_residual]}}}
-          then:
-            additionalProperties: false
-            properties:
-              type: true
-              k: &count {type: integer, minimum: 1}
-              metric: {type: string}
-        - if: {required: [type], properties: {type: {enum: [kde]}}}
-          then:
-            additionalProperties: false
-            properties:
-              type: true
-              bandwidth: &positive {type: number, exclusiveMinimum: 0}
-        - if: {required: [type], properties: {type: {enum: [lssvm, ridge_residual]}}}
-          then:
-            additionalProperties: false
-            properties:
-              type: true
-              rho: *positive
-              fit_intercept: {type: boolean}
-              kernel: {type: string}
-              gamma: {type: [number, "null"], exclusiveMinimum: 0}
-        - if: {required: [type], properties: {type: {enum: [bootstrap]}}}
-          then:
-            additionalProperties: false
-            properties:
-              type: true
-              n_estimators: *count
-
   timing:
     type: object
     additionalProperties: false
@@ -59,7 +20,7 @@ properties:
       sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 4}}
       # make_classification needs two informative and two redundant features.
       features: {type: integer, minimum: 4}
-      test_points: *count
+      test_points: &count {type: integer, minimum: 1}
       repetitions: *count
       training_budget_seconds: &seconds {type: number, exclusiveMinimum: 0, maximum: 10000000}
       prediction_budget_seconds: *seconds
@@ -84,12 +45,3 @@ properties:
       budget_seconds: *seconds
       large_budget_seconds: *seconds
       training_budget_seconds: *seconds
-
-  bootstrap:
-    type: object
-    additionalProperties: false
-    required: [ensemble_sizes, sizes, repetitions]
-    properties:
-      ensemble_sizes: {type: array, minItems: 1, uniqueItems: true, items: *count}
-      sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 2}}
-      repetitions: *count

@@ -8,11 +8,11 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 start_log(snakemake.log[0])
-name, settings = snakemake.wildcards.dataset, snakemake.config["downloads"]
+name, params, settings = snakemake.wildcards.dataset, snakemake.params, snakemake.config["downloads"]
 missing = None
 try:
-    with progress(name, "downloading", total=len(snakemake.params.files)) as state:
-        for file in snakemake.params.files:
+    with progress(name, "downloading", total=len(params.files)) as state:
+        for file in params.files:
             fetch(RemoteFile(**file), settings["timeout"])
             state.done += 1
 except Unavailable as error:
@@ -20,4 +20,4 @@ except Unavailable as error:
         raise
     missing = str(error)
     logger.warning("NOT RUN: %s. %s", name, missing)
-write_json(snakemake.output[0], {"dataset": name, "missing": missing, **snakemake.params})
+write_json(snakemake.output[0], {"dataset": name, "missing": missing, "files": params.files, "attempt": params.attempt})

@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
-from exactcp_studies.datasets import prepare
 from exactcp_studies.jobs import start_log
+from exactcp_studies.preparation import prepare
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

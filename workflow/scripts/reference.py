@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exactcp_studies.jobs import start_log
-from exactcp_studies.report.exhibits import missing_data, present_exhibits
+from exactcp_studies.report.exhibits import missing_data, present_exhibits, present_files
 from exactcp_studies.report.reference import keep_as_reference
 
 if TYPE_CHECKING:
@@ -13,8 +13,8 @@ params = snakemake.params
 keep_as_reference(
     Path(params.output_dir),
     present_exhibits(params.exhibits),
-    snakemake.input.claims,
-    params.raw_results,
+    present_files(params.claims),
+    [*snakemake.input.claims_table, *params.raw_results],
     missing_data(snakemake.input.records),
     params.config,
 )

@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from exactcp_studies.files import write_text
 from exactcp_studies.jobs import start_log
-from exactcp_studies.report.exhibits import missing_data, present_exhibits
+from exactcp_studies.report.exhibits import missing_data, present_exhibits, present_files
 from exactcp_studies.report.page import render
-from exactcp_studies.storage import write_text
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -12,5 +12,5 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 params = snakemake.params
 exhibits, missing = present_exhibits(params.exhibits), missing_data(snakemake.input.records)
-page = render(exhibits, snakemake.input.claims, missing, params.config, Path(params.reference))
+page = render(exhibits, present_files(params.claims), missing, params.config, Path(params.reference))
 write_text(snakemake.output[0], page)

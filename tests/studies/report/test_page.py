@@ -9,11 +9,12 @@ import pytest
 from matplotlib.image import imread, imsave
 
 from exactcp_studies.claims import Claim, verdict, write_claims
+from exactcp_studies.files import write_text
 from exactcp_studies.report.agreement import changed_settings, compare_tables
 from exactcp_studies.report.exhibits import Exhibit
 from exactcp_studies.report.page import render
 from exactcp_studies.report.reference import keep_as_reference
-from exactcp_studies.storage import write_csv, write_text
+from exactcp_studies.storage import write_csv
 from exactcp_studies.tables import write_table
 
 MARKUP = "<script>alert(1)</script>"
@@ -30,7 +31,7 @@ def make_run(folder, values=(0.25, 0.5, None)):
     imsave(folder / "figures" / "curve.png", PIXELS)
     claims = folder / "results" / "comparison" / "claims.json"
     write_claims(claims, [Claim("name", "It holds.", "Always.", MARKUP, verdict(False))])
-    common = ("comparison", MARKUP, str(folder / "caption.rst"))
+    common = ("comparison", "A study", MARKUP, str(folder / "caption.rst"))
     return [
         Exhibit("scores", *common, table, keys=["label"], deterministic=["score"]),
         Exhibit("curve", *common, {"png": str(folder / "figures" / "curve.png")}),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Examples",
     "as_cell",
+    "check_settings",
     "draw_sample",
     "draw_samples",
     "exact_significance",
@@ -36,6 +37,11 @@ _NAMES = {
     # Reading and writing users' tables as the command does.
     "_tabular": ["Examples", "as_cell", "read_examples", "read_matching"],
 }
+
+
+def check_settings(measure: Any) -> None:
+    """Raise ValueError for a bad setting of a measure, without any data."""
+    measure._check()
 
 
 def __getattr__(name: str) -> Any:

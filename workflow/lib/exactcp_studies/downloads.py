@@ -2,16 +2,17 @@
 
 import gzip
 import hashlib
+import json
 import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
+import platformdirs
 import requests
 
-from exactcp_studies.storage import atomic, read_json
+from exactcp_studies.files import atomic
 
 
 class Unavailable(Exception):
@@ -45,7 +46,7 @@ def fetch(file: RemoteFile, timeout: float = 10) -> bytes:
     for url in file.urls:
         try:
             with atomic(_cache_path(file)) as scratch:
-                pooch.HTTPDownloader(timeout=timeout, chunk_size=2**16)(url, scratch, None)
+                _download(url, scratch, timeout)
                 return _checked(scratch, file)
         except _Unsound as error:
             failures.append(f"{url}: {error}")
@@ -60,7 +61,8 @@ def fetch(file: RemoteFile, timeout: float = 10) -> bytes:
 
 def fetch_recorded(record: str | Path) -> dict[str, bytes]:
     """Return the contents, by name, of the files that a `download` job has recorded."""
-    return {file["name"]: fetch(RemoteFile(**file)) for file in read_json(record)["files"]}
+    files = json.loads(Path(record).read_text(encoding="utf-8"))["files"]
+    return {file["name"]: fetch(RemoteFile(**file)) for file in files}
 
 
 def within_reach(file: RemoteFile, timeout: float) -> bool:
@@ -68,8 +70,14 @@ def within_reach(file: RemoteFile, timeout: float) -> bool:
     return bool(_local_copies(file)) or any(_is_offered(url, timeout) for url in file.urls)
 
 
+def _download(url: str, path: Path, timeout: float) -> None:
+    with requests.get(url, stream=True, timeout=timeout) as response, path.open("wb") as file:
+        response.raise_for_status()
+        file.writelines(response.iter_content(2**16))
+
+
 def _cache_path(file: RemoteFile) -> Path:
-    return Path(os.environ.get("EXACTCP_CACHE") or pooch.os_cache("exactcp"), file.folder, file.name)
+    return Path(os.environ.get("EXACTCP_CACHE") or platformdirs.user_cache_dir("exactcp"), file.folder, file.name)
 
 
 def _local_copies(file: RemoteFile) -> list[Path]:
@@ -112,4 +120,12 @@ def _describe(error: requests.RequestException) -> str:
         return "timed out"
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the transfer was cut short"
-    return "no connection" if isinstance(error, requests.ConnectionError) else str(error)
+    # requests wraps the cause in several layers, none of which adds to it.
+    cause: BaseException = error
+    while inner := cause.__cause__ or cause.__context__:
+        cause = inner
+    if isinstance(error, requests.exceptions.ProxyError):
+        return f"the proxy failed: {cause}"
+    if isinstance(error, requests.exceptions.SSLError):
+        return f"no secure connection: {cause}"
+    return f"no connection: {cause}" if isinstance(error, requests.ConnectionError) else str(error)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from time import monotonic
 from types import TracebackType
 
-from exactcp_studies.tables import format_seconds
+from exactcp_studies.formats import format_seconds
 
 logger = logging.getLogger("exactcp")
 _SECONDS_BETWEEN_REPORTS = 15

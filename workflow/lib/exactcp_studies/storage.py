@@ -3,39 +3,22 @@
 import json
 import platform
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from numpy.typing import ArrayLike, NDArray
 
+from exactcp_studies.files import atomic, write_text
+
 FORMAT_VERSION = 1
 _PACKAGES = ("exactcp", "numpy", "scipy", "scikit-learn", "numba", "pandas", "umap-learn", "snakemake")
-
-
-@contextmanager
-def atomic(path: str | Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes `path` only if the block succeeds."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid4().hex[:8]}-{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    except OSError as error:
-        # A full disk is reported without a file name.
-        if error.errno and not error.filename:
-            error.filename = str(path)
-        raise
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def provenance(seed: int | None) -> dict[str, Any]:
@@ -54,11 +37,6 @@ def provenance(seed: int | None) -> dict[str, Any]:
         "commit": _commit(),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
 
 
 def write_json(path: str | Path, content: Mapping[str, Any], seed: int | None = None) -> None:

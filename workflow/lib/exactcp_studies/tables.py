@@ -8,10 +8,8 @@ import pandas as pd
 from tabulate import tabulate
 
 from exactcp._hooks import as_cell
-from exactcp_studies.storage import write_text
-
-BLANK = "–"
-_TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400), ("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3))
+from exactcp_studies.files import write_text
+from exactcp_studies.formats import BLANK
 
 
 def write_table(
@@ -39,25 +37,6 @@ def read_markdown(path: str | Path) -> tuple[list[str], list[list[str]], list[st
         [_unescape(cell.strip()) for cell in re.findall(r"((?:\\.|[^|\\])+)\|", line)] for line in grid.splitlines()
     )
     return header, rows, [_unescape(note) for note in notes]
-
-
-def format_number(value: float | None, digits: int = 3) -> str:
-    """Round to significant digits, keeping every digit before the point."""
-    if value is None or pd.isna(value):
-        return BLANK
-    text = f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:#.{digits}g}".rstrip(".")
-    return "0" if value == 0 else text.replace("inf", "∞")
-
-
-def format_seconds(seconds: float | None, estimated: bool = False) -> str:
-    """Write a duration in the unit that suits it; an estimate says that it is one."""
-    if seconds is None or pd.isna(seconds):
-        return BLANK
-    # Up to 100 hours read better than days.
-    fitting = [(unit, size) for unit, size in _TIME_UNITS if seconds >= size * (100 / 24 if unit == "days" else 1)]
-    unit, size = fitting[0] if fitting else ("µs", 1e-6)
-    text = f"{format_number(seconds / size)} {unit}"
-    return f"≈ {text} (est.)" if estimated else text
 
 
 def _escape(text: object) -> str:

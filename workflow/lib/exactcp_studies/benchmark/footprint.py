@@ -18,6 +18,8 @@ from exactcp_studies.benchmark.workloads import MEASURES, Workload, predict
 from exactcp_studies.datasets import Dataset
 
 _FIRST_CALL = """
+import sys
+sys.path[:] = {path!r}
 from time import perf_counter
 start = perf_counter()
 import numpy as np
@@ -72,6 +74,8 @@ def first_calls(measures: list[str]) -> Iterator[dict[str, Any]]:
             measure=type(MEASURES[name]).__name__,
             method="predict_interval" if regression else "predict_p",
             examples=examples,
+            # Under conda this is all that leads to the library.
+            path=sys.path,
         )
         with TemporaryDirectory() as cache:
             environment = {**os.environ, "NUMBA_CACHE_DIR": cache}

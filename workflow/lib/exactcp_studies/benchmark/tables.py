@@ -3,8 +3,8 @@
 import pandas as pd
 
 from exactcp_studies.benchmark.ratios import ratios
+from exactcp_studies.formats import BLANK, format_number, format_seconds
 from exactcp_studies.labels import measure_label
-from exactcp_studies.tables import BLANK, format_number, format_seconds
 
 Table = tuple[pd.DataFrame, pd.DataFrame, list[str]]
 

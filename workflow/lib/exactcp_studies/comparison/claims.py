@@ -10,7 +10,7 @@ from scipy.stats import betabinom
 from exactcp._hooks import exact_significance
 from exactcp_studies.claims import Claim, verdict
 from exactcp_studies.comparison.tables import Summary, efficiency_values, regression_values
-from exactcp_studies.tables import format_number
+from exactcp_studies.formats import format_number
 
 _TEST_LEVEL = 0.01
 _DIGITS_NEEDED = 6

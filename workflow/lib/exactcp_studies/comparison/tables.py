@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from exactcp._hooks import significance
-from exactcp_studies.tables import BLANK, format_number, format_seconds
+from exactcp_studies.formats import BLANK, format_number, format_seconds
 
 Summary = Mapping[str, Any]
 _KEYS = ["dataset", "measure", "status"]

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from exactcp_studies.efficiency.summary import BEST_PEER
-from exactcp_studies.tables import format_number, format_seconds
+from exactcp_studies.formats import format_number, format_seconds
 
 
 def overall_for_reading(overall: pd.DataFrame) -> pd.DataFrame:

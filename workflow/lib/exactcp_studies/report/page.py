@@ -19,14 +19,6 @@ from exactcp_studies.report.exhibits import Exhibit
 from exactcp_studies.storage import read_provenance
 from exactcp_studies.tables import read_markdown
 
-_STAGE_TITLES = {
-    "comparison": "Full CP against ICP",
-    "timing": "Time against training size",
-    "bootstrap": "Bootstrap samples",
-    "sensitivity": "Sensitivity to k",
-    "benchmark": "Benchmark",
-}
-
 
 def render(
     exhibits: Sequence[Exhibit],
@@ -45,12 +37,12 @@ def render(
     )
     environment.filters.update(caption=_caption, data_uri=_data_uri, read_markdown=read_markdown)
     claims = [claim for path in claim_files for claim in read_claims(path)]
-    by_stage = {stage: [each for each in exhibits if each.stage == stage] for stage in _STAGE_TITLES}
+    titles = {each.stage: each.stage_title for each in exhibits}
     return environment.get_template("page.html").render(
         claims=claims,
         verdicts=Counter(claim.verdict for claim in claims),
         missing=missing,
-        stages=[(stage, _STAGE_TITLES[stage], shown) for stage, shown in by_stage.items() if shown],
+        stages=[(stage, title, [each for each in exhibits if each.stage == stage]) for stage, title in titles.items()],
         is_reference=reference is None,
         agreements=compare_tables(exhibits, reference) if reference else [],
         changed_settings=changed_settings(config, reference) if reference else [],

@@ -43,7 +43,7 @@ def keep_as_reference(
 
         copies = [replace(each, files={kind: copy(path) for kind, path in each.files.items()}) for each in exhibits]
         for path in raw_results:
-            # The benchmark's are there only if it was run.
+            # Those of a study that runs by name only may not be there.
             for stored in filter(Path.exists, [Path(path), provenance_path(path)]):
                 copy(stored)
         portable = _without_folders({**config, "output_dir": "."})

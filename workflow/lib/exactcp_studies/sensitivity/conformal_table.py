@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from exactcp_studies.formats import format_number
 from exactcp_studies.sensitivity.plan import Plan
 from exactcp_studies.sensitivity.summary import sensitivities
-from exactcp_studies.tables import format_number
 
 NOTE = (
     "Fuzziness of full k-NN CP; lower is better. The best k is the best on these test rows: "

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from exactcp_studies.formats import BLANK
 from exactcp_studies.sensitivity.summary import BANDS, CURVE, band_mean
 from exactcp_studies.sensitivity.variants import GRAPHS
-from exactcp_studies.tables import BLANK
 
 # Read off the figures in the documentation of multi_mst (github.com/vda-lab/multi_mst).
 PUBLISHED = Path(__file__).with_name("published.csv")

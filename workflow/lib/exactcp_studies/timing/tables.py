@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from exactcp_studies.formats import BLANK, format_number, format_seconds
 from exactcp_studies.labels import VARIANT_LABELS, measure_label
-from exactcp_studies.tables import BLANK, format_number, format_seconds
 from exactcp_studies.timing import published
 from exactcp_studies.timing.claims import ESTIMATE_TOLERANCE
 from exactcp_studies.timing.summary import CELL, estimate_errors, joint_status, series, summarise

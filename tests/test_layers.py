@@ -1,0 +1,64 @@
+"""The library's layers import only from those below, and the studies use only its public names and its hooks."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+from exactcp_studies.planning.sources import Sources
+
+LIB = Path(__file__).parents[1] / "workflow" / "lib"
+SOURCES = Sources(LIB)
+# From the lowest up. The parts of one layer do not import each other.
+LAYERS = [
+    ["_arrays"],
+    ["_checks"],
+    ["_jit"],
+    ["_conformal"],
+    ["_frames"],
+    ["_search", "_ridge", "_forest"],
+    ["_density"],
+    ["_choice"],
+    ["measures"],
+    ["_estimators"],
+    ["metrics"],
+    ["plots"],
+    ["_drift", "_evaluation"],
+    ["_storage"],
+    ["_tabular"],
+    ["_cli"],
+    ["_hooks", "__init__", "__main__"],
+]
+HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
+
+
+def part_of(path):
+    package, part, *_ = path.relative_to(LIB).with_suffix("").parts
+    assert package == "exactcp", f"The library imports {path}."
+    return part
+
+
+@pytest.mark.parametrize("part", sorted({part_of(path) for path in LIB.glob("exactcp/**/*.py")}))
+def test_a_part_of_the_library_imports_only_from_below(part):
+    upward = [
+        (path.name, part_of(used))
+        for path in LIB.glob("exactcp/**/*.py")
+        if part_of(path) == part
+        for used in SOURCES.uses(path)
+        if part_of(used) != part and HEIGHT[part_of(used)] >= HEIGHT[part]
+    ]
+    assert part in HEIGHT
+    assert not upward
+
+
+def test_the_studies_use_no_private_name_but_the_hooks():
+    private = []
+    for path in [*LIB.glob("exactcp_studies/**/*.py"), *LIB.parent.glob("scripts/*.py")]:
+        for module, name, _ in SOURCES.imports(path):
+            if module.partition(".")[0] == "exactcp" and module != "exactcp._hooks" and "._" in f"{module}.{name}":
+                private.append((path.name, module, name))
+        for node in ast.walk(SOURCES.tree(path)):
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_") and not node.attr.startswith("__"):
+                is_own = ast.unparse(node.value) == "self" or node.attr in ("_asdict", "_fields", "_replace")
+                private += [] if is_own else [(path.name, ast.unparse(node))]
+    assert not private

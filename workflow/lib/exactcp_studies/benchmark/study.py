@@ -1,0 +1,38 @@
+"""Speed and memory beside scikit-learn and other conformal libraries (docs/performance.md)."""
+
+from typing import Any
+
+from exactcp_studies.planning.declaration import Figure, Study, Table
+
+
+class Benchmark(Study):
+    title = "Benchmark"
+    position = 90
+    by_name_only = True
+    has_claims = False
+    exhibits = (
+        Figure("benchmark_ratios", "Time against the baselines"),
+        Table("benchmark", "Time against the baselines, with the targets"),
+        Table("benchmark_costs", "What each measure costs"),
+        Figure("benchmark_growth", "How the costs grow"),
+        Table("benchmark_memory", "Peak memory"),
+        Table("benchmark_distortions", "Data that is hard on the shortcuts"),
+        Table("benchmark_startup", "Imports and first calls"),
+        Table("benchmark_peers", "Sets and intervals beside other libraries"),
+    )
+    parts = ("speed", "growth", "memory", "distortions", "startup", "peers")
+
+    def stored(self, part: str) -> str:
+        return f"{self.folder}/{part}.csv"
+
+    def raw_results(self) -> list[str]:
+        return [self.stored(part) for part in self.parts]
+
+    def mnist(self, wildcards: Any) -> list[str]:
+        """MNIST, for the parts that use it, if the run has it."""
+        wanted = wildcards.part in ("speed", "memory") and "mnist" in self.run.datasets.names
+        return [self.run.datasets.prepared("mnist")] if wanted and self.run.availability.has("mnist") else []
+
+    def megabytes(self) -> int:
+        """Room for four copies of the largest data."""
+        return 4000 + self.settings["largest_examples"] * self.settings["features"] * 8 * 4 // 10**6
