@@ -8,7 +8,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel, sum_kernel
 from exactcp._jit.simd import DOUBLE_LANES, load, multiply_add, splat, store, subtract
-from exactcp._jit.threads import blocks, map_threads
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._search.tiles import PANEL, to_panels, whole_panels
 
 _BLOCK_ENTRIES = 2**20
@@ -105,6 +105,7 @@ class GaussianSums:
         def add_up(share: slice) -> None:
             buffer, scratch = np.empty((min(most, share.stop - share.start), width)), np.empty(1024)
             for start in range(share.start, share.stop, most):
+                stop_if_abandoned()
                 rows = slice(start, min(start + most, share.stop))
                 squared = buffer[: rows.stop - start]
                 _fill_squared_distances(queries[rows], self.panels, squared)

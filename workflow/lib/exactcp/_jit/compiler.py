@@ -2,18 +2,30 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+
+from exactcp._jit.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _refuse() -> NoReturn:
+    raise RuntimeError(
+        "exactcp needs numba's compiler, because its loops use vector instructions that Python cannot run. "
+        "Unset NUMBA_DISABLE_JIT."
+    )
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return cast(Function, wraps(function)(lambda *args: _refuse()))
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    # Numba raises where neither the install nor the user's cache can be written. Each process then compiles.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    # Where no folder can be written, or the sources cannot be read, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

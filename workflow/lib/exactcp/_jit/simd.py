@@ -8,15 +8,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import config, extending, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 
+# What numba compiles for, which NUMBA_CPU_NAME, NUMBA_CPU_FEATURES and NUMBA_ENABLE_AVX can narrow.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 # The loops keep four vectors of sums. That fills half of the registers, with AVX-512 or without.
-_VECTOR_BITS = 2048 if "+avx512f" in get_host_cpu_features() else 512
-SINGLE_LANES = _VECTOR_BITS // 32
-DOUBLE_LANES = _VECTOR_BITS // 64
+VECTOR_BITS = 2048 if "+avx512f" in _FEATURES else 512
+SINGLE_LANES = VECTOR_BITS // 32
+DOUBLE_LANES = VECTOR_BITS // 64
 
 
 # Callers do not pass an intrinsic's first argument, which its own annotations cannot express.
@@ -26,7 +28,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 class Vector(types.Type):
     def __init__(self, dtype: types.Float) -> None:
         self.dtype = dtype
-        self.lanes = _VECTOR_BITS // dtype.bitwidth
+        self.lanes = VECTOR_BITS // dtype.bitwidth
         super().__init__(name=f"Vector({dtype} x {self.lanes})")
 
 

@@ -1,25 +1,59 @@
-"""Spread work over `n_jobs` threads, each of which uses one BLAS thread."""
+"""Spread work over `n_jobs` threads, each of which uses one BLAS thread and stops soon after Ctrl-C."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from numbers import Integral
+from threading import Event
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from joblib import cpu_count
+
+from exactcp._jit.blas import one_blas_thread
+
+__all__ = ["blocks", "count_threads", "map_threads", "one_blas_thread", "stop_if_abandoned", "stream_threads"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+# In a worker, an event for each pool that it works for, set once that pool's caller has left.
+_abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    return _blas().limit(limits=1)
+def count_threads(n_jobs: Any) -> int:
+    """Return the number of threads that `n_jobs` asks for: None is one, -1 all cores, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None, a number of threads or -1 for all cores; got {n_jobs!r}.")
+    return int(n_jobs) if int(n_jobs) > 0 else max(cpu_count() + 1 + int(n_jobs), 1)
+
+
+def stop_if_abandoned() -> None:
+    """End a worker's task if its caller has met Ctrl-C or an error. A long task calls this between its steps."""
+    if any(event.is_set() for event in _abandoned.get()):
+        raise CancelledError
+
+
+@contextmanager
+def _pool(work: Callable[[Item], Result], n_jobs: int) -> Iterator[Callable[[Item], Future[Result]]]:
+    """Yield a function that starts the work on an item."""
+    left = Event()
+
+    def run(item: Item) -> Result:
+        stop_if_abandoned()
+        with one_blas_thread():
+            return work(item)
+
+    pool = ThreadPoolExecutor(n_jobs, initializer=_abandoned.set, initargs=((*_abandoned.get(), left),))
+    try:
+        yield partial(pool.submit, run)
+    finally:
+        left.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> list[Result]:
@@ -27,9 +61,8 @@ def map_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: i
     tasks = list(items)
     if n_jobs == 1 or len(tasks) < 2:
         return [work(task) for task in tasks]
-    # On an error or Ctrl-C, `map` cancels the tasks that have not started.
-    with ThreadPoolExecutor(n_jobs) as pool:
-        return list(pool.map(work, tasks))
+    with _pool(work, n_jobs) as start:
+        return [future.result() for future in [start(task) for task in tasks]]
 
 
 def stream_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> Iterator[Result]:
@@ -37,10 +70,10 @@ def stream_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs
     if n_jobs == 1:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(n_jobs) as pool:
+    with _pool(work, n_jobs) as start:
         waiting: deque[Future[Result]] = deque()
         for item in items:
-            waiting.append(pool.submit(work, item))
+            waiting.append(start(item))
             if len(waiting) > n_jobs:
                 yield waiting.popleft().result()
         while waiting:

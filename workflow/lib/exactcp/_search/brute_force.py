@@ -12,6 +12,8 @@ from exactcp._search.distances import Metric
 from exactcp._search.screen import Pairs, offer
 
 _BLOCK_ENTRIES = 2**21
+# Other metrics run in SciPy, which is deaf to Ctrl-C, so a block holds no more differences than this.
+_BLOCK_WORK = 2**29
 
 
 class Lists(NamedTuple):
@@ -64,5 +66,5 @@ class PlainSearch:
             exact = distances.ravel()[inside]
             consume(Found(np.arange(block.start, block.stop), nearest, Pairs(rows, points, exact), exact.__getitem__))
 
-        most = _BLOCK_ENTRIES // max(len(self.points), self.n_groups * k)
+        most = min(_BLOCK_ENTRIES // max(len(self.points), self.n_groups * k), _BLOCK_WORK // self.points.size)
         map_threads(search, blocks(len(queries), most, n_jobs), n_jobs)

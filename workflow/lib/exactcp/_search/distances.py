@@ -8,9 +8,12 @@ from sklearn.metrics import pairwise_distances
 
 from exactcp._arrays import Floats, Ints, Points
 from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.threads import blocks, stop_if_abandoned
 
 # Between rows of this many bytes, a squared distance fits an int32.
 MOST_BYTES = 2**15
+# Compiled code is deaf to Ctrl-C, so it returns after this many differences.
+_WORK_IN_CALL = 2**28
 
 
 @sum_kernel
@@ -43,7 +46,12 @@ def _fill_pairs(queries: Points, rows: Ints, points: Points, columns: Ints, out:
 
 def squared_distances(queries: Floats, points: Floats) -> Floats:
     out = np.empty((len(queries), len(points)))
-    _fill_block(queries, points, out)
+    if len(queries) * points.size <= _WORK_IN_CALL:
+        _fill_block(queries, points, out)
+        return out
+    for rows in blocks(len(queries), max(_WORK_IN_CALL // points.size, 8)):
+        stop_if_abandoned()
+        _fill_block(queries[rows], points, out[rows])
     return out
 
 

@@ -35,6 +35,7 @@ from exactcp._jit.simd import (
     splat,
     store,
 )
+from exactcp._jit.threads import blocks, stop_if_abandoned
 from exactcp._search.distances import squared_distance
 from exactcp._search.tiles import PANEL, STAGE, TILE, Tiles
 
@@ -48,6 +49,8 @@ _TOP_EXPONENT = 50
 _SINGLE_UNDERFLOW = 2.0**-60
 _DOUBLE_UNDERFLOW = 1e-300
 _ROWS = 4
+# Compiled code is deaf to Ctrl-C, so it returns after this many meetings × (features + k): about a second at worst.
+_WORK_IN_CALL = 2**13
 
 
 class Side(NamedTuple):
@@ -82,8 +85,13 @@ def meet_tiles(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs) -> int
     left, right = (
         _Rounded(_aligned(TILE * width), _aligned(TILE * -(-width // STAGE)), _aligned(TILE)) for _ in range(2)
     )
-    masks = np.empty(_ROWS, dtype=np.int64)
-    return _meet_all(a, b, meetings, mode, pairs, left, right, _aligned(_ROWS * SINGLE_LANES), masks)
+    floors, masks, noted = _aligned(_ROWS * SINGLE_LANES), np.empty(_ROWS, dtype=np.int64), 0
+    for some in blocks(len(meetings), _WORK_IN_CALL // (a.points.shape[1] + a.nearest.shape[2])):
+        stop_if_abandoned()
+        noted = _meet_all(a, b, meetings[some], mode, pairs, noted, left, right, floors, masks)
+        if noted < 0:
+            break
+    return noted
 
 
 def _aligned(size: int) -> Singles:
@@ -208,12 +216,13 @@ def _meet_all(
     meetings: Ints,
     mode: int,
     pairs: Pairs,
+    noted: int,
     left: _Rounded,
     right: _Rounded,
     floors: Singles,
     masks: Ints,
 ) -> int:
-    width, noted = a.tiles.panels.shape[1], 0
+    width = a.tiles.panels.shape[1]
     for meeting in range(len(meetings)):
         s, a_list, t, b_list = (
             meetings[meeting, 0],

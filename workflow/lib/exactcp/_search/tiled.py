@@ -88,7 +88,8 @@ class TiledSearch:
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
         theirs = Side(self.tiles, points, point_radii[None], *Lists.empty(0, 0, 0))
 
-        def search(block: Ints) -> None:
+        def try_search(block: Ints) -> bool:
+            """Search for a block of queries, unless it has too many pairs to hold at once."""
             tile = make_tiles(Sketches(*(part[block] for part in sketches)), [np.arange(len(block))])
             own_radii = np.full((self.n_groups, len(tile.rows)), np.inf)
             if of_queries:
@@ -101,14 +102,19 @@ class TiledSearch:
             room = _room_for_pairs(max(_MOST_PAIRS, len(points)))
             count = meet_tiles(ours, theirs, meetings, WITHIN if of_queries else NEAREST, room)
             if count < 0:
-                # Too many pairs to hold at once. The pairs of a single query always fit.
-                del room
-                for part in np.array_split(block, min(len(block), 8)):
-                    search(part)
-                return
+                return False
             pairs = Pairs(room.rows[:count], room.points[:count], self.metric.from_squared(room.floors[:count]))
             self.metric.from_squared(nearest.distances)
             consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
+            return True
+
+        def search(block: Ints) -> None:
+            # A loop, because a closure that calls itself is a cycle, and would keep these arrays alive.
+            waiting = [block]
+            while waiting:
+                # The pairs of a single query always fit.
+                if not try_search(part := waiting.pop()):
+                    waiting += np.array_split(part, min(len(part), 8))
 
         size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_groups * (k + 1)) + 1)
         map_threads(search, tile_members(sketches.coordinates, np.arange(len(queries)), size), n_jobs)

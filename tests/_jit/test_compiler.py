@@ -1,0 +1,42 @@
+"""These also hold numba to the private names that we use."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numba.core.caching import CacheImpl
+from numba.core.errors import NumbaError
+
+from exactcp._jit.compiler import bare_kernel, kernel
+
+
+def run(code, **environment):
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+def test_compiles_where_no_cache_can_be_written(monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    compiled = kernel(lambda x: x + 1)
+    assert compiled(1) == 2
+    assert compiled.stats.cache_path is None
+
+
+def test_a_bare_kernel_has_no_reference_counts():
+    with pytest.raises(NumbaError, match="NRT"):
+        bare_kernel(lambda n: np.empty(n))(3)
+
+
+def test_the_vector_width_follows_numbas_target():
+    code = "from exactcp._jit.simd import VECTOR_BITS; print(VECTOR_BITS)"
+    assert run(code, NUMBA_CPU_NAME="generic") == "512\n"
+    assert run(code, NUMBA_CPU_FEATURES="+avx512f") == "2048\n"
+
+
+def test_without_the_compiler_the_import_works_and_a_call_says_why_not():
+    code = "from exactcp import FullConformalClassifier as F; print('imported'); F().fit([[0], [1]], [0, 1])"
+    output = run(code, NUMBA_DISABLE_JIT="1")
+    assert output.startswith("imported")
+    assert output.endswith("Unset NUMBA_DISABLE_JIT.\n")
