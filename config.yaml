@@ -99,6 +99,15 @@ bootstrap:
   sizes: [100, 1000, 10000, 100000]
   repetitions: 10
 
+# Set sizes on real tables (docs/efficiency.md). It needs the extra `peers`, so it runs only when named.
+efficiency:
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits,
+           ames, concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes]
+  sizes:  # n training rows; a table with too few rows sits that size out
+    - {n: 100, splits: 20}
+    - {n: 1000, splits: 5}
+  test_rows: 300  # at most
+
 # Speed, memory and set size beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
 benchmark:
   # With their default settings, not those under `measures`. `knn` must be among them.

@@ -27,6 +27,11 @@ bootstrap:
   ensemble_sizes: [2, 10, 50]
   sizes: [100, 1000]
 
+efficiency:
+  tables: [credit_data, Sacramento]
+  sizes: [{n: 50, splits: 1}]
+  test_rows: 40
+
 benchmark:
   measures: [knn, random_forest]
   examples: 2000

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp_studies.efficiency.data import TABLES, Split, allows, draw_split, load_table
+from exactcp_studies.efficiency.catalogue import TABLES, allows
+from exactcp_studies.efficiency.data import Split, draw_split, load_table
 from exactcp_studies.efficiency.trial import QUARTERS, Method, encoded, judge, run_methods
 
 

@@ -1,5 +1,6 @@
 """Exact full CP with no settings: the choice of a model, the forest alone, and the estimators' default."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from exactcp import FullConformalClassifier, FullConformalRegressor
 from exactcp.measures import MEASURES
 from exactcp_studies.efficiency.data import Split
-from exactcp_studies.efficiency.trial import LEVEL, Method
+from exactcp_studies.efficiency.trial import LEVEL, Method, run_methods
 
 
 def methods(task: str) -> dict[str, Method]:
@@ -18,6 +19,11 @@ def methods(task: str) -> dict[str, Method]:
         "Forest": Method(partial(_full, f"forest{suffix}"), reads_raw_table=True),
         "k-NN": Method(partial(_full, f"knn{suffix}")),
     }
+
+
+def warm_up(split: Split) -> None:
+    """Compile the loops, or load them from the cache, before any clock runs."""
+    run_methods(methods(split.task), replace(split, X_test=split.X_test[:8], y_test=split.y_test[:8]))
 
 
 def _full(measure: str, split: Split) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """Run methods on a split, and judge them all in the same way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from time import process_time
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from exactcp.metrics import coverage
 from exactcp_studies.efficiency.data import Split
+from exactcp_studies.jobs import progress
 
 LEVEL = 0.9
 QUARTERS = [f"coverage_quarter_{quarter}" for quarter in (1, 2, 3, 4)]
@@ -26,6 +27,16 @@ class Method(NamedTuple):
     # Fits and predicts. Returns intervals, or sets with a column for each label of the training rows, in order.
     predict: Callable[[Split], NDArray[Any]]
     reads_raw_table: bool = False
+
+
+def run_trials(methods: Mapping[str, Method], splits: Sequence[Split], label: str) -> pd.DataFrame:
+    """Return the rows of `run_methods` for each split."""
+    found = []
+    with progress(label, "splits", len(splits)) as state:
+        for split in splits:
+            found.append(run_methods(methods, split))
+            state.done += 1
+    return pd.concat(found, ignore_index=True)
 
 
 def run_methods(methods: Mapping[str, Method], split: Split) -> pd.DataFrame:
