@@ -58,9 +58,8 @@ def test_variants_read_as_the_clean_file(saved, variant):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("-2", ""), "row 3, column 'leaf_width': the cell is empty"),
-        ("Title\n\n" + CLEAN.replace(",4,", ",n/a,"), "row 6, column 'mass': 'n/a' is not a number"),
-        *[(CLEAN.replace("-2", bad), "row 3, .* not a number") for bad in ("nan", "inf", "1_0", "(2)", "2-", "2 3")],
+        ("Title\n\n" + CLEAN.replace(",4,", ",about 4,"), "row 6, column 'mass': 'about 4' is not a number"),
+        *[(CLEAN.replace("-2", bad), "row 3, .* not a number") for bad in ("inf", "1_0", "(2)", "2-", "2 3")],
         (CLEAN.replace("-2", "1e999"), "row 3, .* too large"),
         (CLEAN.replace("-2", "-2,5"), "row 3 has 4 cell"),
         (CLEAN.replace("-2,", ""), "row 3 has 2 cell"),
@@ -76,7 +75,7 @@ def test_variants_read_as_the_clean_file(saved, variant):
         (CLEAN.replace("mass", "leaf_width"), "columns 1 and 2 both match"),
         (CLEAN.replace("mass", ""), "row 2, column 2: the column has no name"),
         (EUROPEAN.replace("kind", "sort"), "no column 'kind'. It has 'leaf_width', 'mass', 'sort'"),
-        ("1,2,other\n3,4,kind\n5,6,other\n", "row 1: numbers come before any row of column names"),
+        ("1,2,other\n3,4,kind\n5,6,other\n", "row 1: data come before any row of column names"),
         ("kind\na\na\n", "no column left"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
@@ -116,7 +115,7 @@ def test_every_float_keeps_its_value(saved):
 def test_new_columns_are_found_by_name(saved):
     train = read_examples(saved(CLEAN), "kind", keep=["id"])
     new = read_matching(saved("note,MASS,id,leaf_width\n,2,007,1\n"), train, keep=["id"])
-    assert (new.X.tolist(), new.kept) == ([[1, 2]], {"id": ["007"]})
+    assert (new.X.tolist(), new.kept["id"].to_pylist()) == ([[1, 2]], ["007"])
     with pytest.raises(TableError, match="no column 'mass'"):
         read_matching(saved("leaf_width,weight\n1,2\n"), train)
 
@@ -178,6 +177,7 @@ def test_another_encoding_is_asked_for_and_not_guessed(saved, encoding):
         (list(range(26)) * 4, None),
         ([0.5, 1, 1.5] * 4, None),
         ([f"${price}" for price in range(30)], None),
+        ([f"${price}.50" for price in range(30)], "regression"),
     ],
 )
 def test_the_task_is_inferred_only_where_it_is_plain(saved, values, task):

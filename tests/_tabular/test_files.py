@@ -57,12 +57,12 @@ def test_a_zero_padded_label_reads_as_the_sheet_shows_it(tmp_path):
     assert read(tmp_path / "a.xlsx") == (X, Y)
 
 
-def test_an_empty_cell_is_placed(tmp_path):
-    workbook(data=[[], *ROWS, [1, None, "NA"]]).save(tmp_path / "a.xlsx")
-    with pytest.raises(TableError, match="sheet 'data', row 7, column 'mass': the cell is empty"):
+def test_a_stray_cell_is_placed(tmp_path):
+    workbook(data=[[], *ROWS, [1, "#DIV/0!", "NA"]]).save(tmp_path / "a.xlsx")
+    with pytest.raises(TableError, match="sheet 'data', row 7, column 'mass': '#DIV/0!' is not a number"):
         read(tmp_path / "a.xlsx")
-    FRAME.assign(mass=[1, None, 3, 4]).to_parquet(tmp_path / "a.parquet")
-    with pytest.raises(TableError, match="row 2, column 'mass': the cell is empty"):
+    FRAME.assign(mass=[1, float("inf"), 3, 4]).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(TableError, match="row 2, column 'mass': 'inf' is too large"):
         read(tmp_path / "a.parquet")
 
 

@@ -4,8 +4,10 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 from exactcp._cli.arguments import build_parser
+from exactcp._cli.terminal import tell
 
 _BAD_INPUT = 1
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
@@ -25,11 +27,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
 
     try:
-        from exactcp._cli.predict import predict
-
+        command = getattr(import_module(f"exactcp._cli.{options.command}"), options.command)
         with warnings.catch_warnings():
             warnings.showwarning = _WarningPrinter()
-            predict(options)
+            return command(options) or 0
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python's last flush would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -37,9 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (ValueError, OSError, MemoryError) as error:
-        print(f"exactcp: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        tell(f"error: {str(error) or 'out of memory'}")
         return _BAD_INPUT
-    return 0
 
 
 class _WarningPrinter:
@@ -49,9 +49,6 @@ class _WarningPrinter:
         self._shown: set[str] = set()
 
     def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
-        from tqdm import tqdm
-
         if str(message) not in self._shown:
             self._shown.add(str(message))
-            # Through tqdm, so that it does not land in the middle of the progress bar.
-            tqdm.write(f"exactcp: warning: {message}", file=sys.stderr)
+            tell(f"warning: {message}")

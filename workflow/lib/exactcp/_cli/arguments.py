@@ -1,14 +1,15 @@
 """The options of the `exactcp` command, and their help."""
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter, _ArgumentGroup
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
 _PREDICT = """\
 Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
-prediction. Both are CSV, TSV, xlsx or Parquet files with a row of column names.
-Every column of TRAIN but the target is a numeric feature, found in NEW by name.
+prediction. Both are CSV, TSV, xlsx or Parquet files, which may be compressed, or -
+for standard input. Every column of TRAIN but the target is a feature, found in NEW
+by name: numbers, categories, yes/no or dates, with or without gaps.
 """
 _PREDICT_EPILOG = """\
 output, one CSV row for each row of NEW:
@@ -21,7 +22,7 @@ for at least the share of rows that --level names, on average.
 
 examples:
   exactcp predict train.csv new.csv --target species
-  exactcp predict sales.xlsx offers.xlsx --target price --keep id --scale -o prices.csv
+  exactcp predict sales.xlsx offers.xlsx --target price --keep id --measure auto -o prices.csv
   exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
 """
 _REPRODUCE = """\
@@ -64,18 +65,39 @@ def _add_predict(parser: ArgumentParser) -> None:
     add("new", type=Path, metavar="NEW", help="the table to predict")
     add("--target", required=True, metavar="COLUMN", help="the column of TRAIN to predict")
     add("-o", "--output", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
+    )
+    add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
+    add(
+        "--scale",
+        action="store_true",
+        help="standardise a table of numbers by the training rows' mean and spread",
+    )
 
-    add = parser.add_argument_group("method").add_argument
+    add = add_method_options(parser).add_argument
+    add(
+        "--measure",
+        metavar="NAME",
+        help="auto or forest for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; for "
+        "regression auto_residual, forest_residual, knn_residual or ridge_residual (default: knn or knn_residual for "
+        "a table of numbers alone, and auto for any other)",
+    )
+    add_table_options(parser)
+
+
+def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _ArgumentGroup:
+    """Add the options that `shared.make_estimator` reads. Return their group, to which a command adds --measure."""
+    group = parser.add_argument_group("method")
+    add = group.add_argument
     add(
         "--task",
         choices=["classification", "regression"],
         help="default: that of --measure, or what the target's values suggest",
-    )
-    add(
-        "--measure",
-        metavar="NAME",
-        help="for classification knn (default), simplified_knn, kde, lssvm or bootstrap; "
-        "for regression knn_residual (default) or ridge_residual",
     )
     add(
         "--param",
@@ -85,31 +107,38 @@ def _add_predict(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a setting of the measure, such as k=5, metric=cosine or rho=0.1; repeatable",
     )
-    add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
-    add("--scale", action="store_true", help="standardise features by the training rows' mean and spread")
-    add("--mondrian", action="store_true", help="hold the level within each class")
-    add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
-    add("--seed", type=int, default=0, help="the seed of the bootstrap measure (default: 0)")
+    if level:
+        add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
+        add("--mondrian", action="store_true", help="hold the level within each class")
+    add("--log-target", action="store_true", help="model the logarithm of a positive target, such as a price")
+    add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
+    return group
 
+
+def add_table_options(parser: ArgumentParser) -> None:
+    """Add the options that `shared.read_training` reads."""
     add = parser.add_argument_group("tables").add_argument
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="not a feature; repeatable")
-    add(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
-    )
+    for option, meaning in [
+        ("--ignore", "not a feature"),
+        ("--use", "a feature, though it looks like an id or free text"),
+        ("--category", "a feature whose cells are categories, though they look like numbers or dates"),
+    ]:
+        add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
+    add("--drop-unlabelled", action="store_true", help="leave out the rows whose target is a gap")
+    add("--names", type=_names, default=[], metavar="A,B,C", help="the columns' names, for a file with no header")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the numbers leave it open")
+    add(
+        "--dates", choices=["dmy", "mdy", "ymd"], help="the order of day, month and year, where the dates leave it open"
+    )
     add(
         "--sheet",
         action="append",
         default=[],
         metavar="NAME",
-        help="the sheet of a workbook; give it twice for TRAIN's and NEW's",
+        help="the sheet of a workbook; with two tables, give it twice for a sheet of each",
     )
-    add("--encoding", default="utf-8", metavar="NAME", help="of CSV and TSV files (default: utf-8)")
+    add("--encoding", default="utf-8", metavar="NAME", help="of text files (default: utf-8)")
 
 
 def _add_reproduce(parser: ArgumentParser) -> None:
@@ -128,6 +157,13 @@ def _level(text: str) -> float:
         if 0 < float(text) < 1:
             return float(text)
     raise ArgumentTypeError(f"must be a number between 0 and 1, such as 0.9; got {text!r}")
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if not all(names):
+        raise ArgumentTypeError(f"must be names parted by commas, such as age,region,cost; got {text!r}")
+    return names
 
 
 def _parameter(text: str) -> tuple[str, object]:

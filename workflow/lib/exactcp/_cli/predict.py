@@ -3,142 +3,142 @@
 import io
 import json
 import sys
-import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
-from tqdm import tqdm
 
-from exactcp import FullConformalClassifier, FullConformalRegressor
-from exactcp._tabular import Examples, read_examples, read_matching
-from exactcp._tabular.writer import replacing, write_csv
-from exactcp.measures import MEASURES
+from exactcp._cli import shared
+from exactcp._cli.terminal import progress, tell
+from exactcp._tabular import Examples, read_matching
+from exactcp._tabular.compression import inner_name
+from exactcp._tabular.files import STANDARD_STREAM
+from exactcp._tabular.writer import replacing, write_header, write_rows
 
-_DEFAULT_MEASURE = {"classification": "knn", "regression": "knn_residual"}
-_SECONDS_PER_BATCH = 1.0
-
-_Row = list[object]
-_RowMaker = Callable[[NDArray[np.float64]], list[_Row]]
+_FOR_NUMBERS = {"classification": "knn", "regression": "knn_residual"}
+_CELLS_PER_BATCH = 500_000
 
 
 def predict(options: Namespace) -> None:
     """Fit on the training table and write a row for each row of the new one."""
-    task = _task_asked_for(options)
+    task = shared.task_asked_for(options)
     # Opened first, so that a wrong path is found before the work and not after it.
     with _output(options.output, inputs=[options.train, options.new]) as file:
-        train, new = _read_tables(options, task)
-        X_train, X_new = train.X, new.X
-        if options.scale:
-            scaler = StandardScaler().fit(X_train)
-            X_train, X_new = scaler.transform(X_train), scaler.transform(X_new)
-
-        fit = _fit_classifier if train.task == "classification" else _fit_regressor
-        with tqdm(total=len(X_new), desc="Learning", unit="row", leave=False, disable=None) as progress:
-            names, make_rows = fit(_measure(options, str(train.task)), X_train, train.y, options)
-            progress.set_description("Predicting")
-            progress.reset()
-            rows = list(_in_batches(make_rows, X_new, progress.update))
-
-        if clash := set(names) & new.kept.keys():
+        train, new, name = _read_tables(options, task)
+        as_numbers = train.plain and new.plain and not shared.takes_tables(name)
+        estimator = shared.make_estimator(name, options, encode=not as_numbers)
+        answers = _Sets(estimator, train, options) if train.task == "classification" else _Intervals(estimator, options)
+        if clash := set(answers.names) & new.kept.keys():
             raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
-        write_csv(file, [[*new.kept, *names]])
-        write_csv(file, ([*kept, *row] for *kept, row in zip(*new.kept.values(), rows, strict=True)))
+
+        X_train, X_new = _matrices(train, new, options.scale) if as_numbers else (train.frame, new.frame)
+        with progress("Learning"):
+            estimator.fit(X_train, train.y)
+        _tell_choices(train, new, name, as_numbers, options)
+        with progress("Predicting", len(X_new)) as count:
+            for rows in shared.batches(len(X_new), max(1, _CELLS_PER_BATCH // len(answers.names))):
+                blocks = answers.blocks(X_new[rows])
+                if rows.start == 0:
+                    write_header(file, [*new.kept, *answers.names])
+                write_rows(file, [*(cells[rows].combine_chunks() for cells in new.kept.values()), *blocks])
+                file.flush()
+                count(rows.stop - rows.start)
 
 
-def _task_asked_for(options: Namespace) -> str | None:
-    if options.measure is None:
-        return options.task
-    if options.measure not in MEASURES:
-        raise ValueError(f"There is no measure {options.measure!r}. Choose from {', '.join(MEASURES)}.")
-    task = MEASURES[options.measure].task
-    if options.task not in (None, task):
-        fitting = [name for name, measure in MEASURES.items() if measure.task == options.task]
-        raise ValueError(f"{options.measure} is for {task}. For {options.task} choose {', '.join(fitting)}.")
-    return task
-
-
-def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Examples]:
+def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Examples, str]:
+    """Return both tables, and the name of the measure for them."""
     if len(options.sheet) > 2:
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
-    sheets = options.sheet or [None]
-    shared = {"keep": options.keep, "decimal": options.decimal, "encoding": options.encoding}
-    train = read_examples(options.train, options.target, task=task, ignore=options.ignore, sheet=sheets[0], **shared)
-    return train, read_matching(options.new, train, sheet=sheets[-1], **shared)
+    if options.train == options.new == STANDARD_STREAM:
+        raise ValueError("Only one of TRAIN and NEW can be standard input.")
+    name = options.measure
+    train = shared.read_training(options.train, options, task)
+    if shared.takes_tables(name):
+        train = train.without_ids()
+    with progress("Reading"):
+        new = read_matching(options.new, train, keep=options.keep, **shared.file_options(options, last=True))
+    if train.plain and new.plain:
+        name = name or _FOR_NUMBERS[str(train.task)]
+    else:
+        train, new = train.without_ids(), new.without_ids()
+    return train, new, shared.measure_name(name or "auto", train.task)
 
 
-def _measure(options: Namespace, task: str) -> Any:
-    name = options.measure or _DEFAULT_MEASURE[task]
-    measure, settings = MEASURES[name](), dict(options.param)
-    known = measure.get_params(deep=False)
-    if unknown := sorted(settings.keys() - known.keys()):
-        raise ValueError(f"The measure {name} has no setting {unknown[0]!r}. It has {', '.join(known)}.")
-    return measure.set_params(**settings)
+def _matrices(train: Examples, new: Examples, scale: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    train.warn_of_ids()
+    if not scale:
+        return train.X, new.X
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(train.X)
+    return scaler.transform(train.X), scaler.transform(new.X)
 
 
-def _fit_classifier(measure: Any, X: NDArray, y: Any, options: Namespace) -> tuple[list[str], _RowMaker]:
-    classifier = FullConformalClassifier(
-        measure, mondrian=options.mondrian, n_jobs=options.cores, random_state=options.seed
-    ).fit(X, y)
-    classes = classifier.classes_
-
-    def make_rows(batch: NDArray[np.float64]) -> list[_Row]:
-        result = classifier.predict_all(batch, options.level, non_empty=options.non_empty)
-        numbers = np.column_stack([result.confidence, result.credibility, result.p]).tolist()
-        return [
-            [str(label), _set_text(classes[members].tolist()), int(members.sum()), *row_numbers]
-            for label, members, row_numbers in zip(result.label, result.set, numbers, strict=True)
-        ]
-
-    names = ["prediction", "set", "set_size", "confidence", "credibility"]
-    return names + [f"p_{label}" for label in classes], make_rows
+def _tell_choices(train: Examples, new: Examples, name: str, as_numbers: bool, options: Namespace) -> None:
+    shared.tell_reading(train)
+    gaps = sum(column.gaps for column in new.columns if not column.left_out)
+    encoded = not as_numbers and not shared.takes_tables(name)
+    tell(
+        f"{train.task} of {len(new.row_numbers):,} row(s){f' with {gaps:,} gap(s)' if gaps else ''} "
+        f"at level {options.level}, by the measure {name}{' on encoded columns' * encoded}"
+    )
+    if as_numbers:
+        smaller = "smaller sets" if train.task == "classification" else "narrower intervals"
+        tell(f"hint: --measure auto chooses a model for your table, and often gives {smaller}")
+    elif options.scale:
+        tell("--scale is not needed here, and is passed over: the measure scales the columns itself")
 
 
-def _fit_regressor(measure: Any, X: NDArray, y: Any, options: Namespace) -> tuple[list[str], _RowMaker]:
-    if options.mondrian or options.non_empty:
-        raise ValueError("--mondrian and --non-empty are for classification, and this task is regression.")
-    regressor = FullConformalRegressor(measure, n_jobs=options.cores).fit(X, y)
+class _Sets:
+    """The output's columns for classification."""
 
-    def make_rows(batch: NDArray[np.float64]) -> list[_Row]:
-        intervals = regressor.predict_interval(batch, options.level)
-        return np.column_stack([regressor.predict(batch), intervals]).tolist()
+    def __init__(self, classifier: Any, train: Examples, options: Namespace) -> None:
+        self._classifier, self._options = classifier, options
+        labels = np.unique(np.asarray(train.y)).tolist()
+        self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
 
-    return ["prediction", "lower", "upper"], make_rows
+    def blocks(self, X: Any) -> list[NDArray]:
+        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty)
+        # Each distinct set is put into words once.
+        bits = np.ascontiguousarray(np.packbits(result.set, axis=1))
+        _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        sets = np.array([_set_text(self._classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
+        numbers = np.column_stack([result.confidence, result.credibility, result.p])
+        return [result.label, sets[codes], result.set.sum(axis=1), numbers]
+
+
+class _Intervals:
+    """The output's columns for regression."""
+
+    def __init__(self, regressor: Any, options: Namespace) -> None:
+        if options.non_empty:
+            raise ValueError("--non-empty is for classification, and this task is regression.")
+        self._regressor, self._options = regressor, options
+        self.names = ["prediction", "lower", "upper"]
+
+    def blocks(self, X: Any) -> list[NDArray]:
+        intervals = self._regressor.predict_interval(X, self._options.level)
+        return [np.column_stack([self._regressor.predict(X), intervals])]
 
 
 def _set_text(labels: Sequence[str]) -> str:
     """Return {a|b}. A label that holds a bar or a quotation mark is written as a JSON string."""
-    texts = [json.dumps(label, ensure_ascii=False) if {"|", '"'} & set(label) else label for label in labels]
+    texts = [json.dumps(label, ensure_ascii=False) if "|" in label or '"' in label else label for label in labels]
     return "{" + "|".join(texts) + "}"
-
-
-def _in_batches(make_rows: _RowMaker, X: NDArray, report: Callable[[int], object]) -> Iterator[_Row]:
-    """Predict in batches that grow while they are quick: a row takes microseconds or minutes."""
-    done, size = 0, 1
-    while done < len(X):
-        started = time.monotonic()
-        rows = make_rows(X[done : done + size])
-        yield from rows
-        done += len(rows)
-        report(len(rows))
-        if time.monotonic() - started < _SECONDS_PER_BATCH:
-            size *= 4
 
 
 @contextmanager
 def _output(path: Path | None, inputs: Sequence[Path]) -> Iterator[TextIO]:
-    if path is None:
+    if path is None or path == STANDARD_STREAM:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         yield sys.stdout
-        sys.stdout.flush()
         return
-    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
+    if Path(inner_name(path)).suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
         raise ValueError(f"The output is CSV, so {path} would mislead. End its name in .csv.")
     if path.is_file() and any(table.exists() and path.samefile(table) for table in inputs):
         raise ValueError(f"{path} is an input. Choose another file for the output.")
@@ -148,4 +148,4 @@ def _output(path: Path | None, inputs: Sequence[Path]) -> Iterator[TextIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror}.") from None
+        raise OSError(f"Cannot write {path}: {error.strerror or error}.") from None

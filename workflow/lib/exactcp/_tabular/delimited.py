@@ -1,80 +1,158 @@
-"""CSV and TSV files."""
+"""Text files, with commas, semicolons, tabs, bars or spaces between the cells."""
 
 import codecs
 import csv
 import io
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
-from exactcp._tabular import limits
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
 from exactcp._tabular.errors import TableError, quoted
 from exactcp._tabular.header import HEAD_ROWS, find_header
-from exactcp._tabular.table import Table, table_from_rows
+from exactcp._tabular.limits import check_size
+from exactcp._tabular.rows import NUMBER_LIKE, Body, column_names, is_blank, read_body
+from exactcp._tabular.table import GAPS, Table
 
 _SEPARATORS = "\t;,|"
+_BLOCK_BYTES = 1 << 22
 
 
-def read_delimited(path: Path, wanted: Sequence[str], encoding: str) -> Table:
+def read_delimited(
+    source: str, content: bytes, wanted: Sequence[str], given: Sequence[Sequence[str]], encoding: str
+) -> Table:
     """Read a text table, with the separator under which its header and rows agree."""
-    # Read once, and with a bound, because the path may be a pipe.
-    with path.open("rb") as file:
-        content = file.read(limits.MAX_BYTES + 1)
-    limits.check_size(
-        path,
-        n_bytes=len(content),
-        rows=content.count(b"\n"),
-        cells=max(content.count(separator.encode()) for separator in _SEPARATORS),
-    )
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        head = list(islice(_lines(content, codec), HEAD_ROWS))
+        if codecs.lookup(encoding).name != "utf-8":
+            content = content.decode(encoding).encode()
+        return _read(source, content.removeprefix(codecs.BOM_UTF8), wanted, given)
+    except UnicodeError:
+        raise TableError(
+            f"{source} is not {encoding} text. Save it as 'CSV UTF-8', or name its encoding with the "
+            "`encoding` option (Excel on Windows often writes cp1252 or utf-16)."
+        ) from None
     except LookupError:
         raise TableError(f"{quoted(encoding)} is not a known text encoding.") from None
-    except UnicodeError:
-        raise _not_text(path, encoding) from None
-
-    limits.check_size(path, columns=max((line.count(s) for line in head for s in _SEPARATORS), default=0))
-    if not "".join(head).strip(_SEPARATORS + string.whitespace):
-        raise TableError(f"{path} is empty, at least in its first {HEAD_ROWS} rows.")
-    separator = max(_SEPARATORS, key=lambda separator: _agreement(head, separator, wanted))
-    rows = _rows(path, _lines(content, codec), separator, encoding)
-    return table_from_rows(path, str(path), rows, wanted, separator)
 
 
-def _lines(content: bytes, codec: str) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(content), encoding=codec, newline="")
+def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Sequence[str]]) -> Table:
+    lines = list(islice(_lines(content), HEAD_ROWS))
+    check_size(source, columns=max((line.count(s) for line in lines for s in _SEPARATORS), default=0))
+    if not "".join(lines).strip(_SEPARATORS + string.whitespace):
+        raise TableError(f"{source} is empty, at least in its first {HEAD_ROWS} rows.")
+    separator = _separator(lines, wanted)
+    head = list(islice(_rows(source, content, separator), HEAD_ROWS))
+    names, skipped = column_names(source, head, wanted, given)
+    data = [row for row in head[skipped:] if not is_blank(row)]
+    if separator in " \t" and data and all(len(row) == len(names) + 1 and row[-1] for row in data):
+        # R's write.table puts no name above its row labels.
+        names.insert(0, "")
+
+    start = len("".join(lines[:skipped]).encode())
+    row_numbers, columns = _read_regular(source, content, start, separator, len(names), skipped) or read_body(
+        source, _rows(source, content, separator), len(names), skipped, is_text=True
+    )
+    return Table(source, names, row_numbers, lambda chosen: {i: columns[i] for i in chosen}, separator)
 
 
-def _rows(path: Path, lines: Iterator[str], separator: str, encoding: str) -> Iterator[list[str]]:
-    rows_read = 0
+def _read_regular(source: str, content: bytes, start: int, separator: str, width: int, skipped: int) -> Body | None:
+    """Read the rows from byte `start` with pyarrow, if each is one line of `width` cells, strictly quoted.
+
+    pyarrow is ten times as fast as the csv module, but it takes no ragged rows and lets stray quotation marks pass.
+    """
+    if separator == " ":
+        return None
+    if b'"' in content:
+        cell = rf'("([^"\r\n]|"")*"|[^"\r\n{separator}]*)'
+        whole = pa.array([content], pa.large_binary())
+        if not pc.match_substring_regex(whole, rf"^{cell}([\r\n{separator}]{cell})*$")[0].as_py():
+            return None
+    schema = pa.schema((str(column), pa.string()) for column in range(width))
+    batches, n_rows = [], 0
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            rows_read += 1
+        for batch in pyarrow.csv.open_csv(
+            pa.py_buffer(content).slice(start),
+            pyarrow.csv.ReadOptions(column_names=schema.names, block_size=_BLOCK_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=schema),
+        ):
+            n_rows += len(batch)
+            batches.append(batch)
+            check_size(source, rows=skipped + n_rows, cells=(n_rows - 1) * width)
+    except pa.ArrowInvalid:
+        return None
+    table = pa.Table.from_batches(batches, schema)
+    filled = np.zeros(n_rows, bool)
+    for cells in table.columns:
+        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))
+        if filled.all():
+            break
+    else:
+        table = table.filter(filled)
+    return skipped + 1 + np.flatnonzero(filled), table.columns
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _rows(source: str, content: bytes, separator: str) -> Iterator[list[str]]:
+    number = 0
+    try:
+        for number, row in enumerate(_split(_lines(content), separator, strict=True), start=1):
+            joined = "".join(row)
+            if ("\n" in joined or "\r" in joined) and any(_swallows_rows(row, i, separator) for i in range(len(row))):
+                raise TableError(
+                    f"{source}, row {number}: a quotation mark opens a cell that runs on over the rows below. "
+                    'Remove the mark, or write the cell as """like this".'
+                )
             yield row
     except csv.Error as error:
         raise TableError(
-            f"{path}, row {rows_read + 1} is not valid CSV ({error}). Look for a stray quotation mark."
+            f"{source}, row {number + 1} is not valid CSV ({error}). Look for a stray quotation mark."
         ) from None
-    except UnicodeError:
-        raise _not_text(path, encoding) from None
 
 
-def _agreement(lines: list[str], separator: str, wanted: Sequence[str]) -> tuple[int, ...]:
+def _swallows_rows(row: list[str], column: int, separator: str) -> bool:
+    """Tell whether a cell of several lines is the end of one row and the start of a later one."""
+    lines = row[column].splitlines()
+    if len(lines) < 2:
+        return False
+    first, last = (line.split(None if separator == " " else separator) for line in (lines[0], lines[-1] + "x"))
+    above, below = row[:column] + first, last + row[column + 1 :]
+    return len(above) == len(below) == len(row) and all(
+        i == column
+        or bool(NUMBER_LIKE.fullmatch(a)) == bool(NUMBER_LIKE.fullmatch(b))
+        or {a.strip().lower(), b.strip().lower()} & set(GAPS)
+        for i, (a, b) in enumerate(zip(above, below, strict=True))
+    )
+
+
+def _separator(lines: list[str], wanted: Sequence[str]) -> str:
+    scores = {separator: _agreement(lines, separator, wanted) for separator in _SEPARATORS + " "}
+    best = max(_SEPARATORS, key=scores.__getitem__)
+    # Spaces stand inside cells too, so they part columns only where nothing else does.
+    return " " if scores[" "] > scores[best] and scores[best][0] == 0 and scores[best][3] <= 1 else best
+
+
+def _agreement(lines: list[str], separator: str, wanted: Sequence[str]) -> tuple[int, bool, int, int]:
     """Score a separator: by the wanted names it uncovers, then by the rows as long as the header."""
     try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        rows = list(_split(lines, separator))
     except csv.Error:
         # Under the wrong separator a long line is one cell, and past the csv module's limit.
-        return ()
+        return 0, False, 0, 0
     position, matches = find_header(rows, wanted)
     width = len(rows[position])
-    return matches, matches > 0 or width > 1, sum(len(row) == width for row in rows), width
-
-
-def _not_text(path: Path, encoding: str) -> TableError:
-    return TableError(
-        f"{path} is not {encoding} text. Save it as 'CSV UTF-8', or name its encoding with the "
-        "`encoding` option (Excel on Windows often writes cp1252 or utf-16)."
-    )
+    alike = sum(len(row) == width for row in rows)
+    return matches, matches > 0 or (width > 1 and (separator != " " or alike > 1)), alike, width

@@ -1,38 +1,107 @@
 """From a file to features and a target."""
 
+import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._tabular.errors import TableError, listed
-from exactcp._tabular.files import read_table
+from exactcp._tabular.columns import ColumnReader, warn_of_categories
+from exactcp._tabular.errors import Faults, TableError, listed, quoted
+from exactcp._tabular.files import FileOptions, read_table
+from exactcp._tabular.header import name_key
+from exactcp._tabular.kinds import ID, Column, looks_like_id
 from exactcp._tabular.labels import read_labels
-from exactcp._tabular.numbers import read_numbers
-from exactcp._tabular.table import Table
+from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
 
 # What pandas and R write above their row labels, and what pandas calls that column when it reads it back.
 _ROW_LABEL_NAMES = ("", "Unnamed: 0")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average", re.IGNORECASE)
+_ROWS_PER_BLOCK = 4096
+_HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "category": "categories"}
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A table as numbers. `y` is text for classification, float64 for regression, or None."""
+    """A table as features and a target. `y` is text for classification, float64 for regression, or None."""
 
-    X: NDArray[np.float64]
+    source: str
+    columns: list[Column]
+    """The features, and the columns that were left out unasked."""
+    values: Mapping[str, Any]
     y: NDArray | None
-    features: list[str]
+    row_numbers: NDArray[np.intp]
     target: str | None
     task: str | None
     separator: str | None
     decimal: str | None
-    kept: dict[str, list[str]] = field(default_factory=dict)
+    group: str | None = None
+    groups: NDArray | None = None
+    kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.columns if not column.left_out]
+
+    @property
+    def plain(self) -> bool:
+        """Whether the table has only numbers and true or false, with no gaps, so that any measure takes it as it is."""
+        return all(column.plain for column in self.columns)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The features as numbers, booleans, dates and categories, with gaps."""
+        return pd.DataFrame({name: self.values[name] for name in self.features}, copy=False)
+
+    @cached_property
+    def X(self) -> NDArray[np.float64]:
+        """The features of a plain table as a matrix."""
+        if others := [column for column in self.columns if not column.plain and not column.left_out]:
+            found = "; ".join(f"{quoted(column.name)} ({column.description})" for column in others)
+            raise TableError(f"{self.source}: only numbers with no gaps will do here, but it has {found}.")
+        columns = [self.values[name] for name in self.features]
+        X = np.empty((len(self.row_numbers), len(columns)))
+        # In blocks that stay in the cache: filling whole columns of a long matrix takes five times as long.
+        for rows in (slice(start, start + _ROWS_PER_BLOCK) for start in range(0, len(X), _ROWS_PER_BLOCK)):
+            X[rows] = np.array([values[rows] for values in columns], np.float64).T
+        return X
+
+    def warn_of_ids(self) -> None:
+        """Warn of the features that look like ids, for a caller that keeps them."""
+        if ids := [column.name for column in self.columns if column.like_id and not column.left_out]:
+            warnings.warn(
+                f"{self.source}: {listed(ids)} looks like an id, and is used as a feature. "
+                "Leave it out with the `ignore` option.",
+                stacklevel=2,
+            )
+
+    def without_ids(self) -> "Examples":
+        """Return the examples without the columns of numbers that look like ids."""
+        columns = [replace(column, left_out=ID) if column.like_id else column for column in self.columns]
+        return _with_features(replace(self, columns=columns))
+
+    def summary(self) -> list[str]:
+        """Return a few lines on how the columns were read."""
+        lines = []
+        for kind, heading in _HEADINGS.items():
+            if columns := [column for column in self.columns if column.kind == kind and not column.left_out]:
+                # Those with something to say come first, since a long list is cut short.
+                columns.sort(key=lambda column: (not (column.unit or column.order), not column.gaps))
+                notes = [column.description.removeprefix(kind).removeprefix(", ") for column in columns]
+                lines.append(f"{heading}: {listed([column.name for column in columns], notes)}")
+        if out := [f"{quoted(column.name)} ({column.left_out})" for column in self.columns if column.left_out]:
+            lines.append(f"left out: {', '.join(out)}. The `use` option takes a column back")
+        return lines
 
 
 def read_examples(
@@ -42,31 +111,75 @@ def read_examples(
     task: str | None = None,
     ignore: Sequence[str] = (),
     keep: Sequence[str] = (),
-    decimal: str | None = None,
-    sheet: str | None = None,
-    encoding: str = "utf-8",
+    use: Sequence[str] = (),
+    category: Sequence[str] = (),
+    group: str | None = None,
+    drop_unlabelled: bool = False,
+    **file_options: Any,
 ) -> Examples:
-    """Read a training table. Every column is a feature but for `target`, `ignore` and `keep`.
+    """Read a training table. Every column is a feature but for `target`, `ignore` and `keep`, ids and free text.
 
-    The columns in `ignore` must be there, so that a typing error cannot leave one in;
-    those in `keep` belong to a later table and need not. Without `task`, the target suggests one.
+    The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
+    table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
+    Ids that are numbers stay in a plain table until `without_ids` is called. Without `task`, the target suggests one.
     """
     if task not in (None, *TASKS):
         raise TableError(f"The `task` option must be classification or regression; got {task!r}.")
-    targets = [] if target is None else [target]
-    table = read_table(Path(path), [*targets, *ignore], decimal, sheet, encoding)
-    target_column = table.require(targets)[0] if targets else None
-    left_out = {target_column, *table.require(ignore), *map(table.find, keep)}
-    columns = [i for i in range(len(table.names)) if i not in left_out and _is_feature(table, i)]
-    if not columns:
-        raise TableError(f"{table.source} has no column left to use as a feature.")
-    features = [table.names[column] for column in columns]
-    table.require(features)  # Refuses a name that stands twice.
-    if target_column is not None:
-        task = task or infer_task(table, target_column)
+    options, targets, grouping = FileOptions(**file_options), _some(target), _some(group)
+    table = read_table(Path(path), [*targets, *ignore], options)
+    target_columns, group_columns = table.require(targets), table.require(grouping)
+    if set(target_columns) & set(group_columns):
+        raise TableError("The target cannot be the group. The `mondrian` option holds the level within each class.")
+    categories = set(table.require(category))
+    used = categories.union(table.require(use))
+    left_out = {*target_columns, *table.require(ignore), *(set(map(table.find, keep)) - used)}
+    candidates = [position for position in range(len(table.names)) if position not in left_out]
+    index = [position for position in candidates if position in table.index and position not in used]
+    candidates = [position for position in candidates if position not in index]
+    table.require([table.names[i] for i in candidates if table.names[i]])  # Refuses a name that stands twice.
+    table = table.having({*candidates, *target_columns, *group_columns})
+    if drop_unlabelled and targets:
+        table = _labelled(table, target_columns[0])
 
-    X, y, mark = _read_values(table, columns, target_column, task, decimal)
-    return Examples(X, y, features, target, task, table.separator, mark)
+    faults = Faults(table.source)
+    reader = ColumnReader(table, options, faults)
+    columns = {position: Column(table.names[position], "category", 0, "the index", plain=True) for position in index}
+    for position in candidates:
+        with faults.noted():
+            if _is_named(table, position):
+                column = (
+                    Column(table.names[position], "category") if position in categories else reader.describe(position)
+                )
+                columns[position] = replace(column, left_out=None) if position in used else column
+    if targets and not task:
+        with faults.noted():
+            task = infer_task(table, target_columns[0])
+    y = _read(reader, table, columns, target_columns, task, faults)
+
+    for position, values in reader.values.items():
+        if position in columns:
+            column = columns[position] = reader.columns[position]
+            if column.gaps == len(values):
+                columns[position] = replace(column, left_out="empty")
+            elif column.kind == "number" and position not in used:
+                columns[position] = replace(column, like_id=looks_like_id(column.name, values))
+            elif column.kind == "category":
+                warn_of_categories(table.source, column.name, values, None)
+    examples = Examples(
+        table.source,
+        [columns[position] for position in sorted(columns)],
+        {table.names[position]: values for position, values in reader.values.items()},
+        y,
+        table.row_numbers,
+        target,
+        task,
+        table.separator,
+        reader.decimal,
+        group,
+        _groups(reader, table, group_columns),
+    )
+    _check_last_row(table, examples)
+    return _with_features(examples) if examples.plain else examples.without_ids()
 
 
 def read_matching(
@@ -75,32 +188,70 @@ def read_matching(
     *,
     with_target: bool = False,
     keep: Sequence[str] = (),
-    decimal: str | None = None,
-    sheet: str | None = None,
-    encoding: str = "utf-8",
+    drop_unlabelled: bool = False,
+    **file_options: Any,
 ) -> Examples:
-    """Read the features of `train` from another table, by name. Other columns are passed over.
+    """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
 
     The columns in `keep` are returned as text.
     """
-    targets = [train.target] if with_target and train.target is not None else []
-    table = read_table(Path(path), [*train.features, *targets], decimal, sheet, encoding)
-    columns = table.require(train.features, " A column of the training table that is no feature can be ignored.")
-    if len(set(columns)) < len(columns):
-        alike = [name for name, column in zip(train.features, columns, strict=True) if columns.count(column) > 1]
+    options, targets = FileOptions(**file_options), _some(train.target if with_target else None)
+    unlabelled = [name for name in options.names if name_key(name) != name_key(train.target or "")]
+    table = read_table(Path(path), [*train.features, *targets], options, unlabelled)
+    positions = table.require(train.features, " A column of the training table that is no feature can be ignored.")
+    if len(set(positions)) < len(positions):
+        alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
-    target_column = table.require(targets)[0] if targets else None
-    kept = {name: table.columns[i].to_pylist() for name, i in zip(keep, table.require(keep), strict=True)}
+    target_columns, group_columns, kept = map(table.require, (targets, _some(train.group), keep))
+    table = table.having({*positions, *target_columns, *group_columns, *kept})
+    if drop_unlabelled and targets:
+        table = _labelled(table, target_columns[0])
 
-    X, y, mark = _read_values(table, columns, target_column, train.task, decimal, train)
-    return Examples(X, y, train.features, train.target, train.task, table.separator, mark, kept)
+    # A few new rows may not show their decimal mark. Text saved like the training table's has its mark.
+    likely = train.decimal if table.separator and table.separator == train.separator else None
+    faults = Faults(table.source)
+    reader = ColumnReader(table, options, faults, likely)
+    columns = dict(zip(positions, (column for column in train.columns if not column.left_out), strict=True))
+    for position, column in columns.items():
+        # One file may have 1 and 0 where the other has true and false.
+        if column.plain and np.isin(train.values[column.name][:1000], (0, 1)).all():
+            kind = reader.describe(position).kind
+            columns[position] = replace(column, kind=kind) if kind in ("number", "yes/no") else column
+    y = _read(reader, table, columns, target_columns, train.task, faults, train)
+    values = {column.name: reader.values[position] for position, column in columns.items()}
+    for name in (column.name for column in columns.values() if column.kind == "category"):
+        warn_of_categories(table.source, name, values[name], train.values[name])
+    return replace(
+        train,
+        source=table.source,
+        columns=[reader.columns[position] for position in positions],
+        values=values,
+        y=y,
+        row_numbers=table.row_numbers,
+        separator=table.separator,
+        decimal=reader.decimal,
+        groups=_groups(reader, table, group_columns),
+        kept={name: table.text(position) for name, position in zip(keep, kept, strict=True)},
+    )
 
 
-def _is_feature(table: Table, column: int) -> bool:
+def _some(name: str | None) -> list[str]:
+    return [] if name is None else [name]
+
+
+def _with_features(examples: Examples) -> Examples:
+    if not examples.features:
+        raise TableError(
+            "; ".join([f"{examples.source} has no column left to use as a feature", *examples.summary()]) + "."
+        )
+    return examples
+
+
+def _is_named(table: Table, column: int) -> bool:
     """Pass over unnamed columns that are empty or hold row labels, and refuse any other."""
-    name, cells = table.names[column], table.columns[column]
-    if name not in _ROW_LABEL_NAMES:
+    if table.names[column] not in _ROW_LABEL_NAMES:
         return True
+    cells = table.text(column)
     first_filled = pc.index(pc.not_equal(cells, ""), True).as_py()
     if first_filled < 0:
         return False
@@ -111,21 +262,66 @@ def _is_feature(table: Table, column: int) -> bool:
     raise TableError(f"{table.place(first_filled, column)}: the column has no name. Name it or remove it.")
 
 
-def _read_values(
+def _labelled(table: Table, target: int) -> Table:
+    """Return the rows that have a target."""
+    words = table.filled(target).drop_null()[:1000]
+    is_text = not pc.any(pc.match_substring_regex(words, r"^[-+]?[\d.,]+$")).as_py()
+    labelled = np.asarray(table.filled(target, BLANKS if is_text else GAPS).is_valid())
+    if not labelled.any():
+        raise TableError(f"{table.source}, column {quoted(table.names[target])} is empty.")
+    if not labelled.all():
+        warnings.warn(f"{table.source}: {np.sum(~labelled):,} row(s) with no target are left out.", stacklevel=2)
+    return table.where(labelled)
+
+
+def _read(
+    reader: ColumnReader,
     table: Table,
-    columns: list[int],
-    target_column: int | None,
+    columns: Mapping[int, Column],
+    targets: list[int],
     task: str | None,
-    decimal: str | None,
+    faults: Faults,
     train: Examples | None = None,
-) -> tuple[NDArray[np.float64], NDArray | None, str | None]:
-    # A few new rows may not show their decimal mark. Text saved like the training table's has its mark.
-    likely = train.decimal if train and table.separator and table.separator == train.separator else None
-    if target_column is not None and task == "regression":
-        values, mark = read_numbers(table, [*columns, target_column], decimal, likely)
-        return np.ascontiguousarray(values[:, :-1]), values[:, -1].copy(), mark
-    X, mark = read_numbers(table, columns, decimal, likely)
-    if target_column is None:
-        return X, None, mark
-    known = None if train is None or train.y is None else np.unique(train.y).tolist()
-    return X, read_labels(table, target_column, known), mark
+) -> NDArray | None:
+    """Read the features into `reader`, and return the target. Raise one error for all the columns at fault."""
+    wanted = {position: column for position, column in columns.items() if not column.left_out}
+    if targets and task == "regression":
+        wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
+    reader.read(wanted)
+    y = None
+    with faults.noted():
+        if targets and task == "classification":
+            y = read_labels(
+                table, targets[0], None if train is None or train.y is None else np.unique(train.y).tolist()
+            )
+        elif targets and (y := reader.values.get(targets[0])) is not None and (gaps := np.isnan(y)).any():
+            advice = "Fill it in, remove the row or set the `drop_unlabelled` option."
+            raise table.stray(targets[0], gaps, "is not a number, and a target cannot be empty", advice)
+    faults.check()
+    return y
+
+
+def _groups(reader: ColumnReader, table: Table, columns: list[int]) -> NDArray | None:
+    """Return each row's group as text. A feature counts by its value, so that 1.0 in one file is 1 in another."""
+    if not columns:
+        return None
+    values = reader.values.get(columns[0])
+    codes, distinct = pd.factorize(np.asarray(table.filled(columns[0], BLANKS)) if values is None else values)
+    names = [f"{value:.17g}" if isinstance(value, float) else str(value) for value in distinct]
+    return np.array([*names, ""], object)[codes]
+
+
+def _check_last_row(table: Table, examples: Examples) -> None:
+    """Refuse a last row of totals, which gaps and text would let pass as an example. A plain table gets a warning."""
+    y, last = examples.y, len(table.row_numbers) - 1
+    adds_up = examples.task == "regression" and y is not None and last > 3 and y[:-1].min() >= 0 < y[-1]
+    adds_up = adds_up and y is not None and y[:-1].max() < y[-1] and np.isclose(y[:-1].sum(), y[-1], rtol=1e-6)
+    texts = [cells for cells in table.columns.values() if cells.type == pa.string()]
+    named = any(
+        _TOTAL.fullmatch(cells[last].as_py() or "") and pc.index(cells, cells[last]).as_py() == last for cells in texts
+    )
+    message = f"{table.source}, row {table.row_numbers[last]} looks like a row of totals. Remove it."
+    if (adds_up or named) and not examples.plain:
+        raise TableError(message)
+    if adds_up:
+        warnings.warn(message, stacklevel=2)

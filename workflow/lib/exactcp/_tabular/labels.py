@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular import limits
 from exactcp._tabular.errors import TableError, listed, quoted
-from exactcp._tabular.table import Table
+from exactcp._tabular.table import BLANKS, Table
 
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -19,12 +21,19 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -> NDArray[np.str_]:
     """Return a column's labels. `known` are the training file's, where this is a test file."""
+    text = table.text(column)
+    if pa.types.is_floating(table.columns[column].type):
+        text = pc.if_else(pc.is_null(table.columns[column], nan_is_null=True), "", text)
+    cells = text.combine_chunks().dictionary_encode()
     # An accent is the same letter whether it is stored with it or after it.
-    labels = [unicodedata.normalize("NFC", label) for label in table.columns[column].to_pylist()]
-    counts = Counter(labels)
+    labels = [unicodedata.normalize("NFC", label) for label in cells.dictionary.to_pylist()]
+    codes = cells.indices.to_numpy()
+    counts: Counter[str] = Counter()
+    for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
+        counts[label] += count
 
     def place(label: str) -> str:
-        return table.place(labels.index(label), column)
+        return table.place(int(np.argmax(codes == labels.index(label))), column)
 
     if len(counts) > limits.MAX_CLASSES:
         raise TableError(
@@ -47,15 +56,21 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
             raise TableError(f"{doubt}. Spell them alike, or make them differ by more.")
         warnings.warn(f"{doubt}; they are taken as two classes.", stacklevel=2)
 
+    if known is None and (blanks := [label for label in counts if label.lower() in BLANKS]):
+        warnings.warn(
+            f"{place(blanks[0])}: {quoted(blanks[0])} is taken as a class. "
+            "If it marks a gap, set the `drop_unlabelled` option.",
+            stacklevel=2,
+        )
     lone = [label for label, count in counts.items() if count == 1]
     if lone and known is None:
         warnings.warn(f"{place(lone[0])}: only one row has the label {listed(lone)}.", stacklevel=2)
-    return np.array(labels, dtype=np.str_)
+    return np.array(labels, dtype=np.str_)[codes]
 
 
 def _fault(label: str) -> str | None:
     if not label:
-        return "the label is empty. Fill it in or remove the row"
+        return "the label is empty. Fill it in, remove the row or set the `drop_unlabelled` option"
     if label in _SPREADSHEET_ERRORS:
         return f"{quoted(label)} is a spreadsheet error, not a label"
     if len(label) > limits.MAX_LABEL_LENGTH:

@@ -1,7 +1,5 @@
 """How large a table may be. docs/your-data.md states these figures."""
 
-from pathlib import Path
-
 from exactcp._tabular.errors import TableError
 
 MAX_BYTES = 500_000_000
@@ -12,7 +10,7 @@ MAX_CLASSES = 1_000
 MAX_LABEL_LENGTH = 200
 
 
-def check_size(path: Path, *, n_bytes: int = 0, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
+def check_size(source: str, *, n_bytes: int = 0, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
     """Refuse a table that is past a limit."""
     for count, limit, unit in [
         (n_bytes, MAX_BYTES, "bytes (unpacked)"),
@@ -22,6 +20,6 @@ def check_size(path: Path, *, n_bytes: int = 0, rows: int = 0, columns: int = 0,
     ]:
         if count > limit:
             raise TableError(
-                f"{path} is over the limit of {limit:,} {unit}. "
+                f"{source} is over the limit of {limit:,} {unit}. "
                 "Split it, or load it yourself and use the Python estimators."
             )

@@ -1,6 +1,7 @@
 """Reading cells as numbers, with a decimal point or a decimal comma, and never by a guess."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -8,74 +9,88 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError, quoted
-from exactcp._tabular.table import Table
+from exactcp._tabular.table import Table, matching
 
 _OTHER_MARK = {".": ",", ",": "."}
-_GAPS = " '’\u00a0\u202f\u2009"
+_SPACES = " \u00a0\u202f\u2009"
+_GROUPING = "'’" + _SPACES
 _SIGN = "[-+−]?"
+_MANY_VALUES = 20
+MEND = "Correct it, empty the cell or ignore the column."
 
 
 def _number_pattern(mark: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{_OTHER_MARK[mark]}{_GAPS}]\d{{3}})+)"
+    # The last form is India's: 1,23,456.
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{_OTHER_MARK[mark]}{_GROUPING}]\d{{3}})+"
+    whole += r"|[1-9]\d?(,\d\d)+,\d{3})" if mark == "." else ")"
     return rf"^{_SIGN}({whole}([{mark}]\d*)?|[{mark}]\d+)([eE]{_SIGN}\d+)?$"
 
 
 NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
-"""For each decimal mark, the pattern of a number. The other mark, or a gap, may part the thousands."""
+"""For each decimal mark, the pattern of a number. The other mark, or a space, may part the thousands."""
+ANY_NUMBER = "|".join(NUMBER.values())
 
 # 1.234 and 1,234 are numbers under both marks, a thousand times apart.
 _TWO_READINGS = {mark: rf"^{_SIGN}[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".,"}
+_WITH_UNIT = (
+    rf"^\(?{_SIGN}(?P<before>\p{{Sc}}?)[{_SPACES}]?{_SIGN}[\d.,{_GROUPING}]*\d"
+    rf"(?P<after>[{_SPACES}]?[%\p{{Sc}}]|[{_SPACES}][\pL°][\pL/²³]*|)\)?$"
+)
 
 
-def read_numbers(
-    table: Table, columns: Sequence[int], decimal: str | None, likely_decimal: str | None = None
-) -> tuple[NDArray[np.float64], str | None]:
-    """Return the columns as a matrix, and their decimal mark unless nothing suggests one.
-
-    Without `decimal` the cells settle it, or else `likely_decimal`, or else the file's format.
-    """
-    mark = decimal or _decimal_mark(table, columns, likely_decimal)
-    matrix = np.empty((len(table.row_numbers), len(columns)))
-    for position, column in enumerate(columns):
-        matrix[:, position] = _read_column(table, column, mark or ".")
-    return matrix, mark
-
-
-class _Cells:
-    """Several columns, searched as one."""
-
-    def __init__(self, table: Table, columns: Sequence[int]) -> None:
-        self._table, self._columns = table, columns
-        chunks = [chunk for column in columns for chunk in table.columns[column].chunks]
-        self._text = pa.chunked_array(chunks, pa.string())
-
-    def first(self, pattern: str, unless: str | None = None) -> str | None:
-        """Return the place and text of the first cell that matches `pattern` and not `unless`."""
-        found = pc.match_substring_regex(self._text, pattern)
-        if unless and pc.any(found).as_py():
-            found = pc.and_not(found, pc.match_substring_regex(self._text, unless))
-        index = pc.index(found, True).as_py()
-        if index < 0:
-            return None
-        position, row = divmod(index, len(self._table.row_numbers))
-        return f"{self._table.place(row, self._columns[position])}: {quoted(self._text[index].as_py())}"
+def plain_numbers(table: Table, column: int) -> NDArray[np.float64] | None:
+    """Return a column that is stored as numbers, or written as programs write them, with NaN for gaps."""
+    cells = table.columns[column]
+    if pa.types.is_integer(cells.type) or cells.type == pa.float64():
+        return np.asarray(cells.cast(pa.float64(), safe=False))
+    if table.stores_numbers(column):
+        # A float32 counts as the decimal that it shows, as it would in a CSV file of the same table.
+        return np.asarray(cells.cast(pa.string()).cast(pa.float64()))
+    for text in (lambda: cells.cast(pa.string())), (lambda: table.filled(column)):
+        with suppress(pa.ArrowException):
+            values = np.asarray(text().cast(pa.float64()))
+            return None if np.isinf(values).any() else values
+    return None
 
 
-def _decimal_mark(table: Table, columns: Sequence[int], likely: str | None) -> str | None:
-    cells = _Cells(table, columns)
-    # Semicolons come from countries where 1.234 may be more than a thousand.
-    usual = likely or (None if table.separator == ";" else ".")
-    if usual == "." and not cells.first(","):
-        return "."
-    proof = {mark: cells.first(NUMBER[mark], unless=NUMBER[other]) for mark, other in _OTHER_MARK.items()}
+def common_unit(values: pa.Array) -> str:
+    """Return the currency, percent sign or word that stands with the number in most of the distinct `values`."""
+    parts = pc.extract_regex(values, _WITH_UNIT).drop_null()
+    units = pc.utf8_trim(pc.binary_join_element_wise(*parts.flatten(), ""), _SPACES).value_counts().to_pylist()
+    unit, count = max(((each["values"], each["counts"]) for each in units), key=lambda each: each[1], default=("", 0))
+    # A few values such as "36 months" and "10+ years" are categories.
+    is_word = unit[:1].isalpha() or unit[:1] == "°"
+    return unit if 2 * count > len(values) and not (is_word and count <= _MANY_VALUES) else ""
+
+
+def without_unit(text: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
+    if not unit:
+        return text
+    return pc.replace_substring_regex(text, rf"^({_SIGN})\Q{unit}\E[{_SPACES}]?|[{_SPACES}]?\Q{unit}\E$", r"\1")
+
+
+def decimal_mark(table: Table, written: Mapping[int, pa.ChunkedArray], usual: str | None) -> str | None:
+    """Return the decimal mark of the `written` columns: the one that their cells prove, or else the `usual` one."""
+
+    def first(pattern: str, unless: str | None = None) -> str | None:
+        for column, text in written.items():
+            found = matching(text, pattern)
+            if unless and found.any():
+                found = found & ~matching(text, unless)
+            if found.any():
+                row = int(np.argmax(found))
+                return f"{table.place(row, column)}: {quoted(text[row].as_py())}"
+        return None
+
+    proof = {mark: first(NUMBER[mark], unless=NUMBER[other]) for mark, other in _OTHER_MARK.items()}
     if proof["."] and proof[","]:
         raise TableError(f"{proof[',']} has a decimal comma, but {proof['.']} has a decimal point. Use one throughout.")
     mark = "." if proof["."] else "," if proof[","] else usual
     for sign, pattern in _TWO_READINGS.items():
-        if sign == mark or not (doubtful := cells.first(pattern)):
+        if sign == mark or not (doubtful := first(pattern)):
             continue
         # It parts thousands only in a file where some cell, such as 1,234.5, leaves no doubt of that.
-        grouped = mark and cells.first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")
+        grouped = mark and first(rf"^{_SIGN}\d{{1,3}}[{sign}]\d{{3}}[.,]\d+$")
         may_be_stored_number = sign == "." and table.separator is None
         if may_be_stored_number or not grouped:
             raise TableError(
@@ -85,30 +100,21 @@ def _decimal_mark(table: Table, columns: Sequence[int], likely: str | None) -> s
     return mark
 
 
-def _read_column(table: Table, column: int, mark: str) -> NDArray[np.float64]:
-    text = table.columns[column]
-    is_number = pc.match_substring_regex(text, NUMBER[mark])
-    if not pc.all(is_number).as_py():
-        lowered = pc.ascii_lower(text)
-        if pc.all(pc.is_in(lowered, pa.array(["true", "false"]))).as_py():
-            return pc.equal(lowered, "true").cast(pa.float64()).to_numpy()
-        raise _not_a_number(table, pc.index(is_number, False).as_py(), column, mark)
+def written_numbers(table: Table, column: int, unit: str, advice: str = MEND) -> pa.ChunkedArray:
+    """Return a column's cells without their unit, if each is a gap or a number under some decimal mark."""
+    filled = table.filled(column)
+    text = without_unit(filled, unit)
+    if (wrong := ~matching(text, ANY_NUMBER, gap=True)).any():
+        raise table.stray(column, wrong, "is not a number", advice)
+    if unit == "%" and (wrong := ~matching(filled, "%", gap=True)).any():
+        raise table.stray(column, wrong, "lacks the % that the column has elsewhere", MEND)
+    return text
 
-    plain = pc.replace_substring_regex(text, f"[{_OTHER_MARK[mark]}{_GAPS}]", "")
+
+def parse_numbers(table: Table, column: int, text: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
+    """Return what `written_numbers` gave as floats."""
+    if (wrong := ~matching(text, NUMBER[mark], gap=True)).any():
+        raise table.stray(column, wrong, f"is not a number with the decimal mark {mark!r}", MEND)
+    plain = pc.replace_substring_regex(text, f"[{_OTHER_MARK[mark]}{_GROUPING}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "−", "-")
-    values = plain.cast(pa.float64()).to_numpy()
-    if not np.isfinite(values).all():
-        row = int(np.argmin(np.isfinite(values)))
-        raise TableError(f"{table.place(row, column)}: {quoted(text[row].as_py())} is too large a number.")
-    return values
-
-
-def _not_a_number(table: Table, row: int, column: int, mark: str) -> TableError:
-    cell = table.columns[column][row]
-    if not cell.as_py():
-        problem = "the cell is empty. Fill it in, remove the row or ignore the column"
-    elif pc.match_substring_regex(cell, NUMBER[_OTHER_MARK[mark]]).as_py():
-        problem = f"{quoted(cell.as_py())} is not a number with the decimal mark {mark!r}"
-    else:
-        problem = f"{quoted(cell.as_py())} is not a number. Correct it, remove the row or ignore the column"
-    return TableError(f"{table.place(row, column)}: {problem}.")
+    return np.asarray(plain.cast(pa.float64()))

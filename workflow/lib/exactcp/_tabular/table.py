@@ -1,33 +1,69 @@
-"""A table of text cells that remembers where in its file each one stands."""
+"""A table of cells that remembers where in its file each one stands."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice
-from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError, listed, quoted
-from exactcp._tabular.header import HEAD_ROWS, find_header, name_key
-from exactcp._tabular.limits import check_size
+from exactcp._tabular.header import name_key
 
-_CELLS_PER_BATCH = 1_000_000
-_NUMBER_LIKE = re.compile(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
+BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?")
+"""What marks a gap in any column, in lower case."""
+GAPS = (*BLANKS, "none", "missing", "n.a.", ".", "..", "-", "--", "–", "—")
+"""What marks a gap among numbers or dates. Among categories, "none" and "-" are answers."""
+
+Cells = Mapping[int, pa.ChunkedArray]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Named columns of trimmed text. An empty cell is an empty string, and so is a missing name."""
+    """Named columns, of text or of the type that the file gave them. A missing name is an empty string."""
 
     source: str
     names: list[str]
-    columns: list[pa.ChunkedArray]
-    row_numbers: Sequence[int]
+    row_numbers: NDArray[np.intp]
+    load: Callable[[Collection[int]], Cells]
+    """Returns the cells of some columns, by position. A column that nobody asks for can do no harm."""
     separator: str | None = None
     """What parted the cells, if the file was text."""
+    index: Collection[int] = ()
+    """The columns that the file declares to be row labels."""
+    decimal: str = "."
+    """The mark with which a stored number is written as text."""
+    columns: Cells = field(default_factory=dict)
+
+    def having(self, columns: Collection[int]) -> "Table":
+        """Return the table with these columns loaded."""
+        return replace(self, columns=self.load(columns))
+
+    def where(self, rows: NDArray[np.bool_]) -> "Table":
+        """Return the chosen rows of the loaded columns."""
+        columns = {position: cells.filter(rows) for position, cells in self.columns.items()}
+        return replace(self, columns=columns, row_numbers=self.row_numbers[rows])
+
+    def text(self, column: int) -> pa.ChunkedArray:
+        """Return a column as trimmed text, in which an empty cell is an empty string."""
+        cells = self.columns[column]
+        try:
+            text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            raise TableError(f"{self.place(0, column)}: the column holds {cells.type}, which is not text.") from None
+        return pc.replace_substring(text, ".", self.decimal) if self.stores_numbers(column) else text
+
+    def filled(self, column: int, gaps: Sequence[str] = GAPS) -> pa.ChunkedArray:
+        """Return a column as trimmed text, with null for each gap."""
+        text = self.text(column)
+        return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(gaps)), pa.scalar(None, pa.string()), text)
+
+    def stores_numbers(self, column: int) -> bool:
+        """Tell whether the file holds the column as numbers and not as text."""
+        stored = self.columns[column].type
+        return pa.types.is_integer(stored) or pa.types.is_floating(stored) or pa.types.is_decimal(stored)
 
     def find(self, name: str) -> int | None:
         """Return the position of a column: by its exact name, or else in any case and spacing."""
@@ -54,6 +90,14 @@ class Table:
         name = quoted(self.names[column]) if self.names[column] else column + 1
         return f"{self.source}, row {self.row_numbers[row]}, column {name}"
 
+    def stray(self, column: int, wrong: NDArray[np.bool_], problem: str, advice: str) -> TableError:
+        """Return the error for the `wrong` cells of a column, which quotes the first."""
+        row, others = int(np.argmax(wrong)), int(np.sum(wrong)) - 1
+        more = f" (like {others:,} more in the column)" if others else ""
+        return TableError(
+            f"{self.place(row, column)}: {quoted(self.text(column)[row].as_py())} {problem}{more}. {advice}"
+        )
+
     @cached_property
     def _positions_by_key(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
@@ -62,62 +106,6 @@ class Table:
         return positions
 
 
-def table_from_rows(
-    path: Path,
-    source: str,
-    rows: Iterator[list[str]],
-    wanted: Sequence[str],
-    separator: str | None = None,
-) -> Table:
-    """Build the table under the header that has the `wanted` names."""
-    head = list(islice(rows, HEAD_ROWS))
-    position, matches = find_header(head, wanted)
-    if not head or _is_blank(head[position]):
-        raise TableError(f"{source} is empty, at least in its first {HEAD_ROWS} rows.")
-    names = [name.strip() for name in head[position]]
-    while not names[-1]:
-        names.pop()
-    check_size(path, columns=len(names))
-    # Numbers can be names, such as wavelengths, but then a wanted name stands among them.
-    for number, row in enumerate(head[: position + (not matches)], start=1):
-        if _is_data(row, len(names)):
-            sought = f" that has {listed(wanted)}" if wanted else ""
-            raise TableError(f"{source}, row {number}: numbers come before any row of column names{sought}.")
-
-    row_numbers: list[int] = []
-
-    def body() -> Iterator[list[str]]:
-        for number, row in enumerate(chain(head[position + 1 :], rows), start=position + 2):
-            check_size(path, rows=number, cells=len(row_numbers) * len(names))
-            if _is_blank(row):
-                continue
-            # A workbook leaves out a row's last cells if they are empty; in text, one has gone missing.
-            if not _is_blank(row[len(names) :]) or (len(row) < len(names) and separator):
-                raise TableError(
-                    f"{source}, row {number} has {len(row)} cell(s), starting {quoted(row[0])}, but the "
-                    f"header in row {position + 1} names {len(names)} column(s)."
-                )
-            row_numbers.append(number)
-            yield row[: len(names)] + [""] * (len(names) - len(row))
-
-    columns = _pack(body(), len(names))
-    return Table(source, names, columns, row_numbers, separator)
-
-
-def _is_blank(cells: Iterable[str]) -> bool:
-    return not any(map(str.strip, cells))
-
-
-def _is_data(row: Sequence[str], width: int) -> bool:
-    """Tell a row of the table from a title or a line such as 'Exported, 2024'."""
-    numbers = sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in row)
-    return numbers >= max(2, width - 1)
-
-
-def _pack(rows: Iterator[list[str]], width: int) -> list[pa.ChunkedArray]:
-    """Turn rows into columns, in batches, since a Python string takes ten times an Arrow one's room."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, _CELLS_PER_BATCH // width)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pc.utf8_trim_whitespace(pa.array(cells, pa.string())))
-    return [pa.chunked_array(column, pa.string()) for column in chunks]
+def matching(text: pa.ChunkedArray, pattern: str, gap: bool = False) -> NDArray[np.bool_]:
+    """Tell which cells match a regular expression, with `gap` for those that are null."""
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(gap))

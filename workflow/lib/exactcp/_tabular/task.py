@@ -3,7 +3,7 @@
 import re
 
 from exactcp._tabular.errors import TableError, quoted
-from exactcp._tabular.numbers import NUMBER
+from exactcp._tabular.numbers import NUMBER, common_unit, without_unit
 from exactcp._tabular.table import Table
 
 TASKS = ("classification", "regression")
@@ -17,7 +17,10 @@ _ZERO_PADDED = re.compile(r"0\d+")
 def infer_task(table: Table, column: int) -> str:
     """Return the task that the column suggests, or refuse where both are plausible."""
     n_rows = len(table.row_numbers)
-    values = [value for value in table.columns[column].unique().to_pylist() if value]
+    cells = table.text(column).unique()
+    values = [value for value in without_unit(cells, common_unit(cells)).to_pylist() if value]
+    if not values:
+        raise TableError(f"{table.source}, column {quoted(table.names[column])} is empty.")
     numbers = [value for value in values if _ANY_NUMBER.match(value)]
     whole = {int(match[1]) for value in numbers if (match := _WHOLE_NUMBER.fullmatch(value))}
     repeated = len(values) <= max(2, n_rows / 2)

@@ -1,46 +1,97 @@
 """Writing CSV in which users' text stays text, and files that appear whole or not at all."""
 
-import csv
+import io
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from exactcp._tabular.compression import packed
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # A spreadsheet runs neither a signed number nor a bare sign.
-_HARMLESS = re.compile(r"[-+](\d*[.,]?\d+([eE][-+]?\d+)?)?")
+_HARMLESS = r"[-+](\d*[.,]?\d+([eE][-+]?\d+)?)?"
+# A spreadsheet that parts cells at semicolons or tabs starts a new one there, and after a line break.
+_INNER_FORMULA = re.compile(rf'(?<=[;\t\r\n])(?=[ "]*[=+\-@])(?! *{_HARMLESS}(?:[;\t\r\n]|\Z))')
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def as_cell(text: str) -> str:
-    """Return `text` with an apostrophe before it if a spreadsheet would run it as a formula.
+    """Return `text` with an apostrophe wherever a spreadsheet could start to run it as a formula.
 
-    >>> as_cell("=1+1"), as_cell("-1")
-    ("'=1+1", '-1')
+    >>> as_cell("=1+1"), as_cell("-1"), as_cell("x;=1+1")
+    ("'=1+1", '-1', "x;'=1+1")
     """
-    return "'" + text if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+    return _marked(_INNER_FORMULA.sub("'", text))
 
 
-def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
-    """Write `rows`, with numbers at full precision and text through `as_cell`."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerows([as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+def _marked(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) and not re.fullmatch(_HARMLESS, text) else text
+
+
+def _field(text: str, starts_line: bool) -> str:
+    """Return a cell as CSV. Only at the start of a line do its quotation marks count under every separator."""
+    cell = _marked(text) if starts_line else as_cell(text)
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) or _INNER_FORMULA.search(text) else cell
+
+
+def write_header(file: TextIO, names: Sequence[str]) -> None:
+    file.write(",".join(_field(name, position == 0) for position, name in enumerate(names)) + "\n")
+
+
+def write_rows(file: TextIO, blocks: Sequence[NDArray | pa.Array]) -> None:
+    """Write rows from `blocks` side by side: columns of text or integers, and matrices of floats."""
+    fields = []
+    for block in blocks:
+        if isinstance(block, np.ndarray) and block.ndim == 2:
+            ends = np.arange(0, block.size + 1, block.shape[1], dtype=np.int32)
+            fields.append(pc.binary_join(pa.ListArray.from_arrays(ends, _shortest(block.ravel())), ","))
+        else:
+            coded = pa.array(block).cast(pa.string()).dictionary_encode()
+            distinct = [_field(text, not fields) for text in coded.dictionary.to_pylist()]
+            fields.append(pa.array(distinct, pa.string()).take(coded.indices))
+    file.write("\n".join(pc.binary_join_element_wise(*fields, ",").to_pylist()) + "\n")
+
+
+def _shortest(values: NDArray[np.float64]) -> pa.Array:
+    """Return floats as `repr` writes them. Arrow is faster and finds the same digits, but lays some out otherwise."""
+    coded = pa.array(values).dictionary_encode()
+    distinct = np.asarray(coded.dictionary)
+    odd = ~((np.abs(distinct) >= 1e-4) & (np.abs(distinct) < 1e9) & (distinct != np.rint(distinct)))
+    by_python = pa.array(map(repr, distinct[odd].tolist()), pa.string())
+    return pc.replace_with_mask(coded.dictionary.cast(pa.string()), odd, by_python).take(coded.indices)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """Open a text file that takes the place of `path` only if the block ends without an error."""
+    """Open a text file, compressed as its name asks, that takes the place of `path` only if the block succeeds."""
+    with (
+        _replacing(path) as file,
+        packed(file, path) as stream,
+        io.TextIOWrapper(stream, encoding="utf-8", newline="") as text,
+    ):
+        yield text
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     if path.exists() and not path.is_file():
         # A device or a pipe is written to, not replaced.
-        with path.open("w", encoding="utf-8", newline="") as file:
+        with path.open("wb") as file:
             yield file
         return
     path = path.resolve()
     partial = path.with_name(f".exactcp-{os.getpid()}.partial")
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
+        with partial.open("wb") as file:
             if path.exists():
                 shutil.copymode(path, partial)
             yield file

@@ -1,0 +1,111 @@
+"""From the options that the commands share to a table and an estimator."""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exactcp._cli.terminal import progress, tell
+from exactcp._estimators.full_classifier import FullConformalClassifier
+from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._tabular import Examples, read_examples
+from exactcp.measures import MEASURES
+
+# Their names serve both tasks, and they take a table's columns as they are.
+_FOR_TABLES = ("auto", "forest")
+_SECONDS_PER_BATCH = 1.0
+
+
+def takes_tables(name: str | None) -> bool:
+    """Tell whether the measure of this name needs no encoding of a table."""
+    return name is not None and name.removesuffix("_residual") in _FOR_TABLES
+
+
+def measure_name(name: str, task: str | None) -> str:
+    """Return the name in `MEASURES` of the measure that the user called `name`."""
+    return f"{name}_residual" if name in _FOR_TABLES and task == "regression" else name
+
+
+def task_asked_for(options: Namespace) -> str | None:
+    """Return the task that the options imply, if any. `options.measure` is a name, a list of names or None."""
+    task = options.task or ("regression" if options.log_target or getattr(options, "quantiles", None) else None)
+    for name in [options.measure] if isinstance(options.measure, str) else options.measure or []:
+        if name in _FOR_TABLES:
+            continue
+        if name not in MEASURES:
+            raise ValueError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
+        if task not in (None, MEASURES[name].task):
+            fitting = [other for other, measure in MEASURES.items() if measure.task == task]
+            raise ValueError(f"{name} is for {MEASURES[name].task}. For {task} choose {', '.join(fitting)}.")
+        task = MEASURES[name].task
+    return task
+
+
+def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
+    """Return the reader's options for a command's first table, or for its `last`."""
+    sheet = (options.sheet or [None])[-1 if last else 0]
+    return {"sheet": sheet} | {name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names")}
+
+
+def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
+    """Read the table that has the targets."""
+    chosen = ("ignore", "keep", "use", "category", "group", "drop_unlabelled")
+    columns = {name: getattr(options, name) for name in chosen if name in options}
+    with progress("Reading"):
+        train = read_examples(path, options.target, task=task, **columns, **file_options(options))
+    if options.log_target and train.task == "regression" and train.y is not None and (train.y <= 0).any():
+        row = np.argmax(train.y <= 0)
+        raise ValueError(
+            f"{train.source}, row {train.row_numbers[row]}: the target is {train.y[row]:g}, "
+            "but --log-target needs positive ones."
+        )
+    return train
+
+
+def tell_reading(table: Examples) -> None:
+    """Say how the columns of a table were read."""
+    tell("\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
+
+
+def make_measure(name: str, options: Namespace) -> Any:
+    """Return the measure of this name in `MEASURES`, with the settings of --param."""
+    measure, settings = MEASURES[name](), dict(options.param)
+    known = measure.get_params(deep=False)
+    if unknown := sorted(settings.keys() - known.keys()):
+        raise ValueError(f"The measure {name} has no setting {unknown[0]!r}. It has {', '.join(known) or 'none'}.")
+    return measure.set_params(**settings)
+
+
+def make_estimator(name: str, options: Namespace, encode: bool = False) -> Any:
+    """Return the unfitted full conformal predictor for the measure of this name in `MEASURES`."""
+    measure, mondrian = make_measure(name, options), getattr(options, "mondrian", False)
+    settings: dict[str, Any] = {"n_jobs": options.cores}
+    if encode and not takes_tables(name):
+        settings["encode"] = True
+    if measure.task == "classification":
+        if options.log_target:
+            raise ValueError("--log-target is for regression, and this task is classification.")
+        estimator: Any = FullConformalClassifier(measure, mondrian=mondrian, **settings)
+    else:
+        if mondrian:
+            raise ValueError("--mondrian is for classification, and this task is regression.")
+        if options.log_target:
+            settings["target_transform"] = "log"
+        estimator = FullConformalRegressor(measure, **settings)
+    if "random_state" in estimator.get_params(deep=False):
+        estimator.set_params(random_state=options.seed)
+    return estimator
+
+
+def batches(n_rows: int, largest: int) -> Iterator[slice]:
+    """Yield batches of rows that grow while the work on them is quick: a row takes microseconds or minutes."""
+    done, size = 0, 1
+    while done < n_rows:
+        started = time.monotonic()
+        yield slice(done, min(done + size, n_rows))
+        done += size
+        if time.monotonic() - started < _SECONDS_PER_BATCH:
+            size = min(4 * size, largest)

@@ -1,0 +1,50 @@
+"""What a command says on standard error: notes, and the progress of long work."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+# How many seconds pass before progress first shows, and between its updates: on a terminal, and in a log.
+_TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15
+
+
+def tell(message: str) -> None:
+    """Write a note. The reader serves the workflow too, so the options that it names become flags here."""
+    from tqdm import tqdm
+
+    message = re.sub(r"`(\w+)` option", lambda match: f"--{match[1].replace('_', '-')} option", message)
+    # Through tqdm, so that it does not land in the middle of a progress bar.
+    tqdm.write(f"exactcp: {message}", file=sys.stderr)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None, unit: str = "row") -> Iterator[Callable[[int], None]]:
+    """Show the time that the block has taken, and give a function with which it counts towards `total`."""
+    from tqdm import tqdm
+
+    seconds = _TERMINAL_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
+    layout = None if total else "{desc}: {elapsed}"
+    bar = tqdm(
+        desc=label, total=total, unit=unit, bar_format=layout, leave=False, delay=seconds, miniters=0, smoothing=0
+    )
+    done, finished = 0, threading.Event()
+
+    def count(steps: int) -> None:
+        nonlocal done
+        done += steps
+
+    def draw() -> None:
+        # In a thread, so that the clock runs on during one long step.
+        while not finished.wait(seconds):
+            bar.update(done - bar.n)
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
+    try:
+        yield count
+    finally:
+        finished.set()
+        drawing.join()
+        bar.close()

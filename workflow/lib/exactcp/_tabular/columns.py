@@ -1,0 +1,136 @@
+"""Reading each column as its kind."""
+
+import unicodedata
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from exactcp._tabular import numbers
+from exactcp._tabular.dates import read_dates
+from exactcp._tabular.errors import Faults, listed, quoted
+from exactcp._tabular.files import FileOptions
+from exactcp._tabular.kinds import NO, YES, Column, describe
+from exactcp._tabular.table import BLANKS, Table, matching
+
+_MEND_OR_CATEGORY = "Correct it, empty the cell, ignore the column or name it in the `category` option."
+
+
+class ColumnReader:
+    """Reads the columns of one table together, since they share a decimal mark, and notes their faults."""
+
+    def __init__(self, table: Table, options: FileOptions, faults: Faults, likely_decimal: str | None = None) -> None:
+        self._table, self._options, self._faults = table, options, faults
+        # Semicolons come from countries where 1.234 may be more than a thousand.
+        self._usual = likely_decimal or (None if table.separator == ";" else ".")
+        self._plain: dict[int, NDArray[np.float64] | None] = {}
+        self.decimal = options.decimal
+        self.columns: dict[int, Column] = {}
+        self.values: dict[int, Any] = {}
+
+    def describe(self, position: int) -> Column:
+        """Return the kind that a column's cells suggest."""
+        values = self._plain_numbers(position)
+        if values is None or np.isnan(values).all():
+            return describe(self._table, position)
+        return Column(self._table.names[position], "number")
+
+    def read(self, columns: Mapping[int, Column]) -> None:
+        """Fill `values`, and `columns` with what reading shows of each. A column at fault is in neither."""
+        self._read_numbers({position: column for position, column in columns.items() if column.kind == "number"})
+        for position, column in columns.items():
+            with self._faults.noted():
+                if column.kind == "date":
+                    dates, order = read_dates(self._table, position, self._options.dates, column.order)
+                    self._keep(position, replace(column, order=order), dates)
+                elif column.kind == "yes/no":
+                    self._read_answers(position, column)
+                elif column.kind == "category":
+                    self._keep(position, column, _categories(self._table, position))
+
+    def _keep(self, position: int, column: Column, values: Any, plain: bool = False) -> None:
+        gaps = int(pd.isna(values).sum())
+        self.columns[position], self.values[position] = replace(column, gaps=gaps, plain=plain and not gaps), values
+
+    def _plain_numbers(self, position: int) -> NDArray[np.float64] | None:
+        if position not in self._plain:
+            self._plain[position] = numbers.plain_numbers(self._table, position)
+        return self._plain[position]
+
+    def _read_numbers(self, columns: Mapping[int, Column]) -> None:
+        table = self._table
+        # A spreadsheet stores 12% as 0.12, but in a text file a bare 12 could be either.
+        ready = {
+            position: values
+            for position, column in columns.items()
+            if not (column.unit == "%" and table.separator) and (values := self._plain_numbers(position)) is not None
+        }
+        written = self._written({position: columns[position] for position in columns if position not in ready})
+        has_commas = any(matching(text, ",").any() for text in written.values())
+        if self.decimal == "." or (self.decimal is None and self._usual == "." and not has_commas):
+            self.decimal = "."
+        else:
+            # A point may part thousands, so what looked plain is evidence too, and is read again.
+            again = {position: columns[position] for position in ready if not table.stores_numbers(position)}
+            written |= self._written({position: replace(column, unit="") for position, column in again.items()})
+            written = dict(sorted(written.items()))
+            with self._faults.noted():
+                unsettled, written = written, {}
+                self.decimal = self.decimal or numbers.decimal_mark(table, unsettled, self._usual)
+                written = unsettled
+
+        for position in (position for position in columns if position in written or position in ready):
+            with self._faults.noted():
+                values, unit = ready.get(position), columns[position].unit
+                if position in written:
+                    parsed = numbers.parse_numbers(table, position, written[position], self.decimal or ".")
+                    values = parsed / 100 if unit == "%" and values is None else parsed
+                assert values is not None
+                if (wrong := np.isinf(values)).any():
+                    raise table.stray(position, wrong, "is too large a number", numbers.MEND)
+                self._keep(position, columns[position], values, plain=not unit)
+
+    def _written(self, columns: Mapping[int, Column]) -> dict[int, pa.ChunkedArray]:
+        written = {}
+        for position, column in columns.items():
+            with self._faults.noted():
+                written[position] = numbers.written_numbers(self._table, position, column.unit, _MEND_OR_CATEGORY)
+        return written
+
+    def _read_answers(self, position: int, column: Column) -> None:
+        words = pc.ascii_lower(self._table.filled(position))
+        yes, no = (np.asarray(pc.is_in(words, pa.array(side))) for side in ([*YES, "1"], [*NO, "0"]))
+        gap = np.asarray(words.is_null())
+        if (wrong := ~(yes | no | gap)).any():
+            raise self._table.stray(position, wrong, "is neither yes nor no", _MEND_OR_CATEGORY)
+        plain = pc.all(pc.is_in(words, pa.array(["true", "false", "1", "0"]))).as_py()
+        self._keep(position, column, pd.arrays.BooleanArray(yes, gap) if gap.any() else yes, plain)
+
+
+def _categories(table: Table, position: int) -> pd.Categorical:
+    filled = table.filled(position, BLANKS)
+    distinct = filled.unique().drop_null()
+    # An accent is the same letter whether it is stored with it or after it, and a space is a space.
+    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in distinct.to_pylist()]
+    categories = pd.Categorical(texts)
+    codes = np.append(categories.codes, -1)[np.asarray(pc.index_in(filled, distinct).fill_null(-1))]
+    return pd.Categorical.from_codes(codes, dtype=categories.dtype)
+
+
+def warn_of_categories(source: str, name: str, values: pd.Categorical, known: pd.Categorical | None) -> None:
+    """Warn of categories that differ only in case or, where the training table's are `known`, that it lacks."""
+    if known is not None:
+        doubtful, doubt = values.categories.difference(known.categories), "are not in the training table"
+    else:
+        twins = values.categories.map(str.casefold).duplicated(keep=False)
+        doubtful, doubt = values.categories[twins], "differ only in case, and are taken as different"
+    if len(doubtful):
+        warnings.warn(
+            f"{source}, column {quoted(name)}: the categories {listed(list(doubtful))} {doubt}.", stacklevel=2
+        )

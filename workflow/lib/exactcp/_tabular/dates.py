@@ -1,0 +1,94 @@
+"""Reading cells as dates, in the orders that locales write, and never by a guess."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from exactcp._tabular.errors import TableError
+from exactcp._tabular.numbers import MEND
+from exactcp._tabular.table import Table
+
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+_WORD = r"\pL{3,9}"
+_DATE = (
+    rf"^(?:{_WORD}, )?(?P<a>\d{{4}}|\d\d?|{_WORD})(?:st|nd|rd|th)?(?:[-/ 年]|\. ?)"
+    rf"(?P<b>\d\d?|{_WORD})(?:st|nd|rd|th)?(?:[-/ 月]|[.,] ?)(?P<c>\d{{4}}|\d\d?)[.日]?"
+    r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d.*))?$"
+)
+_SURE_FORMATS = ["%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"]
+_FORMATS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
+# strptime puts the years 00 to 68 into this century, but from 40 on the last is as likely.
+_DOUBTFUL_YEAR = np.datetime64("2040")
+_TIME = "datetime64[us]"
+
+Dates = NDArray[np.datetime64]
+
+
+def are_dates(values: pa.Array) -> NDArray[np.bool_]:
+    """Tell which of some distinct cells are dates in some order."""
+    return np.any([~np.isnat(dates) for dates in _readings(values).values()], axis=0)
+
+
+def read_dates(table: Table, column: int, order: str | None, likely: str | None) -> tuple[Dates, str | None]:
+    """Return a column of dates, in UTC where they name a zone, and the order of their parts if that was in question.
+
+    Without `order` the cells settle it, or else the `likely` one.
+    """
+    stored = table.columns[column]
+    if pa.types.is_timestamp(stored.type) or pa.types.is_date(stored.type):
+        return np.asarray(stored).astype(_TIME), None
+    filled = table.filled(column)
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(filled.cast(pa.timestamp("us"))), None
+
+    values = filled.unique().drop_null()
+    codes = np.asarray(pc.index_in(filled, values).fill_null(-1))
+
+    def refuse(wrong: NDArray[np.bool_], problem: str, advice: str) -> TableError:
+        return table.stray(column, np.append(wrong, False)[codes], problem, advice)
+
+    readings = {key: dates for key, dates in _readings(values).items() if order in (None, key)}
+    best = min(readings, key=lambda key: np.isnat(readings[key]).sum())
+    if (wrong := np.isnat(readings[best])).any():
+        raise refuse(wrong, "is not a date like the others", MEND)
+    readings = {key: dates for key, dates in readings.items() if not np.isnat(dates).any()}
+    in_question = order or len(readings) < len(ORDERS) or (readings["dmy"] != readings["mdy"]).any()
+    if likely in readings:
+        best = likely
+    else:
+        # No locale writes 12.27.2024. And 27/12/24 is hardly 2027 if that spreads the dates over more years.
+        if "dmy" in readings and pc.all(pc.match_substring_regex(values, r"^\d\d?\.")).as_py():
+            readings.pop("mdy", None)
+        if best != "ymd" and "ymd" in readings and np.ptp(readings["ymd"]) > np.ptp(readings[best]):
+            del readings["ymd"]
+        if (differing := np.any([dates != readings[best] for dates in readings.values()], axis=0)).any():
+            advice = f"Set the `dates` option to the order of day, month and year: {' or '.join(readings)}."
+            raise refuse(differing, "can be read as more than one date", advice)
+    dates = readings[best]
+    if (wrong := (dates >= _DOUBTFUL_YEAR) & ~np.asarray(pc.match_substring_regex(values, r"^[^:]*\d{4}"))).any():
+        raise refuse(wrong, "may be of either century", "Save the years with four digits.")
+    return np.append(dates, np.datetime64("NaT"))[codes], best if in_question else None
+
+
+def _readings(values: pa.Array) -> dict[str, Dates]:
+    """Return the cells as dates under each order, with NaT where they are none."""
+    a, b, c, time = pc.extract_regex(values, _DATE).flatten()
+    # A month's name counts by its first three letters.
+    days = pc.replace_substring_regex(pc.binary_join_element_wise(a, b, c, " "), r"(\pL{3})\pL+", r"\1")
+    clock = pc.binary_join_element_wise("1970-01-01", pc.utf8_normalize(time, "NFKC"), " ")
+    since_midnight = _parsed(clock, ["mixed"]) - np.datetime64(0, "us")
+    return {order: _parsed(days, _SURE_FORMATS + formats) + since_midnight for order, formats in _FORMATS.items()}
+
+
+def _parsed(text: pa.Array, formats: list[str]) -> Dates:
+    codes, distinct = pd.factorize(np.asarray(text))
+    dates = np.full(len(distinct) + 1, "NaT", _TIME)
+    for each in formats:
+        if len(left := np.flatnonzero(np.isnat(dates[:-1]))):
+            dates[left] = pd.to_datetime(distinct[left], format=each, errors="coerce", utc=True).tz_localize(None)
+    return dates[codes]

@@ -1,0 +1,113 @@
+"""Telling what a column of a training table holds, and whether it can be a feature."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from exactcp._tabular.dates import ORDERS, are_dates
+from exactcp._tabular.numbers import ANY_NUMBER, common_unit, without_unit
+from exactcp._tabular.table import BLANKS, Table, matching
+
+YES, NO = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
+ID = "an id"
+
+_FEW_VALUES = 20
+_FEW_CELLS, _FEW_SHARE = 3, 0.2
+_SAMPLE = 10_000
+# Beside numbers, what is meant as one: (3), 3-, 12%, $5, inf. These are errors, and no reason to see categories.
+_MEANT_AS_NUMBER = ANY_NUMBER + r"|^\(\p{Sc}?[\d.,]+\)$|^[\d.,]+ ?[-%\p{Sc}]$|^-?\p{Sc} ?[\d.,]+$|^-?[iI]nf$"
+_ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
+_SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|key|code|row|serial|case|obs)$|^#$|^unnamed")
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a column was read."""
+
+    name: str
+    kind: str
+    """One of number, yes/no, date and category."""
+    gaps: int = 0
+    left_out: str | None = None
+    """Why the column is no feature: it is an id, free text, the index or empty."""
+    unit: str = ""
+    """What stands with each number, such as $ or %."""
+    order: str | None = None
+    """The order of a date's parts, where the cells could have had another."""
+    plain: bool = False
+    """Whether it has only bare numbers, or only true and false."""
+    like_id: bool = False
+
+    @property
+    def description(self) -> str:
+        """How the column was read, in a few words."""
+        if self.left_out:
+            return f"left out as {self.left_out}"
+        notes = [self.unit and f"in {self.unit}", self.order and ORDERS[self.order]]
+        notes.append(f"{self.gaps:,} gap{'s' * (self.gaps > 1)}" if self.gaps else "")
+        return ", ".join(filter(None, [self.kind, *notes]))
+
+
+def describe(table: Table, column: int) -> Column:
+    """Return the kind of a column that is not plain numbers. A few stray cells do not change it."""
+    name, stored = table.names[column], table.columns[column].type
+    if pa.types.is_timestamp(stored) or pa.types.is_date(stored):
+        return Column(name, "date")
+    tally = table.filled(column).drop_null().value_counts()
+    # Cells come in the order of their first row, and the first ones show the kind as well as all do.
+    values, counts = tally.field(0)[:_SAMPLE], np.asarray(tally.field(1))[:_SAMPLE]
+    words = set(pc.utf8_lower(table.filled(column, BLANKS).unique().drop_null()[:_FEW_VALUES]).to_pylist())
+    if not len(values):
+        return Column(name, "category")
+    # An F or an N alone is no answer to a question.
+    if words <= {*YES[:2], *NO[:2]} or words in ({"t", "f"}, {"y", "n"}):
+        return Column(name, "yes/no")
+    unit = common_unit(values)
+    if _prevail(matching(without_unit(values, unit), _MEANT_AS_NUMBER), counts):
+        return Column(name, "number", unit=unit)
+    if _prevail(are_dates(values), counts):
+        return Column(name, "date")
+
+    n_values, n_cells = len(tally), pc.sum(tally.field(1)).as_py()
+    enough = n_values > _FEW_VALUES or (n_values == n_cells > _FEW_CELLS + 1) or _ID_NAME.search(_words(name))
+    if 2 * n_values > n_cells and enough:
+        is_prose = pc.mean(pc.count_substring(values, " ")).as_py() >= 2
+        return Column(name, "category", left_out="free text" if is_prose else ID)
+    return Column(name, "category")
+
+
+def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
+    """Tell whether a column of numbers names its rows, and measures nothing."""
+    if (values[:_FEW_VALUES] % 1 > 0).any():
+        return False
+    values = values[~np.isnan(values)]
+    if len(values) <= _FEW_CELLS or (values % 1).any():
+        return False
+    n, n_values, low, high = len(values), len(np.unique(values)), float(values.min()), float(values.max())
+    if _ID_NAME.search(_words(name)):
+        return n_values > min(_FEW_VALUES, n / 2)
+    if n_values < n or low < 0:
+        return False
+    counts_rows = low <= 1 and high - low + 1 == n > 2 * _FEW_CELLS
+    # Of n measured values in this range, about n² / (2 × range) pairs would be equal. Years are the exception.
+    too_even = n > _FEW_VALUES and n * n > 20 * (high - low) and not 1500 < low < high < 2200
+    # Amounts of six digits and more are mostly round, and seldom all of one length.
+    long_codes = n > _FEW_VALUES and low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    long_codes = long_codes and bool(np.mean(values % 10 == 0) < 0.5)
+    return bool(_SERIAL_NAME.search(_words(name))) or counts_rows or too_even or long_codes
+
+
+def _prevail(fitting: NDArray[np.bool_], counts: NDArray[np.int64]) -> bool:
+    """Tell whether the values that do not fit a kind are strays: few cells, or few values beside many."""
+    good, stray = counts[fitting].sum(), counts[~fitting].sum()
+    few_cells = stray <= min(good, max(_FEW_CELLS, _FEW_SHARE * counts.sum()))
+    return bool(few_cells or (fitting.sum() > _FEW_VALUES and np.mean(~fitting) <= _FEW_SHARE))
+
+
+def _words(name: str) -> str:
+    """Return 'customer id' for CustomerID, customer_id and the like."""
+    return re.sub(r"[\s_.-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()

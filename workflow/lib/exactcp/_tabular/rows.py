@@ -1,0 +1,99 @@
+"""From the rows of a text file or a sheet to named columns."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from exactcp._tabular.errors import TableError, listed, quoted
+from exactcp._tabular.header import HEAD_ROWS, find_header, name_key
+from exactcp._tabular.limits import check_size
+
+_CELLS_PER_BATCH = 1_000_000
+NUMBER_LIKE = re.compile(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
+
+Body = tuple[NDArray[np.intp], list[pa.ChunkedArray]]
+"""The numbers of the rows that are not blank, and their cells as columns of text."""
+
+
+def column_names(
+    source: str, head: list[list[str]], wanted: Sequence[str], given: Sequence[Sequence[str]]
+) -> tuple[list[str], int]:
+    """Return the columns' names, and how many of the first rows, `head`, come before the data.
+
+    `given` holds the lists of names that the user offers for a file without a header.
+    """
+    position, matches = find_header(head, given[0] if given else wanted)
+    if not head or is_blank(head[position]):
+        raise TableError(f"{source} is empty, at least in its first {HEAD_ROWS} rows.")
+    names = _trimmed(head[position])
+    check_size(source, columns=len(names))
+    if given and not set(map(name_key, wanted or given[0])) <= set(map(name_key, names)):
+        width = max(len(_trimmed(row)) for row in head)
+        if fitting := [list(names) for names in given if len(names) == width]:
+            return fitting[0], 0
+        raise TableError(f"{source} has {width} column(s), but the `names` option names {len(given[0])}.")
+
+    # Numbers can be names, such as wavelengths, but then a wanted name stands among them.
+    early = [number for number, row in enumerate(head[: position + (not matches)], 1) if _is_data(row, len(names))]
+    if early or (wanted and not matches and _is_like_the_rest(names, head[position + 1 :])):
+        sought = f" that has {listed(wanted)}" if wanted else ""
+        raise TableError(
+            f"{source}, row {early[0] if early else position + 1}: data come before any row of column names{sought}. "
+            "If the file has no header, give its columns' names with the `names` option."
+        )
+    return names, position + 1
+
+
+def read_body(source: str, rows: Iterable[list[str]], width: int, skipped: int, is_text: bool) -> Body:
+    """Pack the rows after the first `skipped` in batches, since a Python string takes ten times an Arrow one's room."""
+    row_numbers: list[int] = []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    numbered = islice(enumerate(rows, start=1), skipped, None)
+    while True:
+        batch, number = [], None
+        for number, row in islice(numbered, _CELLS_PER_BATCH // width):
+            check_size(source, rows=number, cells=len(row_numbers) * width)
+            if is_blank(row):
+                continue
+            # A workbook leaves out a row's last cells if they are empty; in text, one has gone missing.
+            if not is_blank(row[width:]) or (len(row) < width and is_text):
+                raise TableError(
+                    f"{source}, row {number} has {len(row)} cell(s), starting {quoted(row[0])}, but the "
+                    f"header{f' in row {skipped}' if skipped else ''} names {width} column(s)."
+                )
+            row_numbers.append(number)
+            batch.append(row[:width] + [""] * (width - len(row)))
+        if number is None:
+            return np.array(row_numbers, np.intp), [pa.chunked_array(column, pa.string()) for column in chunks]
+        for column, cells in zip(chunks, zip(*batch, strict=True), strict=False):
+            column.append(pa.array(cells, pa.string()))
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def _trimmed(row: Sequence[str]) -> list[str]:
+    cells = [cell.strip() for cell in row]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_data(row: Sequence[str], width: int) -> bool:
+    """Tell a row of the table from a title or a line such as 'Exported, 2024'."""
+    numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in row)
+    return numbers >= max(2, width - 1)
+
+
+def _is_like_the_rest(names: list[str], rows: list[list[str]]) -> bool:
+    """Tell whether most of the supposed names are numbers, or stand again further down their columns."""
+    again = {column for row in rows for column, cell in enumerate(row[: len(names)]) if cell.strip() == names[column]}
+    alike = sum(
+        bool(name) and (column in again or bool(NUMBER_LIKE.fullmatch(name))) for column, name in enumerate(names)
+    )
+    return 2 * alike >= len(names)
