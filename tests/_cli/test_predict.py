@@ -55,7 +55,7 @@ def test_classification_gives_the_estimators_results_and_labels_stay_text(tables
     np.testing.assert_array_equal(numbers(columns, [f"p_{label}" for label in classifier.classes_]), p)
     np.testing.assert_array_equal(numbers(columns, ["credibility"])[:, 0], p.max(axis=1))
     assert columns["prediction"] == ["007", "'=1+1", "<b>", "NB", "a|é"] * 2
-    assert columns["set"] == ["{007}", "{=1+1}", "{<b>}", "{NA}", '{"a|é"}'] * 2
+    assert columns["set"] == ["{007}", "{=1+1}", "{<b>}", "{NB}", '{"a|é"}'] * 2
     assert columns["id"][0] == "'@0"
     assert "numbers: 'width', 'mass'" in err and "measure knn" in err and "--measure auto" in err
 
