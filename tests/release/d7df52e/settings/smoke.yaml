@@ -1,0 +1,49 @@
+# Every rule on small data, offline, in a few minutes: snakemake --cores 2 --configfile workflow/presets/smoke.yaml
+output_dir: smoke
+
+comparison:
+  skip: [mnist, mnist_shuffled]
+  measures: [knn, lssvm, random_forest, knn_regression]
+  refit_budget: 1.0e+8
+  standard_budget_seconds: 0.5
+  enough_seconds: 0.05
+
+timing:
+  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
+  sizes: [10, 100, 1000]
+  test_points: 10
+  repetitions: 1
+  prediction_budget_seconds: 0.5
+  enough_seconds: 0.03
+
+parallel:
+  measures: [knn]
+  examples: 100
+  large_measures: [knn]
+  large_examples: 2000
+  budget_seconds: 0.3
+
+bootstrap:
+  ensemble_sizes: [2, 10, 50]
+  sizes: [100, 1000]
+
+benchmark:
+  measures: [knn, random_forest]
+  examples: 2000
+  test_rows: 50
+  forest_examples: 500
+  online_examples: 500
+  largest_examples: 4000
+  sweep_examples: 1000
+  enough_seconds: 0.02
+  growth: {examples: [500, 2000], features: [3, 30], classes: [2, 5]}
+  peer_sizes: [40, 100]
+  peer_splits: 2
+
+sensitivity:
+  datasets: [iris]
+  segments: 3
+  deltas: [2, 10]
+  layout_ks: [2, 5]
+  epochs: 30
+  conformal_test_rows: 100
