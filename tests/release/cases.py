@@ -112,7 +112,7 @@ def _search():
     return GridSearchCV(FullClassifier(random_state=0), {"measure__k": [1, 5]}, cv=2).fit(X, SPECIES)
 
 
-# Objects that are stored before they can predict, or around an estimator: how to build each, and to get results from it.
+# Objects stored before they can predict, or around an estimator: how to build each, and to get results from it.
 STORED = {
     "unfitted": (lambda: FullClassifier(KDE(2.0), "optimized", True), lambda model: answers(model.fit(X, SPECIES))),
     "uncalibrated-classifier": (
