@@ -42,3 +42,8 @@ def bare_kernel(function: Function) -> Function:
 def sum_kernel(function: Function) -> Function:
     """Like `bare_kernel`, but sums may be reordered and fused, so that they run in vector registers."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"}, _nrt=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """Like `bare_kernel`, but built into its callers, for a short step whose arguments cost more than its work."""
+    return _compile(function, fastmath=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)

@@ -1,0 +1,170 @@
+"""The forest's three forms for classes. An example's score is minus its class's share among its judges and twins."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import ClassificationModel, Scorer
+from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
+from exactcp._forest.forest import Examples, Forest, Rooms, Rows
+from exactcp._forest.ranks import Standing, blank_ledger, shift_counts
+from exactcp._forest.twins import added, divisors, pooled
+from exactcp._forest.votes import ONE
+from exactcp._jit.threads import blocks, map_threads, stream_threads
+
+# Votes are whole numbers, so equal scores are bit for bit alike.
+TOLERANCE = Tolerance(relative=0.0)
+_VOTES_AT_A_TIME = 2**22
+
+
+class Shares(Scorer):
+    """A forest of classes. As a scorer it asks all of its trees, which is the inductive form."""
+
+    def __init__(self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None) -> None:
+        self.y, self.n_classes, self.examples = bag.y, bag.n_classes, Examples(bag, n_trees, n_jobs)
+        self.forest = Forest(self.examples, bag.y, bag.n_classes, n_jobs, old=old, kept=kept)
+        self.unit = float(ONE * self.examples.n_judges)
+
+    def scores(self, X: Floats, n_jobs: int) -> Floats:
+        rows = self.examples.read(X, n_jobs)
+        return -self.of_rows(rows._replace(lacks=np.ones_like(rows.lacks)), n_jobs)
+
+    def of_rows(self, rows: Rows, n_jobs: int) -> Floats:
+        """Return each row's shares among the trees that lack it, and its twins."""
+        twins = np.zeros((len(rows.keys), self.n_classes))
+        for row in self.examples.twins.shared(rows.keys):
+            twins[row] = np.bincount(self.y[self.examples.twins.of(rows.keys[row])], minlength=self.n_classes)
+        votes = self.forest.votes_for(rows.codes, rows.lacks, n_jobs)
+        return pooled(votes, float(ONE * rows.lacks[0].sum()), twins, twins.sum(axis=1, keepdims=True))
+
+    def evidence(self) -> tuple[Floats, Floats]:
+        """Return for each example and class the judges' votes, and the number of twins."""
+        members = (self.y[:, None] == np.arange(self.n_classes)).astype(float)
+        return self.forest.left_out_votes(self.n_classes), self.examples.twins.sums(members)
+
+    def left_out(self) -> Floats:
+        votes, twins = self.evidence()
+        return pooled(votes, self.unit, twins, self.examples.twins.numbers[:, None])
+
+
+class RegrownClassification(ClassificationModel):
+    """The definition: for each test row and label, the whole forest is grown on the bag with that example."""
+
+    tolerance = TOLERANCE
+
+    def __init__(self, bag: Bag, n_trees: int) -> None:
+        self.bag, self.n_trees = bag, n_trees
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        return type(self)(bag, self.n_trees)
+
+    @property
+    def left_out(self) -> Floats:
+        return Shares(self.bag, self.n_trees, 1).left_out()
+
+    def shares_with(self, x: Floats, label: int, n_jobs: int) -> Floats:
+        joined = self.bag._replace(X=np.vstack([self.bag.X, x]), y=np.append(self.bag.y, label))
+        return Shares(joined, self.n_trees, n_jobs).left_out()
+
+    def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
+        for x in X:
+            yield map(partial(self.shares_with, x, n_jobs=n_jobs), range(self.bag.n_classes))
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        examples = np.arange(len(self.bag.y) + 1)
+        for by_label in self.predictions(X, n_jobs):
+            yield np.array([-shares[examples, np.append(self.bag.y, label)] for label, shares in enumerate(by_label)])
+
+
+class JoinedClassification(ClassificationModel):
+    """The optimized form: one forest, which each test row joins."""
+
+    tolerance = TOLERANCE
+
+    def __init__(self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None) -> None:
+        self.bag, self.shares = bag, Shares(bag, n_trees, n_jobs, old, kept)
+        self.forest, self.examples, self.unit = self.shares.forest, self.shares.examples, self.shares.unit
+        self.alike, leaf_votes = self.examples.twins.alike(bag.y), self.forest.leaf_votes()
+        votes = np.zeros(len(bag.y))
+        for rows, given in zip(self.forest.trees.rows, leaf_votes, strict=True):
+            votes[rows] += given
+        n_twins = self.examples.twins.numbers
+        self.standing = Standing(leaf_votes, votes, added(self.alike, self.unit), divisors(n_twins, self.unit))
+        self.own = pooled(votes, self.unit, self.alike, n_twins)
+        self.ranking = Ranking(-self.own, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        # Kept counts name classes by number, so they are of no use once a class has taken another's.
+        same_numbers = np.array_equal(bag.y[: len(kept)], self.bag.y[kept])
+        return type(self)(bag, self.examples.n_trees, n_jobs, self.forest if same_numbers else None, kept)
+
+    @cached_property
+    def _evidence(self) -> tuple[Floats, Floats]:
+        return self.shares.evidence()
+
+    @property
+    def left_out(self) -> Floats:
+        """The examples' shares of each class among their judges and twins, with no test row in the bag."""
+        return pooled(self._evidence[0], self.unit, self._evidence[1], self.examples.twins.numbers[:, None])
+
+    def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
+        return self._shares_by_label(X, *self._evidence, n_jobs)
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        for by_label in self._shares_by_label(X, self.standing.votes[:, None], self.alike[:, None], n_jobs):
+            yield -np.array([shares[:, 0] for shares in by_label])
+
+    def _shares_by_label(self, X: Floats, votes: Floats, twins: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
+        """Yield each row's shares under each label: of all classes or, if `votes` has one column, of the own class."""
+        rooms, rows, n_twins = Rooms(self.forest.table), self.examples.read(X, n_jobs), self.examples.twins.numbers
+        own, only_own = self.shares.of_rows(rows, n_jobs), votes.shape[1] == 1
+        all_added, all_divisors = added(twins, self.unit), divisors(n_twins, self.unit)[:, None]
+        label_blocks = blocks(self.bag.n_classes, _VOTES_AT_A_TIME // votes.size)
+
+        def under(row: int, labels: slice) -> Floats:
+            shares = self.forest.joined_votes(rooms, rows, row, votes, labels)
+            shares[:, :-1] += all_added
+            shares[:, :-1] /= all_divisors
+            shares[:, -1] = own[row, labels, None] if only_own else own[row]
+            if len(same := self.examples.twins.of(rows.keys[row])):
+                classes = self.bag.y[same, None] if only_own else np.arange(votes.shape[1])[None]
+                gained = classes == np.arange(labels.start, labels.stop)[:, None, None]
+                shares[:, same] = pooled(votes[same], self.unit, twins[same] + gained, len(same))
+            return shares
+
+        def in_turn(row: int) -> Iterator[Floats]:
+            for labels in label_blocks:
+                yield from under(row, labels)
+
+        if len(label_blocks) > 1:
+            return map(in_turn, range(len(X)))
+        return stream_threads(lambda row: under(row, label_blocks[0]), range(len(X)), n_jobs)
+
+    def tally(self, X: Floats, n_jobs: int) -> Tally:
+        rooms, whole = Rooms(self.forest.table), blank_tally(len(X), self.bag.n_classes)
+
+        def count(some: slice) -> None:
+            rows = self.examples.read(X[some], 1)
+            own = self.shares.of_rows(rows, 1)
+            tally = self.ranking.tally(-own)
+            forest = self.forest.table, rooms.room, self.forest.trees, self.standing
+            ledger = blank_ledger(self.forest.table, self.standing)
+            shift_counts(*forest, ledger, *rows, own, bool(self.bag.mondrian), tally.above, tally.at_least)
+            for row in self.examples.twins.shared(rows.keys):
+                self._count_twins(self.examples.twins.of(rows.keys[row]), own[row], tally.above[row], tally.at_least[row])
+            place(whole, some, tally)
+
+        map_threads(count, blocks(len(X), max(1, 256 // self.bag.n_classes), n_jobs), n_jobs)
+        return whole
+
+    def _count_twins(self, twins: Ints, own: Floats, above: Ints, at_least: Ints) -> None:
+        """Correct a test row's counts for its twins. They keep their votes, as their judges lack it, and gain a twin."""
+        gained = self.bag.y[twins, None] == np.arange(len(own))
+        after = pooled(self.standing.votes[twins, None], self.unit, self.alike[twins, None] + gained, len(twins))
+        before, rivals = self.own[twins, None], gained if self.bag.mondrian else True
+        above += ((after < own) & rivals).sum(axis=0) - ((before < own) & rivals).sum(axis=0)
+        at_least += ((after <= own) & rivals).sum(axis=0) - ((before <= own) & rivals).sum(axis=0)

@@ -1,0 +1,316 @@
+"""How a node chooses its cut.
+
+**Candidates.** A node has two *pivots*: its examples of lowest and of highest hashed priority. It tries `n_blocks`
+blocks of LANES neighbouring columns, from a hashed column on, and the blocks take the pivots in turn. Each column gives
+two candidates: the rows below the pivot's value, and the rows above it. Gaps lie at a hashed end. Categories are put in
+a hashed order, and their second candidate is the pivot's category alone. If no candidate splits the node, the next
+columns get their *turn*, until all have been tried.
+
+**Gain.** Give each example a vector: the unit vector of its class, or the height of its level. A side with m examples
+whose vectors sum to s has the squared error Σ|v|² − |s|²/m. The first term does not depend on the cut, so the best cut
+has the largest gain |s₁|²/m₁ + |s₂|²/m₂, and the first candidate wins a tie. For classes this is Gini's criterion. The
+sums are integers, so no order of the rows or numbering of the classes can change a gain.
+
+**A guest** is a test row that joins the node. With weight w in channel c, it turns |s|² on its own side into
+|s|² + w·(2·s_c + w). So the node is counted once, without the guest, and each label then costs a few operations.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._forest.hashing import below, mix, priority
+from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, store, where
+from exactcp._forest.table import Table
+from exactcp._jit.compiler import bare_kernel, inline_kernel
+
+# A cut is one integer: its pivot's row in the high half, and its candidate's number in the low half.
+LEAF = -1
+CANDIDATE = 0xFFFFFFFF
+MIXED = -1  # in place of the one label that all examples of a node have
+BLOCK = 2 * LANES  # candidates
+
+
+class Guest(NamedTuple):
+    """A test row. As a pivot, it has the row number after the table's last."""
+
+    codes: Ints
+    key: int
+
+
+class Counts(NamedTuple):
+    """Room for what is counted in one node. A *place* numbers the channels that occur in it."""
+
+    channels: Ints  # at each place
+    totals: Ints  # at each place
+    places: Ints  # of each channel; stale unless `channels` agrees
+    marks: Ints  # of each example: its class's place, or its level's height
+    sums: Ints  # for each candidate, over the rows that it picks: their number, and then their sum at each place
+    picked: Ints  # for each candidate, whether it picks the guest. The guest's side is *near*, and the other is *far*.
+    terms: Floats  # for each candidate: the near |s|², 1 / the near m, and the far |s|²/m
+    gains: Floats
+
+
+def blank_counts(table: Table) -> Counts:
+    channels, candidates = 1 if table.regression else len(table.weights), table.n_blocks * BLOCK
+    sizes = channels, channels, channels, len(table.keys), (channels + 1) * candidates, candidates
+    channel, totals, places, marks, sums, picked = (np.zeros(size, np.int32) for size in sizes)
+    return Counts(channel, totals, places, marks, sums, picked, np.empty(3 * candidates), np.empty(candidates))
+
+
+@inline_kernel
+def place_of(counts: Counts, n_places: int, channel: int) -> int:
+    """Return the channel's place, or `n_places` if it has none."""
+    place = counts.places[channel]
+    return place if place < n_places and counts.channels[place] == channel else n_places
+
+
+@inline_kernel
+def add_up(table: Table, counts: Counts, rows: Ints) -> tuple[int, int]:
+    """Fill the marks and totals of a node's examples. Return the number of places, and their one label or MIXED."""
+    if len(rows) == 0:
+        return 0, MIXED
+    label, n_places = table.labels[rows[0]], 0
+    if table.regression:
+        total = differences = 0
+        for i in range(len(rows)):
+            counts.marks[i] = table.weights[table.labels[rows[i]]]
+            total += counts.marks[i]
+            differences |= table.labels[rows[i]] ^ label
+        counts.totals[0] = total
+        return 1, MIXED if differences else label
+    for i in range(len(rows)):
+        channel = table.labels[rows[i]]
+        place = place_of(counts, n_places, channel)
+        if place == n_places:
+            counts.channels[place], counts.places[channel], counts.totals[place] = channel, place, 0
+            n_places += 1
+        counts.marks[i] = place
+        counts.totals[place] += 1
+    return n_places, label if n_places == 1 else MIXED
+
+
+@inline_kernel
+def find_pivots(table: Table, rows: Ints, path: int) -> tuple[int, int]:
+    low = high = np.int64(rows[0])
+    lowest = highest = priority(table.keys[low], path)
+    for i in range(1, len(rows)):
+        rank = priority(table.keys[rows[i]], path)
+        low, high = rows[i] if rank < lowest else low, rows[i] if rank > highest else high
+        lowest, highest = min(lowest, rank), max(highest, rank)
+    return low, high
+
+
+@inline_kernel
+def pivots_with(table: Table, guest: Guest, path: int, low: int, high: int) -> tuple[int, int]:
+    """Return a node's pivots once the guest has joined it."""
+    rank, row = priority(guest.key, path), len(table.keys)
+    lowest, highest = priority(table.keys[low], path), priority(table.keys[high], path)
+    return row if rank < lowest else low, row if rank > highest else high
+
+
+@inline_kernel
+def _block(table: Table, path: int, block: int) -> tuple[int, int, int]:
+    """Return a block's first column, the odd factor that orders categories, and the shift that places gaps."""
+    n_columns = table.codes.shape[1] - LANES + 1
+    column = below(path, n_columns) + block * LANES
+    while column >= n_columns:
+        column -= n_columns
+    bits = mix(path, 2 + block)
+    return column, bits | 1, -(bits & 1)
+
+
+@inline_kernel
+def _block_lanes(table: Table, guest: Guest, path: int, block: int, low: int, high: int) -> tuple[Any, ...]:
+    """Return a block's first column, and what `_picks` needs of it."""
+    column, factor, shift = _block(table, path, block)
+    pivot, categorical = high if block & 1 else low, load(table.categorical, column) > 0
+    codes = load(guest.codes if pivot == len(table.keys) else table.codes[pivot], column)
+    factors = where(categorical, integers(factor), 1)
+    return column, (categorical, factors, shift, codes * factors + shift)
+
+
+@inline_kernel
+def _picks(codes: Any, block: tuple[Any, ...]) -> tuple[Any, Any]:
+    """Return whether the first and the second candidate of each column pick a row."""
+    categorical, factors, shift, pivot = block
+    values = codes * factors + shift
+    return values < pivot, where(categorical, values == pivot, values > pivot)
+
+
+@inline_kernel
+def count(
+    table: Table, counts: Counts, guest: Guest, rows: Ints, path: int, turn: int, low: int, high: int, n_places: int
+) -> None:
+    """Fill the sums of a turn's candidates. The guest may be a pivot, but is not counted."""
+    codes, sums, marks = table.codes, counts.sums, counts.marks
+    width, stride = codes.shape[1], table.n_blocks * BLOCK
+    for number in range(table.n_blocks):
+        column, block = _block_lanes(table, guest, path, turn * table.n_blocks + number, low, high)
+        at = number * BLOCK
+        first_size = second_size = first_sum = second_sum = zero = integers(0)
+        if n_places <= 2:
+            # One running sum is enough, and stays in a register: that of the heights, or of the second class.
+            for i in range(len(rows)):
+                first, second = _picks(load(codes, rows[i] * width + column), block)
+                mark = integers(marks[i])
+                first_size, second_size = first_size - where(first, -1, zero), second_size - where(second, -1, zero)
+                first_sum, second_sum = first_sum + where(first, mark, 0), second_sum + where(second, mark, 0)
+            if not table.regression:
+                store(sums, stride + at, first_size - first_sum)
+                store(sums, stride + at + LANES, second_size - second_sum)
+            if table.regression or n_places == 2:
+                store(sums, n_places * stride + at, first_sum)
+                store(sums, n_places * stride + at + LANES, second_sum)
+        else:
+            for place in range(1, n_places + 1):
+                store(sums, place * stride + at, 0)
+                store(sums, place * stride + at + LANES, 0)
+            for i in range(len(rows)):
+                first, second = _picks(load(codes, rows[i] * width + column), block)
+                first_bits, second_bits = where(first, -1, zero), where(second, -1, zero)
+                first_size, second_size = first_size - first_bits, second_size - second_bits
+                own = (marks[i] + 1) * stride + at
+                store(sums, own, load(sums, own) - first_bits)
+                store(sums, own + LANES, load(sums, own + LANES) - second_bits)
+        store(sums, at, first_size)
+        store(sums, at + LANES, second_size)
+
+
+@inline_kernel
+def _place_guest(table: Table, counts: Counts, guest: Guest, path: int, turn: int, low: int, high: int) -> None:
+    for number in range(table.n_blocks):
+        column, block = _block_lanes(table, guest, path, turn * table.n_blocks + number, low, high)
+        first, second = _picks(load(guest.codes, column), block)
+        store(counts.picked, number * BLOCK, where(first, integers(1), 0))
+        store(counts.picked, number * BLOCK + LANES, where(second, integers(1), 0))
+
+
+@inline_kernel
+def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
+    """Work out what the gains share for all labels of the guest. Return whether any candidate splits the node."""
+    stride, splits = len(counts.gains), False
+    ones = floats(integers(1))
+    for at in range(0, stride, LANES):
+        picked = load(counts.picked, at) > 0  # without a guest, either side may be the near one
+        sizes = load(counts.sums, at)
+        near_size = where(picked, sizes, integers(size) - sizes)
+        near_size, far_size = near_size + joined, integers(size) - near_size
+        near = far = floats(integers(0))
+        for place in range(n_places):
+            sums, total = load(counts.sums, (place + 1) * stride + at), integers(counts.totals[place])
+            near_sum = where(picked, sums, total - sums)
+            near, far = near + floats(near_sum) * floats(near_sum), far + floats(total - near_sum) * floats(total - near_sum)
+        valid = (near_size > 0) & (far_size > 0)
+        store(counts.terms, at, near)
+        store(counts.terms, stride + at, ones / floats(where(valid, near_size, 1)))
+        store(counts.terms, 2 * stride + at, where(valid, far * (ones / floats(far_size)), -np.inf))
+        splits |= first_true(valid) < LANES
+    return splits
+
+
+@inline_kernel
+def weigh(
+    table: Table,
+    counts: Counts,
+    guest: Guest,
+    joined: int,
+    rows: Ints,
+    path: int,
+    low: int,
+    high: int,
+    n_places: int,
+    counted: bool,
+) -> int:
+    """Prepare `best_cut` for the first turn in which a candidate splits the node, and return that turn or LEAF.
+
+    `joined` is 1 if the guest is in the node. With `counted`, the first turn's sums are in place, and no other is tried.
+    """
+    n_columns, turn = table.codes.shape[1] - LANES + 1, np.int64(0)
+    while turn * table.n_blocks * LANES < n_columns:
+        if not counted:
+            count(table, counts, guest, rows, path, turn, low, high, n_places)
+        if joined:
+            _place_guest(table, counts, guest, path, turn, low, high)
+        if _fill_terms(counts, len(rows), n_places, joined):
+            return turn
+        turn += 1
+    return LEAF
+
+
+@inline_kernel
+def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, place: int, weight: int) -> int:
+    """Fill the gains when the guest has this weight, 0 if there is no guest, at this place. Return the best cut."""
+    stride = len(counts.gains)
+    best = floats(integers(0)) - np.inf
+    for at in range(0, stride, LANES):
+        near_sum = integers(0)
+        if place < n_places:
+            sums = load(counts.sums, (place + 1) * stride + at)
+            near_sum = where(load(counts.picked, at) > 0, sums, integers(counts.totals[place]) - sums)
+        near = load(counts.terms, at) + floats(near_sum + near_sum + weight) * weight
+        gains = near * load(counts.terms, stride + at) + load(counts.terms, 2 * stride + at)
+        store(counts.gains, at, gains)
+        best = where(gains > best, gains, best)
+    top, winner = largest(best), 0
+    for at in range(stride - LANES, -1, -LANES):
+        lane = first_true(load(counts.gains, at) == top)
+        winner = at + lane if lane < LANES else winner
+    candidate = turn * stride + winner
+    return (high if candidate // BLOCK & 1 else low) << 32 | candidate
+
+
+@inline_kernel
+def cuts_by_label(
+    table: Table, counts: Counts, turn: int, low: int, high: int, n_places: int, only: int, labels: Ints, cuts: Ints
+) -> None:
+    """Write the node's cut under each of these labels of the guest, after `weigh`."""
+    for_strangers = LEAF  # the classes that the node lacks all lead to one cut
+    for i in range(len(labels)):
+        label = labels[i]
+        place = 0 if table.regression else place_of(counts, n_places, label)
+        if turn == LEAF or label == only:
+            cuts[label] = LEAF
+        elif place == n_places and for_strangers != LEAF:
+            cuts[label] = for_strangers
+        else:
+            cuts[label] = best_cut(counts, turn, low, high, n_places, place, table.weights[label])
+            for_strangers = cuts[label] if place == n_places else for_strangers
+
+
+@inline_kernel
+def rule_of(table: Table, guest: Guest, path: int, cut: int) -> tuple[int, int, int, int, int]:
+    """Spell a cut out: it picks the rows whose code in a column, times a factor and plus a shift, lies in a range."""
+    candidate, pivot = cut & CANDIDATE, cut >> 32
+    column, factor, shift = _block(table, path, candidate // BLOCK)
+    column += candidate % LANES
+    factor = factor if table.categorical[column] else 1
+    code = guest.codes[column] if pivot == len(table.keys) else table.codes[pivot, column]
+    value = np.int64(np.int32(code * factor + shift))
+    if not candidate & LANES:
+        return column, factor, shift, -(2**31), value - 1
+    if table.categorical[column]:
+        return column, factor, shift, value, value
+    return column, factor, shift, value + 1, 2**31
+
+
+@bare_kernel
+def picks(rule: tuple[int, int, int, int, int], code: int) -> bool:
+    _, factor, shift, least, most = rule
+    value = np.int32(code * factor + shift)
+    return (least <= value) & (value <= most)  # type: ignore[return-value]
+
+
+@inline_kernel
+def partition(table: Table, rule: tuple[int, int, int, int, int], rows: Ints, spare: Ints) -> int:
+    """Move the picked rows to the front, keep the order on both sides, and return how many were picked."""
+    n_picked = n_others = np.uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        picked = np.uint64(picks(rule, table.codes[row, np.uint64(rule[0])]))
+        rows[n_picked] = spare[n_others] = row
+        n_picked, n_others = n_picked + picked, n_others + (picked ^ np.uint64(1))
+    for other in range(n_others):
+        rows[n_picked + other] = spare[other]
+    return np.int64(n_picked)  # type: ignore[return-value]

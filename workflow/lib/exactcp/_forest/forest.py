@@ -1,0 +1,164 @@
+"""A grown forest, and the questions that the models ask of it."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._forest.cuts import BLOCK, Guest, blank_counts
+from exactcp._forest.hashing import judges_of, mix
+from exactcp._forest.joining import Room, blank_room, join
+from exactcp._forest.lanes import LANES
+from exactcp._forest.table import Coder, Table
+from exactcp._forest.trees import NODE, Tree, grow
+from exactcp._forest.twins import Twins
+from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
+from exactcp._jit.threads import blocks, map_threads
+
+JUDGES = 0.3  # the share of the trees that lack an example
+COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
+SMALLEST_SPLIT = {False: 2, True: 4}  # for classes, and for regression
+
+_NO_TARGETS = np.empty(0)
+_NO_TREE = Tree(np.empty(0, NODE), np.empty(0, np.uint32), np.empty(0, np.int32))
+_ONE_LABEL = np.zeros(1, np.int32)
+
+
+class Rows(NamedTuple):
+    """Rows as the trees read them, and the trees that lack each."""
+
+    codes: Ints
+    keys: Ints
+    lacks: Bools
+
+
+class Examples:
+    """What the forests of one bag share, whatever labels they give to its examples."""
+
+    def __init__(self, bag: Bag, n_trees: int, n_jobs: int) -> None:
+        # An example needs a tree that lacks it, and one that has it.
+        self.n_trees = max(int(n_trees), 2)
+        self.n_judges = max(round(JUDGES * self.n_trees), 1)
+        self.seed = int(np.random.SeedSequence(bag.seed).generate_state(1, np.uint64).view(np.int64)[0])
+        self.coder = Coder(bag.X, bag.categorical, self.seed, n_jobs)
+        self.rows = self.read(bag.X, n_jobs)
+        self.twins = Twins(self.rows.keys, bag.y)
+
+    def read(self, X: Floats, n_jobs: int) -> Rows:
+        codes, keys = self.coder.encode(X, n_jobs)
+        return Rows(codes, keys, judges_of(keys, self.n_trees, self.n_judges))
+
+
+class Forest:
+    """The trees of some examples: of classes 0 … `n_labels` − 1, or with `heights` of that many levels.
+
+    The `old` forest is that of a bag whose examples at `kept` come first in this one, with the same labels.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        labels: Ints,
+        n_labels: int,
+        n_jobs: int,
+        heights: Ints | None = None,
+        old: "Forest | None" = None,
+        kept: Ints | None = None,
+    ) -> None:
+        self.examples, regression = examples, heights is not None
+        n_columns = len(examples.coder.columns)
+        n_blocks = max(2, round((n_columns / 2 if regression else 3 * n_columns**0.5) / LANES))
+        weights = np.ones(n_labels, np.int32) if heights is None else heights.astype(np.int32)
+        codes, keys, _ = examples.rows
+        described = examples.coder.categorical, labels.astype(np.int32), weights
+        self.table = Table(codes, keys, *described, regression, n_blocks, SMALLEST_SPLIT[regression])
+        self.trees = self._grow(old, kept, n_jobs)
+
+    def _grow(self, old: "Forest | None", kept: Ints | None, n_jobs: int) -> Trees:
+        table, examples, n = self.table, self.examples, len(self.table.keys)
+        renumber = np.full(0 if old is None else len(old.table.keys), -1, np.int32)
+        if old is not None and kept is not None:
+            renumber[kept] = np.arange(len(kept))
+        reach = float(np.ptp(table.weights)) ** 2 if table.regression else 2.0
+        # With r rows a place, about 2·n/r places keep their sums.
+        sums = 2 * n * table.n_blocks * BLOCK
+        rows_a_place = max(2, -(-4 * sums * examples.n_trees // COUNT_BYTES))
+        rows, nobody = np.empty((examples.n_trees, n), np.uint32), Guest(table.codes[0], 0)
+
+        def grow_some(numbers: slice) -> list[tuple[Ints, Ints]]:
+            room = Tree(np.empty(2 * n, NODE), np.empty(n + 1, np.uint32), np.empty(2 * sums // rows_a_place, np.int32))
+            counts, scratch, grown = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64)), []
+            for number in range(numbers.start, numbers.stop):
+                bag = mix(examples.seed, number), examples.twins.order, examples.rows.lacks[:, number].copy()
+                before = _NO_TREE if old is None else old.tree(number)
+                n_nodes, n_counts = grow(table, counts, nobody, *bag, reach, rows_a_place, before, renumber, room, *scratch)
+                rows[number] = room.rows[:n]
+                grown.append((room.nodes[:n_nodes].view(np.int64).copy(), room.counts[:n_counts].copy()))
+            return grown
+
+        parts = map_threads(grow_some, blocks(examples.n_trees, 25, n_jobs), n_jobs)
+        nodes, counts = zip(*(tree for part in parts for tree in part), strict=True)
+        node_starts = np.cumsum([0, *(part.nbytes // NODE.itemsize for part in nodes)])
+        count_starts = np.cumsum([0, *map(len, counts)])
+        return Trees(np.concatenate(nodes).view(NODE), rows, np.concatenate(counts), node_starts, count_starts)
+
+    def tree(self, number: int) -> Tree:
+        nodes, rows, counts, node_starts, count_starts = self.trees
+        return Tree(nodes[node_starts[number] : node_starts[number + 1]], rows[number], counts[count_starts[number] :])
+
+    def empty_trees(self) -> Bools:
+        roots = self.trees.nodes[self.trees.node_starts[:-1]]
+        return roots["stop"] == 0
+
+    def left_out_votes(self, n_columns: int, targets: Floats = _NO_TARGETS, guest_row: int = -1) -> Floats:
+        """Return the votes of each example's judges."""
+        room = blank_room(self.table)
+        ballot = Ballot(np.zeros((1, len(self.table.keys), n_columns)), 0, targets, guest_row)
+        for number in range(self.examples.n_trees):
+            cast_below(self.table, room.counts, ballot, self.tree(number), 0, _ONE_LABEL, 1.0, room.waiting)
+        return ballot.votes[0]
+
+    def leaf_votes(self) -> Ints:
+        """Return what each tree gives to the own class of the out-of-bag example at each position of its rows."""
+        room, given = blank_room(self.table), np.empty(self.trees.rows.shape, np.int32)
+        for number, rows in enumerate(self.trees.rows):
+            ballot = Ballot(np.zeros((1, len(rows), 1)), 0, _NO_TARGETS, -1)
+            cast_below(self.table, room.counts, ballot, self.tree(number), 0, _ONE_LABEL, 1.0, room.waiting)
+            given[number] = ballot.votes[0, rows, 0]
+        return given
+
+    def votes_for(self, codes: Ints, asked: Bools, n_jobs: int, targets: Floats = _NO_TARGETS) -> Floats:
+        """Return for each row the votes of the trees that it has `asked`."""
+        # A single column would stand for the voter's own class, which a test row does not have.
+        n_columns = 4 if self.table.regression else len(self.table.weights)
+        votes = np.zeros((len(codes), max(n_columns, 2)))
+
+        def vote(rows: slice) -> None:
+            ballot, voter = Ballot(votes[None, rows], 0, targets, -1), np.empty(1, np.uint32)
+            cast_for_rows(self.table, blank_counts(self.table), ballot, self.trees, codes[rows], asked[rows], _ONE_LABEL, voter)
+
+        map_threads(vote, blocks(len(codes), 4096, n_jobs), n_jobs)
+        return votes[:, :n_columns]
+
+    def joined_votes(
+        self, rooms: "Rooms", rows: Rows, row: int, votes: Floats, labels: slice, targets: Floats = _NO_TARGETS
+    ) -> Floats:
+        """Return what the examples' `votes` become once a row has joined, under each of these labels.
+
+        Each label's votes have a last row of zeros, for the guest.
+        """
+        joined = np.empty((labels.stop - labels.start, len(votes) + 1, votes.shape[1]))
+        joined[:, :-1], joined[:, -1] = votes, 0
+        guest, departures = Guest(rows.codes[row], int(rows.keys[row])), np.empty(len(self.table.weights), np.int64)
+        ballot = Ballot(joined, labels.start, targets, -1)
+        join(self.table, rooms.room, ballot, self.trees, guest, rows.lacks[row], departures)
+        return joined
+
+
+class Rooms(threading.local):
+    """A room for each thread that asks."""
+
+    def __init__(self, table: Table) -> None:
+        self.room: Room = blank_room(table)

@@ -1,0 +1,204 @@
+"""The forest's three forms for regression.
+
+An example's judges and twins give the mean of the four moments of `votes`. The first two make its prediction,
+known + weight·t, which is a line in the candidate target t. The last two give the variance of the levels around it.
+Its score is its absolute residual over its *spread*: that standard deviation, plus a floor. The spread depends on t only
+through its level, so within a level every score is a line.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+import numpy as np
+
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Predictor, RegressionModel
+from exactcp._conformal.regions import Targets, centre_targets
+from exactcp._conformal.stretches import Stretch
+from exactcp._forest.forest import Examples, Forest, Rooms, Rows
+from exactcp._forest.levels import HEIGHTS, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._forest.twins import added, divisors, pooled
+from exactcp._forest.votes import GUEST, HEIGHT, SQUARE, TARGET
+from exactcp._jit.threads import stream_threads
+
+FLOOR = 0.25  # of the mean standard deviation
+_IN_A_CELL = 2**2 / 12  # the variance that rounding hides, as heights count half cells
+
+
+def centred_targets(y: Floats) -> Targets:
+    return centre_targets(y, shift=True, tolerance=1e-10)
+
+
+def _deviations(means: Floats) -> Floats:
+    return np.sqrt(means[..., SQUARE] - means[..., HEIGHT] ** 2 + _IN_A_CELL)
+
+
+def _stretch(piece: Piece, means: Floats, targets: Targets, order: Ints) -> Stretch:
+    """Turn the mean moments of the examples, and last of the test row, into their scores on a piece."""
+    deviations = _deviations(means)
+    spreads = deviations + FLOOR * (deviations[order].sum() + deviations[-1]) / len(means)
+    prediction, weights = float(means[-1, TARGET]), means[:-1, GUEST]
+    seen, slopes = (prediction, -weights) if piece.clipped is None else (piece.clipped - targets.offset, 0 * weights)
+    residuals = targets.values - means[:-1, TARGET] - weights * seen
+    return Stretch(prediction, residuals, slopes, spreads, piece.low, piece.high)
+
+
+class Means:
+    """The forest of one grid. With `guest`, the last example's target counts only through its level."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        y: Floats,
+        grid: Grid,
+        offset: float,
+        n_jobs: int,
+        guest: bool = False,
+        old: Forest | None = None,
+        kept: Ints | None = None,
+    ) -> None:
+        self.examples, self.unit, levels = examples, float(examples.n_judges), grid.levels(y)
+        self.forest = Forest(examples, levels, len(HEIGHTS), n_jobs, HEIGHTS, old, kept)
+        self.values, heights = np.clip(y, *grid.limits()) - offset, HEIGHTS[levels]
+        self.moments = np.column_stack([self.values, np.zeros(len(y)), heights, heights**2])
+        if guest:
+            self.values[-1], self.moments[-1, [TARGET, GUEST]] = 0, (0, 1)
+        self.votes = self.forest.left_out_votes(4, self.values, len(y) - 1 if guest else -1)
+        self.twin_sums, self.n_twins = examples.twins.sums(self.moments), examples.twins.numbers[:, None]
+        # A tree without examples votes the mean of all others.
+        self.empty, self.total = self.forest.empty_trees(), self.moments[examples.twins.order].sum(axis=0)
+
+    def left_out(self) -> Floats:
+        others = (self.total - self.moments) / max(len(self.moments) - 1, 1)
+        return pooled(self.votes + self.empty.sum() * others, self.unit, self.twin_sums, self.n_twins)
+
+    def of_rows(self, rows: Rows, n_jobs: int) -> Floats:
+        """Return each row's mean moments among the trees that lack it, and its twins."""
+        votes = self.forest.votes_for(rows.codes, rows.lacks, n_jobs, self.values)
+        votes += rows.lacks[:, self.empty].sum(axis=1, keepdims=True) * (self.total / len(self.moments))
+        twin_sums, n_twins = np.zeros_like(votes), np.zeros((len(votes), 1))
+        for row in self.examples.twins.shared(rows.keys):
+            twins = self.examples.twins.of(rows.keys[row])
+            twin_sums[row], n_twins[row] = self.moments[twins].sum(axis=0), len(twins)
+        return pooled(votes, float(rows.lacks[0].sum()), twin_sums, n_twins)
+
+    def joined(self, rooms: Rooms, rows: Rows, row: int, own: Floats, levels: slice) -> Floats:
+        """Return what `left_out` becomes once a row, whose means are `own`, has joined at each of these levels."""
+        means = self.forest.joined_votes(rooms, rows, row, self.votes, levels, self.values)
+        votes, twins = means[:, :-1], self.examples.twins.of(rows.keys[row])
+        guest = _GUEST_MOMENTS[levels, None]
+        if n_empty := np.count_nonzero(self.empty & rows.lacks[row]):
+            votes += n_empty * (self.total - self.moments + guest) / len(self.moments)
+        of_twins = pooled(votes[:, twins], self.unit, self.twin_sums[twins] + guest, len(twins))
+        votes += added(self.twin_sums, self.unit)
+        votes /= divisors(self.n_twins, self.unit)
+        votes[:, twins], means[:, -1] = of_twins, own
+        return means
+
+
+_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, HEIGHTS**2])
+
+
+def _central_grid(y: Floats) -> Grid:
+    """Return the grid for predictions without a candidate: that of a candidate at the median."""
+    ascending = np.sort(y)
+    return grid_with(ascending, float(ascending[len(y) // 2]))
+
+
+class InductiveMeans(Predictor):
+    def __init__(self, bag: Bag, n_trees: int, n_jobs: int) -> None:
+        self.targets, self.examples = centred_targets(bag.y), Examples(bag, n_trees, n_jobs)
+        self.means = Means(self.examples, bag.y, _central_grid(bag.y), self.targets.offset, n_jobs)
+        self.floor = FLOOR * _deviations(self.means.left_out())[self.examples.twins.order].mean()
+
+    def centred(self, X: Floats, n_jobs: int) -> Floats:
+        return self._of_all_trees(X, n_jobs)[:, TARGET]
+
+    def spreads(self, X: Floats, n_jobs: int) -> Floats:
+        return _deviations(self._of_all_trees(X, n_jobs)) + self.floor
+
+    def _of_all_trees(self, X: Floats, n_jobs: int) -> Floats:
+        rows = self.examples.read(X, n_jobs)
+        return self.means.of_rows(rows._replace(lacks=np.ones_like(rows.lacks)), n_jobs)
+
+
+class _ForestRegression(RegressionModel):
+    def __init__(self, bag: Bag, n_trees: int) -> None:
+        self.bag, self.n_trees, self.targets = bag, n_trees, centred_targets(bag.y)
+        self.ascending = np.sort(bag.y)
+        self.pieces = pieces_of(self.ascending)
+
+    def _central(self, n_jobs: int) -> Means:
+        examples = Examples(self.bag, self.n_trees, n_jobs)
+        return Means(examples, self.bag.y, _central_grid(self.bag.y), self.targets.offset, n_jobs)
+
+    @property
+    def left_out(self) -> Floats:
+        """The examples' targets less the predictions of their judges and twins, with no test row in the bag."""
+        return self.targets.values - self._central(1).left_out()[:, TARGET]
+
+    def predict(self, X: Floats, n_jobs: int) -> Floats:
+        means = self._central(n_jobs)
+        return means.of_rows(means.examples.read(X, n_jobs), n_jobs)[:, TARGET] + self.targets.offset
+
+    def _pieces_for(self, at: Floats | None, row: int) -> list[Piece]:
+        return self.pieces if at is None else [piece for piece in self.pieces if piece.low <= at[row] < piece.high]
+
+
+class RegrownRegression(_ForestRegression):
+    """The definition: for each test row and piece, the whole forest is grown on the bag with a candidate from it."""
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        return type(self)(bag, self.n_trees)
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+        for row, x in enumerate(X):
+            pieces = self._pieces_for(at, row)
+            yield [self._regrown(x, piece, piece.low if at is None else at[row], n_jobs) for piece in pieces]
+
+    def _regrown(self, x: Floats, piece: Piece, candidate: float, n_jobs: int) -> Stretch:
+        joined = self.bag._replace(X=np.vstack([self.bag.X, x]), y=np.append(self.bag.y, candidate))
+        piece = piece_at(self.ascending, candidate)._replace(low=piece.low, high=piece.high)
+        examples = Examples(joined, self.n_trees, n_jobs)
+        means = Means(examples, joined.y, piece.grid, self.targets.offset, n_jobs, guest=True).left_out()
+        order = examples.twins.order
+        return _stretch(piece, means, self.targets, order[order < len(self.bag.y)])
+
+
+class JoinedRegression(_ForestRegression):
+    """The optimized form: a forest for each grid that a candidate can lead to, which each test row joins."""
+
+    def __init__(
+        self, bag: Bag, n_trees: int, n_jobs: int, old: dict[Grid, Means] | None = None, kept: Ints | None = None
+    ) -> None:
+        super().__init__(bag, n_trees)
+        self.examples, self.means, self.levels = Examples(bag, n_trees, n_jobs), {}, {}
+        for grid in dict.fromkeys(piece.grid for piece in self.pieces):
+            before = old[grid].forest if old and grid in old else None
+            self.means[grid] = Means(self.examples, bag.y, grid, self.targets.offset, n_jobs, old=before, kept=kept)
+            levels = [piece.level for piece in self.pieces if piece.grid == grid]
+            self.levels[grid] = slice(min(levels), max(levels) + 1)
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        return type(self)(bag, self.n_trees, n_jobs, self.means, kept)
+
+    def _central(self, n_jobs: int) -> Means:
+        return self.means[_central_grid(self.bag.y)]
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+        rows, rooms = self.examples.read(X, n_jobs), Rooms(self._central(n_jobs).forest.table)
+        own = {grid: means.of_rows(rows, n_jobs) for grid, means in self.means.items()}
+
+        def of_row(row: int) -> list[Stretch]:
+            # A grid's levels are always joined together, so that p-values and regions share every rounding.
+            pieces = self._pieces_for(at, row)
+            joined = {
+                grid: self.means[grid].joined(rooms, rows, row, own[grid][row], self.levels[grid])
+                for grid in {piece.grid for piece in pieces}
+            }
+            layers = (joined[piece.grid][piece.level - self.levels[piece.grid].start] for piece in pieces)
+            order = self.examples.twins.order
+            return [_stretch(piece, means, self.targets, order) for piece, means in zip(pieces, layers, strict=True)]
+
+        return stream_threads(of_row, range(len(X)), n_jobs)
