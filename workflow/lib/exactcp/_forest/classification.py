@@ -24,7 +24,9 @@ _VOTES_AT_A_TIME = 2**22
 class Shares(Scorer):
     """A forest of classes. As a scorer it asks all of its trees, which is the inductive form."""
 
-    def __init__(self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None) -> None:
+    def __init__(
+        self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None
+    ) -> None:
         self.y, self.n_classes, self.examples = bag.y, bag.n_classes, Examples(bag, n_trees, n_jobs)
         self.forest = Forest(self.examples, bag.y, bag.n_classes, n_jobs, old=old, kept=kept)
         self.unit = float(ONE * self.examples.n_judges)
@@ -85,7 +87,9 @@ class JoinedClassification(ClassificationModel):
 
     tolerance = TOLERANCE
 
-    def __init__(self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None) -> None:
+    def __init__(
+        self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None
+    ) -> None:
         self.bag, self.shares = bag, Shares(bag, n_trees, n_jobs, old, kept)
         self.forest, self.examples, self.unit = self.shares.forest, self.shares.examples, self.shares.unit
         self.alike, leaf_votes = self.examples.twins.alike(bag.y), self.forest.leaf_votes()
@@ -155,7 +159,9 @@ class JoinedClassification(ClassificationModel):
             ledger = blank_ledger(self.forest.table, self.standing)
             shift_counts(*forest, ledger, *rows, own, bool(self.bag.mondrian), tally.above, tally.at_least)
             for row in self.examples.twins.shared(rows.keys):
-                self._count_twins(self.examples.twins.of(rows.keys[row]), own[row], tally.above[row], tally.at_least[row])
+                self._count_twins(
+                    self.examples.twins.of(rows.keys[row]), own[row], tally.above[row], tally.at_least[row]
+                )
             place(whole, some, tally)
 
         map_threads(count, blocks(len(X), max(1, 256 // self.bag.n_classes), n_jobs), n_jobs)

@@ -201,7 +201,10 @@ def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
         for place in range(n_places):
             sums, total = load(counts.sums, (place + 1) * stride + at), integers(counts.totals[place])
             near_sum = where(picked, sums, total - sums)
-            near, far = near + floats(near_sum) * floats(near_sum), far + floats(total - near_sum) * floats(total - near_sum)
+            near, far = (
+                near + floats(near_sum) * floats(near_sum),
+                far + floats(total - near_sum) * floats(total - near_sum),
+            )
         valid = (near_size > 0) & (far_size > 0)
         store(counts.terms, at, near)
         store(counts.terms, stride + at, ones / floats(where(valid, near_size, 1)))

@@ -93,7 +93,9 @@ class Forest:
             for number in range(numbers.start, numbers.stop):
                 bag = mix(examples.seed, number), examples.twins.order, examples.rows.lacks[:, number].copy()
                 before = _NO_TREE if old is None else old.tree(number)
-                n_nodes, n_counts = grow(table, counts, nobody, *bag, reach, rows_a_place, before, renumber, room, *scratch)
+                n_nodes, n_counts = grow(
+                    table, counts, nobody, *bag, reach, rows_a_place, before, renumber, room, *scratch
+                )
                 rows[number] = room.rows[:n]
                 grown.append((room.nodes[:n_nodes].view(np.int64).copy(), room.counts[:n_counts].copy()))
             return grown
@@ -137,7 +139,9 @@ class Forest:
 
         def vote(rows: slice) -> None:
             ballot, voter = Ballot(votes[None, rows], 0, targets, -1), np.empty(1, np.uint32)
-            cast_for_rows(self.table, blank_counts(self.table), ballot, self.trees, codes[rows], asked[rows], _ONE_LABEL, voter)
+            cast_for_rows(
+                self.table, blank_counts(self.table), ballot, self.trees, codes[rows], asked[rows], _ONE_LABEL, voter
+            )
 
         map_threads(vote, blocks(len(codes), 4096, n_jobs), n_jobs)
         return votes[:, :n_columns]

@@ -86,7 +86,9 @@ def find_departures(table: Table, room: Room, tree: Tree, guest: Guest, labels: 
         same_pivots = low == node.low and high == node.high
         if node.counts != SETTLED or not same_pivots:
             rows, counted = tree.rows[node.start : node.stop], same_pivots and node.counts >= 0
-            n_places = recall_counts(table, counts, tree.counts[node.counts :]) if counted else add_up(table, counts, rows)[0]
+            n_places = (
+                recall_counts(table, counts, tree.counts[node.counts :]) if counted else add_up(table, counts, rows)[0]
+            )
             turn = weigh(table, counts, guest, 1, rows, node.path, low, high, n_places, counted)
             cuts_by_label(table, counts, turn, low, high, n_places, MIXED, labels[:n_walking], room.cuts)
             for i in range(n_walking - 1, -1, -1):
@@ -149,7 +151,9 @@ def regrow(
         middle = start + partition(table, rule, inside, room.spare)
         out_middle = out_start + partition(table, rule, outside, room.spare)
         picked = joined & picks(rule, guest.codes[rule[0]])
-        n_pending += _put(pending[n_pending], mix(path, 1), middle, stop, out_middle, out_stop, first, last, joined - picked)
+        n_pending += _put(
+            pending[n_pending], mix(path, 1), middle, stop, out_middle, out_stop, first, last, joined - picked
+        )
         n_pending += _put(pending[n_pending], mix(path, 0), start, middle, out_start, out_middle, first, last, picked)
 
 

@@ -83,7 +83,9 @@ def cast(
     for label in labels:
         layer = votes[label - ballot.first_label]
         for place in range(n_places + (joined and place_of(counts, n_places, label) == n_places)):
-            channel, members = (counts.channels[place], counts.totals[place]) if place < n_places else (label, np.int32(0))
+            channel, members = (
+                (counts.channels[place], counts.totals[place]) if place < n_places else (label, np.int32(0))
+            )
             vote = sign * share(members + joined * (channel == label), size)
             for row in outside:
                 layer[row, channel] += vote
