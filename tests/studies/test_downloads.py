@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import re
 from dataclasses import replace
 
 import pytest
@@ -100,3 +101,18 @@ def test_a_file_is_within_reach_once_a_mirror_or_the_user_has_it(supplied):
         assert within_reach(remote(closed, f"{url}/good"), 5)
         (supplied / "rows.gz").write_bytes(PACKED)
         assert within_reach(remote(closed), 5)
+
+
+def test_a_refused_connection_a_failed_handshake_and_a_dead_proxy_are_told_apart(monkeypatch):
+    def failure(url):
+        with pytest.raises(Unavailable) as raised:
+            fetch(remote(url), timeout=2)
+        return str(raised.value)
+
+    with closed_port() as closed, serve(PACKED) as (url, _):
+        assert re.search("no connection: .*refused", failure(closed))
+        # The mirror does not speak TLS.
+        assert re.search(r"no secure connection: \[SSL", failure(url.replace("http", "https") + "/good"))
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv("http_proxy", closed)
+        assert re.search("the proxy failed: .*refused", failure(f"{url}/good"))

@@ -74,7 +74,7 @@ def test_a_time_for_rows_that_were_not_all_run_is_marked_as_an_estimate():
 def test_claims_that_need_no_clock_have_their_verdicts():
     claims = table("claims").set_index("name")
     assert claims.index.is_unique
-    assert set(claims.verdict) <= {"confirmed", "not confirmed", "not run"}
+    assert set(claims.verdict) <= {"confirmed", "not confirmed", "not tested", "not run"}
     for name in ("optimized_is_exact", "few_bootstrap_samples", "valid_on_random_splits"):
         assert claims.verdict[name] == "confirmed"
     for name in ("mnist_fuzziness", "less_fuzzy_mnist"):
@@ -110,10 +110,13 @@ def test_every_figure_is_drawn_in_both_formats():
         assert np.ptp(imread(path)[..., :3], axis=2).max() > 0.3, f"{path} has no colour in it"
 
 
-def test_the_report_leads_with_the_claims_and_needs_no_other_file():
+def test_the_report_leads_with_its_findings_and_needs_no_other_file():
     page = (RESULTS / "report.html").read_text(encoding="utf-8")
-    first_section = unescape(page.split("<section")[1])
-    assert all(claim in first_section for claim in table("claims").claim)
+    header, opening, claims, *_ = unescape(page).split("<section")
+    assert "The fast algorithms agree with the standard one" in header
+    assert "Figure 1" in opening
+    assert "simplified_knn" not in header + claims
+    assert all(claim in claims for claim in table("claims").claim)
     assert page.count("<img") == len([path for path in FIGURES.rglob("*.png") if "reference" not in path.parts])
     assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="(.{1,10})', page))
 

@@ -108,6 +108,7 @@ rule tabulate_comparison:
     input:
         summaries=COMPARISON.summaries(),
     output:
+        mnist=COMPARISON.files("comparison_mnist"),
         efficiency=COMPARISON.files("comparison_efficiency"),
         time=COMPARISON.files("comparison_time"),
         regression=COMPARISON.files("comparison_regression"),

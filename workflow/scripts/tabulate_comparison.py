@@ -14,6 +14,7 @@ start_log(snakemake.log[0])
 output, level = snakemake.output, snakemake.params.level
 summaries = [read_json(path) for path in snakemake.input.summaries]
 for (csv_path, markdown_path), table in [
+    (output.mnist, tables.mnist_table(summaries)),
     (output.efficiency, tables.efficiency_table(summaries, level)),
     (output.regression, tables.regression_table(summaries, level)),
     (output.classes, tables.class_table(summaries, level)),

@@ -31,11 +31,16 @@ def verdicts(random_split=True, **changes):
             "less_fuzzy_elsewhere",
             "not confirmed",
         ),
-        ({}, "less_fuzzy_elsewhere", "not run"),
+        ({}, "less_fuzzy_elsewhere", "not tested"),
+        (
+            {"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2, "n_test": 20},
+            "less_fuzzy_elsewhere",
+            "not tested",
+        ),
         ({}, "valid_on_random_splits", "confirmed"),
         ({"cp_error": 0.116}, "valid_on_random_splits", "not confirmed"),
         ({"cp_error": 0.116, "n_train": 100}, "valid_on_random_splits", "confirmed"),
-        ({"cp_error": 0.116, "random_split": False}, "valid_on_random_splits", "not run"),
+        ({"cp_error": 0.116, "random_split": False}, "valid_on_random_splits", "not tested"),
     ],
 )
 def test_verdicts_follow_the_numbers(changes, claim, verdict):

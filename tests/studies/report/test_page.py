@@ -1,14 +1,16 @@
 import base64
 import platform
 import re
+from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread, imsave
 
-from exactcp_studies.claims import Claim, verdict, write_claims
+from exactcp_studies.claims import Claim, read_claims, verdict, write_claims
 from exactcp_studies.files import write_text
 from exactcp_studies.report.agreement import changed_settings, compare_tables
 from exactcp_studies.report.exhibits import Exhibit
@@ -80,3 +82,17 @@ def test_a_run_that_lacks_data_leaves_the_reference_alone(tmp_path):
     with pytest.raises(ValueError, match="lacks mnist"):
         keep_as_reference(tmp_path, *make_run(tmp_path), [], {"mnist": "No network."}, {})
     assert (tmp_path / "results" / "reference" / "config.yaml").read_text() == "seed: 0"
+
+
+def test_the_page_opens_with_the_findings_and_the_leading_exhibits(tmp_path):
+    exhibits, claims = make_run(tmp_path)
+    write_claims(claims[0], [Claim("name", "It holds.", "Always.", "Twice.", verdict(None), "We found this.")])
+    page = render([replace(each, leads=True) for each in exhibits], claims, {}, {}, None)
+    places = [page.index(text) for text in ("We found this.", "1 not tested", "<img", "<table", "It holds.")]
+    assert places == sorted(places)
+    assert page.count("<img") == 1
+
+
+def test_the_released_claims_still_open():
+    reference = Path(__file__).parents[3] / "results" / "reference"
+    assert read_claims(reference / "comparison" / "claims.json")[0].verdict == "confirmed"

@@ -14,24 +14,26 @@ from exactcp_studies.tables import write_table
 class Verdict(StrEnum):
     CONFIRMED = "confirmed"
     NOT_CONFIRMED = "not confirmed"
-    NOT_RUN = "not run"
+    NOT_TESTED = "not tested"  # the run has too little data to judge
+    NOT_RUN = "not run"  # the run lacks the data set
 
 
 @dataclass(frozen=True)
 class Claim:
     """What a study says, what we take as confirming it, and what this run found."""
 
-    name: str  # a stable identifier, unique among all stages
+    name: str  # a stable identifier, unique among all studies
     claim: str
     criterion: str
     ours: str  # our value, or why there is none
     verdict: Verdict
+    finding: str = ""  # a plain sentence for the opening of the report, where the claim merits one
 
 
 def verdict(holds: bool | None) -> Verdict:
-    """None means that the run holds no evidence either way."""
+    """None means that the run has too little data to judge."""
     if holds is None:
-        return Verdict.NOT_RUN
+        return Verdict.NOT_TESTED
     return Verdict.CONFIRMED if holds else Verdict.NOT_CONFIRMED
 
 
@@ -44,6 +46,6 @@ def read_claims(path: str | Path) -> list[Claim]:
 
 
 def write_claims_table(csv_path: str | Path, markdown_path: str | Path, claims: Iterable[Claim]) -> None:
-    values = pd.DataFrame(map(asdict, claims))
+    values = pd.DataFrame(map(asdict, claims)).drop(columns="finding")
     headers = {"claim": "Claim", "verdict": "Verdict", "ours": "This run", "criterion": "Criterion"}
     write_table(csv_path, markdown_path, values, values[list(headers)].rename(columns=headers))

@@ -1,4 +1,4 @@
-"""How measures and variants are written in figures and tables."""
+"""How measures, variants and data sets are written in figures and tables."""
 
 MEASURE_LABELS = {
     "nn": "NN",
@@ -10,9 +10,14 @@ MEASURE_LABELS = {
     "knn_regression": "k-NN regression",
     "ridge_regression": "Ridge regression",
 }
+DATASET_LABELS = {"mnist": "MNIST", "mnist_shuffled": "shuffled MNIST"}
 VARIANT_LABELS = {"standard": "Standard", "optimized": "Optimized", "icp": "ICP"}
 
 
 def measure_label(name: str) -> str:
-    """Return the label of one of the paper's measures, and the config's own name for any other."""
+    """Return the label of a measure of the default config, and the config's own name for any other."""
     return MEASURE_LABELS.get(name, name)
+
+
+def dataset_label(name: str) -> str:
+    return DATASET_LABELS.get(name, name)

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,10 @@ _PACKAGES = ("exactcp", "numpy", "scipy", "scikit-learn", "numba", "pandas", "um
 
 def provenance(seed: int | None) -> dict[str, Any]:
     """Describe this process: enough to tell why two results might differ."""
-    versions = {"python": platform.python_version()}
-    for package in _PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
     return {
         "format_version": FORMAT_VERSION,
         "seed": seed,
-        "versions": versions,
+        "versions": _versions(),
         "cpu": _cpu_model(),
         "cores": cpu_count(),
         "host": platform.node(),
@@ -99,6 +96,15 @@ def _check_format(record: Mapping[str, Any], path: str | Path) -> None:
         )
 
 
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions
+
+
 def _cpu_model() -> str:
     # On Linux, `platform` knows only the architecture.
     with suppress(OSError):
@@ -108,6 +114,7 @@ def _cpu_model() -> str:
     return platform.processor() or platform.machine()
 
 
+@cache
 def _commit() -> str | None:
     """The commit of this checkout; None for an installed package, even one inside another repository."""
 

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.stats import betabinom
 
 from exactcp._hooks import exact_significance
-from exactcp_studies.claims import Claim, verdict
+from exactcp_studies.claims import Claim, Verdict, verdict
 from exactcp_studies.comparison.tables import Summary, efficiency_values, regression_values
 from exactcp_studies.formats import format_number
+from exactcp_studies.labels import dataset_label, measure_label
 
 _TEST_LEVEL = 0.01
+# With fewer test rows, the test would miss a real difference.
+_ROWS_NEEDED = 500
 _DIGITS_NEEDED = 6
 _FLOAT_DIGITS = 15
 _NO_MNIST = "No measure of the paper was run on MNIST."
@@ -25,31 +29,52 @@ def comparison_claims(summaries: Sequence[Summary]) -> list[Claim]:
     return [
         _mnist_digits(rows[in_paper]),
         _less_fuzzy_on_mnist(rows[in_paper]),
-        _less_fuzzy_elsewhere(rows[~in_paper & rows.fuzziness_welch_p.notna()]),
+        _less_fuzzy_elsewhere(rows[~in_paper & rows.fuzziness_welch_p.notna() & (rows.n_test >= _ROWS_NEEDED)]),
         _valid(pd.concat([efficiency_values(random_splits), regression_values(random_splits)])),
     ]
 
 
 def _mnist_digits(rows: pd.DataFrame) -> Claim:
-    error = abs(rows.cp_fuzziness / rows.published_cp_fuzziness - 1).to_numpy(float)
-    digits = np.floor(-np.log10(np.maximum(error, 10.0**-_FLOAT_DIGITS))).clip(0).astype(int)
-    return Claim(
+    claim = Claim(
         "mnist_fuzziness",
         "Full CP on MNIST has the published fuzziness.",
         f"Equal to {_DIGITS_NEEDED} digits or more, for each of the paper's measures that was run.",
-        ", ".join(f"{name}: {count} digits" for name, count in zip(rows.measure, digits, strict=True)) or _NO_MNIST,
-        verdict(bool((digits >= _DIGITS_NEEDED).all()) if len(rows) else None),
+        _NO_MNIST,
+        Verdict.NOT_RUN,
+    )
+    if rows.empty:
+        return claim
+    error = abs(rows.cp_fuzziness / rows.published_cp_fuzziness - 1).to_numpy(float)
+    digits = np.floor(-np.log10(np.maximum(error, 10.0**-_FLOAT_DIGITS))).clip(0).astype(int)
+    equal = digits >= _DIGITS_NEEDED
+    return replace(
+        claim,
+        ours=", ".join(f"{measure_label(name)}: {n} digits" for name, n in zip(rows.measure, digits, strict=True)),
+        verdict=verdict(bool(equal.all())),
+        finding=f"On all of MNIST, {equal.sum()} of {len(rows)} measures give the paper's result for full CP "
+        f"to {_DIGITS_NEEDED} digits or more.",
     )
 
 
 def _less_fuzzy_on_mnist(rows: pd.DataFrame) -> Claim:
-    return Claim(
+    claim = Claim(
         "less_fuzzy_mnist",
         "Full CP is less fuzzy than ICP on MNIST.",
         f"One-sided Welch p < {_TEST_LEVEL}, for each of the paper's measures that was run.",
-        ", ".join(f"{row.measure}: p = {format_number(row.fuzziness_welch_p, 2)}" for row in rows.itertuples())
-        or _NO_MNIST,
-        verdict(bool((rows.fuzziness_welch_p < _TEST_LEVEL).all()) if len(rows) else None),
+        _NO_MNIST,
+        Verdict.NOT_RUN,
+    )
+    if rows.empty:
+        return claim
+    tests = (
+        f"{measure_label(row.measure)}: p = {format_number(row.fuzziness_welch_p, 2)}" for row in rows.itertuples()
+    )
+    lower = rows.fuzziness_welch_p < _TEST_LEVEL
+    return replace(
+        claim,
+        ours=", ".join(tests),
+        verdict=verdict(bool(lower.all())),
+        finding=f"With {lower.sum()} of them, full CP rules out wrong labels more firmly than ICP does.",
     )
 
 
@@ -58,10 +83,10 @@ def _less_fuzzy_elsewhere(rows: pd.DataFrame) -> Claim:
     return Claim(
         "less_fuzzy_elsewhere",
         "Beyond the paper: full CP is less fuzzy than ICP on the other data sets and measures.",
-        f"One-sided Welch p < {_TEST_LEVEL} for every pair of data set and measure.",
+        f"One-sided Welch p < {_TEST_LEVEL} for every pair of data set and measure with {_ROWS_NEEDED} test rows or more.",
         f"Lower in {lower.sum()} of {len(rows)} pairs, significantly in {significant.sum()}."
         if len(rows)
-        else "No other pair was run.",
+        else "No other pair has so many test rows.",
         verdict(bool(significant.all()) if len(rows) else None),
     )
 
@@ -76,7 +101,7 @@ def _valid(rows: pd.DataFrame) -> Claim:
     if chances:
         worst = rows.iloc[np.argmin(chances)]
         ours = (
-            f"The worst of {len(rows)} pairs: {worst.dataset} with {worst.measure}, error "
+            f"The worst of {len(rows)} pairs: {dataset_label(worst.dataset)} with {measure_label(worst.measure)}, error "
             f"{worst.cp_error:.4f} on {worst.n_test:,} rows (p = {format_number(min(chances), 2)})."
         )
     return Claim(

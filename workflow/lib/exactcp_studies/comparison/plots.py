@@ -10,6 +10,7 @@ from exactcp._hooks import in_set
 from exactcp.plots import plot_calibration, plot_intervals, plot_set_sizes
 from exactcp_studies.comparison.outcomes import Arrays, Outcome, outcome
 from exactcp_studies.figures import COLOURS, PAGE_WIDTH
+from exactcp_studies.labels import measure_label
 
 _MOST_COLUMNS = 3
 _PANEL_HEIGHT = 2.2
@@ -49,5 +50,5 @@ def _panels(stored: Mapping[str, Arrays], draw: Callable[[Axes, Outcome, str], N
         for method in _LABELS if compared else ["icp"]:
             result = outcome(arrays, method, all_rows=not compared)
             draw(ax, result, method)
-        ax.set_title(f"{measure}, {len(result.y):,} rows")
+        ax.set_title(f"{measure_label(measure)}, {len(result.y):,} rows")
     return figure

@@ -13,6 +13,7 @@ class Comparison(Study):
     title = "Full CP against ICP"
     position = 10
     exhibits = (
+        Table("comparison_mnist", "Full CP on MNIST, beside the paper's results", leads=True),
         Table(
             "comparison_efficiency",
             "Classification: full CP against ICP",

@@ -54,7 +54,9 @@ def efficiency(stored: Arrays, level: float) -> dict[str, Any]:
         cp, icp = (_by_row(outcome(stored, method), level) for method in METHODS)
         for name in cp:
             row[f"cp_{name}"], row[f"icp_{name}"] = cp[name].mean(), icp[name].mean()
-            row[f"{name}_welch_p"] = metrics.welch_test(cp[name], icp[name]).pvalue
+            # The widths of one split are nearly constant, so they are no sample to test.
+            if name != "width":
+                row[f"{name}_welch_p"] = metrics.welch_test(cp[name], icp[name]).pvalue
         if "fuzziness" in cp:
             row["cp_fuzziness_sd"], row["icp_fuzziness_sd"] = cp["fuzziness"].std(), icp["fuzziness"].std()
         row["cp_coverage"], row["icp_coverage"] = 1 - row["cp_error"], 1 - row["icp_error"]

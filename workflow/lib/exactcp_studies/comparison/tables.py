@@ -7,12 +7,13 @@ import pandas as pd
 
 from exactcp._hooks import significance
 from exactcp_studies.formats import BLANK, format_number, format_seconds
+from exactcp_studies.labels import dataset_label, measure_label
 
 Summary = Mapping[str, Any]
 _KEYS = ["dataset", "measure", "status"]
 _NAMES: dict[str, Callable[[Any], Any]] = {
-    "Data set": lambda row: row.dataset,
-    "Measure": lambda row: row.measure,
+    "Data set": lambda row: dataset_label(row.dataset),
+    "Measure": lambda row: measure_label(row.measure),
 }
 
 
@@ -36,7 +37,9 @@ def efficiency_values(summaries: Sequence[Summary]) -> pd.DataFrame:
 
 def regression_values(summaries: Sequence[Summary]) -> pd.DataFrame:
     columns = ["n_train", "n_test", "n_test_available", "confidence_level", "cp_coverage", "icp_coverage"]
-    return _gather(_of_task(summaries, "regression"), "efficiency", columns + _compared("error", "width"))
+    return _gather(
+        _of_task(summaries, "regression"), "efficiency", [*columns, *_compared("error"), "cp_width", "icp_width"]
+    )
 
 
 def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
@@ -62,7 +65,7 @@ def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
     notes.append(f"Errors and set sizes (labels a row) are at ε = {significance(level):g}.")
     for row in values[values.n_test < values.n_test_available].itertuples():
         notes.append(
-            f"{row.dataset}, {row.measure}: comparison.refit_budget allows full CP {row.n_test:,} of "
+            f"{_pair(row)}: comparison.refit_budget allows full CP {row.n_test:,} of "
             f"{row.n_test_available:,} test rows, and the table gives ICP on the same ones. "
             f"On all rows ICP has fuzziness {format_number(row.icp_fuzziness_all_rows)} "
             f"and error {_share(row.icp_error_all_rows)}."
@@ -76,6 +79,27 @@ def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
     return Table(values, shown, notes)
 
 
+def mnist_table(summaries: Sequence[Summary]) -> Table:
+    """The paper's main table: the chief columns of the efficiency and time tables, for MNIST alone."""
+    mnist = [summary for summary in summaries if summary["dataset"] == "mnist" and not summary["missing"]]
+    fuzziness = ["cp_fuzziness", "published_cp_fuzziness", "icp_fuzziness"]
+    seconds = ["cp_training_seconds", "cp_prediction_seconds"]
+    times = _gather(mnist, "times", [*seconds, "cp_prediction_status", *(f"published_{name}" for name in seconds)])
+    values = _gather(mnist, "efficiency", ["n_test", "n_test_available", *fuzziness]).merge(times, on=_KEYS)
+    shown = _show(
+        values,
+        {
+            "Test rows": _test_rows,
+            "Fuzziness of full CP": lambda row: format_number(row.cp_fuzziness, 7),
+            "Published fuzziness": lambda row: format_number(row.published_cp_fuzziness, 7),
+            "Fuzziness of ICP": lambda row: format_number(row.icp_fuzziness),
+            "Train + predict all rows": lambda row: _both_times(row.cp_training_seconds, _prediction_time(row, "cp")),
+            "Published time": lambda row: _published_times(row, "cp"),
+        },
+    )
+    return Table(values, shown.drop(columns="Data set"), [])
+
+
 def regression_table(summaries: Sequence[Summary], level: float) -> Table:
     values = regression_values(summaries)
     shown = _show(
@@ -86,7 +110,6 @@ def regression_table(summaries: Sequence[Summary], level: float) -> Table:
             "ICP coverage": lambda row: _share(row.icp_coverage),
             "CP width": lambda row: format_number(row.cp_width, 4),
             "ICP width": lambda row: format_number(row.icp_width, 4),
-            "p (width)": lambda row: format_number(row.width_welch_p, 2),
         },
     )
     return Table(values, shown, [f"At confidence level {level:g}. Widths are means, in the target's units."])
@@ -131,7 +154,7 @@ def time_table(summaries: Sequence[Summary]) -> Table:
         notes.append(f"Threads: {threads} for optimized CP and ICP, 1 for standard CP.")
     for row in values[values.cp_rows < values.n_test].itertuples():
         basis = f"{row.cp_rows:,} rows" if row.cp_rows else "a sample of one row's refits, on one thread"
-        notes.append(f"{row.dataset}, {row.measure}: optimized CP's prediction is estimated from {basis}.")
+        notes.append(f"{_pair(row)}: optimized CP's prediction is estimated from {basis}.")
     if values.published_cp_training_seconds.notna().any():
         notes.append("Published times are from other hardware. The authors' standard CP finished one row at most.")
     return Table(values, shown, notes)
@@ -163,6 +186,10 @@ def _missing(summaries: Sequence[Summary]) -> list[str]:
         if summary["missing"]:
             names.setdefault(summary["missing"], []).append(summary["dataset"])
     return [f"NOT RUN: {', '.join(datasets)}. {reason}" for reason, datasets in names.items()]
+
+
+def _pair(row: Any) -> str:
+    return f"{measure_label(row.measure)} on {dataset_label(row.dataset)}"
 
 
 def _share(value: float) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from snakemake.io import report
 
+from exactcp_studies.labels import dataset_label
 from exactcp_studies.planning.availability import Download
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class Study:
             {
                 **vars(exhibit),
                 "name": exhibit.name.format(dataset=dataset),
-                "title": exhibit.title.format(dataset=dataset),
+                "title": exhibit.title.format(dataset=dataset_label(dataset)),
                 "stage": self.name,
                 "stage_title": self.title,
                 "caption": self._caption(exhibit),

@@ -37,12 +37,17 @@ def render(
     )
     environment.filters.update(caption=_caption, data_uri=_data_uri, read_markdown=read_markdown)
     claims = [claim for path in claim_files for claim in read_claims(path)]
+    # Figures first. A table without rows, as when MNIST is missing, has nothing to open with.
+    leading = [each for each in exhibits if each.leads and ("png" in each.files or read_markdown(each.files["md"])[1])]
+    leading.sort(key=lambda each: "png" not in each.files)
+    rest = [each for each in exhibits if not each.leads]
     titles = {each.stage: each.stage_title for each in exhibits}
     return environment.get_template("page.html").render(
         claims=claims,
+        leading=leading,
         verdicts=Counter(claim.verdict for claim in claims),
         missing=missing,
-        stages=[(stage, title, [each for each in exhibits if each.stage == stage]) for stage, title in titles.items()],
+        stages=[(stage, title, [each for each in rest if each.stage == stage]) for stage, title in titles.items()],
         is_reference=reference is None,
         agreements=compare_tables(exhibits, reference) if reference else [],
         changed_settings=changed_settings(config, reference) if reference else [],

@@ -13,7 +13,7 @@ from exactcp_studies.sensitivity.variants import GRAPHS, MODES
 
 # s_Δ is half a relative change, so this is a change in sortedness of 1%.
 EQUAL_WITHIN = 0.005
-# A fall in sortedness smaller than this is no fall.
+# A fall or gain in sortedness smaller than this is none.
 SMALLEST_FALL = 0.02
 
 
@@ -27,23 +27,28 @@ def sensitivity_claims(scores: pd.DataFrame, changes: pd.DataFrame) -> Iterator[
             f"The k-MST gives better layouts than the k-NN graph below k = 10 ({mode} mode)",
             f"{interval} in sortedness at k < 10 lies above 0",
             _differences(runs[runs["k"] < 10], "k", "sortedness"),
-            lambda low, high: low > 0,
+            lambda low, high: _decided(low > 0, high < SMALLEST_FALL),
         )
         yield _judged(
             f"kmst_worse_at_high_k_{mode}",
             f"The k-MST is behind the k-NN graph above k = 50 ({mode} mode)",
             f"{interval} in sortedness at k > 50 lies below 0",
             _differences(runs[runs["k"] > 50], "k", "sortedness"),
-            lambda low, high: high < 0,
+            lambda low, high: _decided(high < 0, low > -SMALLEST_FALL),
         )
         yield _judged(
             f"equally_sensitive_{mode}",
             f"The k-MST and the k-NN graph are equally sensitive to k ({mode} mode)",
             f"{interval} in s_Δ lies within ±{EQUAL_WITHIN}, a change in sortedness of 1%",
             _differences(changes[changes["mode"] == mode], "delta", "sensitivity"),
-            lambda low, high: max(-low, high) < EQUAL_WITHIN,
+            lambda low, high: _decided(max(-low, high) < EQUAL_WITHIN, max(low, -high) > EQUAL_WITHIN),
         )
     yield _fall_survives(scores[scores["graph"] == "kmst"])
+
+
+def _decided(shown: bool, ruled_out: bool) -> bool | None:
+    """An interval that is too wide to show the claim or to rule it out decides nothing."""
+    return bool(shown) if shown or ruled_out else None
 
 
 def _differences(frame: pd.DataFrame, key: str, value: str) -> pd.Series:
@@ -54,18 +59,18 @@ def _differences(frame: pd.DataFrame, key: str, value: str) -> pd.Series:
 
 
 def _judged(
-    name: str, claim: str, criterion: str, differences: pd.Series, holds: Callable[[float, float], bool]
+    name: str, claim: str, criterion: str, differences: pd.Series, holds: Callable[[float, float], bool | None]
 ) -> Claim:
     n = len(differences)
     if n < 2:
-        return Claim(name, claim, criterion, "This run has fewer than two pairs to compare.", Verdict.NOT_RUN)
+        return Claim(name, claim, criterion, "This run has fewer than two pairs to compare.", Verdict.NOT_TESTED)
     mean = differences.mean()
     margin = t.ppf(0.975, n - 1) * sem(differences)
     low, high = mean - margin, mean + margin
     sets = differences.index.unique("dataset")
     where = ", ".join(sets) if len(sets) <= 3 else f"{len(sets)} data sets"
     ours = f"Difference {mean:+.4f} ({low:+.4f} to {high:+.4f}), from {n} pairs on {where}"
-    return Claim(name, claim, criterion, ours, verdict(bool(holds(low, high))))
+    return Claim(name, claim, criterion, ours, verdict(holds(low, high)))
 
 
 def _fall_survives(kmst: pd.DataFrame) -> Claim:
@@ -74,7 +79,7 @@ def _fall_survives(kmst: pd.DataFrame) -> Claim:
         "The k-MST's fall at high k survives the correction of the original study's faults",
         f"In both modes, its mean sortedness at k = 51–110 is more than {SMALLEST_FALL} below that at 10–50",
         "This needs both modes, and values of k in both bands.",
-        Verdict.NOT_RUN,
+        Verdict.NOT_TESTED,
     )
     by_mode = {mode: kmst[kmst["mode"] == mode] for mode in MODES}
     means = {mode: (band_mean(runs, "10–50"), band_mean(runs, "51–110")) for mode, runs in by_mode.items()}

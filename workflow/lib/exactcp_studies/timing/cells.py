@@ -110,7 +110,9 @@ def time_cell(measure: Any, variant: str, problem: Problem, budgets: Budgets, se
         enough_seconds=budgets.enough,
         seed=seed,
     )
-    _time_batch(cell, predict, problem.X_test, deadline - perf_counter())
+    # The standard algorithm shares nothing among points, so a batch would only time them again.
+    if variant != "standard":
+        _time_batch(cell, predict, problem.X_test, deadline - perf_counter())
     return cell
 
 

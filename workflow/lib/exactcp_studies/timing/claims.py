@@ -1,8 +1,11 @@
 """The paper's claims on exactness and time, and ours on estimates, judged from the stored cells."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from exactcp_studies.claims import Claim, verdict
+from exactcp_studies.formats import format_seconds
 from exactcp_studies.labels import measure_label
 from exactcp_studies.timing.summary import estimate_errors, fitted_slope, series, summarise
 
@@ -14,19 +17,27 @@ LEAST_SIZE_FOR_SLOPES = 10_000
 DIVIDING_SLOPE = 1.5
 ORDER_OF_MAGNITUDE = 10
 ESTIMATE_TOLERANCE = 0.25
+# One cell in so many may miss that tolerance, since a busy moment can slow the sample or the point alone.
+CELLS_TO_A_MISS = 10
+# A busy machine only ever slows a cell, so one noisy repetition leaves this column as it is.
+QUICKEST = "seconds_per_point_min"
+ONE_REPETITION = "It needs two repetitions or more, to tell a slow cell from a busy moment."
 
 
 def timing_claims(cells: pd.DataFrame) -> list[Claim]:
     """Judge all four claims."""
     claimed = cells[cells["measure"].isin(CLAIMED)]
     summary = summarise(claimed)
-    return [exactness(claimed), linear_cost(summary), close_to_icp(summary), estimates_hold(cells)]
+    on_the_clock = [linear_cost(summary), close_to_icp(summary), estimates_hold(cells)]
+    if cells["repetition"].nunique() < 2:
+        on_the_clock = [replace(each, ours=ONE_REPETITION, verdict=verdict(None)) for each in on_the_clock]
+    return [exactness(claimed), *on_the_clock]
 
 
 def exactness(cells: pd.DataFrame) -> Claim:
     """Compare the two algorithms wherever the standard one finished a point."""
     compared = cells[cells["values_compared"] > 0]
-    ours, holds = "The standard algorithm finished no point.", None
+    ours, holds, finding = "The standard algorithm finished no point.", None, ""
     if len(compared):
         differing = compared["values_differing"].sum()
         measures = ", ".join(map(measure_label, compared["measure"].unique()))
@@ -35,12 +46,17 @@ def exactness(cells: pd.DataFrame) -> Claim:
             f"at n up to {compared['n'].max():,} ({measures})."
         )
         holds = bool(differing == 0)
+        finding = (
+            f"The fast algorithms {'agree with' if holds else 'differ from'} the standard one in "
+            f"{'all' if holds else f'{differing:,} of the'} {compared['values_compared'].sum():,} results compared."
+        )
     return Claim(
         name="optimized_is_exact",
         claim="Optimized full CP gives the results of standard full CP, the forest aside.",
         criterion="Equal p-values (regression: interval ends, to 1e-9) on each point that both finished.",
         ours=ours,
         verdict=verdict(holds),
+        finding=finding,
     )
 
 
@@ -53,7 +69,7 @@ def linear_cost(summary: pd.DataFrame) -> Claim:
         large = summary[summary["n"] >= largest / 10]
         for measure in large["measure"].unique():
             slopes[measure_label(measure)] = {
-                variant: fitted_slope(series(large, measure, variant)["seconds_per_point"])
+                variant: fitted_slope(series(large, measure, variant)[QUICKEST])
                 for variant in ("optimized", "standard")
             }
     table = pd.DataFrame(slopes).T
@@ -71,18 +87,31 @@ def linear_cost(summary: pd.DataFrame) -> Claim:
         claim="A point costs O(n) with optimized CP, and O(n²) or worse with standard CP, the forest aside.",
         criterion=(
             "For each measure, the slope of log time on log n over the last tenfold of sizes is below "
-            f"{DIVIDING_SLOPE} for optimized CP and above it for standard CP."
+            f"{DIVIDING_SLOPE} for optimized CP and above it for standard CP, by the quickest repetition of each."
         ),
         ours=ours,
         verdict=verdict(holds),
+        finding=_largest_knn_times(summary),
     )
+
+
+def _largest_knn_times(summary: pd.DataFrame) -> str:
+    standard, optimized = (series(summary, "knn", variant) for variant in ("standard", "optimized"))
+    both = standard["seconds_per_point"].dropna().index.intersection(optimized["seconds_per_point"].dropna().index)
+    if both.empty:
+        return ""
+    slow, fast = (
+        format_seconds(cell["seconds_per_point"], estimated=cell["status"] == "estimated")
+        for cell in (standard.loc[both.max()], optimized.loc[both.max()])
+    )
+    return f"With {both.max():,} examples, k-NN predicts a point in {fast}, where the standard algorithm takes {slow}."
 
 
 def close_to_icp(summary: pd.DataFrame) -> Claim:
     """Take each measure's worst ratio over all sizes."""
     worst = {}
     for measure in summary["measure"].unique():
-        optimized, icp = (series(summary, measure, name)["seconds_per_point"] for name in ("optimized", "icp"))
+        optimized, icp = (series(summary, measure, name)[QUICKEST] for name in ("optimized", "icp"))
         # Timing out where ICP finished counts against the claim.
         ratios = (optimized.fillna(float("inf")) / icp).dropna()
         if len(ratios):
@@ -95,7 +124,8 @@ def close_to_icp(summary: pd.DataFrame) -> Claim:
     return Claim(
         name="optimized_is_close_to_icp",
         claim="Optimized full CP predicts within an order of magnitude of ICP's time, the forest aside.",
-        criterion=f"One point at a time, it takes at most {ORDER_OF_MAGNITUDE}× ICP's time at every size.",
+        criterion=f"One point at a time, it takes at most {ORDER_OF_MAGNITUDE}× ICP's time at every size, "
+        "by the quickest repetition of each.",
         ours=ours,
         verdict=verdict(holds),
     )
@@ -104,18 +134,18 @@ def close_to_icp(summary: pd.DataFrame) -> Claim:
 def estimates_hold(cells: pd.DataFrame) -> Claim:
     """Check our own method of estimation."""
     errors = estimate_errors(cells)["relative_error"].abs()
-    ours, holds = "No cell has both an estimate and a measurement.", None
-    if len(errors):
+    ours, holds = f"Fewer than {CELLS_TO_A_MISS} cells have both an estimate and a measurement.", None
+    if len(errors) >= CELLS_TO_A_MISS:
         within = errors <= ESTIMATE_TOLERANCE
         ours = (
             f"{within.sum()} of {len(errors)} cells are within {ESTIMATE_TOLERANCE:.0%}; "
             f"median error {errors.median():.1%}, largest {errors.max():.1%}."
         )
-        holds = bool(within.all())
+        holds = bool((~within).sum() * CELLS_TO_A_MISS <= len(errors))
     return Claim(
         name="estimates_match_measurements",
         claim="Our own: a time scaled up from a sample of refits is close to the measured time.",
-        criterion=f"Within {ESTIMATE_TOLERANCE:.0%} in every cell that has both.",
+        criterion=f"Within {ESTIMATE_TOLERANCE:.0%} in all but one in {CELLS_TO_A_MISS} of the cells that have both.",
         ours=ours,
         verdict=verdict(holds),
     )

@@ -91,9 +91,7 @@ def _draw_variant(axes: Axes, times: pd.DataFrame, style: dict[str, Any], budget
     axes.plot(estimated.index, estimated["seconds_per_point"], **style | HOLLOW)
     timed_out = times.index[times["status"] == "timed_out"]
     axes.plot(timed_out, [budget_seconds] * len(timed_out), **style | TIMED_OUT)
-    # A batch saves the standard algorithm nothing, so its line would only blur the first.
-    if style is not STYLES["standard"]:
-        axes.plot(times.index, times["batch_seconds_per_point"], **style | BATCH)
+    axes.plot(times.index, times["batch_seconds_per_point"], **style | BATCH)
 
 
 def _draw_mean_and_range(axes: Axes, times: pd.DataFrame, column: str, style: dict[str, Any]) -> None:
