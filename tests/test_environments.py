@@ -11,8 +11,11 @@ from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from exactcp._version import VERSION
+
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+CORE = tomllib.loads((ROOT / "workflow/lib/pyproject.toml").read_text("utf-8"))["project"]
 LOCK = tomllib.loads((ROOT / "uv.lock").read_text("utf-8"))["package"]
 EXTRAS_OF = {"exactcp.yaml": [], "benchmark.yaml": ["peers"]}
 # Modules that are not named as their package, or that belong to another package's interface.
@@ -84,8 +87,8 @@ def test_lock_was_made_from_these_requirements():
     assert locked == {(each.name, frozenset(each.extras), each.specifier) for each in requirements}
 
 
-def imported_modules():
-    for path in (ROOT / "workflow").rglob("*.py"):
+def imported_modules(folder):
+    for path in (ROOT / folder).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -96,9 +99,20 @@ def imported_modules():
 def test_everything_imported_is_required():
     """Under --sdm conda the host's packages are a fallback, so a run would not show one that is missing."""
     required = {requirement.name for requirement in declared(["peers"])}
-    outside = set(imported_modules()) - sys.stdlib_module_names - {"exactcp", "exactcp_studies"}
+    outside = set(imported_modules("workflow")) - sys.stdlib_module_names - {"exactcp", "exactcp_studies"}
     assert {PROVIDED_BY.get(module, module) for module in outside} <= required
 
 
-def test_citation_names_this_version():
+def test_the_light_distribution_requires_just_what_the_library_imports():
+    outside = set(imported_modules("workflow/lib/exactcp")) - sys.stdlib_module_names - {"exactcp"}
+    assert {PROVIDED_BY.get(module, module) for module in outside} == {
+        Requirement(line).name for line in CORE["dependencies"]
+    }
+    assert set(CORE["dependencies"]) <= set(PROJECT["dependencies"])
+    assert all(CORE[key] == PROJECT[key] for key in ("requires-python", "scripts", "license"))
+    assert (ROOT / "workflow/lib/LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+
+
+def test_all_name_one_version():
+    assert CORE["version"] == PROJECT["version"] == VERSION
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == PROJECT["version"]

@@ -31,14 +31,14 @@ class Runner:
     checkout: Path = CHECKOUT
     environment: dict = field(default_factory=dict)
 
-    def start(self, *arguments):
+    def start(self, *arguments, cores=("--cores", "2")):
         files = [PRESETS / f"{name}.yaml" for name in self.presets]
         if self.config:
             # Out of sight of git, since the folder may be the checkout.
             files.append(self.folder / ".snakemake" / "test-settings.yaml")
             write_text(files[-1], yaml.safe_dump(self.config, sort_keys=False))
         command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", self.checkout / "Snakefile"]
-        command += ["--cores", "2", *(["--configfile", *files] if files else [])]
+        command += [*cores, *(["--configfile", *files] if files else [])]
         isolated = {"EXACTCP_DATA": "", "EXACTCP_CACHE": str(self.folder / "cache"), "no_proxy": "127.0.0.1"}
         return subprocess.Popen(
             command,
@@ -50,11 +50,16 @@ class Runner:
             start_new_session=True,
         )
 
-    def run(self, *arguments, succeeds=True):
-        process = self.start(*arguments)
+    def run(self, *arguments, succeeds=True, **options):
+        process = self.start(*arguments, **options)
         output = process.communicate()[0]
         assert (process.returncode == 0) == succeeds, output
         return output
+
+    def run_as_printed(self, option):
+        """Run the manual's command that has this option, with no cores added."""
+        manual = (CHECKOUT / "docs" / "configuration.md").read_text("utf-8")
+        return self.run(*re.search(f"`snakemake ({option}[^`]*)`", manual)[1].split(), cores=())
 
     def planned(self, *arguments):
         """Return the jobs that a run would start, as (rule, wildcards) pairs."""

@@ -42,3 +42,9 @@ def test_a_users_config_file_goes_on_top_of_the_preset(snakemake_sees, own):
 
 def test_slurm_selects_the_bundled_profile(snakemake_sees):
     assert str(ROOT / "workflow" / "profiles" / "slurm") in snakemake_sees("--slurm").profile
+
+
+def test_without_the_workflow_it_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setattr("exactcp._cli.reproduce.workflow_root", lambda: tmp_path)
+    with pytest.raises(SystemExit, match="pip uninstall exactcp-core"):
+        main(["reproduce"])

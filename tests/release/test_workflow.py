@@ -54,4 +54,6 @@ def test_the_tables_are_made_again_from_a_stored_run(tmp_path):
     Runner(tmp_path, settings(HERE / "run.yaml")).run("results/tables/comparison_efficiency.csv", *only_these)
     for name in "comparison_efficiency.csv", "comparison_regression.csv", "comparison_classes.csv":
         old, new = (pd.read_csv(folder / name) for folder in (released, results / "tables"))
+        # That p-value was wrong: it took the nearly constant widths of one split for a sample.
+        old = old.drop(columns="width_welch_p", errors="ignore")
         pd.testing.assert_frame_equal(new[old.columns], old)

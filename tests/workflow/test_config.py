@@ -14,3 +14,7 @@ def test_the_paper_preset_resolves_and_numbers_may_come_as_text(tmp_path):
     assert {"download", "predict_shard", "time_measure", "report"} <= {rule for rule, _ in jobs}
     assert {wildcards["shards"] for rule, wildcards in jobs if rule == "predict_shard"} == {"3"}
     assert len({wildcards["repetition"] for rule, wildcards in jobs if rule == "time_measure"}) == 5
+
+
+def test_unlocking_needs_no_cores(tmp_path):
+    assert "Unlocked" in Runner(tmp_path).run_as_printed("--unlock")

@@ -141,7 +141,8 @@ def test_a_killed_run_resumes_and_its_shards_merge_to_the_same_p_values(runner):
     finished = {path: path.stat().st_mtime_ns for path in runner.folder.rglob("shard-*-of-2.npz")}
     assert finished
 
-    sharded.run("--unlock")
+    assert "cannot be locked" in sharded.run("comparison", succeeds=False)
+    replace(sharded, config={}).run_as_printed("--unlock")
     assert "merge_shards" in sharded.run("comparison", "--rerun-incomplete")
     assert any(path.stat().st_mtime_ns == written for path, written in finished.items())
     np.testing.assert_equal(predictions(runner), before)

@@ -133,7 +133,7 @@ def test_a_change_to_one_measure_reruns_that_measure_alone():
     assert not rules & {"prepare_dataset", "make_timing_data", "simulate_bootstrap", "collect_sortedness"}
 
 
-def test_snakemakes_own_report_holds_the_results(tmp_path):
-    smoke().run("--report", tmp_path / "report.zip")
-    names = {Path(name).name for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
+def test_snakemakes_own_report_holds_the_results():
+    smoke().run_as_printed("--report")
+    names = {Path(name).name for name in zipfile.ZipFile(FOLDER / "report.zip").namelist()}
     assert {"claims.csv", "fig1_prediction_time.png", "calibration_digits.png"} <= names

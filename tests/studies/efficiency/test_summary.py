@@ -73,9 +73,9 @@ def test_the_sides_must_share_their_splits():
     [
         ([0.8, 0.9] * 3, 0.9, Verdict.CONFIRMED, Verdict.CONFIRMED),
         ([0.6, 1.3] * 3, 0.88, Verdict.NOT_CONFIRMED, Verdict.NOT_CONFIRMED),
-        ([0.5, 0.5], 0.9, Verdict.NOT_RUN, Verdict.NOT_RUN),
+        ([0.5, 0.5], 0.9, Verdict.NOT_TESTED, Verdict.NOT_TESTED),
     ],
 )
 def test_verdicts(ratios, coverage, smaller, covers):
     found = [claim.verdict for claim in claims(against_one_peer(ratios, coverage), seed=0)]
-    assert found == [Verdict.NOT_RUN, smaller, covers]
+    assert found == [Verdict.NOT_TESTED, smaller, covers]

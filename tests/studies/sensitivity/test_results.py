@@ -40,7 +40,7 @@ def verdicts(*arguments, **options):
 
 
 def test_each_mode_gets_its_own_verdicts():
-    assert verdicts(falls_when_published) == {
+    assert verdicts(falls_when_published, datasets="abcdefgh") == {
         "kmst_better_at_low_k_published": "confirmed",
         "kmst_worse_at_high_k_published": "confirmed",
         "equally_sensitive_published": "not confirmed",
@@ -51,18 +51,22 @@ def test_each_mode_gets_its_own_verdicts():
     }
 
 
+def test_an_interval_too_wide_to_decide_leaves_the_claim_untested():
+    assert verdicts(falls_when_published, datasets="ab")["equally_sensitive_published"] == "not tested"
+
+
 def test_a_fall_in_both_modes_survives():
     found = verdicts(lambda mode, graph, k: falls_when_published("published", graph, k))
     assert found["kmst_fall_survives_correction"] == "confirmed"
 
 
-def test_claims_without_evidence_are_not_run():
+def test_claims_without_evidence_are_not_tested():
     one_mode = verdicts(falls_when_published, modes=["published"])
-    assert {name for name, found in one_mode.items() if found != "not run"} == {
+    assert {name for name, found in one_mode.items() if found != "not tested"} == {
         name for name in one_mode if name.endswith("published")
     }
-    assert set(verdicts(lambda *_: np.nan).values()) == {"not run"}
-    assert set(verdicts(falls_when_published, datasets=[]).values()) == {"not run"}
+    assert set(verdicts(lambda *_: np.nan).values()) == {"not tested"}
+    assert set(verdicts(falls_when_published, datasets=[]).values()) == {"not tested"}
 
 
 def test_a_band_counts_each_k_and_each_data_set_once():

@@ -32,7 +32,8 @@ def run(measure, budgets=AMPLE, sizes=(10, 21)):
 def test_every_cell_is_measured_and_the_two_algorithms_agree(measure):
     cells = run(measure)
     assert cells["status"].tolist() == ["measured"] * 6
-    assert (cells[["points", "batch_points"]] == 3).all(axis=None)
+    assert (cells["points"] == 3).all()
+    assert cells["batch_points"].tolist() == [0, 3, 3] * 2
     assert cells["calibration_seconds"].notna().tolist() == [False, False, True] * 2
     assert (cells["refits_timed"] > 0).tolist() == [True, False, False] * 2
     assert cells.loc["optimized", "values_compared"].tolist() == [6, 6]

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter, _ArgumentGroup
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
+
+from exactcp._version import VERSION
 
 _PREDICT = """\
 Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
@@ -40,7 +41,7 @@ examples:
 def build_parser() -> ArgumentParser:
     """Return the parser of the command and its subcommands."""
     parser = ArgumentParser(prog="exactcp", description="Exact full conformal prediction.", allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"exactcp {version('exactcp')}")
+    parser.add_argument("--version", action="version", version=f"exactcp {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, description, epilog, add_options in [
         ("predict", "prediction sets or intervals for a table", _PREDICT, _PREDICT_EPILOG, _add_predict),

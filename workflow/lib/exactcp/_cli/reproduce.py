@@ -3,10 +3,15 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_NO_WORKFLOW = (
+    "exactcp: error: `reproduce` needs the workflow, which exactcp-core leaves out. Run `pip uninstall exactcp-core`, "
+    "then install exactcp: `pip install .` at the top of a clone, or the same git URL without `#subdirectory=...`."
+)
 
 
 def workflow_root() -> Path:
@@ -37,6 +42,8 @@ def snakemake_arguments(preset: str | None, slurm: bool, others: Sequence[str]) 
 
 def reproduce(preset: str | None, slurm: bool, others: Sequence[str]) -> NoReturn:
     """Become Snakemake, so that signals and the exit status are its own."""
+    if not (workflow_root() / "Snakefile").is_file() or find_spec("snakemake") is None:
+        sys.exit(_NO_WORKFLOW)
     # -P keeps the user's own files in this directory from shadowing modules.
     command = [sys.executable, "-P", "-m", "snakemake", *snakemake_arguments(preset, slurm, others)]
     os.execv(sys.executable, command)

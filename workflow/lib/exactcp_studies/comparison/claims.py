@@ -83,7 +83,7 @@ def _less_fuzzy_elsewhere(rows: pd.DataFrame) -> Claim:
     return Claim(
         "less_fuzzy_elsewhere",
         "Beyond the paper: full CP is less fuzzy than ICP on the other data sets and measures.",
-        f"One-sided Welch p < {_TEST_LEVEL} for every pair of data set and measure with {_ROWS_NEEDED} test rows or more.",
+        f"One-sided Welch p < {_TEST_LEVEL} for every data set and measure with {_ROWS_NEEDED} test rows or more.",
         f"Lower in {lower.sum()} of {len(rows)} pairs, significantly in {significant.sum()}."
         if len(rows)
         else "No other pair has so many test rows.",
@@ -101,8 +101,8 @@ def _valid(rows: pd.DataFrame) -> Claim:
     if chances:
         worst = rows.iloc[np.argmin(chances)]
         ours = (
-            f"The worst of {len(rows)} pairs: {dataset_label(worst.dataset)} with {measure_label(worst.measure)}, error "
-            f"{worst.cp_error:.4f} on {worst.n_test:,} rows (p = {format_number(min(chances), 2)})."
+            f"The worst of {len(rows)} pairs: {dataset_label(worst.dataset)} with {measure_label(worst.measure)}, "
+            f"error {worst.cp_error:.4f} on {worst.n_test:,} rows (p = {format_number(min(chances), 2)})."
         )
     return Claim(
         "valid_on_random_splits",
