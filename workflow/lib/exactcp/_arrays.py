@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and a way to sort rows."""
 
 from typing import Any
 
@@ -11,3 +11,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 # Rows to take exact distances between: float64, or uint8 on both sides.
 Points = NDArray[Any]
+
+
+def rows_as_bytes(X: Floats) -> NDArray[np.void]:
+    """View each row as one value, which sorts far faster than a row of numbers."""
+    return np.ascontiguousarray(X).view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()

@@ -1,5 +1,7 @@
-"""Checks of arguments, whose messages name the argument."""
+"""Checks of arguments, whose messages name the argument, and warnings that point at the caller."""
 
+import inspect
+import warnings
 from numbers import Integral, Real
 
 import numpy as np
@@ -25,9 +27,17 @@ def check_flag(name: str, value: object) -> None:
         raise ValueError(f"{name} must be True or False; got {value!r}.")
 
 
-def check_magnitude(name: str, values: Floats) -> None:
+def check_magnitude(name: str, values: Floats, advice_on_gaps: str = "") -> None:
     if values.min() >= -LARGEST and values.max() <= LARGEST:
         return
     if not np.isfinite(values).all():
-        raise ValueError(f"Input {name} contains NaN or infinity.")
+        raise ValueError(f"Input {name} contains NaN or infinity. {advice_on_gaps}".rstrip())
     raise ValueError(f"Input {name} has values beyond ±{LARGEST:g}, whose squares may overflow. Rescale it.")
+
+
+def warn(message: str) -> None:
+    """Warn at the nearest line outside the library."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("exactcp."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

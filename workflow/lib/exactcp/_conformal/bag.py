@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from exactcp._arrays import Bools
+import numpy as np
+
+from exactcp._arrays import Bools, Floats, Ints, rows_as_bytes
 
 
 class Bag(NamedTuple):
@@ -16,3 +18,26 @@ class Bag(NamedTuple):
     classes: Any = None  # the user's own label for each number
     names: Any = None  # the user's own names for the columns of X, if it had any
     categorical: Bools | None = None  # in a raw table, the columns whose numbers stand for categories
+
+
+class Joined:
+    """A bag of numbers with a test row in it, sorted so that nothing shows the order in which the examples came.
+
+    Whatever is computed from it is a function of the bag, rounding included. Equal examples are neighbours, so leaving
+    out one or the other gives the very same array, and they tie.
+    """
+
+    def __init__(self, bag: Bag, x: Floats) -> None:
+        rows = np.vstack([bag.X, x])
+        self.ranks = np.unique(rows_as_bytes(rows), return_inverse=True)[1]
+        self.bag = bag._replace(X=rows[np.argsort(self.ranks)])
+
+    def under(self, outcome: float) -> tuple[Bag, Ints]:
+        """Return the bag for this label or target, and the place in it of each example and, last, of the test row."""
+        y = np.append(self.bag.y, outcome)
+        order = np.lexsort([y, self.ranks])
+        return self.bag._replace(y=y[order]), np.argsort(order)
+
+
+def without(values: Any, i: int) -> Any:
+    return np.concatenate([values[:i], values[i + 1 :]])

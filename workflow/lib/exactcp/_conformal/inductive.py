@@ -1,40 +1,64 @@
-"""Inductive conformal prediction: a measure fitted on one part, and the sorted scores of another."""
+"""Inductive conformal prediction: a measure fitted on one part of the examples, and the scores of another."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import LineConsumer, Predictor, Scorer
-from exactcp._conformal.p_values import Ranking, Tally
+from exactcp._conformal.models import ClassificationModel, LineConsumer, LineModel, Predictor, Scorer
+from exactcp._conformal.p_values import Ranking, Tally, Tolerance
 from exactcp._conformal.regions import Lines
-from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
+from exactcp._conformal.stretches import Stretch
 
 
-class InductiveClassification:
-    def __init__(
-        self, measure: ClassificationMeasure, bag: Bag, scorer: Scorer, X: Floats, y: Ints, n_jobs: int
-    ) -> None:
-        self.scorer = scorer
-        self.tolerance = measure._tolerance(bag)
-        self.ranking = Ranking(scorer.own_scores(X, y, n_jobs), y, bag.n_classes, bag.mondrian, self.tolerance)
+class InductiveClassification(ClassificationModel):
+    def __init__(self, scorer: Scorer, calibration: Bag, own_scores: Floats, tolerance: Tolerance) -> None:
+        self.scorer, self.bag, self.own_scores, self.tolerance = scorer, calibration, own_scores, tolerance
+        self.ranking = self._ranking(slice(None))
 
-    def tally(self, X: Floats, n_jobs: int) -> Tally:
+    def _ranking(self, members: Ints | slice) -> Ranking:
+        bag = self.bag
+        return Ranking(self.own_scores[members], bag.y[members], bag.n_classes, bag.mondrian, self.tolerance)
+
+    def scores(self, X: Any, n_jobs: int) -> Iterator[Floats]:
+        others = np.broadcast_to(self.own_scores, (self.bag.n_classes, len(self.own_scores)))
+        return (np.column_stack([others, own]) for own in self.scorer.scores(X, n_jobs))
+
+    def predictions(self, X: Any, n_jobs: int) -> Iterator[list[Floats]]:
+        others = self.scorer.predictions(self.bag.X, n_jobs)
+        return ([np.vstack([others, own])] * self.bag.n_classes for own in self.scorer.predictions(X, n_jobs))
+
+    def tally(self, X: Any, n_jobs: int) -> Tally:
         return self.ranking.tally(self.scorer.scores(X, n_jobs))
 
+    def tally_among(self, X: Any, members: Ints | slice, n_jobs: int) -> Tally:
+        return self._ranking(members).tally(self.scorer.scores(X, n_jobs))
 
-class InductiveRegression:
-    def __init__(
-        self, measure: RegressionMeasure, bag: Bag, predictor: Predictor, X: Floats, y: Floats, n_jobs: int
-    ) -> None:
+
+class InductiveRegression(LineModel):
+    def __init__(self, predictor: Predictor, X: Any, y: Floats, n_jobs: int) -> None:
         self.predictor = predictor
-        self.targets = measure._targets(bag.y)
-        values = y - self.targets.offset
-        self.standing = np.sort(self.targets.padded(values, values - predictor.centred(X, n_jobs)))
+        self.targets = predictor.targets._replace(values=y - predictor.targets.offset)
+        self.residuals = self.targets.values - predictor.centred(X, n_jobs)
+        self.spreads = predictor.spreads(X, n_jobs)
+        self.ascending = np.sort(self.targets.padded(self.targets.values, self.residuals))
 
-    def predict(self, X: Floats, n_jobs: int) -> Floats:
+    def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.predictor.predict(X, n_jobs)
 
-    def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
-        none_move = np.zeros(len(X) + 1, dtype=np.intp)
+    def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
+        flat, own = np.zeros(len(self.residuals)), self.predictor.spreads(X, n_jobs)
+        for row, prediction in enumerate(self.predictor.centred(X, n_jobs)):
+            spreads = None if own is None or self.spreads is None else np.append(self.spreads, own[row])
+            yield [Stretch(prediction, self.residuals, flat, spreads)]
+
+    def lines(self, X: Any, consume: LineConsumer, n_jobs: int) -> None:
+        if self.spreads is not None:
+            for row, (stretch,) in enumerate(self.stretches(X, n_jobs)):
+                consume(np.array([row]), stretch.lines(self.targets))
+            return
         predictions = self.predictor.centred(X, n_jobs)
-        consume(np.arange(len(X)), Lines(self.targets, predictions, none_move, standing=self.standing))
+        none_move = np.zeros(len(predictions) + 1, dtype=np.intp)
+        consume(np.arange(len(predictions)), Lines(self.targets, predictions, none_move, standing=self.ascending))

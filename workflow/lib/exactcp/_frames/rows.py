@@ -1,0 +1,82 @@
+"""Counting, picking and joining rows, whether they are an array, a sparse matrix or a frame of any library."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from exactcp._arrays import Ints
+
+
+def _is_frame(X: Any) -> bool:
+    return nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
+
+
+def _wrapped(X: Any) -> Any:
+    return nw.from_native(X, eager_only=True, allow_series=True)
+
+
+def as_pandas(X: Any) -> Any:
+    """Return a frame or a series of polars or Arrow as one of pandas, and anything else as it is."""
+    return _wrapped(X).to_pandas() if _is_frame(X) and not isinstance(X, pd.DataFrame | pd.Series) else X
+
+
+def unmasked(values: Any) -> Any:
+    """Return a masked array, or a list of them, with a missing value in each masked place."""
+    if isinstance(values, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in values):
+        values = np.ma.array(values)
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    return np.where(values.mask, np.nan, values.data if values.dtype.kind in "biuf" else values.data.astype(object))
+
+
+def own_rows(X: Any) -> Any:
+    """Return a copy of rows of any kind, in a form that the other functions here take."""
+    if sparse.issparse(X):
+        return X.tocsr(copy=True)
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.reset_index(drop=True).copy()
+    if nw.dependencies.is_into_series(X):
+        return as_pandas(X)
+    if _is_frame(X):
+        return X
+    rows = np.array(X := unmasked(X))
+    if rows.ndim == 0:
+        raise ValueError(f"X must hold rows, as an array, a list or a frame does; got {X!r}.")
+    # NumPy would turn the numbers and gaps of a list into text.
+    return np.array(X, dtype=object) if rows.dtype.kind == "U" else rows
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0]
+
+
+def take_rows(X: Any, positions: Ints) -> Any:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.iloc[positions].reset_index(drop=True)
+    return _wrapped(X)[np.asarray(positions)].to_native() if _is_frame(X) else X[positions]
+
+
+def join_rows(first: Any, second: Any) -> Any:
+    """Return the rows of both, as the same kind of object as `first`."""
+    if sparse.issparse(first):
+        return sparse.vstack([first, type(first)(second)], format="csr")
+    if isinstance(first, pd.DataFrame):
+        return _join_pandas(first, pd.DataFrame(as_pandas(second)).set_axis(first.columns, axis=1))
+    if isinstance(first, pd.Series):
+        return pd.concat([first, pd.Series(second, name=first.name)], ignore_index=True)
+    if _is_frame(first):
+        joined = join_rows(as_pandas(first), second)
+        return nw.from_arrow(joined, backend=nw.get_native_namespace(first)).to_native()
+    return np.concatenate([first, second.toarray() if sparse.issparse(second) else np.asarray(second)])
+
+
+def _join_pandas(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    joined = pd.concat([first, second], ignore_index=True)
+    # Categories that differ come out as plain values.
+    lost = [name for name in first.select_dtypes("category") if joined[name].dtype != "category"]
+    return joined.astype(dict.fromkeys(lost, "category")) if lost else joined
