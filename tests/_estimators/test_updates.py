@@ -119,7 +119,7 @@ def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
         (lambda model: model.forget([1.5]), "indices must be whole"),
         (lambda model: model.forget([True] * 20), "indices must be whole"),
         (lambda model: model.forget(range(20)), "at least one must stay"),
-        (lambda model: model.forget(np.flatnonzero(model._y)), "ConformalAnomalyDetector"),
+        (lambda model: model.forget(np.flatnonzero(model._state.examples.y)), "ConformalAnomalyDetector"),
         (lambda model: model.fit([[1], [2]], [0, 0]), "ConformalAnomalyDetector"),
     ],
 )

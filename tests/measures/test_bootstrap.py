@@ -18,7 +18,7 @@ from exactcp.measures._samples import draw_samples
 def test_equals_a_plain_recomputation_from_the_same_samples(estimator, mondrian):
     X, y, X_test = examples(n=21)
     model = full(Bootstrap(estimator, 3), mondrian=mondrian, random_state=0).fit(X, y)
-    bag = model._model.bag
+    bag = model._state.model.slots
     samples = list(draw_samples(22, 3, bag.seed))
     for label, p in enumerate(model.predict_p(X_test[:1])[0]):
         rows, labels = np.vstack([bag.X, X_test[0]]), np.append(bag.y, label)
@@ -48,7 +48,7 @@ def test_a_seed_fixes_the_result_whatever_the_batch_threads_or_order(algorithm):
 def test_each_sample_is_fitted_once_for_each_row_and_label(monkeypatch):
     X, y, X_test = examples(n=40)
     model = full(Bootstrap(), random_state=0).fit(X, y)
-    with_test = sum(counts[-1] > 0 for counts in draw_samples(41, 10, model._seed))
+    with_test = sum(counts[-1] > 0 for counts in draw_samples(41, 10, model._state.settings.seed))
     fits, fit = [], DecisionTreeClassifier.fit
     monkeypatch.setattr(DecisionTreeClassifier, "fit", lambda *args, **kwargs: fits.append(1) or fit(*args, **kwargs))
     model.predict_p(X_test[:1])

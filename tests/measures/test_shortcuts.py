@@ -51,7 +51,7 @@ def assert_p_values(measure, X, y, mondrian=False):
     for row, label in [(0, 0), (1, 1), (2, y[N + 2])]:
         scores = joined_scores(measure, X[[*range(N), N + row]], np.append(y[:N], label))
         rivals = scores[:-1][y[:N] == label] if mondrian else scores[:-1]
-        low, _ = model._model.tolerance.band(scores[-1])
+        low, _ = model._state.model.tolerance.band(scores[-1])
         assert p[row, label] == ((rivals >= low).sum() + 1) / (len(rivals) + 1)
 
 

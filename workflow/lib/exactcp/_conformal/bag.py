@@ -41,3 +41,8 @@ class Joined:
 
 def without(values: Any, i: int) -> Any:
     return np.concatenate([values[:i], values[i + 1 :]])
+
+
+def in_canonical_order(bag: Bag) -> Bag:
+    order = np.lexsort([bag.y, np.unique(rows_as_bytes(bag.X), return_inverse=True)[1]])
+    return bag._replace(X=bag.X[order], y=bag.y[order])

@@ -24,5 +24,6 @@ class Refits(Sequence[Callable[[], object]]):
 
 def refits_of(estimator: Any, x: Floats) -> Sequence[Callable[[], object]]:
     """Return the refits that a fitted estimator makes to predict the row `x`: none, for most."""
-    refits = getattr(estimator._model, "refits", None)
-    return refits(estimator._encode(np.array(x, dtype=float, ndmin=2))[0]) if refits else ()
+    state = estimator._state
+    refits = getattr(state.model, "refits", None)
+    return refits(state.encoder(np.array(x, dtype=float, ndmin=2))[0]) if refits else ()

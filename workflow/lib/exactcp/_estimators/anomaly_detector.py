@@ -1,7 +1,7 @@
 """Full conformal anomaly detection."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
 from exactcp._conformal.standard import StandardClassification
-from exactcp._estimators.base import read_levels
+from exactcp._estimators.state import Settings
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.p_values import PValueEstimator
 from exactcp.measures import SimplifiedKNN
@@ -31,7 +31,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         `SimplifiedKNN` or `KDE`. None is ``SimplifiedKNN()``.
     confidence_level : float, default=0.95
         1 − ε, for `predict` and `decision_function`.
-    algorithm, smoothed, n_jobs, random_state
+    algorithm, smoothed, n_jobs, random_state, encode
         As for `FullConformalClassifier`.
 
     Attributes
@@ -51,7 +51,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
     """
 
     _default_measure = SimplifiedKNN
-    _standard_model = StandardClassification
+    __metadata_request__decision_function: ClassVar = {"groups": False}
 
     def __init__(
         self,
@@ -61,6 +61,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         smoothed: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
+        encode: bool = False,
     ) -> None:
         self.measure = measure
         self.confidence_level = confidence_level
@@ -68,60 +69,62 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         self.smoothed = smoothed
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.encode = encode
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Learn normal rows, in place of any earlier ones. `y` is ignored."""
-        with self._all_or_nothing():
-            self._fit(X, None)
-        return self
+    def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+        """Learn normal rows, in place of any earlier ones. With `groups`, false alarms are bounded in each group."""
+        return self._fit(X, None, groups)
 
-    def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
+    def partial_fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
         """Add normal rows after the present ones. The results are then those of a fresh fit on all."""
-        with self._all_or_nothing():
-            self._learn(X, None)
-        return self
+        return self._learn(X, None, groups)
+
+    def fit_predict(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Ints:
+        """Fit on the rows, and predict them. Each meets its own copy, so fewer are flagged than of new rows."""
+        return self.fit(X, groups=groups).predict(X, groups)
 
     @property
     def offset_(self) -> float:
-        self._check_ready()
+        self._fitted()
         return float(np.nextafter(significance(self.confidence_level), 1))
 
-    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None) -> Floats:
+    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
         """Return each row's p-value. `tau`, one number in [0, 1] for each row, smooths it."""
-        return self._evaluate(X, tau)[0][:, 0]
+        return self._p_values(X, tau, groups)[:, 0]
 
-    def score_samples(self, X: ArrayLike) -> Floats:
+    def score_samples(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return the p-values, under scikit-learn's name: the lower, the stranger."""
-        return self.predict_p(X)
+        return self.predict_p(X, groups=groups)
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return the p-values less `offset_`, which is negative for anomalies."""
-        return self.predict_p(X) - self.offset_
+        return self.predict_p(X, groups=groups) - self.offset_
 
-    def predict(self, X: ArrayLike) -> Ints:
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> Ints:
         """Return -1 for anomalies and +1 for other rows."""
-        margins = self.decision_function(X)
-        read_levels(self.confidence_level, self.n_examples_, "it flags little or nothing")
-        return np.where(margins < 0, -1, 1)
+        with self._asking(X, groups) as query:
+            query.levels(self.confidence_level, "it flags little or nothing")
+            return np.where(self._evaluate(query).p[:, 0] < self.offset_, -1, 1)
 
-    def predict_batch(self, X: ArrayLike, false_discovery_rate: float = 0.1) -> Ints:
+    def predict_batch(self, X: ArrayLike, false_discovery_rate: float = 0.1, groups: ArrayLike | None = None) -> Ints:
         """Return -1 and +1 so that, on average, at most `false_discovery_rate` of the flagged rows are normal.
 
         This is the Benjamini–Yekutieli procedure, which holds however the p-values depend on each other.
         """
         if not isinstance(false_discovery_rate, Real) or not 0 < false_discovery_rate < 1:
             raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
-        return np.where(false_discovery_control(self.predict_p(X), method="by") <= false_discovery_rate, -1, 1)
+        adjusted = false_discovery_control(self.predict_p(X, groups=groups), method="by")
+        return np.where(adjusted <= false_discovery_rate, -1, 1)
 
-    def _take_settings(self) -> None:
-        super()._take_settings()
+    def _settings(self) -> Settings:
+        settings = super()._settings()
         significance(self.confidence_level)
-        if self.measure_._needs_two_classes:
+        if settings.measure._needs_two_classes:
             raise ValueError(f"measure must work with one class, as SimplifiedKNN and KDE do; got {self.measure!r}.")
+        return settings
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Ints:
         return np.zeros(n_rows, dtype=np.intp)
 
-    def _make_bag(self, points: Floats, y: Ints) -> Bag:
-        self._compared = np.array([len(y)])
-        return Bag(points, y, n_classes=1, seed=self._seed)
+    def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
+        return bag._replace(n_classes=1, classes=np.arange(1))

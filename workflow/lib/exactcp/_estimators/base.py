@@ -1,37 +1,43 @@
-"""What all estimators share: the measure, threads, checked input and all-or-nothing fitting."""
+"""What all estimators share: settings, checked input, and a fitted state that is swapped whole."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral
+from threading import RLock
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state, column_or_1d
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
 
-from exactcp._arrays import Floats
-from exactcp._checks import check_flag, check_magnitude
+from exactcp._checks import check_flag, warn
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.levels import exact_significance, examples_needed
-from exactcp._jit.threads import one_blas_thread
-from exactcp.measures._base import Encoder, Measure
+from exactcp._estimators.groups import group_numbers, read_groups
+from exactcp._estimators.labels import read_column
+from exactcp._estimators.query import Query
+from exactcp._estimators.state import Examples, Settings, State
+from exactcp._frames.columns import Columns, Reads
+from exactcp._frames.rows import count_rows
+from exactcp._jit.threads import count_threads, one_blas_thread
+from exactcp.measures._base import Measure
 
-Levels = float | ArrayLike
+# Kept beside the estimators and not in them, since a lock can be neither copied nor pickled.
+_WRITERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 class ConformalEstimator(BaseEstimator):
     _default_measure: ClassVar[type[Measure]]
+    # Unless they are requested, groups that a router passes on are for its splitter alone.
+    __metadata_request__fit: ClassVar = {"groups": False}
+    __metadata_request__predict: ClassVar = {"groups": False}
 
     measure: Any
     n_jobs: int | None
     random_state: Any
-    measure_: Any
-    _encode: Encoder
-    _model: Any
+    encode: bool
+    _state: State
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the measure, such as ``measure__k``, also reach the default measure."""
@@ -40,112 +46,120 @@ class ConformalEstimator(BaseEstimator):
         return super().set_params(**params)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_encode")
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        reads = _reads(self.measure, self.encode)
+        tags.input_tags.allow_nan = tags.input_tags.string = reads != "numbers"
+        tags.input_tags.sparse = reads == "anything"
+        return tags
+
+    @property
+    def measure_(self) -> Any:
+        return self._fitted().settings.measure
+
+    @property
+    def n_features_in_(self) -> int:
+        return _known(self._fitted().columns.count, "n_features_in_")
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return _known(self._fitted().columns.names, "feature_names_in_")
+
+    def _fitted(self) -> State:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self._state
+
+    @property
+    def _threads(self) -> int:
+        return count_threads(self.n_jobs)
 
     @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """Undo a fit or an update that fails. Models are never changed in place, so a shallow copy is enough."""
-        before = self.__dict__.copy()
-        try:
-            with one_blas_thread():
-                yield
-        except BaseException:
-            self.__dict__ = before
-            raise
+    def _writing(self) -> Iterator[None]:
+        """Let writers take turns. Each ends by assigning `_state`, so one that fails has changed nothing."""
+        with _WRITERS.setdefault(self, RLock()), one_blas_thread():
+            yield
 
-    def _take_settings(self) -> None:
+    @contextmanager
+    def _asking(self, X: Any, groups: Any, groups_matter: bool = True) -> Iterator[Query]:
+        state = self._fitted()
+        if state.model is None:
+            raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
+        if groups is None and state.groups is not None and groups_matter:
+            raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
+        with one_blas_thread():
+            yield Query(state, state.encoder(state.columns.read(X, type(self).__name__)), groups, self._threads)
+
+    def _settings(self) -> Settings:
         measure = self._default_measure() if self.measure is None else self.measure
         task = self._default_measure.task
         if not isinstance(measure, Measure) or measure.task != task:
             raise ValueError(f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}.")
-        self.measure_ = clone(measure)
-        self.measure_._check()
-        for flag in ("mondrian", "smoothed"):
+        measure = clone(measure)
+        measure._check()
+        count_threads(self.n_jobs)
+        for flag in ("mondrian", "smoothed", "encode"):
             check_flag(flag, getattr(self, flag, False))
-        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return Settings(
+            measure,
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
+            algorithm=getattr(self, "algorithm", "optimized"),
+            mondrian=bool(getattr(self, "mondrian", False)),
+            # A measure that reads raw tables needs no encoding.
+            encode=bool(self.encode) and measure._reads != "table",
+            target_transform=getattr(self, "target_transform", None),
+        )
 
-    @property
-    def _threads(self) -> int:
-        if self.n_jobs is None:
-            return 1
-        if not isinstance(self.n_jobs, Integral) or self.n_jobs == 0:
-            raise ValueError(f"n_jobs must be None, a number of threads or -1 for all cores; got {self.n_jobs!r}.")
-        return effective_n_jobs(self.n_jobs)
+    def _first_examples(self, settings: Settings, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
+        columns, rows = Columns.of(X, _reads(settings.measure, settings.encode), type(self).__name__)
+        return columns, self._examples(rows, y, groups)
 
-    def _rows(self, X: ArrayLike, reset: bool = False, copy: bool = False) -> Floats:
-        """Return X as a float64 array. Compiled loops want it C-ordered and writeable, but never write to it."""
-        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and len(X) > 0
-        # scikit-learn's checks take longer than the prediction of a row, and pass such an array anyway.
-        if reset or not is_plain or X.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_"):  # type: ignore[union-attr]
-            self._check_column_order(X, reset)
-            checked = validate_data(self, X, reset=reset, dtype=np.float64, ensure_min_samples=0)
-        else:
-            checked = X
-        if len(checked) == 0:
-            raise ValueError("X has no rows.")
-        check_magnitude("X", checked)
-        return np.array(checked, order="C") if copy else np.require(checked, requirements=["C", "W", "A"])
+    def _more_examples(self, state: State, X: Any, y: Any, groups: Any) -> Examples:
+        return self._examples(state.columns.read(X, type(self).__name__), y, groups)
 
-    def _check_column_order(self, X: Any, reset: bool) -> None:
-        given, fitted = list(getattr(X, "columns", ())), list(getattr(self, "feature_names_in_", ()))
-        if not reset and given != fitted and set(given) == set(fitted) and len(given) == len(fitted):
-            raise ValueError(
-                "The feature names should match those that were passed during fit.\n"
-                "Feature names must be in the same order as they were in fit.\n"
-                f"Expected {fitted}, got {given}."
-            )
+    def _examples(self, rows: Any, y: Any, groups: Any) -> Examples:
+        n = count_rows(rows)
+        return Examples(rows, self._read_targets(y, n), None if groups is None else group_numbers(read_groups(groups, n)))
 
     def _column(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        column = column_or_1d(y, warn=True)
+        column = read_column(y)
         if len(column) != n_rows:
             raise ValueError(f"X and y have inconsistent numbers of samples: X has {n_rows} rows and y {len(column)}.")
         return column
 
-    def _points(self, X: ArrayLike) -> Floats:
-        """Return rows to predict, as the measure sees them."""
-        self._check_ready()
-        return self._encode(self._rows(X))
+    def _bag(self, settings: Settings, columns: Columns, examples: Examples, declared: Any = None) -> Bag:
+        bag = Bag(examples.X, examples.y, 0, settings.mondrian, settings.seed, None, columns.names, columns.categorical)
+        return self._with_outcomes(bag, settings, declared)
 
-    def _check_ready(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-
-    def _encoded(self, X: Floats) -> Floats:
-        """Fit the measure's encoder on the training rows, and return them encoded."""
-        self.measure_._check_size(len(X), 1)
-        self._encode = self.measure_._encoder(X)
-        points = self._encode(X)
-        self.measure_._check_size(*points.shape)
-        return points
+    def _advise(self, state: State) -> None:
+        if advice := state.settings.measure._advice(state.bag):
+            warn(advice)
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:
         """Return y checked, as an array of the estimator's own."""
         raise NotImplementedError
 
-    def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
-        """Return the bag of these examples, and note what follows from it, such as the classes."""
+    def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
+        """Turn the user's labels or targets in a bag into those that a measure sees."""
         raise NotImplementedError
 
-
-def read_levels(confidence_level: Levels, n_scores: int, outcome: str, examples: str = "examples") -> list[float]:
-    """Return one level or several as a list, and warn of any that `n_scores` scores are too few for."""
-    levels: list[Any] = list(confidence_level) if np.ndim(confidence_level) == 1 else [confidence_level]  # type: ignore[arg-type]
-    if not levels:
-        raise ValueError("confidence_level must hold at least one level.")
-    for level in levels:
-        exact_significance(level)
-    needed = examples_needed(max(levels))
-    if n_scores < needed:
-        warnings.warn(
-            f"confidence_level={max(levels)} needs at least {needed} {examples}, but there are {n_scores}, "
-            f"so {outcome}.",
-            stacklevel=4,
-        )
-    return levels
+    def _check_compared(self, settings: Settings, bag: Bag) -> None:
+        """Raise ValueError where the measure cannot rank a test row among these examples."""
 
 
-def by_level(results: list[Any], confidence_level: Levels) -> Any:
-    """Return the result of the one level, or those of several along a last axis."""
-    return np.stack(results, axis=-1) if np.ndim(confidence_level) else results[0]
+def _reads(measure: Any, encode: bool) -> Reads:
+    return "table" if encode else getattr(measure, "_reads", "numbers")
+
+
+def _known(value: Any, name: str) -> Any:
+    if value is None:
+        raise AttributeError(f"The rows that this estimator was fitted on give it no {name}.")
+    return value
+
+
+def compared_labels(bag: Bag) -> np.ndarray:
+    return bag.y if bag.n_classes else np.zeros(len(bag.y), dtype=np.int8)

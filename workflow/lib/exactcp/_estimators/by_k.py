@@ -63,16 +63,16 @@ def p_values_by_k(
     widest = measures[int(np.argmax(ks))]
     # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
     checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
-    bag, points, threads = checked._bag, checked._points(X_test), checked._threads
-    p = np.empty((len(ks), len(points), bag.n_classes))
-    with one_blas_thread():
+    with checked._asking(X_test, None) as query:
+        bag, points, threads = query.state.bag, query.points, query.n_jobs
+        p = np.empty((len(ks), len(points), bag.n_classes))
         search, length = widest._search(bag), widest._list_length(bag)
         lists = search.of_members(length, widest._n_lists, threads).distances
         models = [FullNearness(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
 
         def count(found: Found) -> None:
             for position, model in enumerate(models):
-                p[position, found.queries] = p_values(model.count(found), checked._compared)
+                p[position, found.queries] = p_values(model.count(found), query.counts[0])
 
         search.nearest(points, length, count, threads, lists[:, :, -1].max(axis=0))
     return p

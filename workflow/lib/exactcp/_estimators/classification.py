@@ -1,18 +1,23 @@
 """What both conformal classifiers predict."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Bools, Floats
+from exactcp._checks import warn
+from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import in_set
-from exactcp._conformal.p_values import best_labels
-from exactcp._estimators.base import Levels, by_level, read_levels
-from exactcp._estimators.labels import check_labels
-from exactcp._estimators.p_values import PValueEstimator
+from exactcp._conformal.p_values import Tally
+from exactcp._estimators.labels import check_labels, distinct_labels, number_labels
+from exactcp._estimators.p_values import Evaluation, PValueEstimator
+from exactcp._estimators.query import Levels, Query, by_level
+from exactcp._estimators.state import Settings
 from exactcp.measures import KNN
+
+_TIE_REMEDY = "Choose a measure whose scores are finer, such as Auto, or break the ties with smoothed=True."
 
 
 class Prediction(NamedTuple):
@@ -33,64 +38,82 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
     _default_measure = KNN
 
     mondrian: bool
-    classes_: np.ndarray
 
-    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None) -> Floats:
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().bag.classes
+
+    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
         """Return the p-values, of shape (rows, classes) with columns as in `classes_`.
 
         `tau`, one number in [0, 1] for each row, smooths them with the caller's own random numbers.
         """
-        return self._evaluate(X, tau)[0]
+        return self._p_values(X, tau, groups)
 
-    def predict_set(self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False) -> Bools:
+    def predict_set(
+        self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False, groups: ArrayLike | None = None
+    ) -> Bools:
         """Return where p > 1 − `confidence_level`, of shape (rows, classes). A list of levels adds a last axis.
 
         A set is empty where a row fits no class. With `non_empty` it holds the predicted label instead.
         """
-        return self._predict_all(X, confidence_level, non_empty).set
+        return self.predict_all(X, confidence_level, non_empty, groups).set
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> np.ndarray:
         """Return the label of the largest p-value. Among equal p-values, the least strange label wins."""
-        best = self._best(X)[1]
-        return self.classes_[best]
+        with self._asking(X, groups, groups_matter=False) as query:
+            return query.state.bag.classes[self._ranked(query).best]
 
-    def predict_confidence(self, X: ArrayLike) -> Floats:
+    def predict_confidence(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return 1 − the second largest p-value: the highest level at which a set holds one label at most."""
-        return _confidence(self.predict_p(X))
+        with self._asking(X, groups) as query:
+            return _confidence(self._ranked(query).p)
 
-    def predict_credibility(self, X: ArrayLike) -> Floats:
+    def predict_credibility(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return the largest p-value. A low one marks a row unlike any class."""
-        return self.predict_p(X).max(axis=1)
+        with self._asking(X, groups) as query:
+            return self._ranked(query).p.max(axis=1)
 
-    def predict_all(self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False) -> Prediction:
+    def predict_all(
+        self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False, groups: ArrayLike | None = None
+    ) -> Prediction:
         """Return the named tuple (label, set, p, confidence, credibility), for the cost of one of them."""
-        return self._predict_all(X, confidence_level, non_empty)
-
-    def _predict_all(self, X: ArrayLike, confidence_level: Levels, non_empty: bool) -> Prediction:
-        self._check_ready()
-        examples = "examples of each class" if self.mondrian else "examples"
-        levels = read_levels(confidence_level, self._compared.min(), "it rules out little or nothing", examples)
-        p, best = self._best(X)
+        with self._asking(X, groups) as query:
+            levels = query.levels(confidence_level, "it rules out little or nothing")
+            p, best, tally = self._evaluate(query)
         sets = [in_set(p, level) for level in levels]
+        _warn_of_ties(query, tally, sets[int(np.argmax(levels))], max(levels))
         if non_empty:
             for members in sets:
                 members[np.arange(len(p)), best] = True
-        return Prediction(self.classes_[best], by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
+        labels = query.state.bag.classes[best]
+        return Prediction(labels, by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
 
-    def _best(self, X: ArrayLike) -> tuple[Floats, Ints]:
-        p, tally = self._evaluate(X)
-        return p, best_labels(p, tally.scores, self._model.tolerance)
+    def _ranked(self, query: Query) -> Evaluation:
+        query.warn_below(1, "Ranking labels by their p-values", "a label with none to compare with has p = 1")
+        return self._evaluate(query)
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:
         return check_labels(self._column(y, n_rows))
 
-    def _compare_with(self, labels: Ints) -> None:
-        """Note the numbered labels of the examples whose scores test scores are compared with."""
-        n_classes = len(self.classes_)
-        if n_classes < 2 and self.measure_._needs_two_classes:
+    def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
+        classes = distinct_labels(bag.y) if declared is None else distinct_labels(bag.y, declared)
+        return bag._replace(y=number_labels(bag.y, classes), n_classes=len(classes), classes=classes)
+
+    def _check_compared(self, settings: Settings, bag: Bag) -> None:
+        if bag.n_classes < 2 and settings.measure._needs_two_classes:
             raise ValueError(
-                f"{type(self.measure_).__name__} needs two classes or more, but y has one class. "
+                f"{type(settings.measure).__name__} needs two classes or more, but y has one class. "
                 "To find rows unlike a single class, use ConformalAnomalyDetector."
             )
-        counts = np.bincount(labels, minlength=n_classes)
-        self._compared = counts if self.mondrian else np.full(n_classes, len(labels))
+
+
+def _warn_of_ties(query: Query, tally: Tally, sets: Bools, level: float) -> None:
+    """Warn where so many examples share the highest score that even the strangest label stays in."""
+    held_by_ties = sets & (tally.above == 0) & ~in_set(1 / (query.counts[query.group] + 1), level)
+    if sets.shape[1] > 1 and sets.all(axis=1).mean() >= 0.9 and held_by_ties.any():
+        measure = query.state.settings.measure
+        warn(
+            f"The scores of {type(measure).__name__} tie so often that confidence_level={level} rules out next to "
+            f"nothing. {measure._tie_remedy or _TIE_REMEDY}"
+        )

@@ -4,33 +4,43 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from exactcp._arrays import Floats, Ints
-from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.base import ConformalEstimator, compared_labels
+from exactcp._estimators.fitting import Fit, fit_full
+from exactcp._estimators.state import Examples, Settings, State
+from exactcp._frames.columns import Columns
 
 
 class FullEstimator(ConformalEstimator):
-    _standard_model: ClassVar[Any]
+    __metadata_request__partial_fit: ClassVar = {"groups": False}
 
     algorithm: str
 
-    def _fit(self, X: ArrayLike, y: ArrayLike | None) -> None:
+    @property
+    def n_examples_(self) -> int:
+        return len(self._fitted().examples.y)
+
+    def _fit(self, X: Any, y: Any, groups: Any, declared: Any = None) -> Self:
         if self.algorithm not in ("optimized", "standard"):
             raise ValueError(f"algorithm must be 'optimized' or 'standard'; got {self.algorithm!r}.")
-        self._take_settings()
-        rows = self._rows(X, reset=True, copy=True)
-        self._become(rows, self._read_targets(y, len(rows)), None)
+        with self._writing():
+            settings = self._settings()
+            state = self._state_of(settings, *self._first_examples(settings, X, y, groups), declared)
+            self._advise(state)
+            self._state = state
+        return self
 
-    def _learn(self, X: ArrayLike, y: ArrayLike | None) -> None:
-        if not self.__sklearn_is_fitted__():
-            self._fit(X, y)
-            return
-        rows = self._rows(X)
-        # Encoding the new rows alone lets an error name the row as the caller counts it.
-        self._encode(rows)
-        targets = self._joined(self._y, self._read_targets(y, len(rows)))
-        self._become(np.concatenate([self._X, rows]), targets, np.arange(len(self._X)))
+    def _learn(self, X: Any, y: Any, groups: Any, declared: Any = None) -> Self:
+        with self._writing():
+            if not self.__sklearn_is_fitted__():
+                return self._fit(X, y, groups, declared)
+            state = self._state
+            old, new = state.examples, self._more_examples(state, X, y, groups)
+            # Encoding the new rows alone lets an error name the row as the caller counts it.
+            state.encoder(new.X)
+            examples = old.followed_by(new, self._joined(old.y, new.y))
+            self._update(examples, np.arange(len(old.y)), state.declared if declared is None else declared)
+        return self
 
     def _joined(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return np.concatenate([old, new])
@@ -43,33 +53,36 @@ class FullEstimator(ConformalEstimator):
         indices : int or array-like of int
             Positions in the current training order, from 0. Later examples move up.
         """
-        check_is_fitted(self)
-        positions, n = np.atleast_1d(indices), len(self._X)
-        if positions.size == 0:
-            return self
-        if positions.ndim != 1 or positions.dtype.kind not in "iu":
-            raise ValueError(f"indices must be whole numbers: positions in the training order; got {indices!r}.")
-        if positions.min() < 0 or positions.max() >= n:
-            raise ValueError(f"indices must lie from 0 to {n - 1}; got {positions.min()} to {positions.max()}.")
-        kept = np.delete(np.arange(n), positions)
-        if len(kept) == 0:
-            raise ValueError("indices name every example, but at least one must stay.")
-        with self._all_or_nothing():
-            self._become(self._X.take(kept, axis=0), self._y[kept], kept)
+        with self._writing():
+            positions, n = np.atleast_1d(indices), self.n_examples_
+            if positions.size == 0:
+                return self
+            if positions.ndim != 1 or positions.dtype.kind not in "iu":
+                raise ValueError(f"indices must be whole numbers: positions in the training order; got {indices!r}.")
+            if positions.min() < 0 or positions.max() >= n:
+                raise ValueError(f"indices must lie from 0 to {n - 1}; got {positions.min()} to {positions.max()}.")
+            kept = np.delete(np.arange(n), positions)
+            if len(kept) == 0:
+                raise ValueError("indices name every example, but at least one must stay.")
+            self._update(self._state.examples.take(kept), kept, self._state.declared)
         return self
 
-    def _become(self, X: Floats, y: np.ndarray, kept: Ints | None) -> None:
-        """Make these the examples. They start with the present ones at `kept`, unless that is None."""
-        points = self._encoded(X)
-        bag = self._make_bag(points, y)
-        # A transformer that learns from the rows has just moved every point, which no update can follow.
-        if kept is not None and (points is X or np.array_equal(points[: len(kept)], self._bag.X[kept])):
-            self._model = self._model.updated(bag, kept, self._threads)
-        elif self.algorithm == "standard":
-            self._model = self._standard_model(self.measure_, bag)
-        else:
-            self._model = self.measure_._optimized(bag, self._threads)
-        self._X: Floats = X
-        self._y: np.ndarray = y
-        self._bag: Any = bag
-        self.n_examples_ = len(X)
+    def _update(self, examples: Examples, kept: np.ndarray, declared: Any) -> None:
+        """Make these the examples. They start with the present ones at `kept`."""
+        old = self._state
+        previous = Fit(old.encoder, old.bag, old.model)
+        self._state = self._state_of(old.settings, old.columns, examples, declared, previous, kept)
+
+    def _state_of(
+        self,
+        settings: Settings,
+        columns: Columns,
+        examples: Examples,
+        declared: Any,
+        previous: Fit | None = None,
+        kept: Any = None,
+    ) -> State:
+        bag = self._bag(settings, columns, examples, declared)
+        self._check_compared(settings, bag)
+        fit = fit_full(settings, bag, self._threads, previous, kept)
+        return State(settings, columns, examples, *fit, compared_labels(bag), examples.groups, declared)

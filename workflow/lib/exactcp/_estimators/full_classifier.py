@@ -10,7 +10,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.standard import StandardClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full import FullEstimator
-from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, number_labels
+from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, read_column
 
 
 class FullConformalClassifier(ConformalClassifier, FullEstimator):
@@ -34,7 +34,10 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     n_jobs : int, default=None
         The number of threads: None is one, and -1 is all cores. The standard algorithm uses processes.
     random_state : int, RandomState or None, default=None
-        Seeds τ and the samples of `Bootstrap`.
+        Seeds τ and the random choices of the measure.
+    encode : bool, default=False
+        Take a raw table: scale its numbers, fill and mark its gaps, and give each category a column. All of that is
+        learnt with the test row in the bag, so the guarantee stays exact.
 
     Attributes
     ----------
@@ -53,7 +56,6 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     array([[ True, False, False]])
     """
 
-    _standard_model = StandardClassification
     _joined = staticmethod(join_labels)  # type: ignore[assignment]
 
     def __init__(
@@ -64,6 +66,7 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         smoothed: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
+        encode: bool = False,
     ) -> None:
         self.measure = measure
         self.algorithm = algorithm
@@ -71,27 +74,22 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         self.smoothed = smoothed
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.encode = encode
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn the examples, in place of any earlier ones."""
-        with self._all_or_nothing():
-            self._declared = np.empty(0)
-            self._fit(X, y)
-        return self
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the examples, in place of any earlier ones. With `groups`, the level holds within each group."""
+        return self._fit(X, y, groups)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Add examples after the present ones. The results are then those of a fresh fit on all.
 
         New labels may come at any time. Those in `classes` keep a column even while no example has them.
         """
-        with self._all_or_nothing():
-            declared = np.empty(0) if classes is None else check_labels(np.ravel(classes))
-            self._declared = distinct_labels(getattr(self, "_declared", np.empty(0)), declared)
-            self._learn(X, y)
-        return self
-
-    def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
-        self.classes_ = distinct_labels(y, self._declared)
-        labels = number_labels(y, self.classes_)
-        self._compare_with(labels)
-        return Bag(points, labels, len(self.classes_), bool(self.mondrian), self._seed)
+        if classes is None:
+            return self._learn(X, y, groups)
+        declared = check_labels(read_column(np.ravel(classes) if np.ndim(classes) != 1 else classes))
+        with self._writing():
+            earlier = self._state.declared if self.__sklearn_is_fitted__() else None
+            return self._learn(X, y, groups, declared if earlier is None else distinct_labels(earlier, declared))

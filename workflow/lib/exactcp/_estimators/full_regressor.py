@@ -21,10 +21,12 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     ----------
     measure : measure, default=None
         A regression measure from `exactcp.measures`. None is ``KNNResidual()``.
-    algorithm, n_jobs
+    algorithm, n_jobs, encode
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None
-        For measures that draw random numbers. The built-in regression measures draw none.
+        Seeds the random choices of the measure.
+    target_transform : {None, "log"}, default=None
+        With "log", the measure works on the logarithm of a positive target. Results are in the target's own units.
 
     Attributes
     ----------
@@ -41,32 +43,26 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     array([[111., 307.]])
     """
 
-    _standard_model = StandardRegression
-
     def __init__(
         self,
         measure: Any = None,
         algorithm: str = "optimized",
         n_jobs: int | None = None,
         random_state: Any = None,
+        encode: bool = False,
+        target_transform: str | None = None,
     ) -> None:
         self.measure = measure
         self.algorithm = algorithm
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.encode = encode
+        self.target_transform = target_transform
 
-    @property
-    def _n_scores(self) -> int:
-        return self.n_examples_
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn the examples, in place of any earlier ones. With `groups`, the level holds within each group."""
+        return self._fit(X, y, groups)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn the examples, in place of any earlier ones."""
-        with self._all_or_nothing():
-            self._fit(X, y)
-        return self
-
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Add examples after the present ones. The results are then those of a fresh fit on all."""
-        with self._all_or_nothing():
-            self._learn(X, y)
-        return self
+        return self._learn(X, y, groups)

@@ -1,44 +1,49 @@
 """Fitting and calibrating, as the two inductive estimators share them."""
 
+from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
-from exactcp._arrays import Floats
-from exactcp._estimators.base import ConformalEstimator
+from exactcp._conformal.bag import Bag
+from exactcp._estimators.base import ConformalEstimator, compared_labels
+from exactcp._estimators.fitting import EncodedAsFitted, to_points
+from exactcp._estimators.state import Examples, Settings, State
+from exactcp._frames.columns import Columns
 
 
 class InductiveEstimator(ConformalEstimator):
-    _calibrated_model: ClassVar[Any]
-
     calibration_size: float | int | None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all."""
-        with self._all_or_nothing():
-            self._take_settings()
-            rows = self._rows(X, reset=True)
-            targets = self._read_targets(y, len(rows))
-            held_out = self._calibration_count(len(rows))
-            order = np.random.default_rng(self._seed).permutation(len(rows))
-            calibration, fitting = np.sort(order[:held_out]), np.sort(order[held_out:])
-            self._y, self._model = targets[fitting], None
-            self._fit_measure(self._encoded(rows[fitting]), targets)
-            self.n_calibration_ = 0
-            if held_out:
-                self._calibrate(rows[calibration], targets[calibration])
+    @property
+    def n_calibration_(self) -> int:
+        compared = self._fitted().compared
+        return 0 if compared is None else len(compared)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all.
+
+        With `groups`, one value for each row, the level holds within each group.
+        """
+        with self._writing():
+            settings = self._settings()
+            columns, examples = self._first_examples(settings, X, y, groups)
+            held_out = self._calibration_count(len(examples.y))
+            order = np.random.default_rng(settings.seed).permutation(len(examples.y))
+            state = self._uncalibrated(settings, columns, examples.take(np.sort(order[held_out:])), examples.y)
+            self._advise(state)
+            self._state = self._calibrated(state, examples.take(np.sort(order[:held_out]))) if held_out else state
         return self
 
-    def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def calibrate(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score calibration examples, which must be none of those fitted on. They replace any earlier ones."""
-        check_is_fitted(self)
-        with self._all_or_nothing():
-            rows = self._rows(X)
-            self._calibrate(rows, self._read_targets(y, len(rows)))
+        with self._writing():
+            state = self._fitted()
+            examples = self._more_examples(state, X, y, groups)
+            # Taking all rows copies them, so that the caller's array is not kept.
+            self._state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
         return self
 
     def _calibration_count(self, n: int) -> int:
@@ -55,18 +60,18 @@ class InductiveEstimator(ConformalEstimator):
             f"calibration_size must be a share between 0 and 1, a count from 1 to {n - 1}, or None; got {size!r}."
         )
 
-    def _fit_measure(self, points: Floats, all_targets: np.ndarray) -> None:
-        """Fit on the examples set aside for that. `all_targets` includes the calibration examples' too."""
-        self._bag = self._make_bag(points, self._y)
-        self._fitted_measure = self.measure_._inductive(self._bag, self._threads)
+    def _uncalibrated(self, settings: Settings, columns: Columns, examples: Examples, declared: Any) -> State:
+        """Fit the measure on the examples set aside for that. `declared` holds the calibration examples' labels."""
+        bag = self._bag(settings, columns, examples, declared)
+        encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
+        fitted = settings.measure._inductive(bag, self._threads)
+        return State(settings, columns, examples, encoder, bag, fitted_measure=fitted)
 
-    def _calibrate(self, rows: Floats, y: np.ndarray) -> None:
-        self._model = self._calibrated_model(
-            self.measure_, self._bag, self._fitted_measure, self._encode(rows), y, self._threads
-        )
-        self.n_calibration_ = len(rows)
+    def _calibrated(self, state: State, examples: Examples) -> State:
+        bag = self._bag(state.settings, state.columns, examples, state.bag.classes)
+        self._check_compared(state.settings, bag)
+        model = self._calibrated_model(state, bag._replace(X=state.encoder(bag.X)))
+        return replace(state, model=model, compared=compared_labels(bag), groups=examples.groups, calibration=examples)
 
-    def _check_ready(self) -> None:
-        super()._check_ready()
-        if self._model is None:
-            raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
+    def _calibrated_model(self, state: State, calibration: Bag) -> Any:
+        raise NotImplementedError

@@ -9,7 +9,8 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.inductive import InductiveClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.inductive import InductiveEstimator
-from exactcp._estimators.labels import distinct_labels, number_labels
+from exactcp._estimators.labels import distinct_labels
+from exactcp._estimators.state import Examples, State
 
 
 class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
@@ -27,7 +28,9 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
     mondrian, smoothed, n_jobs
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None
-        Seeds the split, τ and the samples of `Bootstrap`.
+        Seeds the split, τ and the random choices of the measure.
+    encode : bool, default=False
+        Take a raw table. Its scales, fill values and categories are learnt from the part that the measure is fitted on.
 
     Attributes
     ----------
@@ -46,8 +49,6 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
     array([[ True, False, False]])
     """
 
-    _calibrated_model = InductiveClassification
-
     def __init__(
         self,
         measure: Any = None,
@@ -56,6 +57,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         smoothed: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
+        encode: bool = False,
     ) -> None:
         self.measure = measure
         self.calibration_size = calibration_size
@@ -63,18 +65,14 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         self.smoothed = smoothed
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.encode = encode
 
-    def _make_bag(self, points: Floats, y: np.ndarray) -> Bag:
-        return Bag(points, number_labels(y, self.classes_), len(self.classes_), bool(self.mondrian), self._seed)
+    def _calibrated(self, state: State, examples: Examples) -> State:
+        if not np.array_equal(distinct_labels(state.examples.y, examples.y), state.bag.classes):
+            state = self._uncalibrated(state.settings, state.columns, state.examples, examples.y)
+        return super()._calibrated(state, examples)
 
-    def _fit_measure(self, points: Floats, all_targets: np.ndarray) -> None:
-        self.classes_ = distinct_labels(all_targets)
-        super()._fit_measure(points, all_targets)
-
-    def _calibrate(self, rows: Floats, y: np.ndarray) -> None:
-        targets = distinct_labels(self._y, y)
-        if not np.array_equal(targets, self.classes_):
-            self._fit_measure(self._bag.X, targets)
-        labels = number_labels(y, self.classes_)
-        self._compare_with(labels)
-        super()._calibrate(rows, labels)
+    def _calibrated_model(self, state: State, calibration: Bag) -> InductiveClassification:
+        scorer, tolerance = state.fitted_measure, state.settings.measure._tolerance(state.bag)
+        scores = scorer.own_scores(calibration.X, calibration.y, self._threads)
+        return InductiveClassification(scorer, calibration, scores, tolerance)

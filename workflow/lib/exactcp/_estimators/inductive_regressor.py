@@ -4,7 +4,9 @@ from typing import Any
 
 from sklearn.utils import Tags
 
-from exactcp._conformal.inductive import InductiveRegression
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import RegressionModel
+from exactcp._estimators.state import State
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.regression import ConformalRegressor
 
@@ -19,8 +21,10 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
     ----------
     measure : measure, default=None
         A regression measure from `exactcp.measures`. None is ``KNNResidual()``.
-    calibration_size, n_jobs, random_state
+    calibration_size, n_jobs, random_state, encode
         As for `InductiveConformalClassifier`.
+    target_transform : {None, "log"}, default=None
+        As for `FullConformalRegressor`.
 
     Attributes
     ----------
@@ -37,19 +41,21 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
     array([[ 7., 13.]])
     """
 
-    _calibrated_model = InductiveRegression
-
     def __init__(
         self,
         measure: Any = None,
         calibration_size: float | int | None = 0.5,
         n_jobs: int | None = None,
         random_state: Any = None,
+        encode: bool = False,
+        target_transform: str | None = None,
     ) -> None:
         self.measure = measure
         self.calibration_size = calibration_size
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.encode = encode
+        self.target_transform = target_transform
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -57,6 +63,5 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         tags.regressor_tags.poor_score = True
         return tags
 
-    @property
-    def _n_scores(self) -> int:
-        return self.n_calibration_
+    def _calibrated_model(self, state: State, calibration: Bag) -> RegressionModel:
+        return state.settings.measure._calibrated(state.fitted_measure, calibration.X, calibration.y, self._threads)

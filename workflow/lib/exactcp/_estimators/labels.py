@@ -1,10 +1,32 @@
 """Class labels of any type, checked and numbered."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from exactcp._arrays import Ints
+from exactcp._frames.rows import as_pandas, unmasked
+
+
+def read_column(y: Any) -> np.ndarray:
+    """Return labels or targets as an array of their own type, in which every missing value is still missing."""
+    y = unmasked(as_pandas(y))
+    if isinstance(y, list | tuple):
+        objects = np.array(y, dtype=object)
+        y = objects if pd.isna(objects).any() else _exactly(objects)
+    elif isinstance(y, pd.DataFrame | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        # scikit-learn would turn pandas' own integers and booleans into floats.
+        y = np.asarray(y)
+    return column_or_1d(y, warn=True)
+
+
+def _exactly(objects: np.ndarray) -> np.ndarray:
+    """Return objects in NumPy's type for them, unless that would round whole numbers, as it does 2⁶³ beside −1."""
+    typed = np.array(objects.tolist())
+    return objects if typed.dtype.kind == "f" and pd.api.types.infer_dtype(objects.ravel()) == "integer" else typed
 
 
 def check_labels(y: np.ndarray) -> np.ndarray:
@@ -14,7 +36,7 @@ def check_labels(y: np.ndarray) -> np.ndarray:
     if y.dtype == object and pd.api.types.infer_dtype(y) != "string":
         if any(isinstance(label, str) for label in y):
             raise ValueError("y mixes text with other labels, which cannot be sorted. Use one kind.")
-        y = np.array(y.tolist())
+        y = _exactly(y)
     if y.dtype.kind in "fc" and type_of_target(y, input_name="y") == "continuous":
         raise ValueError("Unknown label type: y is continuous. Use a conformal regressor, or turn y into labels.")
     return y.copy()
@@ -25,7 +47,10 @@ def join_labels(old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return new if len(old) == 0 else old
     if isinstance(old[0], str) != isinstance(new[0], str):
         raise ValueError(f"y has labels such as {new[0]!r}, which are not of the same kind as {old[0]!r}.")
-    return np.concatenate([old, new])
+    joined = np.concatenate([old, new])
+    if joined.dtype.kind == "f" and old.dtype != new.dtype and np.abs(joined).max() > 2**53:
+        return _exactly(np.array([int(label) for label in (*old, *new)], dtype=object))
+    return joined
 
 
 def distinct_labels(*parts: np.ndarray) -> np.ndarray:
@@ -39,4 +64,4 @@ def distinct_labels(*parts: np.ndarray) -> np.ndarray:
 
 def number_labels(y: np.ndarray, classes: np.ndarray) -> Ints:
     codes, distinct = pd.factorize(y)
-    return classes.searchsorted(distinct.astype(y.dtype))[codes]
+    return classes.searchsorted(distinct.astype(classes.dtype))[codes]

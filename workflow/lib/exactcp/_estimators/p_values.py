@@ -1,37 +1,55 @@
 """From a model's tally to p-values, for the classifiers and the anomaly detector."""
 
 import zlib
+from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.p_values import Tally, p_values
+from exactcp._conformal.p_values import Tally, best_labels, blank_tally, p_values, place
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._jit.threads import one_blas_thread
+from exactcp._estimators.query import Query
+
+
+class Evaluation(NamedTuple):
+    p: Floats
+    best: Ints
+    tally: Tally
 
 
 class PValueEstimator(ConformalEstimator):
     smoothed: bool
-    _compared: Ints  # for each label, how many scores a test score is compared with
 
-    def _evaluate(self, X: ArrayLike, tau: ArrayLike | None = None) -> tuple[Floats, Tally]:
-        with one_blas_thread():
-            points = self._points(X)
-            weights = self._tau(points, tau)
-            tally = self._model.tally(points, self._threads)
-        return p_values(tally, self._compared, weights), tally
+    def _p_values(self, X: Any, tau: ArrayLike | None, groups: Any) -> Floats:
+        with self._asking(X, groups) as query:
+            if groups is not None:
+                query.warn_below(1, "A p-value", "some say nothing")
+            return self._evaluate(query, tau).p
 
-    def _tau(self, points: Floats, tau: ArrayLike | None) -> Floats | None:
+    def _evaluate(self, query: Query, tau: ArrayLike | None = None) -> Evaluation:
+        weights, shape = self._tau(query, tau), (query.size, query.counts.shape[1])
+        result = Evaluation(np.empty(shape), np.empty(query.size, dtype=np.intp), blank_tally(*shape))
+        for rows, model, X, members in query.batches():
+            tally = model.tally(X, query.n_jobs) if members is None else model.tally_among(X, members, query.n_jobs)
+            p = p_values(tally, query.counts[query.group[rows[0]]], None if weights is None else weights[rows])
+            result.p[rows], result.best[rows] = p, best_labels(p, tally.scores, model.tolerance)
+            place(result.tally, rows, tally)
+        return result
+
+    def _tau(self, query: Query, tau: ArrayLike | None) -> Floats | None:
         if tau is not None:
             given = np.asarray(tau)
-            if given.dtype.kind not in "fiu" or given.shape not in ((), (len(points),)):
-                raise ValueError(f"tau must hold one number for each of the {len(points)} rows; got {tau!r}.")
+            if given.dtype.kind not in "fiu" or given.shape not in ((), (query.size,)):
+                raise ValueError(f"tau must hold one number for each of the {query.size} rows; got {tau!r}.")
             if not ((given >= 0) & (given <= 1)).all():
                 raise ValueError("tau must lie between 0 and 1.")
-            return np.broadcast_to(given.astype(float), len(points))
+            return np.broadcast_to(given.astype(float), query.size)
         if not self.smoothed:
             return None
         # Seeded by the rows too: the same call gives the same answer, but a stream of calls gets fresh numbers.
-        rng = np.random.default_rng([self._seed, int(self._compared.sum()), zlib.crc32(points.data)])
-        return 1 - rng.random(len(points))
+        is_numbers = query.state.columns.reads != "anything"
+        rows = query.points.data if is_numbers else joblib.hash(query.points).encode()
+        rng = np.random.default_rng([query.state.settings.seed, int(query.counts.sum()), zlib.crc32(rows)])
+        return 1 - rng.random(query.size)

@@ -1,77 +1,88 @@
 """What both conformal regressors predict."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from exactcp._arrays import Floats, Ints
-from exactcp._checks import check_magnitude
+from exactcp._arrays import Floats
+from exactcp._checks import check_magnitude, warn
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.levels import count_needed
-from exactcp._conformal.regions import Lines, p_values, regions
-from exactcp._estimators.base import ConformalEstimator, Levels, by_level, read_levels
-from exactcp._jit.threads import one_blas_thread
+from exactcp._conformal.levels import count_needed, examples_needed
+from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.query import Levels, Query, by_level
+from exactcp._estimators.state import Settings
+from exactcp._estimators.target_scales import scale_of
+from exactcp._frames.rows import take_rows
 from exactcp.measures import KNNResidual
 
 
 class ConformalRegressor(RegressorMixin, ConformalEstimator):
     _default_measure = KNNResidual
 
-    @property
-    def _n_scores(self) -> int:
-        raise NotImplementedError
+    target_transform: str | None
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """Return the measure's point predictions, each of which has the p-value 1."""
-        with one_blas_thread():
-            points = self._points(X)
-            return self._model.predict(points, self._threads)
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+        """Return the measure's point predictions. They do not depend on the groups."""
+        with self._asking(X, None, groups_matter=False) as query:
+            predictions = np.empty(query.size)
+            for rows, model, points, _ in query.batches():
+                predictions[rows] = model.predict(points, query.n_jobs)
+        return scale_of(query.state.settings).back(predictions)
 
-    def predict_p(self, X: ArrayLike, y: ArrayLike) -> Floats:
+    def predict_p(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return the p-value of the target `y[i]` for each row `X[i]`."""
-        with one_blas_thread():
-            points = self._points(X)
-            targets = self._read_targets(y, len(points))
-            return np.array(self._from_lines(points, lambda rows, lines: p_values(lines, targets[rows])))
+        with self._asking(X, groups) as query:
+            targets, p = scale_of(query.state.settings).forth(self._read_targets(y, query.size)), np.empty(query.size)
+            query.warn_below(1, "A p-value", "some say nothing")
+            for rows, model, points, members in query.batches():
+                p[rows] = model.p_values(points, targets[rows], members, query.n_jobs)
+        return p
 
-    def predict_region(self, X: ArrayLike, confidence_level: Levels = 0.9) -> list[Any]:
+    def predict_region(
+        self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None
+    ) -> list[Any]:
         """Return for each row the targets with p > 1 − `confidence_level`, as an array of shape (pieces, 2).
 
         The pieces are closed, disjoint and ascending, and may be single points or unbounded. With a list of
         levels, each row gets a list of such arrays.
         """
-        return [list(row) if np.ndim(confidence_level) else row[0] for row in self._regions(X, confidence_level)]
+        rows = self._regions(X, confidence_level, groups)
+        return [list(row) if np.ndim(confidence_level) else row[0] for row in rows]
 
-    def predict_interval(self, X: ArrayLike, confidence_level: Levels = 0.9) -> Floats:
+    def predict_interval(
+        self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None
+    ) -> Floats:
         """Return the hull of each region, of shape (rows, 2). A list of levels adds a last axis."""
-        rows = self._regions(X, confidence_level)
-        hulls = np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in rows])
-        return by_level(list(hulls.swapaxes(0, 1)), confidence_level)
+        return by_level(list(_hulls(self._regions(X, confidence_level, groups)).swapaxes(0, 1)), confidence_level)
 
-    def _regions(self, X: ArrayLike, confidence_level: Levels) -> list[tuple[Floats, ...]]:
-        with one_blas_thread():
-            points = self._points(X)
-            levels = read_levels(confidence_level, self._n_scores, "the intervals are infinite")
-            needed = [count_needed(level, self._n_scores) for level in levels]
-            return self._from_lines(
-                points, lambda _, lines: zip(*(regions(lines, count) for count in needed), strict=True)
-            )
+    def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any) -> list[Sequence[Floats]]:
+        with self._asking(X, groups) as query:
+            levels = query.levels(confidence_level, "the intervals are infinite")
+            answers: list[Any] = [None] * query.size
+            for rows, model, points, members in query.batches():
+                needed = [count_needed(level, query.counts[query.group[rows[0]], 0]) for level in levels]
+                for place, regions in enumerate(model.regions(points, needed, members, query.n_jobs)):
+                    if not all(map(len, regions)):
+                        # A model that changes with the target can reject them all. A larger region is as valid.
+                        point = model.predict(take_rows(points, np.array([place])), 1)
+                        regions = [region if len(region) else np.tile(point, (1, 2)) for region in regions]
+                    answers[rows[place]] = regions
+        _warn_of_ties(query, answers, levels)
+        return scale_of(query.state.settings).regions_back(answers)
 
-    def _from_lines(self, points: Floats, answer: Callable[[Ints, Lines], Iterable[Any]]) -> list[Any]:
-        answers = [None] * len(points)
-
-        def keep(rows: Ints, lines: Lines) -> None:
-            for row, result in zip(rows.tolist(), answer(rows, lines), strict=True):
-                answers[row] = result
-
-        self._model.lines(points, keep, self._threads)
-        return answers
+    def _settings(self) -> Settings:
+        settings = super()._settings()
+        scale_of(settings)
+        return settings
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Floats:
         column = self._column(y, n_rows)
+        if pd.isna(column).any():
+            raise ValueError("Input y contains NaN or another missing value.")
         try:
             targets = column.astype(np.float64)
         except (TypeError, ValueError) as error:
@@ -79,5 +90,18 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         check_magnitude("y", targets)
         return targets
 
-    def _make_bag(self, points: Floats, y: Floats) -> Bag:
-        return Bag(points, y, seed=self._seed)
+    def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
+        return bag._replace(y=scale_of(settings).forth(bag.y))
+
+
+def _hulls(rows: list[Sequence[Floats]]) -> Floats:
+    return np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in rows])
+
+
+def _warn_of_ties(query: Query, rows: list[Sequence[Floats]], levels: list[float]) -> None:
+    """Warn where a model that may reproduce its targets cannot rule out any that it has seen."""
+    measure, y = query.state.settings.measure, query.state.bag.y
+    if measure._tie_remedy and query.counts.min() >= examples_needed(max(levels)) and y.min() < y.max():
+        low, high = _hulls(rows)[:, int(np.argmax(levels))].T
+        if np.mean((low <= y.min()) & (high >= y.max())) >= 0.9:
+            warn(f"The intervals of {type(measure).__name__} hold every target of the examples. {measure._tie_remedy}")

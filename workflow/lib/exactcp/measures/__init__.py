@@ -1,5 +1,6 @@
 """Nonconformity measures: each says how strange an example is beside a bag of others."""
 
+from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
 from exactcp.measures._base import Measure as _Measure
 from exactcp.measures._bootstrap import Bootstrap
 from exactcp.measures._kde import KDE
@@ -20,4 +21,4 @@ MEASURES: dict[str, type[_Measure]] = {
     "ridge_residual": RidgeResidual,
 }
 
-__all__ = ["KDE", "KNN", "LSSVM", "MEASURES", "Bootstrap", "KNNResidual", "RidgeResidual", "SimplifiedKNN"]
+__all__ = ["KDE", "KNN", "LSSVM", "MEASURES", "Bootstrap", "ClassificationMeasure", "RegressionMeasure", "KNNResidual", "RidgeResidual", "SimplifiedKNN"]

@@ -1,22 +1,24 @@
 """The bootstrap measure: the paper's random forest, or any classifier in its place."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints, rows_as_bytes
 from exactcp._checks import check_count
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import Scorer
+from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Tally, Tolerance, blank_tally, count_against
 from exactcp._conformal.refits import Refits
 from exactcp._jit.threads import map_threads
-from exactcp._search.search import rows_as_bytes
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._samples import draw_sample, draw_samples
 
@@ -47,6 +49,8 @@ class Bootstrap(ClassificationMeasure):
     ['low', 'high']
     """
 
+    _tie_remedy = "Raise n_estimators, or use Forest or Model, whose scores are finer than a count of votes."
+
     def __init__(self, estimator: Any = None, n_estimators: int = 10) -> None:
         self.estimator = estimator
         self.n_estimators = n_estimators
@@ -61,17 +65,23 @@ class Bootstrap(ClassificationMeasure):
     def _tolerance(self, bag: Bag) -> Tolerance:
         return TOLERANCE
 
+    def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
+        """Return −(the share of votes for the label), from samples of the examples (X, y) drawn with the seed 0."""
+        classes, labels = np.unique(np.append(y, label), return_inverse=True)
+        bag = Bag(np.asarray(X, dtype=float), labels[:-1], len(classes), classes=classes)
+        return float(self._score(bag, np.asarray(x, dtype=float), labels[-1]))
+
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
         return self._inductive(bag, 1).scores(x[None], 1)[0, label]
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
-        bag, rng = _in_fixed_order(bag), np.random.default_rng(bag.seed)
+        bag, rng = _in_order(bag, _fixed_order(bag)), np.random.default_rng(bag.seed)
         samples = [draw_sample(len(bag.y), rng) for _ in range(self.n_estimators)]
         models = map_threads(lambda s: self._fit_sample(bag, samples[s], s), range(len(samples)), n_jobs)
         return _Ensemble(models, bag.n_classes)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> "_SharedSamples":
-        return _SharedSamples(self, _in_fixed_order(bag), n_jobs)
+        return _SharedSamples(self, bag, n_jobs)
 
     def _fit_sample(self, bag: Bag, counts: Ints, number: int, extra: tuple[Floats, int] | None = None) -> Any:
         """Fit the model of a sample that holds each slot `counts` times. The slot after the bag's holds `extra`."""
@@ -86,15 +96,38 @@ class Bootstrap(ClassificationMeasure):
         X, y = bag.X.take(slots, axis=0, mode="clip"), bag.y.take(slots, mode="clip")
         if extra is not None:
             X[slots == len(bag.y)], y[slots == len(bag.y)] = extra
-        if (y == y[0]).all():
+        if (y == y[0]).all() and not isinstance(model, FrozenEstimator):
             return DummyClassifier().fit(X, y)
+        model = model if self.estimator is None else _OnUsersTerms(model, bag.classes, bag.names)
         return model.fit(X, y, sample_weight=counts[slots].astype(float)) if weighted else model.fit(X, y)
 
 
-def _in_fixed_order(bag: Bag) -> Bag:
+class _OnUsersTerms(NamedTuple):
+    """Shows the user's estimator the user's labels and column names, which its settings may refer to."""
+
+    estimator: Any
+    classes: np.ndarray
+    names: Any
+
+    def _frame(self, X: Floats) -> Any:
+        return X if self.names is None else pd.DataFrame(X, columns=self.names, copy=False)
+
+    def fit(self, X: Floats, y: Ints, **weights: Floats) -> Self:
+        self.estimator.fit(self._frame(X), self.classes[y], **weights)
+        return self
+
+    def predict(self, X: Floats) -> Ints:
+        """Return numbered labels. An estimator that was fitted elsewhere may know others, which become -1."""
+        return pd.Index(self.classes).get_indexer(np.ravel(self.estimator.predict(self._frame(X))))
+
+
+def _fixed_order(bag: Bag) -> Ints:
     """Sort the examples, so that a seed gives one result in whatever order they came."""
     order = np.argsort(rows_as_bytes(bag.X), kind="stable")
-    order = order[np.argsort(bag.y[order], kind="stable")]
+    return order[np.argsort(bag.y[order], kind="stable")]
+
+
+def _in_order(bag: Bag, order: Ints) -> Bag:
     return bag._replace(X=bag.X[order], y=bag.y[order])
 
 
@@ -105,7 +138,7 @@ class _Ensemble(Scorer):
     def scores(self, X: Floats, n_jobs: int) -> Floats:
         votes = np.zeros((len(X), self.n_classes))
         for labels in map_threads(lambda model: model.predict(X), self.models, n_jobs):
-            votes[np.arange(len(X)), labels] += 1
+            votes[np.arange(len(X)), labels] += labels >= 0
         return -votes / len(self.models)
 
 
@@ -115,13 +148,14 @@ class _Sample(NamedTuple):
     judged: Bools  # the slots for which this is one of the first B samples to lack them
 
 
-class _SharedSamples:
+class _SharedSamples(ClassificationModel):
     """One slot for each example and a last one for the test row. Samples that lack the last are fitted only once."""
 
     tolerance = TOLERANCE
 
     def __init__(self, measure: Bootstrap, bag: Bag, n_jobs: int) -> None:
-        self.measure, self.bag = measure, bag
+        order = _fixed_order(bag)
+        self.measure, self.bag, self.slots, self.slot_of = measure, bag, _in_order(bag, order), np.argsort(order)
         misses, samples = np.zeros(len(bag.y) + 1, dtype=np.int64), []
         for number, counts in enumerate(draw_samples(len(misses), measure.n_estimators, bag.seed)):
             judged = (counts == 0) & (misses < measure.n_estimators)
@@ -137,10 +171,10 @@ class _SharedSamples:
 
     def _fit_and_vote(self, sample: _Sample, extra: tuple[Floats, int] | None = None) -> tuple[Any, Bools]:
         """Return the sample's model, and the examples that it judges and whose label it votes for."""
-        model = self.measure._fit_sample(self.bag, sample.counts, sample.number, extra)
+        model = self.measure._fit_sample(self.slots, sample.counts, sample.number, extra)
         judged, votes = sample.judged[:-1], np.zeros(len(self.bag.y), dtype=bool)
         if judged.any():
-            votes[judged] = model.predict(self.bag.X[judged]) == self.bag.y[judged]
+            votes[judged] = model.predict(self.slots.X[judged]) == self.slots.y[judged]
         return model, votes
 
     def _refit(self, x: Floats, label: int, position: int) -> Bools:
@@ -149,15 +183,9 @@ class _SharedSamples:
     def refits(self, x: Floats) -> Refits:
         return Refits(partial(self._refit, x), self.bag.n_classes, len(self.with_test))
 
-    def tally(self, X: Floats, n_jobs: int) -> Tally:
-        tally = blank_tally(len(X), self.bag.n_classes)._replace(scores=self.judges_of_test.scores(X, n_jobs))
-        for row, label in np.ndindex(tally.scores.shape):
-            votes = map_threads(partial(self._refit, X[row], label), range(len(self.with_test)), n_jobs)
-            scores = -(self.votes + np.sum(votes, axis=0)) / self.measure.n_estimators
-            rivals = scores[self.bag.y == label] if self.bag.mondrian else scores
-            counts = count_against(rivals, float(tally.scores[row, label]), TOLERANCE)
-            tally.above[row, label], tally.at_least[row, label] = counts
-        return tally
-
-    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
-        return type(self)(self.measure, _in_fixed_order(bag), n_jobs)
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        for x, own in zip(X, self.judges_of_test.scores(X, n_jobs), strict=True):
+            votes = np.tile(self.votes, (len(own), 1))
+            for label, total in enumerate(votes):
+                total += np.sum(map_threads(partial(self._refit, x, label), range(len(self.with_test)), n_jobs), 0, int)
+            yield np.column_stack([-votes[:, self.slot_of] / self.measure.n_estimators, own])

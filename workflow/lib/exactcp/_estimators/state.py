@@ -1,0 +1,56 @@
+"""All that a fitted estimator knows, in one object that is never changed. A fit or an update swaps it whole."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._frames.columns import Columns
+from exactcp._frames.rows import join_rows, take_rows
+from exactcp.measures._base import Encoder
+
+
+class Examples(NamedTuple):
+    X: Any  # as `Columns` read it
+    y: np.ndarray  # the user's labels or targets
+    groups: Floats | None = None  # a number for each example's group
+
+    def take(self, positions: Ints) -> Self:
+        groups = None if self.groups is None else self.groups[positions]
+        return type(self)(take_rows(self.X, positions), self.y[positions], groups)
+
+    def followed_by(self, new: Self, y: np.ndarray) -> Self:
+        """Return both sets of examples, whose labels or targets together are `y`."""
+        if (self.groups is None) != (new.groups is None):
+            raise ValueError("groups must be given for all examples or for none.")
+        groups = None if self.groups is None or new.groups is None else np.concatenate([self.groups, new.groups])
+        return type(self)(join_rows(self.X, new.X), y, groups)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters as they were when `fit` was called. Updates keep to them."""
+
+    measure: Any
+    seed: int
+    algorithm: str = "optimized"
+    mondrian: bool = False
+    encode: bool = False
+    target_transform: str | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    settings: Settings
+    columns: Columns
+    examples: Examples  # those that the measure is fitted on
+    encoder: Encoder  # from rows as read to the points of `bag` and `model`
+    bag: Bag
+    model: Any = None  # None until an inductive estimator is calibrated
+    compared: Ints | None = None  # the numbered labels, or zeros, of the examples that a test row is compared with
+    groups: Floats | None = None  # the groups of those
+    declared: Any = None  # labels that keep a column while no example has them
+    fitted_measure: Any = None  # of an inductive estimator, as are the calibration examples
+    calibration: Examples | None = None
