@@ -1,7 +1,7 @@
 """Regression with a score of which nothing is known, as a user's own measure has.
 
-A p-value is exact. A region is found by trying candidate targets and bisecting wherever the verdict changes, so its ends
-are good to a billionth of the targets' range, and a piece or a hole that lies between two candidates can be missed.
+A p-value is exact. A region is found by trying candidate targets and bisecting wherever the verdict changes. Its
+ends are good to a billionth of the targets' range, and a piece or a hole between two candidates can be missed.
 """
 
 from abc import abstractmethod
@@ -42,7 +42,9 @@ class ScannedRegression(RegressionModel):
 
     def _signed(self, bag: Bag, x: Floats, target: float) -> float:
         step = 1e-6 * float(np.ptp(np.append(bag.y, target)) or abs(target) or 1)
-        return self.score(bag, x, target) * np.sign(self.score(bag, x, target + step) - self.score(bag, x, target - step))
+        return self.score(bag, x, target) * np.sign(
+            self.score(bag, x, target + step) - self.score(bag, x, target - step)
+        )
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
         raise NotImplementedError("A score of unknown form has no lines.")

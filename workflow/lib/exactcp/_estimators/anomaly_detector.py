@@ -11,10 +11,9 @@ from sklearn.base import OutlierMixin
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
-from exactcp._conformal.standard import StandardClassification
-from exactcp._estimators.state import Settings
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.p_values import PValueEstimator
+from exactcp._estimators.state import Settings
 from exactcp.measures import SimplifiedKNN
 
 

@@ -121,7 +121,9 @@ class ConformalEstimator(BaseEstimator):
 
     def _examples(self, rows: Any, y: Any, groups: Any) -> Examples:
         n = count_rows(rows)
-        return Examples(rows, self._read_targets(y, n), None if groups is None else group_numbers(read_groups(groups, n)))
+        return Examples(
+            rows, self._read_targets(y, n), None if groups is None else group_numbers(read_groups(groups, n))
+        )
 
     def _column(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:
         if y is None:

@@ -11,7 +11,6 @@ from exactcp._arrays import Floats
 from exactcp._checks import check_count
 from exactcp._conformal.p_values import p_values
 from exactcp._estimators.full_classifier import FullConformalClassifier
-from exactcp._jit.threads import one_blas_thread
 from exactcp._search.brute_force import Found
 from exactcp.measures import KNN
 from exactcp.measures._nearness import FullNearness, NearnessMeasure, summarise

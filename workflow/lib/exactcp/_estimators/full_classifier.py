@@ -5,9 +5,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Floats
-from exactcp._conformal.bag import Bag
-from exactcp._conformal.standard import StandardClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, read_column

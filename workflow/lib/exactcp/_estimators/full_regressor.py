@@ -4,7 +4,6 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from exactcp._conformal.standard import StandardRegression
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.regression import ConformalRegressor
 

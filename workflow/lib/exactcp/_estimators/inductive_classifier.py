@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.inductive import InductiveClassification
 from exactcp._estimators.classification import ConformalClassifier

@@ -6,9 +6,9 @@ from sklearn.utils import Tags
 
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import RegressionModel
-from exactcp._estimators.state import State
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.regression import ConformalRegressor
+from exactcp._estimators.state import State
 
 
 class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):

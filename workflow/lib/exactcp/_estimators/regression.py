@@ -53,9 +53,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         rows = self._regions(X, confidence_level, groups)
         return [list(row) if np.ndim(confidence_level) else row[0] for row in rows]
 
-    def predict_interval(
-        self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None
-    ) -> Floats:
+    def predict_interval(self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None) -> Floats:
         """Return the hull of each region, of shape (rows, 2). A list of levels adds a last axis."""
         return by_level(list(_hulls(self._regions(X, confidence_level, groups)).swapaxes(0, 1)), confidence_level)
 

@@ -1,8 +1,8 @@
 """A raw table as one array of floats, with nothing learnt from it.
 
-A gap is NaN, a boolean 0 or 1, and a date or a duration a number of days. A category is a hash of its text, so its number
-is the same in every table, seen before or not. Two of a million categories share a number with probability 1e-4, which
-would merge them and leave the guarantee as it is.
+A gap is NaN, a boolean 0 or 1, and a date or a duration a number of days. A category is a hash of its text, so its
+number is the same in every table, seen before or not. Two of a million categories share a number with probability 1e-4,
+which would merge them and leave the guarantee as it is.
 """
 
 from collections.abc import Sequence

@@ -74,7 +74,9 @@ class Columns:
         if self.count is not None and len(rows.shape) < 2:
             raise ValueError(f"X must have rows of {self.count} features; got a 1D array. Reshape your data.")
         if self.count is not None and rows.shape[1] != self.count:
-            raise ValueError(f"X has {rows.shape[1]} features, but {owner} is expecting {self.count} features as input.")
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but {owner} is expecting {self.count} features as input."
+            )
 
     def _check_names(self, X: Any, owner: str) -> None:
         fitted = _stand_in(owner)

@@ -1,6 +1,6 @@
 """Scales, gaps and categories of a raw table, learnt from the bag with the test row in it.
 
-- A column of numbers is divided by the power of two nearest to its standard deviation, which is exact in floating point.
+- A column of numbers is divided by the power of two nearest to its standard deviation, which loses no digit.
 - A gap in it gets the column's lower median, rounded to a quarter of that scale, and a further column marks the gaps.
 - A category gets a column of its own, and so do the gaps among categories.
 
@@ -65,7 +65,7 @@ class TableEncoding:
         width = len(self.count) + self.starts[-1]
         if len(self.X) * width > MOST_ENTRIES:
             raise ValueError(
-                f"Encoding X takes {width:,} columns for {len(self.X):,} rows, and the limit is {MOST_ENTRIES:,} cells. "
+                f"Encoded, X has {width:,} columns for {len(self.X):,} rows, but the limit is {MOST_ENTRIES:,} cells. "
                 "Leave out columns of ids, or use Auto or Forest, which take any number of categories."
             )
 

@@ -21,4 +21,15 @@ MEASURES: dict[str, type[_Measure]] = {
     "ridge_residual": RidgeResidual,
 }
 
-__all__ = ["KDE", "KNN", "LSSVM", "MEASURES", "Bootstrap", "ClassificationMeasure", "RegressionMeasure", "KNNResidual", "RidgeResidual", "SimplifiedKNN"]
+__all__ = [
+    "KDE",
+    "KNN",
+    "LSSVM",
+    "MEASURES",
+    "Bootstrap",
+    "ClassificationMeasure",
+    "KNNResidual",
+    "RegressionMeasure",
+    "RidgeResidual",
+    "SimplifiedKNN",
+]

@@ -1,4 +1,4 @@
-"""What a measure provides. Its definition, `score`, is enough; every other method has a default that follows from it."""
+"""What a measure provides. Its definition, `score`, is enough: every other method has a default."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -21,9 +21,18 @@ from exactcp._frames.encoding import Spares
 Encoder = Callable[[Any], Any]
 
 # What a built-in measure derives from its own definition, and what is therefore wrong for any other.
-_DERIVED = (
-    "_score _tolerance _encoder _spares _standard _optimized _inductive _calibrated _reads _predicts_classes".split()
-)
+_DERIVED = [
+    "_score",
+    "_tolerance",
+    "_encoder",
+    "_spares",
+    "_standard",
+    "_optimized",
+    "_inductive",
+    "_calibrated",
+    "_reads",
+    "_predicts_classes",
+]
 
 
 def unchanged(X: Any) -> Any:

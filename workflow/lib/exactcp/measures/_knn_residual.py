@@ -12,7 +12,7 @@ from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._search.brute_force import Found, Lists
 from exactcp._search.search import distinct_rows, including
-from exactcp.measures._base import RegressionMeasure
+from exactcp.measures._base import LinearResidual
 from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
 
 _DROPPED_BITS = 16
@@ -24,7 +24,7 @@ def _rounded(distances: Floats) -> Floats:
     return (bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
 
 
-class KNNResidual(NeighbourMeasure, RegressionMeasure):
+class KNNResidual(NeighbourMeasure, LinearResidual):
     """How far a target is from the mean target of its k nearest neighbours.
 
     The score is ``|y − Σ w_j y_j|``. Neighbours nearer than the k-th distance have weight 1/k, and those at

@@ -12,11 +12,11 @@ from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._jit.threads import map_threads
 from exactcp._ridge.smoother import Smoother, gains
-from exactcp.measures._base import RegressionMeasure
+from exactcp.measures._base import LinearResidual
 from exactcp.measures._ridge import RidgeFit, RidgeMeasure
 
 
-class RidgeResidual(RidgeMeasure, RegressionMeasure):
+class RidgeResidual(RidgeMeasure, LinearResidual):
     """How far a target is from the prediction of ridge regression.
 
     The score is ``|y − f(x)|``, where f minimises ``Σ (y_i − f(x_i))² + ρ‖f‖²``.
