@@ -5,6 +5,8 @@ import pytest
 
 from exactcp._tabular import TableError, limits, read_examples, read_matching
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is taken as a class")
+
 CLEAN = "leaf_width,mass,kind\n1.5,1200.25,007\n-2,3,NA\n0.125,4,007\n7,5,NA\n"
 X = [[1.5, 1200.25], [-2, 3], [0.125, 4], [7, 5]]
 Y = ["007", "NA", "007", "NA"]
@@ -30,17 +32,11 @@ SAME = {
     "group names": "size,,class\n" + CLEAN,
     "header case": CLEAN.replace("leaf_width,mass,kind", "Leaf Width ,MASS,Kind"),
     "spaces": CLEAN.replace(",", " , "),
+    "parted by spaces": CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "quoted after spaces": CLEAN.replace(",NA", ', "NA"'),
+    "ragged ends": CLEAN.replace("3,NA", "3,NA,,"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
 }
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="table.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        return tmp_path / name
-
-    return save
 
 
 def with_target(values):
@@ -208,3 +204,34 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
     for path in tmp_path / "absent.csv", tmp_path:
         with pytest.raises(TableError, match=f"Cannot read .*{path.name}"):
             read_examples(path, "kind")
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("between", [0, 2])
+def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(saved, separator, between):
+    rows = ["x,note,y", "1,ok,a", '2,"big,b', *["3,ok,a"] * between, '4,pipe 5",b', "5,ok,b"]
+    with pytest.raises(TableError, match="row 3: a quotation mark opens a cell that runs on"):
+        read_examples(saved("\n".join(rows).replace(",", separator)), "y", ignore=["note"])
+
+
+def test_a_cell_may_have_several_lines(saved):
+    path = saved('note,x,y\n"one, two, three\nfour",1,a\n"",2,a\n')
+    assert read_examples(path, "y", ignore=["note"]).X.tolist() == [[1], [2]]
+
+
+def test_the_row_labels_of_r_have_no_name_above_them(saved):
+    with pytest.warns(UserWarning, match="row labels"):
+        examples = read_examples(saved('"x" "y"\n"1" 0.5 "a b"\n"2" 7 "a b"\n'), "y")
+    assert (examples.X.tolist(), examples.y.tolist()) == ([[0.5], [7]], ["a b"] * 2)
+
+
+def test_a_file_with_no_header_is_called_so_and_takes_names(saved):
+    path, names = saved("22, south, low\n65, east, high\n61, south, high\n41, ?, low\n"), ["age", "region", "y"]
+    with pytest.raises(TableError, match=r"no header.*`names` option"):
+        read_examples(path, "y")
+    with pytest.raises(TableError, match=r"has 3 column.* names 2"):
+        read_examples(path, "y", names=names[1:])
+    train = read_examples(path, "y", names=names)
+    assert train.frame["age"].tolist() == [22, 65, 61, 41]
+    for new in "30, east\n", "30, east, low\n", "region,age\neast,30\n", "age,region,y\n30,east,low\n":
+        assert read_matching(saved(new, "new.csv"), train, names=names).frame.to_numpy().tolist() == [[30, "east"]]

@@ -1,10 +1,19 @@
-"""Workbooks and Parquet files."""
+"""Workbooks, Parquet and compressed files."""
 
+import gzip
+import zipfile
+
+import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from exactcp._tabular import TableError, limits, read_examples
+from exactcp._tabular import TableError, limits, read_examples, read_matching
+from exactcp._tabular.writer import replacing
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is taken as a class")
 
 ROWS = [["width", "mass", "kind"], [1.234, 2, "007"], [0.1, 3, "NA"], [1e-30, 4, "007"], [5, 5, "NA"]]
 X = [row[:2] for row in ROWS[1:]]
@@ -98,3 +107,104 @@ def test_a_stored_number_is_never_read_as_thousands(tmp_path):
     with pytest.raises(TableError, match="may be a decimal"):
         read(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx", decimal=",")[0] == [[1.234, 1200.5], [1, 2]]
+
+
+def with_formulas(path, results, pending):
+    """Save a workbook whose masses are formulas with these stored results, as other programs than openpyxl do."""
+    workbook(data=[ROWS[0], *([width, "=1+1", kind] for width, _, kind in ROWS[1:])]).save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet2.xml"
+    parts[sheet] = parts[sheet].replace("<v></v>", "<v />").replace("<v/>", "<v />").replace("<v />", "<v>{}</v>")
+    parts[sheet] = parts[sheet].format(*results)
+    if not pending:
+        parts["xl/workbook.xml"] = parts["xl/workbook.xml"].replace('fullCalcOnLoad="1"', "")
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return path
+
+
+@pytest.mark.parametrize(("results", "pending"), [([0] * 4, True), ([""] * 4, True), (["", 1, 2, 3], False)])
+def test_formulas_that_were_never_computed_are_refused_if_used(tmp_path, results, pending):
+    path = with_formulas(tmp_path / "a.xlsx", results, pending)
+    with pytest.raises(TableError, match=r"row 2, column 'mass': the formula was never computed\. Open .* save"):
+        read(path)
+    assert read(path, ignore=["mass"])[1] == Y
+
+
+@pytest.mark.parametrize(("results", "pending"), [([0] * 4, False), ([0, 1, 2, 3], True)])
+def test_computed_formulas_count_as_their_results(tmp_path, results, pending):
+    assert [mass for _, mass in read(with_formulas(tmp_path / "a.xlsx", results, pending))[0]] == results
+
+
+def test_a_merged_cell_belongs_to_all_its_rows(tmp_path):
+    book = workbook(data=ROWS)
+    book["data"].merge_cells("B2:B4")
+    book.save(tmp_path / "a.xlsx")
+    assert [mass for _, mass in read(tmp_path / "a.xlsx")[0]] == [2, 2, 2, 5]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv.gz", "a.tsv.bz2", "a.csv.xz", "a.zip"])
+def test_every_format_gives_the_frame_that_was_saved(tmp_path, name):
+    frame = pd.DataFrame(
+        {
+            "n": [1.5, np.nan, 2, 1e-9],
+            "b": pd.array([True, None, False, False]),
+            "d": np.array(["2024-01-02T10:30", "NaT", "1999-12-31", "2024-02-01"], "datetime64[us]"),
+            "c": pd.Categorical(["a b", "é", None, "é"]),
+        }
+    )
+    table, path = frame.assign(kind=Y), tmp_path / name
+    {".xlsx": table.to_excel, ".parquet": table.to_parquet}.get(path.suffix, table.to_csv)(path, index=False)
+    pd.testing.assert_frame_equal(read_examples(path, "kind").frame, frame)
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst", ".zip"])
+def test_compression_follows_the_extension_both_ways(tmp_path, suffix):
+    path = tmp_path / f"a.csv{suffix}"
+    with replacing(path) as file:
+        file.write(FRAME.to_csv(index=False))
+    assert not path.read_bytes().startswith(b"width") and read(path) == (X, Y)
+    for damaged in path.read_bytes()[:-20], b"width,kind\n1,a\n":
+        path.write_bytes(damaged)
+        with pytest.raises(TableError, match=path.name):
+            read(path)
+
+
+def test_unpacking_stops_at_the_limit(tmp_path, monkeypatch):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,kind\n" + b"1,a\n" * 10_000))
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
+    with pytest.raises(TableError, match="limit of 1,000 bytes"):
+        read(tmp_path / "a.csv.gz")
+
+
+@pytest.mark.parametrize("gap", [float("nan"), None])
+def test_a_stored_gap_is_an_empty_label(tmp_path, gap):
+    pq.write_table(pa.table({"x": [1, 2, 3, 4], "kind": [0.0, 1.0, gap, 1.0]}), tmp_path / "a.parquet")
+    with pytest.raises(TableError, match="row 3, column 'kind': the label is empty"):
+        read(tmp_path / "a.parquet", task="classification")
+
+
+def test_a_named_index_is_no_feature_but_can_be_kept(tmp_path):
+    path = tmp_path / "a.parquet"
+    FRAME.set_axis(pd.Index([5, 3, 9, 1], name="site")).to_parquet(path)
+    train = read_examples(path, "kind")
+    assert train.plain and train.X.tolist() == X and "'site' (the index)" in train.summary()[-1]
+    assert read_matching(path, train, keep=["site"]).kept["site"].to_pylist() == ["5", "3", "9", "1"]
+    assert "site" in read_examples(path, "kind", use=["site"]).features
+
+
+def test_a_float32_is_the_decimal_that_it_shows(tmp_path):
+    FRAME.astype({"width": "float32"}).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == (X, Y)
+
+
+@pytest.mark.parametrize("stored", [{}, {"use_dictionary": False, "column_encoding": {"note": "DELTA_BYTE_ARRAY"}}])
+def test_repeated_text_counts_as_decoded_and_only_if_used(tmp_path, monkeypatch, stored):
+    n, path = 2000, tmp_path / "a.parquet"
+    pq.write_table(pa.table({"x": np.ones(n), "note": ["x" * 5000] * n, "kind": ["a"] * n}), path, **stored)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
+    assert len(read(path, ignore=["note"])[1]) == n
+    with pytest.raises(TableError, match="limit of 1,000,000 bytes"):
+        read(path)

@@ -17,6 +17,7 @@ from exactcp._tabular.dates import read_dates
 from exactcp._tabular.errors import Faults, listed, quoted
 from exactcp._tabular.files import FileOptions
 from exactcp._tabular.kinds import NO, YES, Column, describe
+from exactcp._tabular.labels import label_key
 from exactcp._tabular.table import BLANKS, Table, matching
 
 _MEND_OR_CATEGORY = "Correct it, empty the cell, ignore the column or name it in the `category` option."
@@ -31,6 +32,7 @@ class ColumnReader:
         self._usual = likely_decimal or (None if table.separator == ";" else ".")
         self._plain: dict[int, NDArray[np.float64] | None] = {}
         self.decimal = options.decimal
+        self.target: int | None = None
         self.columns: dict[int, Column] = {}
         self.values: dict[int, Any] = {}
 
@@ -100,7 +102,8 @@ class ColumnReader:
         written = {}
         for position, column in columns.items():
             with self._faults.noted():
-                written[position] = numbers.written_numbers(self._table, position, column.unit, _MEND_OR_CATEGORY)
+                advice = "Correct it or remove the row." if position == self.target else _MEND_OR_CATEGORY
+                written[position] = numbers.written_numbers(self._table, position, column.unit, advice)
         return written
 
     def _read_answers(self, position: int, column: Column) -> None:
@@ -124,12 +127,12 @@ def _categories(table: Table, position: int) -> pd.Categorical:
 
 
 def warn_of_categories(source: str, name: str, values: pd.Categorical, known: pd.Categorical | None) -> None:
-    """Warn of categories that differ only in case or, where the training table's are `known`, that it lacks."""
+    """Warn of categories that are spelled almost alike or, where the training table's are `known`, that it lacks."""
     if known is not None:
         doubtful, doubt = values.categories.difference(known.categories), "are not in the training table"
     else:
-        twins = values.categories.map(str.casefold).duplicated(keep=False)
-        doubtful, doubt = values.categories[twins], "differ only in case, and are taken as different"
+        twins = values.categories.map(label_key).duplicated(keep=False)
+        doubtful, doubt = values.categories[twins], "are spelled almost alike, and are taken as different"
     if len(doubtful):
         warnings.warn(
             f"{source}, column {quoted(name)}: the categories {listed(list(doubtful))} {doubt}.", stacklevel=2

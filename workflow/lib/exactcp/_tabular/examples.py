@@ -286,6 +286,7 @@ def _read(
     """Read the features into `reader`, and return the target. Raise one error for all the columns at fault."""
     wanted = {position: column for position, column in columns.items() if not column.left_out}
     if targets and task == "regression":
+        reader.target = targets[0]
         wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
     reader.read(wanted)
     y = None
@@ -296,7 +297,7 @@ def _read(
             )
         elif targets and (y := reader.values.get(targets[0])) is not None and (gaps := np.isnan(y)).any():
             advice = "Fill it in, remove the row or set the `drop_unlabelled` option."
-            raise table.stray(targets[0], gaps, "is not a number, and a target cannot be empty", advice)
+            raise table.stray(targets[0], gaps, "is not a number", advice)
     faults.check()
     return y
 

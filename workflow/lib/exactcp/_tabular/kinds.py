@@ -95,9 +95,9 @@ def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
     counts_rows = low <= 1 and high - low + 1 == n > 2 * _FEW_CELLS
     # Of n measured values in this range, about n² / (2 × range) pairs would be equal. Years are the exception.
     too_even = n > _FEW_VALUES and n * n > 20 * (high - low) and not 1500 < low < high < 2200
-    # Amounts of six digits and more are mostly round, and seldom all of one length.
-    long_codes = n > _FEW_VALUES and low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}")
-    long_codes = long_codes and bool(np.mean(values % 10 == 0) < 0.5)
+    # Amounts are often round or skewed. Codes of one length are very long, or spread evenly over all of that length.
+    one_length = n > _FEW_VALUES and len(f"{low:.0f}") == len(f"{high:.0f}") and bool(np.mean(values % 10 == 0) < 0.5)
+    long_codes = one_length and (low >= 1e7 or (low >= 1e5 and high > 5 * low and bool(np.median(values) > 0.4 * high)))
     return bool(_SERIAL_NAME.search(_words(name))) or counts_rows or too_even or long_codes
 
 

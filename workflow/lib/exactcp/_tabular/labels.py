@@ -45,9 +45,9 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
             raise TableError(f"{place(label)}: {fault}.")
 
     trained = set(() if known is None else known)
-    spellings = {_label_key(label): label for label in trained}
+    spellings = {label_key(label): label for label in trained}
     for label, count in counts.most_common():
-        twin = spellings.setdefault(_label_key(label), label)
+        twin = spellings.setdefault(label_key(label), label)
         if twin == label or label in trained:
             continue
         doubt = f"{place(label)}: the label {quoted(label)} looks like {quoted(twin)}"
@@ -80,6 +80,6 @@ def _fault(label: str) -> str | None:
     return None
 
 
-def _label_key(label: str) -> str:
+def label_key(label: str) -> str:
     """Return what is left of a label without its case, letter width, and a final point or '.0'."""
     return re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", label).casefold())

@@ -100,7 +100,7 @@ def decimal_mark(table: Table, written: Mapping[int, pa.ChunkedArray], usual: st
     return mark
 
 
-def written_numbers(table: Table, column: int, unit: str, advice: str = MEND) -> pa.ChunkedArray:
+def written_numbers(table: Table, column: int, unit: str, advice: str) -> pa.ChunkedArray:
     """Return a column's cells without their unit, if each is a gap or a number under some decimal mark."""
     filled = table.filled(column)
     text = without_unit(filled, unit)

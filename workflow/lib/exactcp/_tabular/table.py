@@ -93,9 +93,10 @@ class Table:
     def stray(self, column: int, wrong: NDArray[np.bool_], problem: str, advice: str) -> TableError:
         """Return the error for the `wrong` cells of a column, which quotes the first."""
         row, others = int(np.argmax(wrong)), int(np.sum(wrong)) - 1
+        cell = self.text(column)[row].as_py()
         more = f" (like {others:,} more in the column)" if others else ""
         return TableError(
-            f"{self.place(row, column)}: {quoted(self.text(column)[row].as_py())} {problem}{more}. {advice}"
+            f"{self.place(row, column)}: {quoted(cell) if cell else 'the empty cell'} {problem}{more}. {advice}"
         )
 
     @cached_property

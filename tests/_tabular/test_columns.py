@@ -1,0 +1,183 @@
+"""Categories, yes/no, dates, gaps and ids: each column is read as what it is, or the message says why not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from exactcp._tabular import TableError, read_examples, read_matching
+
+DAYS = pd.to_datetime(["2024-12-27", "2024-02-03", None, "2025-01-13"])
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture
+def table_of(saved):
+    """Save a table whose column under test stands beside a plain feature and a target."""
+
+    def save(cells, name="x", file="table.csv"):
+        rows = [f'{row / 2},"{cell}",{"ab"[row % 2]}\n' for row, cell in enumerate(cells)]
+        return saved(f"size,{name},y\n" + "".join(rows), file)
+
+    return save
+
+
+@pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "NaN", "?", "null", "NULL", "#N/A", "<NA>"])
+def test_a_gap_is_one_in_every_kind_of_column(saved, gap):
+    rows = [
+        "1.5,yes,2024-01-31,north,a",
+        f"{gap},{gap},{gap},{gap},b",
+        "2,No,2024-02-01,south,a",
+        "3,no,2024-02-01,south,b",
+    ]
+    examples = read_examples(saved("\n".join(["n,b,d,c,y", *rows])), "y")
+    expected = {
+        "n": [1.5, np.nan, 2, 3],
+        "b": pd.array([True, None, False, False]),
+        "d": np.array(["2024-01-31", "NaT", "2024-02-01", "2024-02-01"], "datetime64[us]"),
+        "c": pd.Categorical(["north", None, "south", "south"]),
+    }
+    pd.testing.assert_frame_equal(examples.frame, pd.DataFrame(expected))
+    assert not examples.plain
+    assert examples.summary() == [
+        f"{kind} (1 gap)" for kind in ("numbers: 'n'", "yes/no: 'b'", "dates: 'd'", "categories: 'c'")
+    ]
+
+
+@pytest.mark.parametrize(
+    "cells", [["None", "Brick"], ["+", "-"], ["F", "F"], ["36 months", "10+ years"], ["1", "2", "many"]]
+)
+def test_answers_that_resemble_something_else_are_categories(table_of, cells):
+    values = read_examples(table_of(cells * 10), "y").frame["x"]
+    assert values.dtype == "category" and values.tolist() == cells * 10
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d. %m. %Y", "%d-%m-%Y", "%m/%d/%y", "%d/%m/%y"],
+        *["%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y", "%Y年%m月%d日", "%Y-%m-%d 00:00:00"],
+        *["%m/%d/%Y 12:00 AM", "%Y-%m-%dT02:00:00+02:00", "%Y-%m-%dT00:00:00.000Z"],
+    ],
+)
+def test_dates_are_read_as_locales_write_them(table_of, layout):
+    examples = read_examples(table_of(DAYS.strftime(layout).fillna("")), "y")
+    np.testing.assert_array_equal(examples.frame["x"], DAYS)
+
+
+def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_of):
+    doubtful = table_of(["01/02/2024", "03/04/2024"] * 2, file="new.csv")
+    with pytest.raises(TableError, match=r"row 2, column 'x': '01/02/2024' can be read as more .* dmy or mdy"):
+        read_examples(doubtful, "y")
+    assert read_examples(doubtful, "y", dates="mdy").frame["x"][0] == pd.Timestamp("2024-01-02")
+    day_first = read_examples(table_of(DAYS.strftime("%d/%m/%Y").fillna("")), "y")
+    assert read_matching(doubtful, day_first).frame["x"][0] == pd.Timestamp("2024-02-01")
+    with pytest.raises(TableError, match="more than one date"):
+        read_matching(doubtful, read_examples(table_of(DAYS.strftime("%Y-%m-%d").fillna("")), "y"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*range(30), "about 37.6"], "row 32, column 'x': 'about 37.6' is not a number"),
+        (["kg", *[1, 2, 3] * 10], "row 2, column 'x': 'kg' is not a number"),
+        ([*range(30), *["<LOD"] * 30], r"'<LOD' is not a number \(like 29 more"),
+        ([f"({n})" if n % 2 else n for n in range(30)], r"'\(1\)' is not a number"),
+        ([*(f"{n}%" for n in range(9)), 0.5], "'0.5' lacks the %"),
+        ([*(f"{n} kg" for n in range(30)), "5 lb"], "'5 lb' is not a number"),
+        (["2024-01-31"] * 9 + ["2024-02-30"], "row 11, .* is not a date"),
+        (["2024-01-31"] * 9 + [45322], "row 11, .* is not a date"),
+        (["13/01/2024", "01/13/2024"] * 2, "is not a date like the others"),
+        (["24-12-27", "24-01-03", "24-05-15", "24-06-01"], "dmy or ymd"),
+        (["13/01/55", "14/01/85"] * 2, "either century"),
+    ],
+)
+def test_stray_cells_are_an_error_and_make_no_categories(table_of, cells, message):
+    with pytest.raises(TableError, match=message):
+        read_examples(table_of(cells), "y")
+    assert read_examples(table_of(cells), "y", category=["x"]).frame["x"].tolist() == list(map(str, cells))
+
+
+def test_one_message_lists_every_column_at_fault(saved):
+    rows = [f"{n},{n},2024-01-{n:02},{n}.5,{n / 4}" for n in range(1, 20)]
+    with pytest.raises(TableError, match="has 4 columns at fault") as error:
+        read_examples(saved("\n".join(["a,b,c,fine,y", *rows, "one,two,soon,1,"])), "y")
+    assert all(f"row 21, column '{name}'" in str(error.value) for name in "abcy")
+
+
+@pytest.mark.parametrize(("layout", "factor"), [("${:,.2f}", 1), ("{:.1f} €", 1), ("{:.1f}%", 0.01), ("{} kg", 1)])
+def test_a_unit_that_all_cells_share_is_set_aside(table_of, layout, factor):
+    values = np.arange(30) * 100.5
+    examples = read_examples(table_of(map(layout.format, values)), "y")
+    np.testing.assert_allclose(examples.frame["x"], values * factor)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("x", [f"P-{n}" for n in range(30)], "an id"),
+        ("x", [f"called on day {n}" for n in range(30)], "free text"),
+        ("x", [""] * 30, "empty"),
+        ("CustomerID", RNG.permutation(1000)[:30], "an id"),
+        ("x", range(1, 31), "an id"),
+        ("x", 5000 + RNG.permutation(300)[:200], "an id"),
+        ("x", RNG.integers(10**7, 10**8, 30), "an id"),
+        ("x", RNG.integers(10**5, 10**6, 60), "an id"),
+        ("x", RNG.integers(140_000, 320_000, 60), None),
+        ("x", range(1950, 2000), None),
+        ("x", RNG.permutation(100_000)[:100], None),
+        ("x", 100 * RNG.choice(np.arange(1000, 9999), 30, replace=False), None),
+        ("paid", RNG.permutation(1000)[:30], None),
+    ],
+)
+def test_ids_and_free_text_are_left_out_until_asked_for(table_of, name, cells, reason):
+    examples = read_examples(table_of(cells, name), "y").without_ids()
+    assert examples.columns[1].left_out == reason
+    assert (name in examples.frame, f"'{name}' ({reason})" in examples.summary()[-1]) == (not reason, bool(reason))
+    if reason != "empty":
+        assert name in read_examples(table_of(cells, name), "y", use=[name]).without_ids().frame
+
+
+def test_a_table_of_numbers_keeps_its_id_with_a_warning(table_of):
+    examples = read_examples(table_of(range(30), "id"), "y")
+    with pytest.warns(UserWarning, match="'id' looks like an id"):
+        examples.warn_of_ids()
+    assert examples.plain and examples.X.shape == (30, 2)
+
+
+def test_new_rows_are_read_as_the_training_tables_kinds(table_of):
+    train = read_examples(table_of(["007", "x", "y"] * 4), "y")
+    with pytest.warns(UserWarning, match="'7' are not in the training table"):
+        assert read_matching(table_of(["007", "7"]), train).frame["x"].tolist() == ["007", "7"]
+    with pytest.raises(TableError, match="'maybe' is neither yes nor no"):
+        read_matching(table_of(["maybe"], file="new.csv"), read_examples(table_of(["yes", "no"] * 2), "y"))
+    with pytest.raises(TableError, match="'TRUE' is not a number"):
+        read_matching(table_of(["TRUE"], file="new.csv"), read_examples(table_of([3, 4] * 2), "y"))
+    zeros_and_ones = read_examples(table_of([0, 1] * 2), "y")
+    assert read_matching(table_of(["TRUE"]), zeros_and_ones).X.tolist() == [[0, 1]]
+
+
+def test_categories_that_differ_only_in_case_get_a_warning(table_of):
+    with pytest.warns(UserWarning, match="'North', 'north' are spelled almost alike"):
+        read_examples(table_of(["north", "North"] * 3), "y")
+
+
+@pytest.mark.parametrize("last", ["Total,,7.5", ",,16.5"])
+def test_a_row_of_totals_is_no_example(saved, last):
+    with pytest.raises(TableError, match="row 7 looks like a row of totals"):
+        read_examples(saved(f"c,x,y\na,1,1.5\nb,1,2\na,2,3\nb,2,4\na,3,6\n{last}\n"), "y")
+
+
+def test_rows_with_no_target_are_left_out_only_if_asked(saved):
+    path = saved("x,y\n1,0.5\n2,NA\n3,1.25\n4,\n5,7\n")
+    with pytest.raises(TableError, match=r"row 3, .*drop_unlabelled"):
+        read_examples(path, "y")
+    with pytest.warns(UserWarning, match="2 row"):
+        examples = read_examples(path, "y", drop_unlabelled=True)
+    assert (examples.X.tolist(), examples.y.tolist()) == ([[1], [3], [5]], [0.5, 1.25, 7])
+    assert examples.row_numbers.tolist() == [2, 4, 6]
+
+
+def test_a_group_is_the_same_however_its_number_is_written(table_of):
+    train = read_examples(table_of([1, 2, "", 2]), "y", group="x")
+    assert train.groups.tolist() == ["1", "2", "", "2"]
+    assert read_matching(table_of(["2.0"]), train).groups.tolist() == ["2"]
