@@ -61,7 +61,7 @@ def test_a_fall_in_both_modes_survives():
 
 
 def test_claims_without_evidence_are_not_tested():
-    one_mode = verdicts(falls_when_published, modes=["published"])
+    one_mode = verdicts(falls_when_published, datasets="abcdefgh", modes=["published"])
     assert {name for name, found in one_mode.items() if found != "not tested"} == {
         name for name in one_mode if name.endswith("published")
     }
