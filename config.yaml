@@ -108,7 +108,7 @@ efficiency:
     - {n: 1000, splits: 5}
   test_rows: 300  # at most
 
-# Speed, memory and set size beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
+# Speed and memory beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
 benchmark:
   # With their default settings, not those under `measures`. `knn` must be among them.
   measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]
@@ -128,9 +128,6 @@ benchmark:
     examples: [1000, 3000, 10000, 30000, 100000]
     features: [3, 10, 30, 100, 300]
     classes: [2, 10, 50]
-  # Training sizes on the real data sets, and how many random splits each gets.
-  peer_sizes: [40, 100, 300]
-  peer_splits: 20
 
 # How UMAP layouts of k-MST and k-NN graphs, and full k-NN CP, depend on k (docs/sensitivity.md).
 sensitivity:

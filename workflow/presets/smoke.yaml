@@ -42,8 +42,6 @@ benchmark:
   sweep_examples: 1000
   enough_seconds: 0.02
   growth: {examples: [500, 2000], features: [3, 30], classes: [2, 5]}
-  peer_sizes: [40, 100]
-  peer_splits: 2
 
 sensitivity:
   datasets: [iris]

@@ -1,4 +1,4 @@
-# Speed, memory and set size beside scikit-learn and other conformal libraries (docs/performance.md).
+# Speed and memory beside scikit-learn and other conformal libraries (docs/performance.md).
 
 BENCHMARK = RUN.studies["benchmark"]
 
@@ -38,7 +38,6 @@ rule summarise_benchmark:
         memory=BENCHMARK.files("benchmark_memory"),
         distortions=BENCHMARK.files("benchmark_distortions"),
         startup=BENCHMARK.files("benchmark_startup"),
-        peers=BENCHMARK.files("benchmark_peers"),
     log:
         f"{LOGS}/summarise_benchmark.log",
     conda:

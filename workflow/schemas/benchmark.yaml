@@ -28,6 +28,6 @@ properties:
           examples: {type: array, minItems: 1, items: *examples}
           features: {type: array, minItems: 1, items: {type: integer, minimum: 2}}
           classes: {type: array, minItems: 1, items: {type: integer, minimum: 2, maximum: 512}}
-      # The smallest data set has 442 rows, of which 100 are for testing.
+      # Still accepted, and without effect: the study `efficiency` compares set sizes.
       peer_sizes: {type: array, minItems: 1, uniqueItems: true, items: {type: integer, minimum: 30, maximum: 342}}
       peer_splits: {type: integer, minimum: 2}

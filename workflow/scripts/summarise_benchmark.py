@@ -22,7 +22,6 @@ for (csv, markdown), table in [
     (output.memory, tables.memory_table(memory)),
     (output.distortions, tables.distortion_table(read_csv(stored.distortions))),
     (output.startup, tables.startup_table(read_csv(stored.startup))),
-    (output.peers, tables.peer_table(read_csv(stored.peers))),
 ]:
     write_table(csv, markdown, *table)
 use_style()

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from exactcp_studies.benchmark.ratios import ratios, verdict
-from exactcp_studies.benchmark.tables import peer_table
 
 
 def times(threads, **seconds):
@@ -32,10 +31,3 @@ def test_only_what_was_timed_is_judged_and_the_gain_only_on_two_threads(threads,
     found = ratios(times(threads, fit=7, predict=3, plain_predict=2, threaded_fit=6, threaded_predict=2))
     assert found.ratio.tolist() == [1.5, 0.8][: len(found)]
     assert found.verdict.tolist() == ["met; aim missed", *verdicts]
-
-
-def test_a_failed_split_is_counted_and_enters_no_mean():
-    case = {"dataset": "d", "model": "m", "library": "l", "examples": 40, "split": range(3)}
-    outcomes = pd.DataFrame({**case, "coverage": [0.8, 1, nan], "size": [1, 3, nan], "seconds": [1, 1, nan]})
-    _, shown, _ = peer_table(outcomes)
-    assert shown["n = 40"].tolist() == ["2.00 ± 1 (0.900), 1 failed"]

@@ -68,11 +68,6 @@ class Parts:
     def startup(self) -> Rows:
         return first_calls(self.settings["measures"])
 
-    def peers(self) -> Rows:
-        from exactcp_studies.benchmark import contest
-
-        return contest.on_real_data(self.settings["peer_sizes"], self.settings["peer_splits"], self.seed)
-
     def _load(self, measure: str, **changes: Any) -> Workload:
         shape = {key: self.settings[key] for key in ("examples", "features", "test_rows")}
         load = Workload(measure, **shape, seed=self.seed)

@@ -18,9 +18,8 @@ class Benchmark(Study):
         Table("benchmark_memory", "Peak memory"),
         Table("benchmark_distortions", "Data that is hard on the shortcuts"),
         Table("benchmark_startup", "Imports and first calls"),
-        Table("benchmark_peers", "Sets and intervals beside other libraries"),
     )
-    parts = ("speed", "growth", "memory", "distortions", "startup", "peers")
+    parts = ("speed", "growth", "memory", "distortions", "startup")
 
     def stored(self, part: str) -> str:
         return f"{self.folder}/{part}.csv"

@@ -92,39 +92,5 @@ def startup_table(values: pd.DataFrame) -> Table:
     return values, pd.DataFrame(shown), ["A call is a fit and a prediction of 100 rows."]
 
 
-def peer_table(outcomes: pd.DataFrame) -> Table:
-    values = (
-        outcomes.groupby(["dataset", "model", "library", "examples"], sort=False)
-        .agg(
-            splits=("split", "size"),
-            answered=("coverage", "count"),
-            coverage=("coverage", "mean"),
-            size=("size", "mean"),
-            size_standard_error=("size", "sem"),
-            seconds=("seconds", "median"),
-        )
-        .reset_index()
-    )
-    cases = values.assign(text=[_peer_cell(row) for row in values.to_dict("records")])
-    keys, largest = ["dataset", "model", "library"], values["examples"].max()
-    shown = cases.pivot_table("text", keys, "examples", aggfunc="first", sort=False).rename(columns="n = {}".format)
-    times = values[values["examples"] == largest].set_index(keys)["seconds"]
-    shown[f"Time at n = {largest}"] = times.map(format_seconds)
-    note = (
-        "Mean set size or interval width ± its standard error, and in brackets coverage, over "
-        f"{values['splits'].max()} random splits at the level 0.9. "
-        "Splits on which a method raised an error are counted and left out."
-    )
-    return values, shown.reset_index(names=["Data", "Model", "Method"]), [note]
-
-
-def _peer_cell(row: dict) -> str:
-    failed = row["splits"] - row["answered"]
-    if not row["answered"]:
-        return f"{failed} failed"
-    text = f"{format_number(row['size'])} ± {format_number(row['size_standard_error'], 1)} ({row['coverage']:.3f})"
-    return f"{text}, {failed} failed" if failed else text
-
-
 def _ratio(value: float) -> str:
     return f"1/{1 / value:,.0f}" if value < 0.01 else format_number(value, 2)
