@@ -26,6 +26,7 @@ LAYERS = [
     ["_drift", "_evaluation"],
     ["_storage"],
     ["_tabular"],
+    ["_findings"],
     ["_cli"],
     ["_hooks", "__init__", "__main__"],
 ]

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from exactcp._estimators.full_regressor import FullConformalRegressor
     from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
     from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
+    from exactcp._evaluation.evaluate import evaluate
 
 __all__ = [
     "ConformalAnomalyDetector",
@@ -17,23 +18,25 @@ __all__ = [
     "FullConformalRegressor",
     "InductiveConformalClassifier",
     "InductiveConformalRegressor",
+    "evaluate",
     "p_values_by_k",
 ]
 
 # Loaded on first use, so that `exactcp --help` and the Snakefile do not wait for scikit-learn and numba.
 _MODULES = {
-    "ConformalAnomalyDetector": "anomaly_detector",
-    "FullConformalClassifier": "full_classifier",
-    "FullConformalRegressor": "full_regressor",
-    "InductiveConformalClassifier": "inductive_classifier",
-    "InductiveConformalRegressor": "inductive_regressor",
-    "p_values_by_k": "by_k",
+    "ConformalAnomalyDetector": "_estimators.anomaly_detector",
+    "FullConformalClassifier": "_estimators.full_classifier",
+    "FullConformalRegressor": "_estimators.full_regressor",
+    "InductiveConformalClassifier": "_estimators.inductive_classifier",
+    "InductiveConformalRegressor": "_estimators.inductive_regressor",
+    "evaluate": "_evaluation.evaluate",
+    "p_values_by_k": "_estimators.by_k",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return getattr(import_module(f"exactcp._estimators.{_MODULES[name]}"), name)
+        return getattr(import_module(f"exactcp.{_MODULES[name]}"), name)
     if name in ("measures", "metrics", "plots"):
         return import_module(f"exactcp.{name}")
     raise AttributeError(f"module 'exactcp' has no attribute {name!r}")

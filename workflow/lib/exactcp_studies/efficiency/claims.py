@@ -19,7 +19,7 @@ def claims(trials: pd.DataFrame, seed: int) -> list[Claim]:
 def _smaller(trials: pd.DataFrame, task: str, seed: int) -> Claim:
     trials = trials[trials.task == task]
     n_tables = trials.table.nunique()
-    holds, ours = None, f"An interval needs {FEWEST_TABLES} tables, and this run has {n_tables}."
+    holds, finding, ours = None, "", f"An interval needs {FEWEST_TABLES} tables, and this run has {n_tables}."
     if n_tables >= FEWEST_TABLES:
         ratio, low, high = mean_ratio(trials, "Auto", seed)
         cells = by_table(trials).query("method == 'Auto'")
@@ -30,6 +30,11 @@ def _smaller(trials: pd.DataFrame, task: str, seed: int) -> Claim:
             f"{(cells.ratio < 1).sum()} of {len(cells)} pairs of table and n. "
             f"The worst is {worst.table} at n = {worst.n:,}, with {worst.ratio:.2f}."
         )
+        answers = "sets" if task == "classification" else "intervals"
+        finding = (
+            f"On {n_tables} raw {task} tables, Auto's {answers} were {ratio:.2f} times the size of those of "
+            "MAPIE's best method for each."
+        )
     what = "sets are smaller" if task == "classification" else "intervals are narrower"
     return Claim(
         name=f"auto_efficient_{task}",
@@ -37,6 +42,7 @@ def _smaller(trials: pd.DataFrame, task: str, seed: int) -> Claim:
         criterion="The 95% interval of the geometric mean ratio, over tables and splits, lies below 1.",
         ours=ours,
         verdict=verdict(holds),
+        finding=finding,
     )
 
 

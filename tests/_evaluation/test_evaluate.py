@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.stats import beta
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.linear_model import Ridge
+
+from exactcp import FullConformalClassifier, FullConformalRegressor, InductiveConformalRegressor, evaluate, metrics
+from exactcp._evaluation.folds import cross_validate, draw_folds
+from exactcp.measures import KNN, LSSVM, ClassificationMeasure, RidgeResidual
+
+IRIS = load_iris(return_X_y=True)
+DIABETES = load_diabetes(return_X_y=True)
+
+
+def test_the_frame_equals_a_plain_loop():
+    X, y = DIABETES
+    found = evaluate(FullConformalRegressor(RidgeResidual()), X, y, 0.8)
+    for method, kind in [("full CP", FullConformalRegressor), ("split CP", InductiveConformalRegressor)]:
+        intervals = np.empty((len(y), 2))
+        for train, test in draw_folds(len(y)):
+            model = kind(RidgeResidual(), random_state=0).fit(X[train], y[train])
+            intervals[test] = model.predict_interval(X[test], 0.8)
+        row, hits = found.loc["RidgeResidual", method], metrics.interval_coverage(y, intervals, average=False).sum()
+        assert row.coverage == hits / 442
+        assert row.mean_size == pytest.approx(metrics.interval_width(intervals))
+        assert row.coverage_low == pytest.approx(beta.ppf(0.025, hits, 442 - hits + 1))
+        assert row.coverage_high == pytest.approx(beta.ppf(0.975, hits + 1, 442 - hits))
+
+
+def test_several_models_meet_the_same_folds_and_stay_unfitted():
+    models = {"near": FullConformalClassifier(KNN(3)), "linear": FullConformalClassifier(LSSVM())}
+    together = evaluate(models, *IRIS).drop(columns="seconds")
+    alone = evaluate(models["linear"], *IRIS).drop(columns="seconds")
+    pd.testing.assert_frame_equal(together.loc["linear"], alone.loc["LSSVM"])
+    assert not hasattr(models["near"], "classes_")
+    assert models["near"].random_state is None
+
+
+@pytest.mark.parametrize("as_rows", [np.ndarray.tolist, pd.DataFrame, pl.DataFrame])
+def test_any_kind_of_rows_gives_the_arrays_result(as_rows):
+    X, y = IRIS
+    found, expected = (evaluate(FullConformalClassifier(), rows, list(y)) for rows in (as_rows(X), X))
+    assert found.mean_size.equals(expected.mean_size)
+
+
+def test_a_split_model_is_listed_once():
+    assert evaluate(InductiveConformalRegressor(), *DIABETES).index.tolist() == [("KNNResidual", "split CP")]
+
+
+@pytest.mark.parametrize(("n", "cap", "sizes"), [(11, None, [3, 2, 2, 2, 2]), (100, 30, [20, 10]), (10**5, 9, [9])])
+def test_the_cap_limits_the_rows_predicted_and_the_fits(n, cap, sizes):
+    folds = draw_folds(n, max_rows=cap)
+    assert [len(fold.test) for fold in folds] == sizes
+    assert len(np.unique(np.concatenate([fold.test for fold in folds]))) == sum(sizes)
+    for fold in folds:
+        assert np.array_equal(np.sort(np.concatenate(fold)), np.arange(n))
+
+
+def test_a_label_that_training_lacks_is_a_miss_and_shifts_no_column():
+    X, y = IRIS
+    y = np.r_[["a, seen once"], np.array(["b", "c", "d"])[y[1:]]]
+    outcome = cross_validate(FullConformalClassifier(), X, y, draw_folds(150), 0.9)
+    assert outcome.rows[outcome.unseen].tolist() == [0]
+    assert not outcome.covered[outcome.unseen].any()
+    assert outcome.covered.mean() > 0.85
+    with pytest.warns(UserWarning, match="For 1 of the held-out rows no training row"):
+        evaluate(FullConformalClassifier(), X, y)
+
+
+def test_split_cp_that_cannot_run_is_left_out_with_a_warning():
+    class FifteenthNearest(ClassificationMeasure):
+        def score(self, X, y, x, label):
+            return np.partition(np.abs(X - x).sum(axis=1), 14)[14]
+
+    with pytest.warns(UserWarning, match="Split CP with FifteenthNearest is left out.*Within fold 1"):
+        found = evaluate(FullConformalClassifier(FifteenthNearest()), IRIS[0][::6], IRIS[1][::6])
+    assert found.index.tolist() == [("FifteenthNearest", "full CP")]
+
+
+def test_groups_reach_the_model():
+    rng = np.random.default_rng(0)
+    noisy = np.arange(400) < 120
+    X, y = rng.normal(size=(400, 1)), rng.normal(size=400) * np.where(noisy, 30, 1)
+    model = FullConformalRegressor(RidgeResidual())
+    plain, grouped = (evaluate(model, X, y, groups=groups).median_size for groups in (None, noisy))
+    assert (grouped < plain / 3).all()
+
+
+@pytest.mark.parametrize(("task", "measure"), [("labels", "Auto"), ("quantities", "AutoResidual")])
+def test_no_model_means_auto_on_the_raw_frame(task, measure):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=60), "kind": rng.choice(["a", "b", None], 60)}, index=np.arange(60)[::-1])
+    y = X.x + 0.1 * rng.normal(size=60)
+    found = evaluate(None, X, y > 0 if task == "labels" else y, folds=3).loc[measure, "full CP"]
+    assert found.coverage_high > 0.9
+    assert found.mean_size < 1.3
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": Ridge()}, "conformal classifier or regressor"),
+        ({"model": {}}, "at least one"),
+        ({"model": {"a": FullConformalClassifier(), "b": FullConformalRegressor()}}, "either classifiers"),
+        ({"model": None, "y": np.arange(150) % 30}, "classes or quantities"),
+        ({"y": IRIS[1][1:]}, "one value for each of the 150 rows"),
+        ({"y": np.r_[IRIS[1][1:], np.nan]}, "gap at position 149"),
+        ({"y": np.ma.masked_equal(IRIS[1], 2)}, "gap at position 100"),
+        ({"y": ["a"] * 149 + [np.nan]}, "gap at position 149"),
+        ({"X": np.r_[IRIS[0][1:], [[np.nan] * 4]]}, "NaN|gap"),
+        ({"confidence_level": 90}, "between 0 and 1"),
+        ({"folds": 1}, "folds"),
+        ({"folds": 151}, "the table has 150"),
+        ({"max_rows": 0}, "most rows"),
+    ],
+)
+def test_bad_input(changes, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(**{"model": FullConformalClassifier(), "X": IRIS[0], "y": IRIS[1], **changes})

@@ -1,0 +1,1 @@
+"""How well conformal prediction works on one table, by cross-validation."""

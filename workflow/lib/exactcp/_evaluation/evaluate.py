@@ -1,0 +1,137 @@
+"""`evaluate`: how well does this work on my table?"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_regressor
+
+from exactcp._conformal.levels import exact_significance
+from exactcp._estimators.classification import ConformalClassifier
+from exactcp._estimators.full_classifier import FullConformalClassifier
+from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.groups import read_groups
+from exactcp._estimators.labels import check_labels, read_column
+from exactcp._estimators.regression import ConformalRegressor
+from exactcp._evaluation.comparison import compare, summarise
+from exactcp._evaluation.folds import FOLDS, MAX_ROWS, draw_folds
+from exactcp._frames.rows import count_rows, own_rows
+from exactcp.measures import MEASURES
+
+_FEW_VALUES = 20
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    confidence_level: float = 0.9,
+    *,
+    groups: ArrayLike | None = None,
+    folds: int = FOLDS,
+    max_rows: int | None = MAX_ROWS,
+    random_state: Any = 0,
+) -> pd.DataFrame:
+    """Cross-validate coverage and size on a table, beside split conformal prediction with the same measure.
+
+    The rows are dealt at random into folds, and each fold is predicted by a copy of the model fitted on the
+    others. Coverage is ``#{i : y_i in set_i} / rows``. A label that a fold's training rows lack is a miss.
+
+    Parameters
+    ----------
+    model : conformal classifier or regressor, dict of them by name, or None
+        It is not changed. None is full conformal prediction with `Auto` for labels, and with `AutoResidual` for
+        quantities; where `y` could be either, name the model.
+    X : table of shape (rows, columns)
+        Anything that the model takes. For None that includes frames with categories and gaps.
+    y : array-like of shape (rows,)
+    confidence_level : float, default=0.9
+    groups : array-like of shape (rows,), optional
+        The groups within which the level is to hold, as in `fit`. They do not shape the folds.
+    folds : int, default=5
+    max_rows : int or None, default=1000
+        The most rows to predict; None is all. The others are still learnt from.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, and any model whose own `random_state` is None.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each measure and method ("full CP", "split CP"). `coverage` has its 95% interval in
+        `coverage_low` and `coverage_high`. `mean_size` and `median_size` count a set's labels or measure an interval's
+        width. `rows` were predicted, and all the folds took `seconds`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> found = evaluate(FullConformalClassifier(), X, y)
+    >>> found[["coverage", "mean_size"]].round(2)  # doctest: +NORMALIZE_WHITESPACE
+                      coverage  mean_size
+    measure method
+    KNN     full CP       0.93       0.93
+            split CP      0.93       1.04
+    """
+    exact_significance(confidence_level)
+    X = own_rows(X)
+    n = count_rows(X)
+    targets = _read_targets(y, n)
+    estimators = _named(_default_model(y, targets) if model is None else model, random_state)
+    if not is_regressor(next(iter(estimators.values()))):
+        targets = check_labels(targets)
+    members = None if groups is None else read_groups(groups, n).to_numpy()
+    drawn = draw_folds(n, folds, max_rows, random_state)
+    return summarise(compare(estimators, X, targets, drawn, confidence_level, groups=members))
+
+
+def _read_targets(y: ArrayLike, n: int) -> np.ndarray:
+    column = read_column(y)
+    if column.shape != (n,):
+        raise ValueError(f"y must have one value for each of the {n:,} rows of X; got the shape {column.shape}.")
+    if pd.isna(column).any():
+        raise ValueError(f"y has a gap at position {pd.isna(column).argmax()}. Leave out such rows.")
+    return column
+
+
+def _default_model(y: Any, targets: np.ndarray) -> Any:
+    if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _are_labels(targets):
+        return FullConformalClassifier(MEASURES["auto"]())
+    return FullConformalRegressor(MEASURES["auto_residual"]())
+
+
+def _are_labels(y: np.ndarray) -> bool:
+    if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float", "decimal"):
+        return True
+    values = np.unique(y.astype(np.float64))
+    if (values != values.round()).any():
+        return False
+    if len(values) <= min(_FEW_VALUES, max(2, len(y) / 2)):
+        return True
+    if np.ptp(values) + 1 == len(values) or len(values) < len(y) / 10:
+        raise ValueError(
+            f"y has {len(values):,} different whole numbers in {len(y):,} rows, which could be classes or quantities. "
+            "Name the model: FullConformalClassifier(Auto()) or FullConformalRegressor(AutoResidual())."
+        )
+    return False
+
+
+def _named(model: Any, random_state: Any) -> dict[str, Any]:
+    """Return seeded copies of the estimators, by the names given or else by that of the measure."""
+    given = list(model.values()) if isinstance(model, Mapping) else [model]
+    for estimator in given:
+        if not isinstance(estimator, ConformalClassifier | ConformalRegressor):
+            raise ValueError(
+                "model must be a conformal classifier or regressor, such as FullConformalClassifier(Auto()), "
+                f"a dict of them, or None; got {estimator!r}."
+            )
+    if len({is_regressor(estimator) for estimator in given}) != 1:
+        raise ValueError("model must hold at least one estimator, and either classifiers or regressors alone.")
+    copies = [
+        clone(each).set_params(random_state=random_state) if each.random_state is None else each for each in given
+    ]
+    if isinstance(model, Mapping):
+        return dict(zip(model, copies, strict=True))
+    return {(model._default_measure if model.measure is None else type(model.measure)).__name__: copies[0]}

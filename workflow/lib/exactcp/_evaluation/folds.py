@@ -1,0 +1,128 @@
+"""Cross-validation that keeps each held-out row's answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+from sklearn.utils import check_random_state
+
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._frames.rows import take_rows
+
+FOLDS = 5
+MAX_ROWS = 1000
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one estimator said of the held-out rows. Every array has an entry for each of `rows`."""
+
+    rows: Ints  # positions in the table
+    answer: Any  # sets, with a column for each label of the whole table, or intervals
+    covered: Bools
+    size: Floats
+    unseen: Bools  # the row's label was in none of its training rows
+    prediction: Any  # None without details
+    p: Any  # of the true label or target; None without details
+    seconds: float
+
+
+def draw_folds(n: int, folds: int = FOLDS, max_rows: int | None = MAX_ROWS, random_state: Any = 0) -> list[Fold]:
+    """Return as many of the folds as it takes to hold out `max_rows` rows, or all of them.
+
+    They are not stratified: a held-out row must be exchangeable with the rows that it is predicted from.
+    """
+    if not isinstance(folds, Integral) or folds < 2:
+        raise ValueError(f"The number of folds must be a whole number from 2; got {folds!r}.")
+    if max_rows is not None and (not isinstance(max_rows, Integral) or max_rows < 1):
+        raise ValueError(f"The most rows to predict must be a whole number from 1; got {max_rows!r}.")
+    if n < folds:
+        raise ValueError(f"{folds} folds need at least {folds} rows, and the table has {n}.")
+    left, drawn = max_rows or n, []
+    for part in np.array_split(check_random_state(random_state).permutation(n), folds):
+        if left:
+            test = np.sort(part[:left])
+            drawn.append(Fold(np.delete(np.arange(n), test), test))
+            left -= len(test)
+    return drawn
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    folds: list[Fold],
+    level: float,
+    *,
+    groups: np.ndarray | None = None,
+    details: bool = False,
+    report: Callable[[int], object] = lambda rows: None,
+) -> Outcome:
+    """Fit a copy of the estimator for each fold. `details` adds predictions and p-values; `report` counts rows done."""
+
+    def groups_at(rows: Ints) -> dict[str, Any]:
+        return {} if groups is None else {"groups": groups[rows]}
+
+    start, parts = perf_counter(), []
+    classes = None if is_regressor(estimator) else np.unique(y)
+    for number, (train, test) in enumerate(folds, 1):
+        rows, truth = take_rows(X, test), y[test]
+        try:
+            model = clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train))
+            if classes is None:
+                parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
+            else:
+                parts.append(_sets(model, rows, truth, classes, level, groups_at(test)))
+        except ValueError as error:
+            # The error counts the fold's rows and classes, which are not the table's.
+            raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
+        report(len(test))
+    joined: dict[str, Any] = {"prediction": None, "p": None}
+    joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
+    return Outcome(rows=np.concatenate([fold.test for fold in folds]), seconds=perf_counter() - start, **joined)
+
+
+def _sets(
+    model: Any, X: Any, truth: np.ndarray, classes: np.ndarray, level: float, options: dict[str, Any]
+) -> dict[str, Any]:
+    result = model.predict_all(X, level, **options)
+    # A label that the training rows lack has no column: it is in no set, and its p-value counts as 0.
+    labels = pd.Index(classes)
+    known, true = labels.get_indexer(model.classes_), labels.get_indexer(truth)
+    sets, p = np.zeros((len(truth), len(classes)), dtype=bool), np.zeros((len(truth), len(classes)))
+    sets[:, known], p[:, known] = result.set, result.p
+    rows = np.arange(len(truth))
+    return {
+        "answer": sets,
+        "covered": sets[rows, true],
+        "size": sets.sum(axis=1).astype(np.float64),
+        "unseen": ~np.isin(true, known),
+        "prediction": result.label,
+        "p": p[rows, true],
+    }
+
+
+def _intervals(
+    model: Any, X: Any, truth: Floats, level: float, details: bool, options: dict[str, Any]
+) -> dict[str, Any]:
+    intervals = model.predict_interval(X, level, **options)
+    lower, upper = intervals.T
+    found = {
+        "answer": intervals,
+        "covered": (lower <= truth) & (truth <= upper),
+        "size": np.fmax(upper - lower, 0),
+        "unseen": np.zeros(len(truth), dtype=bool),
+    }
+    if details:
+        found |= {"prediction": model.predict(X, **options), "p": model.predict_p(X, truth, **options)}
+    return found
