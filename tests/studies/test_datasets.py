@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
+from exactcp import FullConformalClassifier
+from exactcp.measures import KNN, Bootstrap
+from exactcp_studies.comparison.predictions import Settings, predict_shard
+from exactcp_studies.comparison.standard import time_standard
 from exactcp_studies.datasets import Dataset
-from exactcp_studies.preparation import prepare
+from exactcp_studies.jobs import Progress
+from exactcp_studies.preparation import prepare, read_training_table
 
 
 @pytest.fixture
@@ -38,3 +43,42 @@ def test_the_seed_decides_the_split():
     first, again, other = (prepare({"builtin": "diabetes"}, seed).y_test.tolist() for seed in (0, 0, 1))
     assert first == again != other
     assert len(first) == 133
+
+
+@pytest.fixture
+def raw_source(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"{row + 1},{rng.choice(['red', 'blue', '?'])},{rng.choice(['yes', 'no'])},2024-03-{1 + row % 28:02},"
+        f"{rng.integers(9) or ''},{'ab'[row % 2]}"
+        for row in range(60)
+    ]
+    (tmp_path / "raw.csv").write_text("\n".join(["id,colour,sold,day,size,kind", *rows]))
+    return {"file": str(tmp_path / "raw.csv"), "target": "kind"}
+
+
+def test_a_raw_table_gives_the_p_values_of_the_frame_that_the_command_reads(raw_source, tmp_path):
+    prepare({**raw_source, "test_file": raw_source["file"]}, seed=0).save(tmp_path / "data.npz", seed=0)
+    data = Dataset.load(tmp_path / "data.npz")
+    assert data.X_train.shape == (60, 4)
+    stored, _ = predict_shard(data, KNN(3), Settings(0, 0.5, 1e9, None), 0, 1, 1, Progress("", 0))
+    table = read_training_table(raw_source).without_ids()
+    expected = FullConformalClassifier(KNN(3), encode=True).fit(table.frame, table.y).predict_p(table.frame)
+    np.testing.assert_array_equal(stored["cp_p"], expected)
+
+
+def test_the_budgets_hold_on_a_raw_table(raw_source):
+    data = prepare({**raw_source, "scaling": "minmax"}, seed=0)
+    assert np.nanmax(np.concatenate([data.X_train, data.X_test])[:, 1:].astype(float)) == pytest.approx(1)
+    for measure, settings, rows in [(Bootstrap(n_estimators=2), (1, None), 0), (KNN(3), (1, None, 5), 5)]:
+        stored, _ = predict_shard(data, measure, Settings(0, 0.5, *settings), 1, 2, 1, Progress("", 0))
+        assert (len(stored["cp_rows"]), len(stored["icp_rows"])) == (rows // 2, 9)
+    assert time_standard(data, KNN(3), budget=5, enough=0.01, seed=0)["refits_per_row"] == 2 * 43
+
+
+def test_an_id_among_plain_numbers_is_kept_and_marked(raw_source, tmp_path):
+    (tmp_path / "raw.csv").write_text(
+        "size,id,kind\n" + "".join(f"{row % 7},{row},{'ab'[row % 2]}\n" for row in range(60))
+    )
+    data = prepare(raw_source, seed=0)
+    assert (data.is_raw, data.X_train.shape[1], data.without_ids().X_test.max()) == (False, 2, 6)

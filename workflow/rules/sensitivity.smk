@@ -35,6 +35,8 @@ rule sweep_layouts:
     wildcard_constraints:
         mode="published|corrected",
         repeat=r"\d+",
+    # These are the longest jobs. Begun together, none is left to finish alone while the timed jobs wait.
+    priority: 1
     conda:
         ENV
     threads: 1

@@ -16,7 +16,12 @@ properties:
         test_file: *text
         target: *text
         task: {enum: [classification, regression]}
-        ignore: {type: array, items: *text}
+        ignore: &columns {type: array, items: *text}
+        use: *columns
+        category: *columns
+        names: *columns
+        drop_unlabelled: {type: boolean}
+        dates: {enum: [dmy, mdy, ymd]}
         decimal: {enum: [".", ","]}
         sheet: *text
         encoding: *text
@@ -25,12 +30,18 @@ properties:
         scaling: {enum: [none, standard, minmax]}
         shards: &shards {type: integer, minimum: 1, maximum: 1000}
         measures: &names {type: array, uniqueItems: true, items: {type: string}}
+        most_rows: {type: object, additionalProperties: {type: integer, minimum: 1}}
       dependentRequired:
         file: [target]
         test_file: [file]
         target: [file]
         task: [file]
         ignore: [file]
+        use: [file]
+        category: [file]
+        names: [file]
+        drop_unlabelled: [file]
+        dates: [file]
         decimal: [file]
         sheet: [file]
         encoding: [file]

@@ -33,7 +33,8 @@ properties:
             header: {type: boolean}
             skip_columns: {type: array, items: {type: integer}}
             file: {type: string, minLength: 1}
-            ignore: {type: array, items: {type: string}}
+            ignore: &columns {type: array, items: {type: string}}
+            names: *columns
             decimal: {enum: [".", ","]}
             sheet: {type: string}
             encoding: {type: string}
@@ -46,6 +47,7 @@ properties:
             header: [url]
             skip_columns: [url]
             ignore: [file]
+            names: [file]
             decimal: [file]
             sheet: [file]
             encoding: [file]

@@ -2,24 +2,25 @@
 
 from typing import TYPE_CHECKING
 
+from exactcp_studies.datasets import Dataset
 from exactcp_studies.jobs import progress, start_log
 from exactcp_studies.sensitivity.conformal import fuzziness_by_k
 from exactcp_studies.sensitivity.plan import draw_plans
-from exactcp_studies.storage import read_arrays, write_csv
+from exactcp_studies.storage import write_csv
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 start_log(snakemake.log[0])
 params = snakemake.params
-data = read_arrays(snakemake.input.data)
+data = Dataset.load(snakemake.input.data)
 plans = draw_plans(params.seed, params.repeats, **params.plan)
 ks = sorted({1, 2, 3, 4, 5}.union(*(plan.ks for plan in plans.values())))
 with progress(snakemake.wildcards.dataset, f"full CP at {len(ks)} values of k"):
     curve = fuzziness_by_k(
-        data["X_train"],
-        data["y_train"],
-        data["X_test"],
+        data.X_train,
+        data.y_train,
+        data.X_test,
         ks,
         test_rows=params.test_rows,
         seed=params.seed,

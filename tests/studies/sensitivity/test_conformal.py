@@ -30,3 +30,11 @@ def test_the_table_by_hand():
     plans = {0: Plan([2], {2: [(2, 4)]}), 1: Plan([6], {2: [(6, 4)]})}
     (row,) = conformal_table(curves, plans, [2]).itertuples()
     assert (row.best_k, row.worst_k, row.s_2) == (4, 6, pytest.approx((0.5 + 0.6) / 2))
+
+
+def test_a_raw_table_is_encoded():
+    y = np.arange(30) % 2
+    X = np.array([[["red", "blue"][label], np.nan if row == 3 else row % 3] for row, label in enumerate(y)], object)
+    curve = fuzziness_by_k(X, y, X[:2], [1, 3], test_rows=2, seed=0)
+    # The colour gives the label away, so the wrong one is stranger than nearly every example.
+    assert curve["fuzziness"].between(1 / 31, 3 / 31).all()

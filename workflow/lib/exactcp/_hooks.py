@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from exactcp._jit.compiler import kernel
     from exactcp._tabular import Examples, as_cell, read_examples, read_matching
     from exactcp.measures._samples import draw_sample, draw_samples
+    from exactcp.measures._traits import check_settings, reads_tables
 
 __all__ = [
     "Examples",
@@ -21,6 +22,7 @@ __all__ = [
     "kernel",
     "read_examples",
     "read_matching",
+    "reads_tables",
     "refits_of",
     "significance",
 ]
@@ -32,16 +34,13 @@ _NAMES = {
     "measures._samples": ["draw_sample", "draw_samples"],
     # Reading stored p-values at a level exactly as the estimators do.
     "_conformal.levels": ["exact_significance", "in_set", "significance"],
+    # Checking a config, and giving each measure the columns that the command would.
+    "measures._traits": ["check_settings", "reads_tables"],
     # Compiling with the same cache.
     "_jit.compiler": ["kernel"],
     # Reading and writing users' tables as the command does.
     "_tabular": ["Examples", "as_cell", "read_examples", "read_matching"],
 }
-
-
-def check_settings(measure: Any) -> None:
-    """Raise ValueError for a bad setting of a measure, without any data."""
-    measure._check()
 
 
 def __getattr__(name: str) -> Any:

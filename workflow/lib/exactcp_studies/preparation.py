@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from exactcp._hooks import Examples, read_examples, read_matching
-from exactcp_studies.datasets import Dataset
+from exactcp_studies.datasets import Dataset, are_texts
 from exactcp_studies.downloads import fetch_recorded
+from exactcp_studies.jobs import logger
 
 Source = Mapping[str, Any]  # an entry of the config's `datasets`
 Rows = tuple[NDArray[Any], NDArray[Any]]  # X and y
@@ -24,7 +26,7 @@ _SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler}
 
 def prepare(source: Source, seed: int, download_record: str | None = None) -> Dataset:
     """Keep the source's own split, if it has one and no other is asked for; else split at random."""
-    task, parts = _load(source, download_record)
+    task, parts, like_ids = _load(source, download_record)
     if len(parts) == 2 and not source.get("shuffle") and "test_size" not in source:
         (X_train, y_train), (X_test, y_test) = parts
     else:
@@ -32,7 +34,9 @@ def prepare(source: Source, seed: int, download_record: str | None = None) -> Da
         test_size = source.get("test_size", len(parts[1][1]) if len(parts) == 2 else _DEFAULT_TEST_SIZE)
         # Not stratified: a plain random split is what makes the rows exchangeable.
         X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=test_size, random_state=seed)
-    return _scaled(Dataset(X_train, y_train, X_test, y_test, task), source.get("scaling", "none"))
+    return _scaled(
+        Dataset(X_train, y_train, X_test, y_test, task, np.array(like_ids, np.intp)), source.get("scaling", "none")
+    )
 
 
 def read_training_table(source: Source) -> Examples:
@@ -40,28 +44,55 @@ def read_training_table(source: Source) -> Examples:
     return read_examples(
         path,
         target=source["target"],
-        task=source.get("task"),
-        ignore=source.get("ignore", ()),
+        **{key: source[key] for key in ("task", "ignore", "use", "category") if key in source},
         **_reader_options(source),
     )
 
 
-def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows]]:
+def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows], list[int]]:
+    """Return the task, the training rows and any test rows, and the columns that look like ids."""
     match source.get("builtin"):
         case "digits":
             X, y = load_digits(return_X_y=True)
-            return "classification", [(X, y.astype(str))]
+            return "classification", [(X, y.astype(str))], []
         case "diabetes":
-            return "regression", [load_diabetes(return_X_y=True)]
+            return "regression", [load_diabetes(return_X_y=True)], []
         case "mnist":
             assert download_record is not None
             files = fetch_recorded(download_record)
-            return "classification", [_mnist_part(files, "train"), _mnist_part(files, "t10k")]
+            return "classification", [_mnist_part(files, "train"), _mnist_part(files, "t10k")], []
     tables = [read_training_table(source)]
     if "test_file" in source:
         path = Path(source["test_file"]).expanduser()
         tables.append(read_matching(path, tables[0], with_target=True, **_reader_options(source)))
-    return str(tables[0].task), [(table.X, np.asarray(table.y)) for table in tables]
+    train = tables[0]
+    if all(table.plain for table in tables):
+        _tell(train)
+        ids = [column.name for column in train.columns if column.like_id and not column.left_out]
+        if ids:
+            logger.warning(
+                "%s: these look like ids, and only `auto` and `forest` leave them out: %s", train.source, ", ".join(ids)
+            )
+        return str(train.task), [(table.X, np.asarray(table.y)) for table in tables], [*map(train.features.index, ids)]
+    _tell(train := train.without_ids())
+    return str(train.task), [(_cells(table.frame[train.features]), np.asarray(table.y)) for table in tables], []
+
+
+def _tell(table: Examples) -> None:
+    logger.info("%s", "\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
+
+
+def _cells(frame: pd.DataFrame) -> NDArray[np.object_]:
+    """Return categories as text, and all else as floats: a date as days, which is how the library reads one."""
+    cells = np.empty(frame.shape, object)
+    for position, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "M":
+            column = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+        if pd.api.types.is_numeric_dtype(column):
+            cells[:, position] = column.to_numpy(float, na_value=np.nan)
+        else:
+            cells[:, position] = column.astype("string").to_numpy(object, na_value=np.nan)
+    return cells
 
 
 def _mnist_part(files: Mapping[str, bytes], part: str) -> Rows:
@@ -72,7 +103,11 @@ def _mnist_part(files: Mapping[str, bytes], part: str) -> Rows:
 
 
 def _reader_options(source: Source) -> dict[str, Any]:
-    return {key: source[key] for key in ("decimal", "sheet", "encoding") if key in source}
+    return {
+        key: source[key]
+        for key in ("decimal", "dates", "sheet", "encoding", "names", "drop_unlabelled")
+        if key in source
+    }
 
 
 def _scaled(data: Dataset, scaling: str) -> Dataset:
@@ -80,5 +115,9 @@ def _scaled(data: Dataset, scaling: str) -> Dataset:
         return data
     # Fitted on the features of all rows. Fitted on the training rows alone, it would treat a test row
     # unlike the others, and the guarantee would hold only approximately.
-    scaler = _SCALERS[scaling]().fit(np.concatenate([data.X_train, data.X_test]))
-    return replace(data, X_train=scaler.transform(data.X_train), X_test=scaler.transform(data.X_test))
+    X = np.concatenate([data.X_train, data.X_test])
+    if not data.is_raw:
+        X = _SCALERS[scaling]().fit_transform(X)
+    elif (numeric := ~are_texts(X).any(axis=0)).any():
+        X[:, numeric] = _SCALERS[scaling]().fit_transform(X[:, numeric].astype(float))
+    return replace(data, X_train=X[: len(data.X_train)], X_test=X[len(data.X_train) :])

@@ -25,5 +25,6 @@ class Refits(Sequence[Callable[[], object]]):
 def refits_of(estimator: Any, x: Floats) -> Sequence[Callable[[], object]]:
     """Return the refits that a fitted estimator makes to predict the row `x`: none, for most."""
     state = estimator._state
-    refits = getattr(state.model, "refits", None)
-    return refits(state.encoder(np.array(x, dtype=float, ndmin=2))[0]) if refits else ()
+    points = state.encoder(state.columns.read(np.array(x, ndmin=2), type(estimator).__name__))
+    _, model, rows = next(iter(state.model.parts(points, 1)))
+    return model.refits(rows[0]) if hasattr(model, "refits") else ()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from exactcp._hooks import refits_of
+from exactcp._hooks import reads_tables, refits_of
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.jobs import Progress
 from exactcp_studies.measures import build_estimator
@@ -31,13 +31,15 @@ class Settings:
     calibration_size: float
     refit_budget: float
     confidence_level: float | None  # for regression; a classifier's p-values serve every level
+    most_rows: int | None = None  # a limit on the test rows of full CP
 
 
 def predict_shard(
     data: Dataset, measure: Any, settings: Settings, shard: int, shards: int, threads: int, state: Progress
 ) -> tuple[Arrays, dict[str, Any]]:
     """Return the predictions, which depend on the seed alone, and apart from them the times they took."""
-    options = {"n_jobs": threads, "random_state": settings.seed}
+    data = columns_for(measure, data)
+    options = {"n_jobs": threads, "random_state": settings.seed, "encode": data.is_raw}
     estimators = {
         "cp": build_estimator(measure, "optimized", **options),
         "icp": build_estimator(measure, "icp", calibration_size=settings.calibration_size, **options),
@@ -52,7 +54,9 @@ def predict_shard(
         training_seconds = perf_counter() - start
 
         refits = len(refits_of(estimator, data.X_test[0]))
-        chosen = rows_within_budget(data, refits, settings.refit_budget, settings.seed)
+        chosen = rows_within_budget(
+            data, refits, settings.refit_budget, settings.seed, settings.most_rows if method == "cp" else None
+        )
         rows = np.array_split(chosen, shards)[shard]
         state.step, state.total = f"predicting with {method.upper()}", len(rows)
         batch = _REFITTING_BATCH_ROWS if refits else _BATCH_ROWS
@@ -73,12 +77,19 @@ def predict_shard(
     return arrays, times
 
 
-def rows_within_budget(data: Dataset, refits_per_row: int, budget: float, seed: int) -> NDArray[np.intp]:
-    """Choose test rows at random until their refits have read `budget` training values.
+def columns_for(measure: Any, data: Dataset) -> Dataset:
+    """Leave out the columns that look like ids, for the measures for which the command does."""
+    return data.without_ids() if reads_tables(measure) else data
+
+
+def rows_within_budget(
+    data: Dataset, refits_per_row: int, budget: float, seed: int, most_rows: int | None = None
+) -> NDArray[np.intp]:
+    """Choose test rows at random until their refits have read `budget` training values, or there are `most_rows`.
 
     Work is counted rather than timed, so that one seed gives the same rows on every machine.
     """
-    rows = np.random.default_rng(seed).permutation(len(data.X_test))
+    rows = np.random.default_rng(seed).permutation(len(data.X_test))[:most_rows]
     if refits_per_row:
         rows = rows[: int(min(budget / (refits_per_row * data.X_train.size), len(rows)))]
     return np.sort(rows)

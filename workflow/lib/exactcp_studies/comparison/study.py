@@ -40,6 +40,7 @@ class Comparison(Study):
         unknown = list(self.run.unknown_measures(self.settings["measures"], "comparison", "measures"))
         for name in own:
             unknown += self.run.unknown_measures(own[name], "datasets", name, "measures")
+            unknown += self.run.unknown_measures(self._row_limits(name), "datasets", name, "most_rows")
         yield from unknown
         for name in () if unknown else own:
             suited, task = self.measures(name), self.run.datasets.task(name)
@@ -83,6 +84,7 @@ class Comparison(Study):
             "seed": self.run.config["seed"],
             "calibration_size": self.settings["calibration_size"],
             "refit_budget": self.settings["refit_budget"],
+            "most_rows": self._row_limits(wildcards.dataset).get(wildcards.measure),
             # A classifier's p-values serve every level, so a new level keeps them.
             "confidence_level": self.settings["confidence_level"] if regression else None,
         }
@@ -100,6 +102,9 @@ class Comparison(Study):
 
     def _setting(self, dataset: str, key: str) -> Any:
         return self.run.datasets.entries[dataset].get(key, self.settings[key])
+
+    def _row_limits(self, dataset: str) -> dict[str, int]:
+        return self.run.datasets.entries[dataset].get("most_rows", {})
 
     def _of_each_measure(self, dataset: str, file: str) -> list[str]:
         return [f"{self.folder}/{dataset}/{measure}/{file}" for measure in self.measures(dataset)]

@@ -65,7 +65,7 @@ def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
     notes.append(f"Errors and set sizes (labels a row) are at ε = {significance(level):g}.")
     for row in values[values.n_test < values.n_test_available].itertuples():
         notes.append(
-            f"{_pair(row)}: comparison.refit_budget allows full CP {row.n_test:,} of "
+            f"{_pair(row)}: the budget allows full CP {row.n_test:,} of "
             f"{row.n_test_available:,} test rows, and the table gives ICP on the same ones. "
             f"On all rows ICP has fuzziness {format_number(row.icp_fuzziness_all_rows)} "
             f"and error {_share(row.icp_error_all_rows)}."

@@ -47,7 +47,9 @@ class Datasets:
 
     def source(self, name: str) -> dict[str, Any]:
         """The part of an entry that decides its rows."""
-        return {key: value for key, value in self.entries[name].items() if key not in ("measures", "shards")}
+        return {
+            key: value for key, value in self.entries[name].items() if key not in ("measures", "shards", "most_rows")
+        }
 
     def tables(self, name: str) -> list[str]:
         """The user's files that a data set is read from."""

@@ -33,7 +33,7 @@ def _read(source: Mapping[str, Any], download: bytes) -> NDArray[np.float64]:
     if "builtin" in source:
         return BUILTINS[source["builtin"]]().data
     if "file" in source:
-        options = {key: source[key] for key in ("ignore", "decimal", "sheet", "encoding") if key in source}
+        options = {key: source[key] for key in ("ignore", "names", "decimal", "sheet", "encoding") if key in source}
         return read_examples(Path(source["file"]).expanduser(), target=None, **options).X
 
     separator = SEPARATORS[source.get("separator", "comma")]
