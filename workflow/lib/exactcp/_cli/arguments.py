@@ -26,6 +26,16 @@ examples:
   exactcp predict sales.xlsx offers.xlsx --target price --keep id --measure auto -o prices.csv
   exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
 """
+_EVALUATE = """\
+Say how well conformal prediction works on TABLE. Its rows are held out fold by fold
+and predicted from the others, by full conformal prediction and by split conformal
+prediction. TABLE is read as by `exactcp predict`.
+"""
+_EVALUATE_EPILOG = """\
+examples:
+  exactcp evaluate houses.csv --target price --report houses.html
+  exactcp evaluate flowers.xlsx --target species --measure auto --measure knn --level 0.95
+"""
 _REPRODUCE = """\
 Run the bundled Snakemake workflow, which writes results/ and figures/ under the
 current directory. Every argument not listed here goes to Snakemake: --cores N, a
@@ -45,6 +55,7 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, description, epilog, add_options in [
         ("predict", "prediction sets or intervals for a table", _PREDICT, _PREDICT_EPILOG, _add_predict),
+        ("evaluate", "how well it works on a table", _EVALUATE, _EVALUATE_EPILOG, _add_evaluate),
         ("reproduce", "run the studies' workflow here", _REPRODUCE, _REPRODUCE_EPILOG, _add_reproduce),
     ]:
         command = commands.add_parser(
@@ -88,6 +99,19 @@ def _add_predict(parser: ArgumentParser) -> None:
         "regression auto_residual, forest_residual, knn_residual or ridge_residual (default: knn or knn_residual for "
         "a table of numbers alone, and auto for any other)",
     )
+    add_table_options(parser)
+
+
+def _add_evaluate(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TABLE --target COLUMN [options]"
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="the table with known targets")
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("--report", type=Path, metavar="FILE", help="also write a self-contained HTML page")
+    add("--folds", type=int, default=5, metavar="N", help="the number of folds (default: 5)")
+    add("--max-rows", type=int, default=1000, metavar="N", help="the most rows to predict (default: 1000)")
+    add = add_method_options(parser).add_argument
+    add("--measure", action="append", metavar="NAME", help="as for predict; repeat it to compare (default: auto)")
     add_table_options(parser)
 
 

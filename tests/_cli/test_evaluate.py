@@ -1,0 +1,160 @@
+import io
+import re
+import shlex
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from exactcp import FullConformalRegressor, evaluate
+from exactcp._cli import main
+from exactcp.measures import RidgeResidual
+
+MARKUP = "<script>alert(1)</script> $\\frac{$ {{ 7*7 }} it's 東京"
+
+
+class Page(HTMLParser):
+    """The tags, the addresses, and the text: whole, and as the cells of each table's rows."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text, self.rows, self._in_cell = set(), [], "", [], False
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+        if tag == "tr":
+            self.rows.append([])
+        if tag == "td":
+            self.rows[-1].append("")
+            self._in_cell = True
+
+    def handle_endtag(self, tag):
+        self._in_cell &= tag != "td"
+
+    def handle_data(self, data):
+        self.text += data
+        if self._in_cell:
+            self.rows[-1][-1] += data
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def call(command, *more, status=0):
+        assert main([*shlex.split(command), *more]) == status
+        return capsys.readouterr()
+
+    return call
+
+
+def houses(n=200):
+    """The price follows the area, closely but for the tenth of the rows that lie in the hills."""
+    rng = np.random.default_rng(0)
+    area, hills = rng.uniform(50, 150, n).round(1), rng.random(n) < 0.1
+    price = 1000 + 10 * area + rng.normal(size=n) * np.where(hills, 100, 5)
+    return pd.DataFrame({"area": area, "place": np.where(hills, "hills", "town"), "price": price.round(2)})
+
+
+def test_the_terminal_has_the_figures_of_the_python_function(run):
+    table = houses()
+    table.to_csv("t.csv", index=False)
+    out = run("evaluate t.csv --target price --measure ridge_residual --level 0.8 --folds 4 --seed 3").out
+    model = FullConformalRegressor(RidgeResidual(), encode=True)
+    found = evaluate(model, table[["area", "place"]], table.price, 0.8, folds=4, random_state=3)
+    for (_, method), row in found.iterrows():
+        cells = [method, f"{row.coverage:.1%}", f"{row.coverage_low:.1%} to {row.coverage_high:.1%}"]
+        assert re.search(" +".join([*cells, f"{row.mean_size:.3g}"]), out)
+
+
+def test_the_page_picks_out_a_weak_group_and_a_wrong_entry(run, tmp_path):
+    table = houses()
+    table.loc[40, "price"] = 4321
+    table.to_csv("t.csv", index=False)
+    out = run("evaluate t.csv --target price --measure ridge_residual --report p.html").out
+    page = Page(tmp_path / "p.html")
+    assert re.search(r"falls short.*place.*hills", out)
+    assert [row[0] for row in page.rows if row and "falls short" in row[0]] == ["hills (falls short)"]
+    assert next(row for row in page.rows if len(row) == 5 and row[0].isdigit())[:2] == ["42", "4,321"]
+
+
+@pytest.mark.parametrize("measure", ["knn", "ridge_residual"])
+def test_names_and_values_stay_text_and_the_command_predicts(run, tmp_path, measure):
+    table = houses().replace({"place": {"town": MARKUP}}).rename(columns={"place": f"-{MARKUP}"})
+    if measure == "knn":
+        table["price"] = np.where(table.price > 2000, f"high {MARKUP}", "low")
+    target = f"-price {MARKUP}"
+    table = table.rename(columns={"price": target}).assign(**{"a note": "x"})
+    for name in ("-my table.csv", "new.csv"):
+        table.to_csv(name, index=False, sep=";", decimal=",", encoding="utf-16")
+    options = f"--measure {measure} --ignore 'a note' --encoding utf-16 --level 0.8 --report p.html"
+    out = run(f"evaluate './-my table.csv' {options}", f"--target={target}").out
+    page, command = Page(tmp_path / "p.html"), out.splitlines()[-1].strip()
+    assert "script" not in page.tags
+    assert all(address.startswith(("data:", "#")) for address in page.addresses)
+    assert any(row[0] == MARKUP for row in page.rows if row)
+    assert command in page.text
+    assert "--ignore 'a note'" in command
+    predicted = run(command.removeprefix("exactcp "))
+    assert len(pd.read_csv(io.StringIO(predicted.out))) == len(table)
+    assert f"level 0.8, by the measure {measure}" in predicted.err
+
+
+def test_the_narrowest_measure_is_recommended_with_its_own_settings_and_no_id(run):
+    houses().drop(columns="place").assign(id=range(1, 201)).to_csv("t.csv", index=False)
+    measures = "--measure knn_residual --measure ridge_residual --param k=1 --param rho=0.001"
+    out = " ".join(run(f"evaluate t.csv --target price {measures}").out.split())
+    assert out.endswith("--target price --measure ridge_residual --param rho=0.001 --ignore id")
+    assert "outside the exact guarantee" in out
+
+
+def test_auto_is_the_default(run):
+    houses(60).to_csv("t.csv", index=False)
+    out = run("evaluate t.csv --target price --folds 2").out
+    assert re.search(r"auto_residual +full CP.*\nauto_residual +split CP", out)
+    assert "outside the exact guarantee" not in out
+
+
+def test_too_few_rows_are_called_so(run, tmp_path):
+    houses(10).to_csv("t.csv", index=False)
+    assert "infinite" in run("evaluate t.csv --target price --measure ridge_residual --report p.html").out
+    assert "100.0% of the intervals are infinite" in Page(tmp_path / "p.html").text
+
+
+def test_a_class_seen_once_is_a_miss_on_the_page(run, tmp_path):
+    table = houses().drop(columns="price")
+    table.loc[0, "place"] = "island"
+    table.to_csv("t.csv", index=False)
+    assert "counts as a miss" in run("evaluate t.csv --target place --measure knn --report p.html").err
+    page = Page(tmp_path / "p.html")
+    assert "counts as a miss" in page.text
+    assert [row[:2] for row in page.rows if row[-1:] == ["label not seen"]] == [["2", "island"]]
+
+
+def test_the_cap_is_stated(run):
+    houses().to_csv("t.csv", index=False)
+    assert "30 of the 200 rows" in run("evaluate t.csv --target price --measure ridge_residual --max-rows 30").out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--report t.csv", "End its name in .html"),
+        ("--report nowhere/p.html", "Cannot write nowhere"),
+        ("--report p.html --folds 1", "folds"),
+        ("--report p.html --param depth=3", "no setting 'depth'"),
+        ("--report p.html --measure knn", "knn is for classification"),
+    ],
+)
+def test_an_error_leaves_the_files_as_they_were(run, tmp_path, options, message):
+    houses().to_csv("t.csv", index=False)
+    (tmp_path / "p.html").write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in run(f"evaluate t.csv --target price --measure ridge_residual {options}", status=1).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,166 @@
+"""An evaluation of one table read from a file, and what it found in plain words, for the terminal and the page."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from exactcp._evaluation.chance import coverage_interval, fall_short
+from exactcp._evaluation.comparison import FULL, SPLIT, Outcomes, recommend, summarise
+from exactcp._evaluation.folds import Fold, Outcome
+from exactcp._findings.groups import coverage_by_group, quarters
+from exactcp._tabular import Examples
+
+_WRONG_ROWS = 10
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def quantity(value: float, digits: int = 3) -> str:
+    """Round to significant digits, but keep every digit before the point."""
+    if np.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
+@dataclass(frozen=True)
+class Findings:
+    examples: Examples
+    level: float
+    folds: list[Fold]
+    outcomes: Outcomes  # with details
+
+    @property
+    def target(self) -> str:
+        return str(self.examples.target)
+
+    @property
+    def classifies(self) -> bool:
+        return self.examples.task == "classification"
+
+    @property
+    def y(self) -> np.ndarray:
+        return np.asarray(self.examples.y)
+
+    @property
+    def level_text(self) -> str:
+        return f"{100 * self.level:.10g}%"
+
+    @cached_property
+    def measure(self) -> str:
+        return recommend(self.outcomes, self.level)
+
+    @property
+    def measures(self) -> list[str]:
+        return [name for name, method in self.outcomes if method == FULL]
+
+    @property
+    def best(self) -> Outcome:
+        return self.outcomes[self.measure, FULL]
+
+    @property
+    def by_method(self) -> dict[str, Outcome]:
+        return {method: outcome for (name, method), outcome in self.outcomes.items() if name == self.measure}
+
+    def table(self) -> list[list[str]]:
+        """Return the header and a row for each measure and method."""
+        size = "Labels in a set" if self.classifies else "Mean width"
+        return [["Measure", "Method", "Coverage", "95% interval", size]] + [
+            [
+                *row.Index,
+                percent(row.coverage),
+                f"{percent(row.coverage_low)} to {percent(row.coverage_high)}",
+                f"{row.mean_size:.2f}" if self.classifies else quantity(row.mean_size),
+            ]
+            for row in summarise(self.outcomes).itertuples()
+        ]
+
+    def how_measured(self) -> str:
+        n, tested, trained = len(self.y), len(self.best.rows), len(self.folds[0].train)
+        which = f"Each of the {n:,} rows was" if tested == n else f"{tested:,} of the {n:,} rows, drawn at random, were"
+        return f"{which} held out and predicted from {'at least ' * (len(self.folds) > 1)}{trained:,} of the others."
+
+    def on_coverage(self) -> str:
+        covered, rows = int(self.best.covered.sum()), len(self.best.rows)
+        low, high = coverage_interval(covered, rows)
+        said = (
+            f"The {'set' if self.classifies else 'interval'} held the truth for {percent(covered / rows)} of the "
+            f"held-out rows (95% interval: {percent(low)} to {percent(high)})"
+        )
+        if fall_short(covered, rows, self.level)[0]:
+            return f"{said}, which is below the {self.level_text} asked for."
+        return f"{said}, which {'exceeds' if low > self.level else 'agrees with'} the {self.level_text} asked for."
+
+    def on_size(self) -> str:
+        sizes = self.best.size
+        if self.classifies:
+            shares = np.sort(np.unique(self.y, return_counts=True)[1])[::-1].cumsum() / len(self.y)
+            empty = f", and {percent((sizes == 0).mean())} get none" if (sizes == 0).any() else ""
+            return (
+                f"A set holds {sizes.mean():.2f} of the {len(shares):,} labels on average: "
+                f"{percent((sizes == 1).mean())} of rows get a single label{empty}. "
+                f"Naming the commonest labels, with no look at the row, would take {(shares < self.level).sum() + 1:,}."
+            )
+        if np.isinf(sizes).any():
+            return (
+                f"{percent(np.isinf(sizes).mean())} of the intervals are infinite: the rows are too few to rule "
+                "anything out there. Add rows, or ask for a lower level."
+            )
+        blind = np.ptp(np.quantile(self.y, [(1 - self.level) / 2, (1 + self.level) / 2]))
+        return (
+            f"An interval is {quantity(sizes.mean())} wide on average, in the target's units. "
+            f"One interval for all rows, over the middle {self.level_text} of the targets, "
+            f"would be {quantity(blind)} wide."
+        )
+
+    def on_split(self) -> str:
+        split, full = self.by_method.get(SPLIT), self.best.size.mean()
+        if split is None or not 0 < full < np.inf:
+            return ""
+        if np.isinf(split.size.mean()):
+            return "Split conformal prediction, which sets half of the rows aside, gives infinite intervals here."
+        excess = split.size.mean() / full - 1
+        more, less = ("larger", "smaller") if self.classifies else ("wider", "narrower")
+        how = "of about the same size" if abs(excess) < 0.01 else f"{abs(excess):.0%} {more if excess > 0 else less}"
+        what = "sets" if self.classifies else "intervals"
+        return f"Split conformal prediction, which sets half of the rows aside, gives {what} that are {how}."
+
+    def on_choice(self) -> str:
+        if len(self.measures) == 1:
+            return ""
+        what = "smallest sets" if self.classifies else "narrowest intervals"
+        least = min(self.outcomes[name, FULL].size.mean() for name in self.measures)
+        why = f"gave the {what}" + " of those that kept the level" * bool(least < self.best.size.mean())
+        return (
+            f"Of the {len(self.measures)} measures tried, {self.measure} {why}. A measure picked on the rows that it "
+            "then learns from is outside the exact guarantee, and its figures here are a little flattering. "
+            "The choice that auto makes by itself is inside the guarantee."
+        )
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """Coverage by class, or by quarter of the prediction, and by the values of each categorical column."""
+        rows, frame = self.best.rows, self.examples.frame
+        if self.classifies:
+            groupings = {self.target: pd.Series(self.y[rows])}
+        else:
+            groupings = {f"{self.target}, as predicted": quarters(self.best.prediction)}
+        for column in self.examples.columns:
+            if column.kind in ("category", "yes/no") and column.name in frame:
+                values = frame[column.name].iloc[rows]
+                groupings[column.name] = values.map({True: "yes", False: "no"}) if column.kind == "yes/no" else values
+        return coverage_by_group(self.best, groupings, self.level)
+
+    def most_wrong(self) -> np.ndarray:
+        """Return the missed rows with the least p-values, as places in `best`. Among equals the worst miss leads."""
+        best = self.best
+        if self.classifies:
+            miss = -best.size
+        else:
+            truth = self.y[best.rows]
+            miss = np.fmax(best.answer[:, 0] - truth, truth - best.answer[:, 1])
+        order = np.lexsort((-miss, best.p))
+        return order[~best.covered[order]][:_WRONG_ROWS]

@@ -1,0 +1,82 @@
+"""A self-contained page about one table. Jinja escapes all that comes from the table."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from exactcp._evaluation.chance import coverage_interval
+from exactcp._findings import pictures
+from exactcp._findings.findings import Findings, percent, quantity
+from exactcp._version import VERSION
+
+_VALUES_SHOWN = 12
+_LABELS_SHOWN = 6
+
+
+def render_page(findings: Findings, **context: Any) -> str:
+    """Return the page. `context` has the template's words about the run: the table's name, the command and so on."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"percent": percent, "quantity": quantity, "number": "{:,}".format}
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return template.render(
+        found=findings,
+        pictures=_pictures(findings),
+        groupings=list(_groupings(findings.groups)),
+        short=[_group(row) for row in findings.groups[findings.groups.short].itertuples()],
+        wrong=list(_wrong_rows(findings)),
+        version=VERSION,
+        **context,
+    )
+
+
+def _pictures(findings: Findings) -> dict[str, str]:
+    methods, best = findings.by_method, findings.best
+    drawings = {
+        "calibration": partial(pictures.draw_calibration, methods, findings.level),
+        "sizes": partial(pictures.draw_set_sizes if findings.classifies else pictures.draw_widths, methods),
+    }
+    if not findings.classifies:
+        drawings["intervals"] = partial(pictures.draw_intervals, best, findings.y[best.rows])
+    return {name: pictures.picture(draw) for name, draw in drawings.items()}
+
+
+def _groupings(groups: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Keep each grouping's largest groups, and every one that falls short."""
+    for name, part in groups.groupby("grouping", sort=False):
+        shown = (part.rows.rank(method="first", ascending=False) <= _VALUES_SHOWN) | part.short
+        rest = part[~shown]
+        yield {
+            "name": name,
+            "groups": [_group(row) for row in part[shown].itertuples()],
+            "any_short": part.short.any(),
+            "rest": {"values": len(rest), "rows": rest.rows.sum(), "covered": rest.covered.sum()},
+        }
+
+
+def _group(row: Any) -> dict[str, Any]:
+    low, high = coverage_interval(int(row.covered), int(row.rows))
+    return {**row._asdict(), "low": low, "high": high}
+
+
+def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
+    best, y = findings.best, findings.y
+    classes = np.unique(y)
+    for place in findings.most_wrong():
+        row, answer = best.rows[place], best.answer[place]
+        cells: dict[str, Any] = {"row": findings.examples.row_numbers[row], "p": best.p[place]}
+        if findings.classifies:
+            labels = classes[answer].tolist()
+            cells |= {"truth": y[row], "prediction": best.prediction[place], "unseen": best.unseen[place]}
+            yield cells | {"labels": labels[:_LABELS_SHOWN], "more": len(labels[_LABELS_SHOWN:])}
+        else:
+            # Enough digits to tell the ends apart, however far from zero they lie.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                spread = np.log10(abs(y[row]) / best.size[place])
+            shown = partial(quantity, digits=3 + int(np.clip(np.nan_to_num(spread), 0, 12)) + 1)
+            cells |= {"truth": shown(y[row]), "prediction": shown(best.prediction[place]), "unseen": False}
+            yield cells | {"interval": " to ".join(map(shown, answer))}
