@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, each, examples, full
 from exactcp import ConformalAnomalyDetector
-from exactcp._ridge.primal import LinearRidge
+from exactcp._ridge.primal import PrimalRidge
 from exactcp._search.search import NeighbourSearch
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
@@ -95,12 +95,12 @@ def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
     models = [full(measure).fit(X[1:], y[1:]) for measure in (KNN(5), KNNResidual(5), LSSVM())]
     searched, of_members = [], NeighbourSearch.of_members
 
-    def recorded(search, k, n_lists, n_jobs, rows, **options):
+    def recorded(search, k, n_jobs, rows, **options):
         searched.append(len(rows))
-        return of_members(search, k, n_lists, n_jobs, rows, **options)
+        return of_members(search, k, n_jobs, rows, **options)
 
     monkeypatch.setattr(NeighbourSearch, "of_members", recorded)
-    monkeypatch.delattr(LinearRidge, "fit")
+    monkeypatch.delattr(PrimalRidge, "of_rows")
     for model in models:
         model.partial_fit(X[:1], y[:1]).forget(5)
     assert len(searched) == 4

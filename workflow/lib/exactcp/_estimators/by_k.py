@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_count
-from exactcp._conformal.p_values import p_values
+from exactcp._conformal.p_values import Tally, p_values
 from exactcp._estimators.full_classifier import FullConformalClassifier
-from exactcp._search.brute_force import Found
 from exactcp.measures import KNN
-from exactcp.measures._nearness import FullNearness, NearnessMeasure, summarise
+from exactcp.measures._mean_distance import MeanDistanceMeasure, tally_by_k
 
 
 def p_values_by_k(
@@ -52,7 +51,7 @@ def p_values_by_k(
     (2, 1, 2)
     """
     measure = KNN() if measure is None else measure
-    if not isinstance(measure, NearnessMeasure):
+    if not isinstance(measure, MeanDistanceMeasure):
         raise ValueError(f"measure must be KNN or SimplifiedKNN; got {measure!r}.")
     if len(ks) == 0:
         raise ValueError("ks must hold at least one k.")
@@ -63,15 +62,10 @@ def p_values_by_k(
     # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
     checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
     with checked._asking(X_test, None) as query:
-        bag, points, threads = query.state.bag, query.points, query.n_jobs
-        p = np.empty((len(ks), len(points), bag.n_classes))
-        search, length = widest._search(bag), widest._list_length(bag)
-        lists = search.of_members(length, widest._n_lists, threads).distances
-        models = [FullNearness(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
+        p = np.empty((len(ks), query.size, query.state.bag.n_classes))
 
-        def count(found: Found) -> None:
-            for position, model in enumerate(models):
-                p[position, found.queries] = p_values(model.count(found), query.counts[0])
+        def keep(position: int, rows: Ints, tally: Tally) -> None:
+            p[position, rows] = p_values(tally, query.counts[0])
 
-        search.nearest(points, length, count, threads, lists[:, :, -1].max(axis=0))
+        tally_by_k(measures, query.state.bag, query.points, keep, query.n_jobs)
     return p

@@ -14,6 +14,7 @@ from exactcp._jit.threads import blocks, stop_if_abandoned
 MOST_BYTES = 2**15
 # Compiled code is deaf to Ctrl-C, so it returns after this many differences.
 _WORK_IN_CALL = 2**28
+_SMALLEST_EXTENT = 1e-120
 
 
 @sum_kernel
@@ -59,6 +60,19 @@ def paired_squared_distances(queries: Points, rows: Ints, points: Points, column
     out = np.empty(len(rows))
     _fill_pairs(queries, rows, points, columns, out)
     return out
+
+
+def tiny_extent(X: Floats) -> float:
+    """Return the widest column's range if it is so small that squared distances underflow, and otherwise 0."""
+    if np.abs(X[0] - X[-1]).max() >= _SMALLEST_EXTENT:
+        return 0.0
+    extent = float(np.ptp(X, axis=0).max())
+    return extent if extent < _SMALLEST_EXTENT else 0.0
+
+
+def check_extent(X: Floats) -> None:
+    if extent := tiny_extent(X):
+        raise ValueError(f"The rows of X differ by at most {extent:.1g}, too little to tell them apart. Rescale X.")
 
 
 def unit_rows(X: Floats) -> Floats:

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Floats, Ints, rows_as_bytes
 from exactcp._search.brute_force import Consumer, Found, Lists, PlainSearch
 from exactcp._search.distances import Metric
 from exactcp._search.tiled import TiledSearch
@@ -15,11 +14,6 @@ _FEWEST_POINTS = 1000
 _FEWEST_POINTS_IN_GROUP = 16
 _FEWEST_QUERIES = 4
 _FEWEST_QUERIES_TO_BUILD = 128
-
-
-def rows_as_bytes(X: Floats) -> NDArray[np.void]:
-    """View each row as one value, which sorts far faster than a row of numbers."""
-    return np.ascontiguousarray(X).view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()
 
 
 def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
@@ -53,21 +47,23 @@ class NeighbourSearch:
             return self._tiled
         return PlainSearch(self.points, self.groups, self.n_groups, self.metric)
 
-    def nearest(self, queries: Floats, k: int, consume: Consumer, n_jobs: int, reach: Floats | None = None) -> None:
-        """Find each query's k nearest in every group, and the points i that it is nearer to than `reach[i]`."""
-        reach = np.zeros(len(self.points)) if reach is None else reach
-        self._engine(len(queries), n_jobs).scan(queries, k, reach, False, consume, n_jobs)
+    def nearest(self, queries: Floats, k: int, consume: Consumer, n_jobs: int, radii: Floats | None = None) -> None:
+        """Find each query's k nearest in every group, and the points i that it is nearer to than `radii[i]`."""
+        radii = np.zeros(len(self.points)) if radii is None else radii
+        self._engine(len(queries), n_jobs).scan(queries, k, radii, False, consume, n_jobs)
 
     def within(self, queries: Floats, radii: Floats, consume: Consumer, n_jobs: int) -> None:
         """Find the points that are nearer to each query than its radius."""
         self._engine(len(queries), n_jobs).scan(queries, 0, radii, True, consume, n_jobs)
 
-    def of_members(self, k: int, n_lists: int, n_jobs: int, rows: Ints | None = None, indexed: bool = False) -> Lists:
-        """Return the k nearest other points of `rows`, or of all: in the own group and, in a second list, outside.
+    def of_members(
+        self, k: int, n_jobs: int, rows: Ints | None = None, outside: bool = False, indexed: bool = False
+    ) -> Lists:
+        """Return the k nearest other points of `rows`, or of all: in the own group and, if `outside`, in a second list.
 
         Unless `indexed`, the lists may hold distances only, which saves a third of their memory.
         """
-        n = len(self.points)
+        n, n_lists = len(self.points), 1 + outside
         if rows is None:
             engine = self._engine(n, n_jobs)
             if isinstance(engine, TiledSearch):
@@ -81,7 +77,7 @@ class NeighbourSearch:
             own = self.groups[rows[first[found.queries]]], np.arange(len(found.queries))
             for target, source in zip(lists, found.nearest, strict=True):
                 target[0, found.queries] = source[own]
-            if n_lists == 2:
+            if outside:
                 found.nearest.distances[own], found.nearest.indices[own] = np.inf, -1
                 distances, indices = np.hstack([*found.nearest.distances]), np.hstack([*found.nearest.indices])
                 order = np.argsort(distances, axis=1)[:, : k + 1]
@@ -91,6 +87,6 @@ class NeighbourSearch:
         self.nearest(self.points[rows[first]], k + 1, keep, n_jobs)
         distances, indices = (part[:, inverse] for part in lists)
         # Each list has one entry too many: the point itself or, where that is not in it, the last.
-        spare = indices == rows[:, None]
-        spare[..., k] |= ~spare.any(axis=2)
-        return Lists(*(part[~spare].reshape(n_lists, len(rows), k) for part in (distances, indices)))
+        extra = indices == rows[:, None]
+        extra[..., k] |= ~extra.any(axis=2)
+        return Lists(*(part[~extra].reshape(n_lists, len(rows), k) for part in (distances, indices)))

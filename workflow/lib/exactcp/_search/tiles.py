@@ -16,7 +16,7 @@ STAGE = 32
 
 
 class Tiles(NamedTuple):
-    """A tile is a run of panels, and a slot is a place in a panel. Spare slots repeat the tile's last point."""
+    """A tile is a run of panels, and a slot is a place in a panel. Unused slots repeat the tile's last point."""
 
     panels: Floats  # (panels, width, PANEL)
     rows: Ints  # for each slot, the point in it

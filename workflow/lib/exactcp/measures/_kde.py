@@ -14,9 +14,10 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
 from exactcp._density.gaussian import GaussianSums
-from exactcp._jit.compiler import bare_kernel
-from exactcp._search.distances import squared_distances
-from exactcp.measures._base import ClassificationMeasure
+from exactcp._density.joined import count_joined
+from exactcp._frames.encoding import Spares
+from exactcp._search.distances import check_extent, squared_distances
+from exactcp.measures._base import ClassificationMeasure, Encoder, unchanged
 
 TOLERANCE = Tolerance(relative=1e-12, absolute=1e-13)
 
@@ -53,10 +54,18 @@ class KDE(ClassificationMeasure):
     def _check(self) -> None:
         check_positive("bandwidth", self.bandwidth)
 
+    def _encoder(self, X: Floats) -> Encoder:
+        check_extent(X)
+        return unchanged
+
+    def _spares(self) -> Spares:
+        return "padded"
+
     def _tolerance(self, bag: Bag) -> Tolerance:
         return TOLERANCE
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
+        # The base copies the bag first, in case a score writes to it.
         return self.score(bag.X, bag.y, x, label)
 
     def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
@@ -117,36 +126,6 @@ class _Sums(NamedTuple):
     turnover: Floats
 
 
-@bare_kernel
-def _count_joined(
-    squared: Floats, gamma: float, log_sums: Floats, low: Floats, high: Floats, above: Ints, at_least: Ints
-) -> None:
-    """Count the log sums that, with the test row's term added, lie below `low`, and at or below `high`."""
-    for row in range(len(squared)):
-        bottom, top, sure, close_below, close_level = low[row], high[row], 0, 0, 0
-        for start in range(0, len(log_sums), 64):
-            own, distances = log_sums[start : start + 64], squared[row, start:]
-            unsure = 0
-            for j in range(len(own)):
-                settled = _surely_below(own[j], -gamma * distances[j], bottom)
-                sure += settled
-                unsure += (not settled) & (own[j] <= top)
-            for j in range(len(own) if unsure else 0):
-                term = -gamma * distances[j]
-                if own[j] <= top and not _surely_below(own[j], term, bottom):
-                    joined = np.logaddexp(own[j], term)
-                    close_below += joined < bottom
-                    close_level += joined <= top
-        above[row], at_least[row] = sure + close_below, sure + close_level
-
-
-@bare_kernel
-def _surely_below(log_sum: float, term: float, bound: float) -> bool:
-    """Whether logaddexp(log_sum, term) < bound, since 2e⁻¹, e^−0.02 + e⁻⁴ and e^−0.001 + e⁻⁷ are below 1."""
-    larger, smaller = max(log_sum, term) - bound, min(log_sum, term) - bound
-    return (larger < -1) | ((larger < -0.02) & (smaller < -4)) | ((larger < -0.001) & (smaller < -7))
-
-
 class _FullDensities(ClassificationModel):
     """A test row adds one term to the sums of its label's class, and the other classes stand still."""
 
@@ -188,7 +167,7 @@ class _FullDensities(ClassificationModel):
         low, high = TOLERANCE.band(_score_of(log_sums, len(own)))
         counts = np.empty((2, len(log_sums)), dtype=np.int64)
         # A larger score is a smaller sum, so the band's ends swap.
-        _count_joined(squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts)
+        count_joined(squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts)
         tally.above[rows, label], tally.at_least[rows, label] = counts
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:

@@ -1,11 +1,14 @@
 """The k-nearest-neighbours measure."""
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp.measures._nearness import NearnessMeasure, ratio
+from exactcp._search.corrections import ratio, ratios
+from exactcp._search.search import NeighbourSearch
+from exactcp._search.summaries import means_inside, means_outside
+from exactcp.measures._mean_distance import MeanDistanceMeasure
 
 
-class KNN(NearnessMeasure):
+class KNN(MeanDistanceMeasure):
     """How much nearer an example is to other labels than to its own.
 
     The score is ``near(same label) / near(other labels)``, where ``near`` is the mean distance to the k
@@ -27,8 +30,15 @@ class KNN(NearnessMeasure):
     array([[0.8, 0.2]])
     """
 
-    _n_lists = 2
-
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
         distances = self._distances(bag.X, x)
         return ratio(self._near(distances[bag.y == label]), self._near(distances[bag.y != label]))
+
+    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int, rows: Ints | None = None) -> Floats:
+        return search.of_members(k, n_jobs, rows, outside=True).distances
+
+    def _of_means(self, *means: Floats) -> Floats:
+        return ratios(*means)
+
+    def _of_nearest(self, nearest: Floats, k: int) -> Floats:
+        return ratios(means_inside(nearest, k), means_outside(nearest, k))

@@ -12,8 +12,9 @@ from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._search.brute_force import Found, Lists
 from exactcp._search.search import distinct_rows, including
+from exactcp._search.updates import touched_rows
 from exactcp.measures._base import LinearResidual
-from exactcp.measures._neighbours import NeighbourMeasure, touched_rows
+from exactcp.measures._neighbour_settings import NeighbourMeasure
 
 _DROPPED_BITS = 16
 
@@ -118,7 +119,7 @@ class _NeighbourMeans(Predictor):
 
     def of_members(self, rows: Ints | None, n_jobs: int) -> _Neighbourhoods:
         """Return examples' neighbourhoods among the others, each anchored at its own target."""
-        lists = self.search.of_members(self.k + 1, 1, n_jobs, rows, indexed=True)
+        lists = self.search.of_members(self.k + 1, n_jobs, rows, indexed=True)
         members = np.arange(len(self.bag.y)) if rows is None else rows
         points = self.bag.X if rows is None else self.bag.X[rows]
         return self._neighbourhoods(points, lists, self.bag.y[members], members, n_jobs)
@@ -170,8 +171,8 @@ class _FullNeighbourMeans(LineModel):
     def __init__(self, means: _NeighbourMeans, around: _Neighbourhoods) -> None:
         self.means, self.around, self.targets = means, around, means.targets
         self.padded = means.targets.padded(means.targets.values, around.mean(means.k))
-        self.standing = np.sort(self.padded)
-        self.reach = including(around.radius)
+        self.ascending = np.sort(self.padded)
+        self.radii = including(around.radius)
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         return self.means.predict(X, n_jobs)
@@ -199,10 +200,10 @@ class _FullNeighbourMeans(LineModel):
             own = targets.values[examples]
             offsets, weights = self.around.select(examples).joined(distances[moved], predictions[rows] - own, k)
             ends = np.searchsorted(rows, np.arange(len(predictions) + 1))
-            lines = Lines(targets, predictions, ends, offsets, weights, own, self.standing, self.padded[examples])
+            lines = Lines(targets, predictions, ends, offsets, weights, own, self.ascending, self.padded[examples])
             consume(found.queries, lines)
 
-        self.means.search.nearest(X, k + 1, draw, n_jobs, self.reach)
+        self.means.search.nearest(X, k + 1, draw, n_jobs, self.radii)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         means = _NeighbourMeans(self.means.measure, bag)

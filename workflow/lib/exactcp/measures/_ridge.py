@@ -1,26 +1,27 @@
-"""What `LSSVM` and `RidgeResidual` share: their settings, the definition of a ridge fit, and its fast form."""
+"""What `LSSVM` and `RidgeResidual` share: their settings, and which form of ridge regression they take."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
 from sklearn.base import clone
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_array
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_flag, check_magnitude, check_positive
-from exactcp._jit.threads import blocks, map_threads
-from exactcp._ridge.dual import KernelRidge
-from exactcp._ridge.primal import LinearRidge
-from exactcp._ridge.smoother import Probe, Smoother, gains
-from exactcp._search.distances import squared_distances
+from exactcp._frames.encoding import Spares
+from exactcp._ridge.definition import dual_rounding, dual_weights, primal_weights
+from exactcp._ridge.distinct import has_copies
+from exactcp._ridge.dual import DualRidge, Gram, linear_gram
+from exactcp._ridge.primal import PrimalRidge, is_wide
+from exactcp._ridge.smoother import Smoother
+from exactcp._search.distances import check_extent, squared_distances
 from exactcp.measures._base import Encoder, Measure, unchanged
 
 LARGEST_FACTOR = 10_000
-_BLOCK_ENTRIES = 2**20
+# No rho or gamma that we accept lets these tell tiny features apart.
+_SCALE_BOUND_KERNELS = ("linear", "rbf", "poly", "polynomial", "sigmoid")
 
 
 def _mapped(feature_map: Any, X: Floats) -> Floats:
@@ -64,10 +65,18 @@ class RidgeMeasure(Measure):
 
     def _encoder(self, X: Floats) -> Encoder:
         if self.feature_map is None:
+            if self.kernel in _SCALE_BOUND_KERNELS:
+                check_extent(X)
             return unchanged
         if hasattr(self.feature_map, "transform"):
             return partial(_mapped, clone(self.feature_map).fit(X.copy()).transform)
         return partial(_mapped, self.feature_map)
+
+    def _spares(self) -> Spares:
+        if callable(self.kernel) or self.feature_map is not None:
+            return "placed"
+        # The default gamma is one over the number of columns.
+        return "padded" if self.kernel == "linear" or self.gamma is not None else "counted"
 
     def _gram(self, A: Floats, B: Floats) -> Floats:
         """Return the kernel matrix over ρ."""
@@ -81,66 +90,31 @@ class RidgeMeasure(Measure):
             check_magnitude(f"kernel={self.kernel!r} of X", gram)
         return np.divide(gram, self.rho, out=gram)
 
+    def _dual_gram(self, X: Floats) -> Gram | None:
+        """Return the kernel over ρ if these rows take the dual form, which alone merges the copies of a row."""
+        if self.kernel != "linear":
+            return self._gram
+        if not (is_wide(X) and has_copies(X)):
+            return None
+        return linear_gram(X, float(self.rho), bool(self.fit_intercept))
+
     def _weights(self, X: Floats, x: Floats) -> Floats:
         """Return the weight of each example's target in the ridge prediction for x."""
-        n, features = X.shape
-        if self.kernel != "linear":
-            system, right = self._gram(X, X) + np.eye(n), self._gram(X, x[None])[:, 0]
-            if self.fit_intercept:
-                system, right = np.block([[system, np.ones((n, 1))], [np.ones(n), 0]]), np.append(right, 1)
-            return np.asarray(np.linalg.solve(system, right)[:n], dtype=float)
-        if self.fit_intercept:
-            # Shifting by a median keeps a wild row from blurring the rest.
-            shift = np.median(X[:: n // 64 + 1], axis=0)
-            X, x = np.column_stack([X - shift, np.ones(n)]), np.append(x - shift, 1)
-        if features > n:
-            # Only the span of the rows matters, and it has fewer dimensions.
-            span = np.linalg.qr(X[:, :features].T).Q
-            X, x = (
-                np.hstack([X[:, :features] @ span, X[:, features:]]),
-                np.append(x[:features] @ span, x[features:]),
-            )
-            features = n
-        # Ridge is least squares with rows for the penalty.
-        rows = np.vstack([X, np.sqrt(self.rho) * np.eye(features, X.shape[1])])
-        # Householder's method is accurate for every row if the largest come first and columns are pivoted.
-        order = np.argsort(-np.abs(rows).max(axis=1))
-        q, r, columns = qr(rows[order], mode="economic", pivoting=True, check_finite=False)
-        weights = np.empty(len(rows))
-        weights[order] = q @ solve_triangular(r, x[columns], trans=1, check_finite=False)
-        return weights[:n]
+        if (gram := self._dual_gram(X)) is None:
+            return primal_weights(X, x, float(self.rho), bool(self.fit_intercept))
+        return dual_weights(X, x, gram, bool(self.fit_intercept))
+
+    def _rounding_of_weights(self, X: Floats, Y: Floats) -> float:
+        """Return the error that `_weights` puts into predictions of Y. The primal form's is taken to be within a tie."""
+        gram = self._dual_gram(X)
+        return 0.0 if gram is None else dual_rounding(X, Y, gram, bool(self.fit_intercept))
 
     def _smoother(self, X: Floats, n_jobs: int) -> Smoother:
-        if self.kernel == "linear":
-            return LinearRidge.fit(X, float(self.rho), bool(self.fit_intercept), n_jobs)
-        return KernelRidge.fit(X, self._gram, bool(self.fit_intercept))
+        if (gram := self._dual_gram(X)) is None:
+            return PrimalRidge.of_rows(X, float(self.rho), bool(self.fit_intercept), n_jobs)
+        return DualRidge.of_rows(X, gram, bool(self.fit_intercept))
 
-
-class RidgeFit:
-    """A smoother with its targets, one column for each function to fit."""
-
-    def __init__(self, smoother: Smoother, Y: Floats) -> None:
-        self.smoother = smoother
-        self.moments, self.dense_targets = (Y.T @ smoother.basis).T, Y[smoother.slot >= 0]
-
-    def blocks(self, n_rows: int, n_jobs: int, entries_in_row: int = 0) -> list[slice]:
-        width = max(len(self.moments), len(self.dense_targets), entries_in_row)
-        return blocks(n_rows, max(_BLOCK_ENTRIES // width, 8), n_jobs)
-
-    def probe(self, X: Floats) -> tuple[Probe, Floats]:
-        """Return the probe of some rows, and their predictions."""
-        probe = self.smoother.probe(X)
-        return probe, probe.direction @ self.moments + probe.dense @ self.dense_targets
-
-    def joins(self, X: Floats) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
-        """Yield for each row its predictions, and each example's g/(1 + h), spare and g once the row has joined."""
-        for rows in self.blocks(len(X), 1, len(self.smoother.spare)):
-            probe, predictions = self.probe(X[rows])
-            for prediction, leverage, gain in zip(
-                predictions, probe.leverage, gains(self.smoother, probe), strict=True
-            ):
-                pull = gain / (1 + leverage)
-                yield prediction, pull, self.smoother.spare + gain * pull, gain
-
-    def predict(self, X: Floats, n_jobs: int) -> Floats:
-        return np.vstack(map_threads(lambda rows: self.probe(X[rows])[1], self.blocks(len(X), n_jobs), n_jobs))
+    def _updated(self, smoother: Smoother, X: Floats, kept: Ints, n_jobs: int) -> Smoother:
+        # Which form a linear fit takes depends on its rows.
+        may_change_form = self.kernel == "linear" and (is_wide(X) or isinstance(smoother, DualRidge))
+        return (None if may_change_form else smoother.updated(X, kept)) or self._smoother(X, n_jobs)

@@ -9,11 +9,13 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import LineConsumer, LineModel, Predictor
 from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._conformal.standard import StandardRegression
 from exactcp._conformal.stretches import Stretch
 from exactcp._jit.threads import map_threads
-from exactcp._ridge.smoother import Smoother, gains
+from exactcp._ridge.rounding import NEGLIGIBLE, typical_size
+from exactcp._ridge.smoother import Smoother
 from exactcp.measures._base import LinearResidual
-from exactcp.measures._ridge import RidgeFit, RidgeMeasure
+from exactcp.measures._ridge import RidgeMeasure
 
 
 class RidgeResidual(RidgeMeasure, LinearResidual):
@@ -55,6 +57,11 @@ class RidgeResidual(RidgeMeasure, LinearResidual):
     def _targets(self, y: Floats) -> Targets:
         return centre_targets(y, shift=self.fit_intercept, tolerance=1e-11)
 
+    def _standard(self, bag: Bag, n_jobs: int) -> StandardRegression:
+        targets = self._targets(bag.y)
+        rounding = self._rounding_of_weights(bag.X, targets.values[:, None])
+        return StandardRegression(bag, self._weights, _widened(targets, rounding))
+
     def _inductive(self, bag: Bag, n_jobs: int) -> Predictor:
         return _Ridge(self, bag, self._smoother(bag.X, n_jobs))
 
@@ -62,11 +69,18 @@ class RidgeResidual(RidgeMeasure, LinearResidual):
         return _FullRidge(self, bag, self._smoother(bag.X, n_jobs))
 
 
+def _widened(targets: Targets, rounding: float) -> Targets:
+    """Make a tie at least as wide as the fit's rounding, which is a share of the targets' root mean square."""
+    if rounding <= NEGLIGIBLE:
+        return targets
+    spread = max(targets.spread, typical_size(targets.values))
+    return targets._replace(spread=spread, tolerance=max(targets.tolerance, rounding))
+
+
 class _Ridge(Predictor):
     def __init__(self, measure: RidgeResidual, bag: Bag, smoother: Smoother) -> None:
-        self.measure, self.smoother = measure, smoother
-        self.targets = measure._targets(bag.y)
-        self.fit = RidgeFit(smoother, self.targets.values[:, None])
+        self.measure, self.targets = measure, measure._targets(bag.y)
+        self.fit = smoother.fit(self.targets.values[:, None])
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
         return self.fit.predict(X, n_jobs).ravel()
@@ -77,23 +91,23 @@ class _FullRidge(_Ridge, LineModel):
 
     def __init__(self, measure: RidgeResidual, bag: Bag, smoother: Smoother) -> None:
         super().__init__(measure, bag, smoother)
-        y = self.targets.values
-        self.residuals = smoother.spare * y - smoother.from_others(y[:, None])[:, 0]
+        self.targets = _widened(self.targets, self.fit.rounding)
+        self.residuals = smoother.one_minus_h * self.targets.values - self.fit.from_others()[:, 0]
+
+    def centred(self, X: Floats, n_jobs: int) -> Floats:
+        return self.fit.predict(X, n_jobs, repeatable=False).ravel()
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
-        for prediction, pull, spare, _ in self.fit.joins(X):
-            yield [Stretch(prediction[0], self.residuals / spare, -pull / spare)]
+        for join in self.fit.joins(X):
+            yield [Stretch(join.predictions[0], self.residuals / join.one_minus_h, -join.pull / join.one_minus_h)]
 
     def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
         def draw(rows: slice) -> None:
-            probe, predictions = self.fit.probe(X[rows])
-            for row, gain in enumerate(gains(self.smoother, probe)):
-                pull = gain / (1 + probe.leverage[row])
-                spare = self.smoother.spare + gain * pull
-                lines = Lines.of_one_row(self.targets, predictions[row, 0], self.residuals / spare, -pull / spare)
-                consume(np.array([rows.start + row]), lines)
+            for row, (whole,) in enumerate(self.stretches(X[rows], 1), rows.start):
+                lines = Lines.of_one_row(self.targets, whole.prediction, whole.residuals, whole.slopes)
+                consume(np.array([row]), lines)
 
         map_threads(draw, self.fit.blocks(len(X), n_jobs, len(self.residuals)), n_jobs)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
-        return type(self)(self.measure, bag, self.smoother.updated(bag.X, kept, n_jobs))
+        return type(self)(self.measure, bag, self.measure._updated(self.fit.smoother, bag.X, kept, n_jobs))

@@ -1,0 +1,158 @@
+"""Full conformal prediction for scores made of mean distances to the k nearest: `KNN` and `SimplifiedKNN`.
+
+A test row changes an example's score only from inside that example's k-th distance. So scores are sorted once,
+and a p-value is a binary search plus a correction for those few.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import ClassificationModel, Scorer
+from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
+from exactcp._search.brute_force import Found
+from exactcp._search.corrections import Counts, correct_counts
+from exactcp._search.screen import Pairs
+from exactcp._search.search import NeighbourSearch
+from exactcp._search.summaries import MEAN, RADIUS, summarise
+from exactcp._search.updates import touched_rows
+from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._encoding import encode_pair
+from exactcp.measures._neighbour_settings import NeighbourMeasure
+
+TOLERANCE = Tolerance(relative=1e-12)
+
+
+class MeanDistanceMeasure(NeighbourMeasure, ClassificationMeasure):
+    def __init__(self, k: int = 15, metric: str | Callable[[Floats, Floats], float] = "euclidean") -> None:
+        self.k = k
+        self.metric = metric
+
+    def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
+        """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
+        points, point = encode_pair(self, X, x)
+        return self._score(Bag(points, np.asarray(y)), point, label)
+
+    def _near(self, distances: Floats) -> float:
+        if len(distances) > self.k:
+            distances = np.partition(distances, self.k - 1)[: self.k]
+        return float(distances.mean()) if len(distances) else np.inf
+
+    @abstractmethod
+    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int, rows: Ints | None = None) -> Floats:
+        """Return the distances that examples' scores are made of, as (lists, examples, k). The own class is first."""
+
+    @abstractmethod
+    def _of_means(self, *means: Floats) -> Floats:
+        """Return the examples' scores from the mean of each of their lists."""
+
+    @abstractmethod
+    def _of_nearest(self, nearest: Floats, k: int) -> Floats:
+        """Return test rows' scores under each label, from the distances to their nearest in each class."""
+
+    def _advice(self, bag: Bag) -> str | None:
+        sizes = np.bincount(bag.y)
+        sizes = sizes[sizes > 0]
+        if len(sizes) < 2 or 2 * np.count_nonzero(sizes < self.k) <= len(sizes):
+            return None
+        typical = int(np.median(sizes))
+        return (
+            f"k={self.k} exceeds the size of most classes, whose median is {typical}, so the score averages over a "
+            f"whole class and the sets may be large. Try k={max(typical // 3, 1)}."
+        )
+
+    def _tolerance(self, bag: Bag) -> Tolerance:
+        return TOLERANCE
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
+        return _MeanDistances(self, self._search(bag), self._list_length(bag))
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> "_FullMeanDistances":
+        search = self._search(bag)
+        # The lists are several times the size of their summaries, so no name keeps them alive.
+        return _FullMeanDistances(self, bag, search, summarise(self._lists(search, self._list_length(bag), n_jobs)))
+
+
+class _MeanDistances(Scorer):
+    def __init__(self, measure: MeanDistanceMeasure, search: NeighbourSearch, k: int) -> None:
+        self.measure, self.search, self.k = measure, search, k
+
+    def scores(self, X: Floats, n_jobs: int) -> Floats:
+        scores = np.empty((len(X), self.search.n_groups))
+
+        def score(found: Found) -> None:
+            scores[found.queries] = self.measure._of_nearest(found.nearest.distances, self.k)
+
+        self.search.nearest(X, self.k, score, n_jobs)
+        return scores
+
+
+class _FullMeanDistances(ClassificationModel):
+    tolerance = TOLERANCE
+
+    def __init__(self, measure: MeanDistanceMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> None:
+        self.measure, self.bag, self.search, self.summaries = measure, bag, search, summaries
+        self.k = measure._list_length(bag)
+        scores = measure._of_means(*summaries[:, :, MEAN].T)
+        self.ranking = Ranking(scores, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
+        self.radii = np.maximum(summaries[:, 0, RADIUS], summaries[:, -1, RADIUS])
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        head, radius, size, mean = self.summaries.T
+        is_own = self.bag.y == np.arange(self.bag.n_classes)[:, None]
+        for x, own in zip(X, _MeanDistances(self.measure, self.search, self.k).scores(X, n_jobs), strict=True):
+            distances = self.measure._distances(self.bag.X, x)
+            joined = np.where(distances < radius, (head + distances) / size, mean)
+            with_friend = self.measure._of_means(joined[0], *mean[1:])
+            with_stranger = self.measure._of_means(mean[0], *joined[1:])
+            yield np.column_stack([np.where(is_own, with_friend, with_stranger), own])
+
+    def tally(self, X: Floats, n_jobs: int) -> Tally:
+        tally = blank_tally(len(X), self.bag.n_classes)
+        self.search.nearest(X, self.k, lambda found: place(tally, found.queries, self.count(found)), n_jobs, self.radii)
+        return tally
+
+    def count(self, found: Found) -> Tally:
+        """Tally a block of rows, from a search with this model's k and radii or larger ones."""
+        tally = self.ranking.tally(self.measure._of_nearest(found.nearest.distances, self.k))
+        counts = Counts(*TOLERANCE.band(tally.scores), tally.above, tally.at_least)
+        examples = self.summaries, self.bag.y, self.bag.mondrian
+        matters = np.empty(len(found.pairs.rows), dtype=bool)
+        correct_counts(found.pairs, *examples, counts, False, matters)
+        measured = Pairs(found.pairs.rows[matters], found.pairs.points[matters], found.measure(matters))
+        correct_counts(measured, *examples, counts, True, matters)
+        return tally
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
+        search = self.measure._search(bag)
+        rows = touched_rows(self.search, search, kept, self.summaries[:, :, RADIUS].T, n_jobs)
+        lists = self.measure._lists(search, self.measure._list_length(bag), n_jobs, rows)
+        summaries = np.empty((len(bag.y), *self.summaries.shape[1:]))
+        summaries[: len(kept)] = self.summaries[kept]
+        summaries[slice(None) if rows is None else rows] = summarise(lists)
+        return type(self)(self.measure, bag, search, summaries)
+
+
+def tally_by_k(
+    measures: Sequence[MeanDistanceMeasure],
+    bag: Bag,
+    X: Floats,
+    consume: Callable[[int, Ints, Tally], None],
+    n_jobs: int,
+) -> None:
+    """Search once for measures that differ in k alone. Pass on a measure's position, some rows' and their tally."""
+    widest = max(measures, key=lambda measure: measure.k)
+    search, length = widest._search(bag), widest._list_length(bag)
+    lists = widest._lists(search, length, n_jobs)
+    models = [_FullMeanDistances(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
+
+    def count(found: Found) -> None:
+        for position, model in enumerate(models):
+            consume(position, found.queries, model.count(found))
+
+    search.nearest(X, length, count, n_jobs, lists[:, :, -1].max(axis=0))
