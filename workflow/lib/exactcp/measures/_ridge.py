@@ -105,7 +105,7 @@ class RidgeMeasure(Measure):
         return dual_weights(X, x, gram, bool(self.fit_intercept))
 
     def _rounding_of_weights(self, X: Floats, Y: Floats) -> float:
-        """Return the error that `_weights` puts into predictions of Y. The primal form's is taken to be within a tie."""
+        """Return the error that `_weights` puts into predictions of Y. The primal form's counts as none."""
         gram = self._dual_gram(X)
         return 0.0 if gram is None else dual_rounding(X, Y, gram, bool(self.fit_intercept))
 
