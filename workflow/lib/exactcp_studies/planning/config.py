@@ -50,7 +50,7 @@ def schema_problems(config: Config, folder: Path) -> list[str]:
 
 def read_text_value(text: str) -> Any:
     """Return the number or switch that text spells: YAML leaves `1e-3` as text, and `--config` all that it nests."""
-    value = text
+    value: Any = text
     with suppress(ValueError, yaml.YAMLError):
         value = yaml.safe_load(text)
         if isinstance(value, str):
