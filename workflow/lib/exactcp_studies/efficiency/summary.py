@@ -37,7 +37,7 @@ def by_table(trials: pd.DataFrame) -> pd.DataFrame:
 def overall(trials: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Return a row for each task, n and method of ours, and one for the best peers."""
     tables = by_table(trials)
-    best = tables[tables.method == tables.best_peer].assign(method=BEST_PEER)
+    best = tables[tables.method == tables.best_peer].assign(method=BEST_PEER, cpu_seconds=np.nan)
     rows = []
     for (task, n, method), part in pd.concat([tables[tables.ours], best]).groupby(["task", "n", "method"], sort=False):
         chosen = trials[(trials.task == task) & (trials.n == n)]
@@ -57,7 +57,7 @@ def overall(trials: pd.DataFrame, seed: int) -> pd.DataFrame:
                 "worst_ratio": worst.ratio,
                 "coverage": part.coverage.mean(),
                 "worst_quarter": part.worst_quarter.mean(),
-                "time_ratio": part.cpu_seconds.sum() / part.all_peers_seconds.sum(),
+                "time_ratio": part.cpu_seconds.sum(skipna=False) / part.all_peers_seconds.sum(),
             }
         )
     return pd.DataFrame(rows).sort_values(["task", "n"], kind="stable")

@@ -22,7 +22,7 @@ def overall_for_reading(overall: pd.DataFrame) -> pd.DataFrame:
             "Worst table": for_ours("{worst_ratio:.2f} ({worst_table})"),
             "Coverage": overall.coverage.map("{:.3f}".format),
             "Worst quarter": overall.worst_quarter.map("{:.3f}".format),
-            "Time over all peers'": overall.time_ratio.map(lambda ratio: format_number(ratio, 2)),
+            "Time over all peers'": overall.time_ratio.map(lambda ratio: format_number(ratio, 2)).where(ours),
         }
     )
 
@@ -43,7 +43,8 @@ def by_table_for_reading(tables: pd.DataFrame) -> pd.DataFrame:
                 **{method: f"{ratio:.2f}" for method, ratio in methods.ratio[methods.ours].items()},
                 "Coverage": f"{auto.coverage:.3f} / {peer.coverage:.3f}",
                 "Worst quarter": f"{auto.worst_quarter:.2f} / {peer.worst_quarter:.2f}",
-                "Time": f"{format_seconds(auto.cpu_seconds)} / {format_seconds(peer.cpu_seconds)}",
+                "Auto's time": format_seconds(auto.cpu_seconds),
+                "All peers' time": format_seconds(auto.all_peers_seconds),
             }
         )
     return pd.DataFrame(rows)
