@@ -67,7 +67,7 @@ def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
     best, y = findings.best, findings.y
     classes = np.unique(y)
     for place in findings.most_wrong():
-        row, answer = best.rows[place], best.answer[place]
+        row, answer = int(best.rows[place]), best.answer[place]
         cells: dict[str, Any] = {"row": findings.examples.row_numbers[row], "p": best.p[place]}
         if findings.classifies:
             labels = classes[answer].tolist()
@@ -78,5 +78,9 @@ def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
             with np.errstate(divide="ignore", invalid="ignore"):
                 spread = np.log10(abs(y[row]) / best.size[place])
             shown = partial(quantity, digits=3 + int(np.clip(np.nan_to_num(spread), 0, 12)) + 1)
-            cells |= {"truth": shown(y[row]), "prediction": shown(best.prediction[place]), "unseen": False}
+            cells |= {
+                "truth": shown(float(y[row])),
+                "prediction": shown(float(best.prediction[place])),
+                "unseen": False,
+            }
             yield cells | {"interval": " to ".join(map(shown, answer))}

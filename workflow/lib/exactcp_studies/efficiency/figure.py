@@ -1,5 +1,7 @@
 """Who wins where: every method's size over the best peer's, a line for each table."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,12 +10,12 @@ from matplotlib.lines import Line2D
 
 from exactcp_studies.figures import COLOURS, PAGE_WIDTH
 
-_STYLES = {
+_STYLES: dict[str, dict[str, Any]] = {
     "Auto": {"marker": "o", "color": COLOURS[0], "markersize": 5.5, "zorder": 5},
     "Forest": {"marker": "^", "color": COLOURS[2], "markersize": 4, "zorder": 4},
     "k-NN": {"marker": "s", "color": COLOURS[4], "markersize": 3.3, "zorder": 3},
 }
-_PEER = {"marker": "|", "color": "0.45", "markersize": 6, "zorder": 2}
+_PEER: dict[str, Any] = {"marker": "|", "color": "0.45", "markersize": 6, "zorder": 2}
 _TICKS = np.array([0.5, 0.7, 1, 1.4, 2])
 _LIMITS = (0.47, 2.12)
 _SIZE = {"classification": "Labels in a set", "regression": "Width of an interval"}
