@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactcp._drift.monitor import DriftMonitor
     from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
     from exactcp._estimators.by_k import p_values_by_k
     from exactcp._estimators.full_classifier import FullConformalClassifier
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ConformalAnomalyDetector",
+    "DriftMonitor",
     "FullConformalClassifier",
     "FullConformalRegressor",
     "InductiveConformalClassifier",
@@ -25,6 +27,7 @@ __all__ = [
 # Loaded on first use, so that `exactcp --help` and the Snakefile do not wait for scikit-learn and numba.
 _MODULES = {
     "ConformalAnomalyDetector": "_estimators.anomaly_detector",
+    "DriftMonitor": "_drift.monitor",
     "FullConformalClassifier": "_estimators.full_classifier",
     "FullConformalRegressor": "_estimators.full_regressor",
     "InductiveConformalClassifier": "_estimators.inductive_classifier",

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from exactcp import metrics
 
-__all__ = ["plot_calibration", "plot_intervals", "plot_set_sizes"]
+__all__ = ["plot_calibration", "plot_drift", "plot_intervals", "plot_set_sizes"]
 
 _GUIDE_COLOUR = "0.55"
 _MISS_COLOUR = "#D55E00"
@@ -122,6 +122,30 @@ def plot_intervals(
         ax.plot(rank[~covered], targets[~covered], "x", color=_MISS_COLOUR, markersize=4)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Rows, by the middle of the interval", ylabel="Target", ylim=(bottom, top))
+    return _with_legend(ax, label)
+
+
+def plot_drift(monitor: Any, *, label: str | None = None, ax: Axes | None = None, **style: Any) -> Axes:
+    """Draw a monitor's evidence against exchangeability, row by row, with its threshold and any alarm.
+
+    Parameters
+    ----------
+    monitor : DriftMonitor
+        A monitor that has seen some rows.
+    label : str, optional
+        The entry in the legend.
+    ax : matplotlib.axes.Axes, optional
+    **style
+        Passed to `matplotlib.axes.Axes.plot`.
+    """
+    evidence = monitor.log_martingale_ / np.log(10)
+    ax = _axes(ax)
+    ax.axhline(monitor.log_threshold_ / np.log(10), color=_GUIDE_COLOUR, linewidth=0.8, linestyle=":", zorder=1)
+    ax.plot(evidence, label=_as_text(label), **style)
+    if (alarm := monitor.alarm_) is not None:
+        ax.plot(alarm, evidence[alarm], "x", color=_MISS_COLOUR)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Row", ylabel="Evidence of drift (log₁₀ of the martingale)")
     return _with_legend(ax, label)
 
 

@@ -1,7 +1,7 @@
 """What all estimators share: settings, checked input, and a fitted state that is swapped whole."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from threading import RLock
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
@@ -25,6 +25,13 @@ from exactcp.measures._base import Measure
 
 # Kept beside the estimators and not in them, since a lock can be neither copied nor pickled.
 _WRITERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+
+
+@contextmanager
+def taking_turns(owner: object) -> Iterator[None]:
+    """Let writers take turns. Each ends by assigning the owner's state, so one that fails has changed nothing."""
+    with _WRITERS.setdefault(owner, RLock()), one_blas_thread():
+        yield
 
 
 class ConformalEstimator(BaseEstimator):
@@ -76,11 +83,8 @@ class ConformalEstimator(BaseEstimator):
     def _threads(self) -> int:
         return count_threads(self.n_jobs)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        """Let writers take turns. Each ends by assigning `_state`, so one that fails has changed nothing."""
-        with _WRITERS.setdefault(self, RLock()), one_blas_thread():
-            yield
+    def _writing(self) -> AbstractContextManager[None]:
+        return taking_turns(self)
 
     @contextmanager
     def _asking(self, X: Any, groups: Any, groups_matter: bool = True) -> Iterator[Query]:

@@ -1,13 +1,15 @@
 """What both conformal classifiers predict."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import warn
+from exactcp._conformal import venn_abers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import in_set
 from exactcp._conformal.p_values import Tally
@@ -34,8 +36,16 @@ def _confidence(p: Floats) -> Floats:
     return 1 - np.sort(p, axis=1)[:, -2] if p.shape[1] > 1 else np.ones(len(p))
 
 
+def _predicts_classes(estimator: Any) -> bool:
+    measure = estimator.measure_ if estimator.__sklearn_is_fitted__() else estimator.measure
+    if not getattr(measure, "_predicts_classes", False):
+        raise AttributeError("Probabilities need a measure that predicts a class: Auto, Forest, LSSVM or Model.")
+    return True
+
+
 class ConformalClassifier(ClassifierMixin, PValueEstimator):
     _default_measure = KNN
+    __metadata_request__predict_proba: ClassVar = {"groups": False}
 
     mondrian: bool
 
@@ -88,6 +98,36 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
                 members[np.arange(len(p)), best] = True
         labels = query.state.bag.classes[best]
         return Prediction(labels, by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
+
+    @available_if(_predicts_classes)
+    def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+        """Return Venn–Abers probabilities, of shape (rows, classes). Each row sums to 1.
+
+        They merge the two of `predict_proba_bounds`, as ``upper / (1 − lower + upper)``. With `groups`, they are
+        calibrated within each group.
+        """
+        return venn_abers.merged(self._probability_bounds(X, groups))
+
+    @available_if(_predicts_classes)
+    def predict_proba_bounds(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+        """Return each class's lower and upper probability, of shape (rows, classes, 2).
+
+        A perfectly calibrated probability lies between them, and with two classes it is one of the two. They lie far
+        apart where few examples are like the row.
+        """
+        return self._probability_bounds(X, groups)
+
+    def _probability_bounds(self, X: ArrayLike, groups: Any) -> Floats:
+        # Scorers pass no groups, and get probabilities that are calibrated over all examples.
+        with self._asking(X, groups, groups_matter=False) as query:
+            if groups is not None:
+                query.warn_below(1, "A probability", "some say nothing")
+            n_classes = query.state.bag.n_classes
+            bounds = np.empty((query.size, n_classes, 2))
+            for rows, model, points, members in query.batches():
+                for row, by_label in zip(rows, model.predictions(points, query.n_jobs), strict=True):
+                    bounds[row] = venn_abers.bounds(by_label, model.bag.y, n_classes, members, model.tolerance)
+        return bounds
 
     def _ranked(self, query: Query) -> Evaluation:
         query.warn_below(1, "Ranking labels by their p-values", "a label with none to compare with has p = 1")

@@ -19,6 +19,15 @@ class Evaluation(NamedTuple):
     tally: Tally
 
 
+def read_tau(tau: ArrayLike, n_rows: int) -> Floats:
+    given = np.asarray(tau)
+    if given.dtype.kind not in "fiu" or given.shape not in ((), (n_rows,)):
+        raise ValueError(f"tau must hold one number for each of the {n_rows} rows; got {tau!r}.")
+    if not ((given >= 0) & (given <= 1)).all():
+        raise ValueError("tau must lie between 0 and 1.")
+    return np.broadcast_to(given.astype(float), n_rows)
+
+
 class PValueEstimator(ConformalEstimator):
     smoothed: bool
 
@@ -40,12 +49,7 @@ class PValueEstimator(ConformalEstimator):
 
     def _tau(self, query: Query, tau: ArrayLike | None) -> Floats | None:
         if tau is not None:
-            given = np.asarray(tau)
-            if given.dtype.kind not in "fiu" or given.shape not in ((), (query.size,)):
-                raise ValueError(f"tau must hold one number for each of the {query.size} rows; got {tau!r}.")
-            if not ((given >= 0) & (given <= 1)).all():
-                raise ValueError("tau must lie between 0 and 1.")
-            return np.broadcast_to(given.astype(float), query.size)
+            return read_tau(tau, query.size)
         if not self.smoothed:
             return None
         # Seeded by the rows too: the same call gives the same answer, but a stream of calls gets fresh numbers.

@@ -1,6 +1,9 @@
 """What both conformal regressors predict."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,8 +14,10 @@ from sklearn.base import RegressorMixin
 from exactcp._arrays import Floats
 from exactcp._checks import check_magnitude, warn
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.levels import count_needed, examples_needed
+from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
+from exactcp._conformal.levels import count_needed, exact_significance, examples_needed
 from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
 from exactcp._estimators.target_scales import scale_of
@@ -57,6 +62,58 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         """Return the hull of each region, of shape (rows, 2). A list of levels adds a last axis."""
         return by_level(list(_hulls(self._regions(X, confidence_level, groups)).swapaxes(0, 1)), confidence_level)
 
+    def predict_quantiles(self, X: ArrayLike, quantiles: Levels, groups: ArrayLike | None = None) -> Floats:
+        """Return quantiles of each row's target, of shape (rows, quantiles), or (rows,) for a single number.
+
+        Each is a one-sided bound. For q ≥ 0.5 the target is at most the quantile with probability at least q. For
+        q < 0.5 it is below the quantile with probability at most q.
+        """
+        shares = _read_quantiles(quantiles)
+        # A quantile is a bound on one side, which holds with this chance.
+        wanted = [(UPPER, share) if 2 * share >= 1 else (LOWER, 1 - share) for share in shares]
+        with self._asking(X, groups) as query:
+            needed = examples_needed(float(max(chance for _, chance in wanted)))
+            query.warn_below(needed, "The outermost quantile", "it is infinite")
+            ends = np.empty((query.size, len(wanted)))
+            for row, n, distribution in _distributions(query):
+                ends[row] = [distribution.bound(side, math.ceil(chance * (n + 1))) for side, chance in wanted]
+        ends = scale_of(query.state.settings).bounds_back(ends, np.array([side for side, _ in wanted]))
+        return ends if np.ndim(quantiles) else ends[:, 0]
+
+    def predict_cdf(self, X: ArrayLike, y: ArrayLike, tau: ArrayLike = 0.5, groups: ArrayLike | None = None) -> Floats:
+        """Return the probability that each row's target is at most `y`.
+
+        `y` is one number, one for each row, or several for each: of shape (rows, points) or (1, points). The
+        distribution is a narrow band, and `tau` picks a place in it, from 0 for its lower edge to 1 for its upper. With
+        a uniform random `tau` for each row, the value at the true target is uniform, ties included.
+        """
+        with self._asking(X, groups) as query:
+            query.warn_below(1, "A distribution", "some say nothing")
+            targets, weights = self._read_thresholds(y, query), read_tau(tau, query.size)
+            cdf = np.empty(targets.shape)
+            for row, n, distribution in _distributions(query):
+                low, high = distribution.passed(UPPER, targets[row]), n + 1 - distribution.passed(LOWER, targets[row])
+                cdf[row] = ((1 - weights[row]) * low + weights[row] * high) / (n + 1)
+        cdf[targets == -np.inf] = 0
+        return cdf if np.ndim(y) == 2 else cdf[:, 0]
+
+    def _read_thresholds(self, y: Any, query: Query) -> Floats:
+        """Return an array (rows, points) on the measure's scale, with −∞ for what lies below that scale."""
+        shape = np.shape(y)
+        if len(shape) > 2 or 0 in shape or shape[:1] not in ((), (1,), (query.size,)):
+            raise ValueError(
+                f"y must be a number, or of shape ({query.size},), ({query.size}, points) or (1, points); got {shape}."
+            )
+        values = self._read_targets(y if len(shape) == 1 else np.ma.ravel(y), math.prod(shape))
+        possible, targets = (
+            (values > 0) | (query.state.settings.target_transform is None),
+            np.full(len(values), -np.inf),
+        )
+        if possible.any():
+            targets[possible] = scale_of(query.state.settings).forth(values[possible])
+        targets = targets.reshape((shape[0], -1) if shape else (1, 1))
+        return np.broadcast_to(targets, (query.size, targets.shape[1]))
+
     def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any) -> list[Sequence[Floats]]:
         with self._asking(X, groups) as query:
             levels = query.levels(confidence_level, "the intervals are infinite")
@@ -90,6 +147,21 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
         return bag._replace(y=scale_of(settings).forth(bag.y))
+
+
+def _read_quantiles(quantiles: Any) -> list[Fraction]:
+    """Return the quantiles as the decimals that were typed."""
+    listed = list(quantiles) if np.ndim(quantiles) == 1 else [quantiles]
+    if not listed or not all(isinstance(share, Real) and 0 < float(share) < 1 for share in listed):
+        raise ValueError(f"quantiles must be numbers between 0 and 1, such as [0.1, 0.5, 0.9]; got {quantiles!r}.")
+    return [1 - exact_significance(share) for share in listed]
+
+
+def _distributions(query: Query) -> Iterator[tuple[int, int, Distribution]]:
+    """Yield each row's position, how many examples it is compared with, and its distribution."""
+    for rows, model, points, members in query.batches():
+        for row, distribution in zip(rows, distributions(model, points, members, query.n_jobs), strict=True):
+            yield row, int(query.counts[query.group[row], 0]), distribution
 
 
 def _hulls(rows: list[Sequence[Floats]]) -> Floats:

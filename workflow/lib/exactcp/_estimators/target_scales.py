@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._estimators.state import Settings
 
 
@@ -18,6 +18,10 @@ class OwnScale:
     def regions_back(self, rows: list[Sequence[Floats]]) -> list[Sequence[Floats]]:
         return rows
 
+    def bounds_back(self, bounds: Floats, sides: Ints) -> Floats:
+        """Return bounds in the target's own units. A side is −1 for a lower bound and 1 for an upper."""
+        return bounds
+
 
 class LogScale(OwnScale):
     def forth(self, y: Floats) -> Floats:
@@ -30,9 +34,11 @@ class LogScale(OwnScale):
             return np.exp(values)
 
     def regions_back(self, rows: list[Sequence[Floats]]) -> list[Sequence[Floats]]:
+        return [[self.bounds_back(region, np.array([-1, 1])) for region in row] for row in rows]
+
+    def bounds_back(self, bounds: Floats, sides: Ints) -> Floats:
         # exp(log(y)) may miss y by a rounding error, so the ends move out by as much.
-        outward = np.array([-1, 1]) * 2.0**-51
-        return [[self.back(region + outward * (np.abs(region) + 2)) for region in row] for row in rows]
+        return self.back(bounds + sides * 2.0**-51 * (np.abs(np.nan_to_num(bounds)) + 2))
 
 
 def scale_of(settings: Settings) -> OwnScale:

@@ -1,0 +1,1 @@
+"""An alarm for rows that stop being exchangeable."""

@@ -1,0 +1,90 @@
+"""Online conformal prediction: each row is ranked among the earlier ones, and then joins them.
+
+On exchangeable rows these smoothed p-values are independent and uniform, provided that every score is a function of
+the bag with the new row in it. The rules here keep to that. A bag too small to fit on, or of one class, has all its
+scores tie, so that p = τ. A label gets its column when it first arrives, and no sooner.
+"""
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactcp._conformal.joined_scores import count_at
+from exactcp._estimators.groups import read_groups
+from exactcp._estimators.labels import distinct_labels
+from exactcp._estimators.query import Query
+from exactcp._estimators.regression import ConformalRegressor
+from exactcp._estimators.state import Examples, Settings
+from exactcp._estimators.target_scales import scale_of
+from exactcp._frames.columns import Columns
+
+FEWEST_EXAMPLES = 10
+
+
+class Waiting(NamedTuple):
+    """The first rows of a stream, while a model cannot yet be fitted on them."""
+
+    settings: Settings
+    columns: Columns
+    examples: Examples
+
+
+class OnlineModel:
+    """A copy of a full conformal estimator, which reads a batch of rows and then takes them one at a time."""
+
+    def __init__(self, model: Any, waiting: Waiting | None, X: Any, y: Any, groups: Any) -> None:
+        # A fitted state is never changed, so the copy may share it.
+        self.model = model = copy.copy(model)
+        known = model._state if model.__sklearn_is_fitted__() else waiting
+        if known is None:
+            settings = model._settings()
+            columns, self.batch = model._first_examples(settings, X, y, groups)
+            waiting = Waiting(settings, columns, self.batch.take(np.arange(0)))
+        else:
+            settings, self.batch = known.settings, model._more_examples(known, X, y, groups)
+        if isinstance(model, ConformalRegressor):
+            # A bad target is refused now, and not after the rows before it.
+            scale_of(settings).forth(self.batch.y)
+        if model.__sklearn_is_fitted__():
+            # Encoding the batch lets an error name the row as the caller counts it.
+            known.encoder(self.batch.X)
+        self.waiting = waiting
+        self.groups = None if groups is None else read_groups(groups, len(self.batch.y))
+
+    def take(self, position: int, tau: float) -> float:
+        """Return the smoothed p-value of a row of the batch, and learn it."""
+        model, row = self.model, self.batch.take(np.array([position]))
+        old = model._state.examples if self.waiting is None else self.waiting.examples
+        joined = old.followed_by(row, model._joined(old.y, row.y))
+        if self.waiting is not None and not self._can_start(self.waiting, joined):
+            self.waiting = self.waiting._replace(examples=joined)
+            return tau
+        self._prepare_for(joined)
+        p = self._p_value(row, None if self.groups is None else self.groups.iloc[[position]], tau)
+        model._update(joined, np.arange(len(old.y)), model._state.declared)
+        return p
+
+    def _can_start(self, waiting: Waiting, joined: Examples) -> bool:
+        needs_two = hasattr(type(self.model), "classes_") and waiting.settings.measure._needs_two_classes
+        return len(joined.y) > FEWEST_EXAMPLES and not (needs_two and (joined.y == joined.y[0]).all())
+
+    def _prepare_for(self, joined: Examples) -> None:
+        """Fit the model if it has waited until now, or if the last of these examples brings a new label."""
+        model, declared = self.model, None
+        known = self.waiting or model._state
+        if hasattr(type(model), "classes_"):
+            labels = known.examples.y if self.waiting else known.bag.classes
+            declared = distinct_labels(labels, joined.y[-1:])
+        if self.waiting or (declared is not None and len(declared) > known.bag.n_classes):
+            model._state = model._state_of(known.settings, known.columns, known.examples, declared)
+        self.waiting = None
+
+    def _p_value(self, row: Examples, group: Any, tau: float) -> float:
+        state = self.model._state
+        query = Query(state, state.encoder(row.X), group, self.model._threads)
+        if not isinstance(self.model, ConformalRegressor):
+            return float(self.model._evaluate(query, tau).p[0, state.bag.classes.tolist().index(row.y.tolist()[0])])
+        ((_, model, X, members),) = query.batches()
+        above, at_least = count_at(model, X, scale_of(state.settings).forth(row.y)[0], members, query.n_jobs)
+        return float((above + tau * (at_least - above + 1)) / (query.counts[0, 0] + 1))
