@@ -10,7 +10,11 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+from sklearn.utils.estimator_checks import (
+    check_classifiers_train,
+    check_dataframe_column_names_consistency,
+    check_estimator,
+)
 
 from cases import FAST_CLASSIFICATION, FAST_REGRESSION, assert_same, each, examples, full
 from exactcp import (
@@ -36,10 +40,19 @@ OTHER_MEASURES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:confidence_level", "ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings(
+    "ignore:confidence_level", "ignore:k=15 exceeds", "ignore::sklearn.exceptions.SkipTestWarning"
+)
 @each("estimator", ESTIMATORS + OTHER_MEASURES)
-def test_check_estimator(estimator):
-    check_estimator(estimator)
+def test_check_estimator(estimator, monkeypatch):
+    if hasattr(estimator, "predict_proba"):
+        reason = "predict follows the p-values, so it need not be the most probable label"
+        check_estimator(estimator, expected_failed_checks={"check_classifiers_train": reason})
+        # The rest of that check must pass all the same.
+        monkeypatch.setattr(type(estimator.measure), "_predicts_classes", False)
+        check_classifiers_train(type(estimator).__name__, estimator)
+    else:
+        check_estimator(estimator)
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 

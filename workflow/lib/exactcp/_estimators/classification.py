@@ -104,7 +104,7 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         """Return Venn–Abers probabilities, of shape (rows, classes). Each row sums to 1.
 
         They merge the two of `predict_proba_bounds`, as ``upper / (1 − lower + upper)``. With `groups`, they are
-        calibrated within each group.
+        calibrated within each group. Near a boundary, the most probable label may differ from that of `predict`.
         """
         return venn_abers.merged(self._probability_bounds(X, groups))
 
