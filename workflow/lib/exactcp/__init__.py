@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
     from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
     from exactcp._evaluation.evaluate import evaluate
+    from exactcp._storage import load, save
+    from exactcp._unwrap import unwrap
 
 __all__ = [
     "ConformalAnomalyDetector",
@@ -21,7 +23,10 @@ __all__ = [
     "InductiveConformalClassifier",
     "InductiveConformalRegressor",
     "evaluate",
+    "load",
     "p_values_by_k",
+    "save",
+    "unwrap",
 ]
 
 # Loaded on first use, so that `exactcp --help` and the Snakefile do not wait for scikit-learn and numba.
@@ -33,7 +38,10 @@ _MODULES = {
     "InductiveConformalClassifier": "_estimators.inductive_classifier",
     "InductiveConformalRegressor": "_estimators.inductive_regressor",
     "evaluate": "_evaluation.evaluate",
+    "load": "_storage",
     "p_values_by_k": "_estimators.by_k",
+    "save": "_storage",
+    "unwrap": "_unwrap",
 }
 
 

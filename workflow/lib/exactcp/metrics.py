@@ -4,14 +4,16 @@ Each measure returns its mean over the rows or, with ``average=False``, the valu
 which is what `welch_test` compares.
 """
 
-from collections.abc import Hashable
-from typing import Literal, NamedTuple, overload
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from exactcp._conformal.levels import in_set
+from exactcp._conformal.levels import in_set, significance
+from exactcp._unwrap import unwrap
 
 __all__ = [
     "WelchResult",
@@ -21,7 +23,9 @@ __all__ = [
     "fuzziness",
     "interval_coverage",
     "interval_width",
+    "interval_width_scorer",
     "set_size",
+    "set_size_scorer",
     "welch_test",
 ]
 
@@ -200,6 +204,38 @@ def welch_test(a: ArrayLike, b: ArrayLike, alternative: str = "less") -> WelchRe
     first, second = ((sample.mean(), sample.std(ddof=1), len(sample)) for sample in samples)
     result = stats.ttest_ind_from_stats(*first, *second, equal_var=False, alternative=alternative)
     return WelchResult(float(result.statistic), float(result.pvalue))
+
+
+def set_size_scorer(confidence_level: float = 0.9) -> Callable[..., float]:
+    """Return a `scoring` for scikit-learn's searches and cross-validation: minus the mean size of the sets.
+
+    It is negated because scikit-learn takes larger for better. It sees through a `Pipeline` or a search.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> cross_val_score(FullConformalClassifier(), X, y, scoring=set_size_scorer(0.95)).mean().round(1).item()
+    -1.0
+    """
+    significance(confidence_level)
+    return partial(_negative_set_size, confidence_level=confidence_level)
+
+
+def interval_width_scorer(confidence_level: float = 0.9) -> Callable[..., float]:
+    """Return a `scoring` like `set_size_scorer`, for regression: minus the mean width of the intervals."""
+    significance(confidence_level)
+    return partial(_negative_interval_width, confidence_level=confidence_level)
+
+
+def _negative_set_size(model: Any, X: Any, y: Any = None, *, confidence_level: float) -> float:
+    return -set_size(unwrap(model).predict_set(X, confidence_level))
+
+
+def _negative_interval_width(model: Any, X: Any, y: Any = None, *, confidence_level: float) -> float:
+    return -interval_width(unwrap(model).predict_interval(X, confidence_level))
 
 
 def _summary(per_row: NDArray, average: bool) -> float | _Floats:

@@ -25,11 +25,15 @@ class InductiveEstimator(ConformalEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all.
 
-        With `groups`, one value for each row, the level holds within each group.
+        With `groups`, one value for each row, the level holds within each group. A model in a `FrozenEstimator` needs
+        no fit, so all of the examples calibrate it.
         """
         with self._writing():
             settings = self._settings()
             columns, examples = self._first_examples(settings, X, y, groups)
+            if self._needs_no_fit() and self.calibration_size is not None:
+                self._state = self._calibrated(self._uncalibrated(settings, columns, examples, None), examples)
+                return self
             held_out = self._calibration_count(len(examples.y))
             order = np.random.default_rng(settings.seed).permutation(len(examples.y))
             state = self._uncalibrated(settings, columns, examples.take(np.sort(order[held_out:])), examples.y)
@@ -40,11 +44,16 @@ class InductiveEstimator(ConformalEstimator):
     def calibrate(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score calibration examples, which must be none of those fitted on. They replace any earlier ones."""
         with self._writing():
+            if self._needs_no_fit() and not self.__sklearn_is_fitted__():
+                self.fit(X, y, groups)
             state = self._fitted()
             examples = self._more_examples(state, X, y, groups)
             # Taking all rows copies them, so that the caller's array is not kept.
             self._state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
         return self
+
+    def _needs_no_fit(self) -> bool:
+        return getattr(self.measure, "_is_frozen", False) and not self.encode
 
     def _calibration_count(self, n: int) -> int:
         size = self.calibration_size

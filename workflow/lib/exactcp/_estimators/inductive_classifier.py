@@ -1,5 +1,6 @@
 """Inductive conformal classification."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,12 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         self.encode = encode
 
     def _calibrated(self, state: State, examples: Examples) -> State:
-        if not np.array_equal(distinct_labels(state.examples.y, examples.y), state.bag.classes):
-            state = self._uncalibrated(state.settings, state.columns, state.examples, examples.y)
+        measure = state.settings.measure
+        frozen = [np.asarray(measure.estimator.classes_)] if getattr(measure, "_is_frozen", False) else []
+        classes = distinct_labels(state.examples.y, examples.y, *frozen)
+        if not np.array_equal(classes, state.bag.classes):
+            bag = self._with_outcomes(state.bag._replace(y=state.examples.y), state.settings, classes)
+            state = replace(state, bag=bag, fitted_measure=measure._inductive(bag, self._threads))
         return super()._calibrated(state, examples)
 
     def _calibrated_model(self, state: State, calibration: Bag) -> InductiveClassification:

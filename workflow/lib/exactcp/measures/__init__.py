@@ -7,6 +7,8 @@ from exactcp.measures._kde import KDE
 from exactcp.measures._knn import KNN
 from exactcp.measures._knn_residual import KNNResidual
 from exactcp.measures._lssvm import LSSVM
+from exactcp.measures._model import Model
+from exactcp.measures._model_residual import ModelResidual
 from exactcp.measures._ridge_residual import RidgeResidual
 from exactcp.measures._simplified_knn import SimplifiedKNN
 
@@ -17,8 +19,10 @@ MEASURES: dict[str, type[_Measure]] = {
     "kde": KDE,
     "lssvm": LSSVM,
     "bootstrap": Bootstrap,
+    "model": Model,
     "knn_residual": KNNResidual,
     "ridge_residual": RidgeResidual,
+    "model_residual": ModelResidual,
 }
 
 __all__ = [
@@ -29,6 +33,8 @@ __all__ = [
     "Bootstrap",
     "ClassificationMeasure",
     "KNNResidual",
+    "Model",
+    "ModelResidual",
     "RegressionMeasure",
     "RidgeResidual",
     "SimplifiedKNN",

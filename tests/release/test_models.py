@@ -1,0 +1,46 @@
+"""What users stored with a release opens, and gives the same results."""
+
+import pickle
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+
+from exactcp import load, save
+from release import cases
+from release.recorded import assert_same, case, recorded, unpack
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+RESULTS = recorded("estimators")
+with ZipFile(cases.RECORDED / "models.zip") as archive:
+    FILES = archive.namelist()
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    return unpack("models", tmp_path_factory.mktemp("models"))
+
+
+@pytest.mark.parametrize("file", [case(file) for file in FILES])
+def test_a_released_pickle_gives_its_results_and_can_be_saved_again(file, models, tmp_path):
+    name = file.partition(".")[0]
+    ask = cases.STORED[name][1] if name in cases.STORED else cases.answers
+    model = load(models / file)
+    save(model, tmp_path / "model")
+    for opened in pickle.loads(pickle.dumps(model)), load(tmp_path / "model"):
+        assert_same(ask(opened), RESULTS[name])
+
+
+@pytest.mark.parametrize("name", ["standard-knn", "full-mondrian-kde", "standard-ridge_residual", "split-both-knn"])
+def test_a_released_pickle_keeps_its_settings(name, models):
+    model, fresh = load(models / f"{name}.pkl"), cases.ESTIMATORS[name]()
+    assert repr(model.get_params()) == repr(fresh.get_params())
+    assert repr(model._state.settings) == repr(fresh._state.settings)
+
+
+@pytest.mark.parametrize("name", ["split-knn-cosine", "split-lssvm-function"])
+def test_a_released_inductive_model_is_calibrated_on_a_new_class(name, models):
+    y = np.array(["fern", "moss", "reed", "rush", "fern", "moss"])
+    model, fresh = (each.calibrate(cases.X_NEW, y) for each in (load(models / f"{name}.pkl"), cases.ESTIMATORS[name]()))
+    assert model.predict_p(cases.X).shape == (48, 4)
+    assert np.array_equal(model.predict_p(cases.X), fresh.predict_p(cases.X))

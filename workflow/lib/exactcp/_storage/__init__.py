@@ -1,0 +1,66 @@
+"""Models that last: `save` writes a versioned format, and `load` opens every format that a release has had."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from exactcp._checks import warn
+from exactcp._files import written_whole
+from exactcp._storage import archive
+from exactcp._storage.released import load_pickle
+
+
+def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) -> None:
+    """Store a model in a file that every later release of exactcp opens. It is written whole or not at all.
+
+    The file holds the settings, the seed and **the training examples**, and `load` fits on those again. The built-in
+    measures need no pickle. What only a pickle can hold, such as your own estimator, function or measure, or a
+    `Pipeline` around the model, is pickled inside the file, with a warning.
+
+    Parameters
+    ----------
+    model : estimator or DriftMonitor
+        Fitted or not, alone or inside other objects.
+    path : str or path
+        The file to write or replace. Any suffix will do.
+    allow_pickle : bool, default=True
+        With False, a part that needs a pickle is an error.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from exactcp import FullConformalClassifier
+    >>> model = FullConformalClassifier().fit([[i] for i in range(40)], ["low"] * 20 + ["high"] * 20)
+    >>> with TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/model.exactcp")
+    ...     load(f"{folder}/model.exactcp", allow_pickle=False).predict([[3]]).tolist()
+    ['low']
+    """
+    with written_whole(Path(path)) as file:
+        pickled = archive.write(model, file, allow_pickle)
+        if pickled:
+            warn(
+                f"{path} holds a pickle of {', '.join(pickled)}. Loading it runs code, and needs the code of these "
+                "parts, in versions that read their pickles."
+            )
+
+
+def load(path: str | PathLike[str], *, allow_pickle: bool = True) -> Any:
+    """Return the model in a file that `save` wrote, or in a pickle or joblib file from the first release.
+
+    **A pickle runs code when it is opened, so open only those that you trust.** That goes for pickle and joblib files,
+    and for a file of which `save` warned. Any other file of `save` is only data.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read. Its content says what kind it is.
+    allow_pickle : bool, default=True
+        With False, a file that is or holds a pickle is refused, so that no code in it can run.
+    """
+    with Path(path).open("rb") as file:
+        if file.peek(2).startswith(b"PK"):
+            return archive.read(file, str(path), allow_pickle)
+        if not allow_pickle:
+            raise ValueError(f"{path} was not written by exactcp.save. It may be a pickle, but allow_pickle is False.")
+        return load_pickle(file, str(path))

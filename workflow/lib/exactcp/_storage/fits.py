@@ -1,0 +1,114 @@
+"""An estimator's fitted state as a record, from which the same state is fitted again.
+
+All of our own fits are functions of the examples and the seed. A fit of the user's code need not be, so its result is
+kept under "learnt". An inductive estimator of the first release kept less: its rows only as `points`, already encoded,
+and of its calibration examples only the scores.
+"""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from exactcp._estimators.base import _reads
+from exactcp._estimators.inductive import InductiveEstimator
+from exactcp._estimators.state import Examples, Settings, State
+from exactcp._frames.columns import Columns
+from exactcp._frames.rows import count_rows
+from exactcp._storage.scores_only import calibrated_by_scores
+from exactcp.measures import Bootstrap, Model, ModelResidual
+from exactcp.measures._bootstrap import _Ensemble
+
+Record = dict[str, Any]
+_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform")
+
+
+def fit_record(state: State) -> Record:
+    record = {
+        "settings": {name: getattr(state.settings, name) for name in _SETTINGS},
+        "columns": {"count": state.columns.count, "names": state.columns.names, "kinds": state.columns.kinds},
+        "examples": _examples_record(state.examples),
+        "classes": state.declared if state.fitted_measure is None else state.bag.classes,
+        "learnt": _learnt(state),
+    }
+    if state.examples.X is None:
+        record["points"] = state.bag.X
+    if state.calibration is not None:
+        record["calibration"] = _examples_record(state.calibration)
+    elif state.fitted_measure is not None and state.model is not None:
+        record["scores"] = state.model.stored
+    return record
+
+
+def _examples_record(examples: Examples) -> Record:
+    return {"X": examples.X, "y": examples.y, "groups": examples.groups}
+
+
+def _learnt(state: State) -> Record:
+    measure, learnt = state.settings.measure, {}
+    # With `encode`, a full estimator fits its feature map anew for each encoding.
+    if hasattr(getattr(measure, "feature_map", None), "transform"):
+        encoder: Any = getattr(state.encoder, "then", state.encoder)
+        if hasattr(encoder, "args"):
+            learnt["feature_map"] = encoder.args[0]
+    is_fitted_here = isinstance(measure, Model | ModelResidual) and not measure._is_frozen
+    if is_fitted_here and measure.estimator is not None and hasattr(state.fitted_measure, "model"):
+        learnt["estimator"] = state.fitted_measure.model
+    if isinstance(measure, Bootstrap) and state.examples.X is None and state.calibration is None:
+        learnt["ensemble"] = state.fitted_measure.models
+    return learnt
+
+
+def restored_state(estimator: Any, record: Record) -> State:
+    settings, learnt = Settings(**record["settings"]), record["learnt"]
+    settings.measure._check()
+    columns = Columns(_reads(settings.measure, settings.encode), **record["columns"])
+    # The same measure, but with nothing of the user's left to fit.
+    settled = replace(settings, measure=copy(settings.measure))
+    if "feature_map" in learnt:
+        settled.measure.feature_map = learnt["feature_map"]
+    if "estimator" in learnt:
+        settled.measure.estimator = FrozenEstimator(learnt["estimator"])
+    with estimator._writing():
+        if isinstance(estimator, InductiveEstimator):
+            state = _inductive_state(estimator, settled, columns, record)
+        else:
+            examples = _examples(estimator, columns, record["examples"])
+            state = estimator._state_of(settled, columns, examples, record["classes"])
+    return replace(state, settings=settings)
+
+
+def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:
+    if "points" in record:
+        state = _state_of_points(estimator, settings, columns, record)
+    else:
+        examples = _examples(estimator, columns, record["examples"])
+        state = estimator._uncalibrated(settings, columns, examples, record["classes"])
+    if "calibration" in record:
+        return estimator._calibrated(state, _examples(estimator, columns, record["calibration"]))
+    return calibrated_by_scores(state, record["scores"]) if "scores" in record else state
+
+
+def _state_of_points(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:
+    measure, points = settings.measure, record["points"]
+    of_points = columns if getattr(measure, "feature_map", None) is None else Columns("numbers", points.shape[1])
+    examples = _examples(estimator, of_points, {**record["examples"], "X": points})
+    bag = estimator._bag(settings, columns, examples, record["classes"])
+    models = record["learnt"].get("ensemble")
+    fitted = measure._inductive(bag, estimator._threads) if models is None else _Ensemble(models, bag.n_classes)
+    return State(settings, columns, examples._replace(X=None), measure._encoder(bag.X), bag, fitted_measure=fitted)
+
+
+def _examples(estimator: Any, columns: Columns, record: Record) -> Examples:
+    """Check stored examples as a user's are checked, since compiled loops trust their input."""
+    X, groups = columns._checked(record["X"], type(estimator).__name__), record["groups"]
+    n = count_rows(X)
+    if columns.reads != "anything" and (X.dtype != np.float64 or X.shape != (n, columns.count)):
+        raise ValueError("the rows are not a table of floats")
+    if columns.reads == "table" and len(columns.kinds) != columns.count:
+        raise ValueError("the kinds of the columns do not match the rows")
+    if groups is not None and groups.shape != (n,):
+        raise ValueError("the groups do not match the rows")
+    return Examples(X, estimator._read_targets(record["y"], n), groups)

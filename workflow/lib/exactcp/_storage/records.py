@@ -1,0 +1,64 @@
+"""Our objects as records of plain values, and back. The names of the fields are part of the file format.
+
+A record holds what the user gave, and never a private object, so the algorithms are free to change between releases.
+"""
+
+import inspect
+from typing import Any
+
+from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
+from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.full_classifier import FullConformalClassifier
+from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
+from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
+from exactcp._storage.fits import fit_record, restored_state
+from exactcp.measures import MEASURES
+
+Record = dict[str, Any]
+
+_ESTIMATORS = [
+    ConformalAnomalyDetector,
+    FullConformalClassifier,
+    FullConformalRegressor,
+    InductiveConformalClassifier,
+    InductiveConformalRegressor,
+]
+CLASSES: dict[str, Any] = {cls.__name__: cls for cls in [*_ESTIMATORS, *MEASURES.values()]}
+_SUBCLASS = "subclass"
+
+
+def kind_of(value: Any) -> str | None:
+    """Return the name under which an object's record is stored, or None if it has none."""
+    if CLASSES.get(type(value).__name__) is type(value):
+        return type(value).__name__
+    return _SUBCLASS if isinstance(value, ConformalEstimator) else None
+
+
+def record_of(value: Any) -> Record:
+    attributes = dict(vars(value))
+    state = attributes.pop("_state", None)
+    record: Record = {"attributes": attributes}
+    if kind_of(value) == _SUBCLASS:
+        record["class"] = type(value)
+    if state is not None:
+        record["fit"] = fit_record(state)
+    return record
+
+
+def from_record(kind: str, record: Record) -> Any:
+    if kind != _SUBCLASS and kind not in CLASSES:
+        raise ValueError(f"this version of exactcp has no {kind}; a later one may")
+    cls = record["class"] if kind == _SUBCLASS else CLASSES[kind]
+    return restore(cls.__new__(cls), record)
+
+
+def restore(blank: Any, record: Record) -> Any:
+    """Fill an object that was not initialised. Parameters that are newer than the record get their defaults."""
+    for cls in reversed(type(blank).__mro__[:-1]):
+        parameters = inspect.signature(cls.__init__).parameters.values()
+        vars(blank).update({each.name: each.default for each in parameters if each.default is not each.empty})
+    vars(blank).update(record["attributes"])
+    if "fit" in record:
+        blank._state = restored_state(blank, record["fit"])
+    return blank

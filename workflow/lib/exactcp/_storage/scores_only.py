@@ -1,0 +1,43 @@
+"""Inductive models that have their calibration scores but not the examples, as the first release kept them."""
+
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from exactcp._arrays import Floats
+from exactcp._conformal.inductive import InductiveClassification, InductiveRegression
+from exactcp._conformal.models import Predictor
+from exactcp._estimators.state import State
+
+
+def _lack_examples(*_: Any, **__: Any) -> NoReturn:
+    raise ValueError(
+        "This needs the calibration examples, and the release that fitted this model kept only their scores. "
+        "Call calibrate(X, y) first."
+    )
+
+
+class _Classification(InductiveClassification):
+    stored: list[Floats]
+    predictions = _lack_examples
+
+
+class _Regression(InductiveRegression):
+    stretches = _lack_examples
+
+    def __init__(self, predictor: Predictor, ascending: Floats) -> None:
+        self.predictor, self.targets, self.spreads = predictor, predictor.targets, None
+        self.ascending, self.stored = ascending, [ascending]
+
+
+def calibrated_by_scores(state: State, scores: list[Floats]) -> State:
+    """`scores` has an array for each class if the model is Mondrian, and else one. Residuals include their slack."""
+    # Where labels were not kept, they do not matter.
+    labels = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
+    if not state.bag.n_classes:
+        return replace(state, model=_Regression(state.fitted_measure, np.sort(scores[0])), compared=labels)
+    calibration, tolerance = state.bag._replace(X=None, y=labels), state.settings.measure._tolerance(state.bag)
+    model = _Classification(state.fitted_measure, calibration, np.concatenate(scores), tolerance)
+    model.stored = scores
+    return replace(state, model=model, compared=labels)

@@ -1,0 +1,87 @@
+"""Reach a conformal estimator through the scikit-learn objects around it."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+_TAKING_ROWS = ("predict", "score", "decision_function", "calibrate", "partial_fit")
+
+
+def unwrap(model: Any) -> Any:
+    """Return the conformal estimator at the end of a fitted `Pipeline` or search, taking rows as `model` does.
+
+    scikit-learn's wrappers pass on `predict`, but not `predict_set` or `predict_interval`. The result has those and all
+    other methods that take rows, and sends the rows through the fitted steps first. It also has the estimator's fitted
+    attributes, such as `classes_`. It is a view: `calibrate`, `partial_fit` and `forget` change `model`.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted `Pipeline`, a search such as `GridSearchCV`, any nesting of those, or a conformal estimator.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> pipeline = make_pipeline(StandardScaler(), FullConformalClassifier()).fit(X[1:], y[1:])
+    >>> unwrap(pipeline).predict_set(X[:1])
+    array([[ True, False, False]])
+    """
+    steps = []
+    while not hasattr(type(model), "predict_p") and not isinstance(model, _Transformed):
+        if isinstance(model, Pipeline):
+            # What cannot transform is "passthrough", or a sampler that acts only in a fit.
+            steps += [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
+            model = model[-1]
+        elif isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif hasattr(model, "refit"):
+            check_is_fitted(model)
+            if not hasattr(model, "best_estimator_"):
+                raise ValueError(f"This {type(model).__name__} kept no estimator. Fit it with refit=True.")
+            model = model.best_estimator_
+        else:
+            raise ValueError(f"model must be a conformal estimator, or a Pipeline or search around one; got {model!r}.")
+    return _Transformed(steps, model) if steps else model
+
+
+class _Transformed:
+    def __init__(self, steps: list[Any], estimator: Any) -> None:
+        self._steps, self._estimator = steps, estimator
+
+    def __repr__(self) -> str:
+        return " → ".join(map(repr, [*self._steps, self._estimator]))
+
+    def __dir__(self) -> list[str]:
+        return [name for name in dir(self._estimator) if _is_passed_on(name)]
+
+    def __getattr__(self, name: str) -> Any:
+        if not _is_passed_on(name):
+            raise AttributeError(f"The result of unwrap has no {name!r}. Use the pipeline itself for that.")
+        if name == "forget":
+            return lambda indices: self._or_self(self._estimator.forget(indices))
+        found = getattr(self._estimator, name)
+        return self._after_steps(found) if name.startswith(_TAKING_ROWS) else found
+
+    def _after_steps(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(method)
+        def call(X: Any, *args: Any, **kwargs: Any) -> Any:
+            for step in self._steps:
+                X = step.transform(X)
+            return self._or_self(method(X, *args, **kwargs))
+
+        return call
+
+    def _or_self(self, result: Any) -> Any:
+        return self if result is self._estimator else result
+
+
+def _is_passed_on(name: str) -> bool:
+    return name.startswith((*_TAKING_ROWS, "forget")) or (name.endswith("_") and not name.startswith("_"))

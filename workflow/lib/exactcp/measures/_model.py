@@ -1,0 +1,147 @@
+"""The measure that any scikit-learn classifier gives."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import ClassificationModel, Scorer
+from exactcp._conformal.p_values import Tolerance
+from exactcp._frames.rows import count_rows, own_rows, take_rows
+from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._model_keys import row_keys
+from exactcp.measures._model_refits import ModelMeasure, as_row, joined_with_each, run_refits
+
+_KEPT_BITS = 40
+
+
+class Model(ModelMeasure, ClassificationMeasure):
+    """How unlikely your own classifier finds an example's label.
+
+    The score is ``−P(label | x)``. A model without `predict_proba` gives its `decision_function` in place of P, and
+    one without that gives 1 for the label that it predicts. X reaches the model as it is, so a `Pipeline` may pick a
+    frame's columns by name, or read text or sparse rows.
+
+    In full conformal prediction the model is fitted once for each test row and label, on the bag with that example in
+    it, and scores all n + 1. Every step of a pipeline, and any tuning inside it, is thus within the guarantee. The bag
+    is put in a canonical order, and seeds that are None are set from the conformal estimator's `random_state`.
+
+    Parameters
+    ----------
+    estimator : scikit-learn classifier, default=None
+        It is cloned, unless it is a `FrozenEstimator`, which must have been fitted on other rows. None is logistic
+        regression on standardised features.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> FullConformalClassifier(Model(GaussianNB())).fit(X[1:], y[1:]).predict_set(X[:1])
+    array([[ True, False, False]])
+    """
+
+    _predicts_classes = True
+
+    def __init__(self, estimator: Any = None) -> None:
+        self.estimator = estimator
+
+    @staticmethod
+    def _default_estimator() -> Any:
+        return make_pipeline(StandardScaler(), LogisticRegression())
+
+    def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
+        """Return the score of (x, label) from the model that is fitted on the bag (X, y) and on that example."""
+        classes, labels = np.unique(np.append(y, label), return_inverse=True)
+        bag = Bag(own_rows(X), labels[:-1], len(classes), classes=classes)
+        return float(next(_Refitted(self, bag).scores(as_row(x, bag.X), 1))[labels[-1], -1])
+
+    def _check(self) -> None:
+        self._check_estimator("classifier")
+
+    def _tolerance(self, bag: Bag) -> Tolerance:
+        return Tolerance(relative=1e-12)
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
+        labels = bag.classes[bag.y]
+        model = self._fitted(take_rows(bag.X, np.arange(len(labels))), labels, bag.seed)
+        if set(known := np.asarray(model.classes_).tolist()).isdisjoint(labels.tolist()):
+            raise ValueError(f"estimator knows the classes {known}, but y has labels such as {labels.tolist()[0]!r}.")
+        return _Fitted(self, model, bag)
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
+        # So that rows which the model cannot read are refused now, and not at the first prediction.
+        self._inductive(bag, n_jobs)
+        return _Refitted(self, bag)
+
+    _standard = _optimized
+
+    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> Any:
+        is_one_class = (y == y[0]).all() and not self._is_frozen
+        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted(X, y, seed)
+
+    def _outputs(self, model: Any, X: Any, bag: Bag) -> Floats:
+        known, unknown = model.classes_, 0.0
+        if hasattr(model, "predict_proba"):
+            values = np.asarray(model.predict_proba(X))
+        elif hasattr(model, "decision_function"):
+            values, unknown = np.asarray(model.decision_function(X)), -np.inf
+            values = np.column_stack([-values, values]) if values.ndim == 1 else values
+        else:
+            values = np.reshape(model.predict(X), (-1, 1)) == known
+        if values.shape != (count_rows(X), len(known)):
+            raise ValueError(f"estimator must give a number for each of its {len(known)} classes; got {values.shape}.")
+        if np.isnan(values).any():
+            raise ValueError("estimator gave NaN for a class, so examples cannot be ranked.")
+        column_of = {label: column for column, label in enumerate(np.asarray(known).tolist())}
+        padded = np.column_stack([values.astype(float), np.full(len(values), unknown)])
+        return padded[:, [column_of.get(label, -1) for label in bag.classes.tolist()]]
+
+
+class _Fitted(Scorer):
+    def __init__(self, measure: Model, model: Any, bag: Bag) -> None:
+        self.measure, self.model, self.bag = measure, model, bag
+
+    def scores(self, X: Any, n_jobs: int) -> Floats:
+        return -self.measure._outputs(self.model, X, self.bag)
+
+
+class _Refitted(ClassificationModel):
+    tolerance = Tolerance(relative=0.0)
+
+    def __init__(self, measure: Model, bag: Bag) -> None:
+        self.measure, self.bag = measure, bag
+        self.keys, self.class_keys = row_keys(bag.X), row_keys(bag.classes)
+
+    def predictions(self, X: Any, n_jobs: int) -> Iterator[Iterable[Floats]]:
+        bag, settings = self.bag, self.bag._replace(X=None, y=None)
+        tasks = (
+            (joined, bag.classes[labels], self.class_keys[labels], settings)
+            for joined in joined_with_each(bag.X, self.keys, X)
+            for labels in map(self._labels_with, range(bag.n_classes))
+        )
+        outputs = run_refits(self.measure._refit, tasks, count_rows(X) * bag.n_classes, n_jobs)
+        while of_row := list(islice(outputs, bag.n_classes)):
+            yield of_row
+
+    def scores(self, X: Any, n_jobs: int) -> Iterator[Floats]:
+        everyone = np.arange(len(self.bag.y) + 1)
+        for of_row in self.predictions(X, n_jobs):
+            yield -_rounded(np.array([each[everyone, self._labels_with(label)] for label, each in enumerate(of_row)]))
+
+    def _labels_with(self, label: int) -> Ints:
+        return np.append(self.bag.y, label)
+
+
+def _rounded(scores: Floats) -> Floats:
+    """Drop the bits that the order of a sum decides, as in a threaded forest. Ties so made are transitive."""
+    fractions, exponents = np.frexp(scores)
+    return np.ldexp(np.rint(np.ldexp(fractions, _KEPT_BITS)), exponents - _KEPT_BITS)

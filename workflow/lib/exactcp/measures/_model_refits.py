@@ -1,0 +1,93 @@
+"""What `Model` and `ModelResidual` share: fitting the user's estimator as a function of a bag, many times over."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
+from exactcp._frames.rows import count_rows, join_rows, own_rows, take_rows
+from exactcp._jit.threads import one_blas_thread
+from exactcp.measures._base import Measure
+from exactcp.measures._model_keys import Keys, canonical_order, row_keys
+
+_QUIET_SECONDS = 1
+
+
+class Joined(NamedTuple):
+    """The rows of a bag and, last, a test row."""
+
+    X: Any
+    keys: Keys
+
+
+class ModelMeasure(Measure):
+    _reads = "anything"
+    _tie_remedy = "Use a model that does not reproduce its training labels, or an inductive estimator."
+    _default_estimator: ClassVar[Callable[[], Any]]
+
+    estimator: Any
+
+    @property
+    def _is_frozen(self) -> bool:
+        return isinstance(self.estimator, FrozenEstimator)
+
+    def _check_estimator(self, kind: str) -> None:
+        model = self.estimator
+        if model is None:
+            return
+        is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+        if not is_estimator or model.__sklearn_tags__().estimator_type != kind:
+            raise ValueError(f"estimator must be a scikit-learn {kind}, or a Pipeline that ends in one; got {model!r}.")
+
+    def _seeded(self, seed: int) -> Any:
+        """Return an unfitted copy of the estimator, with every seed that the user left open set."""
+        model = type(self)._default_estimator() if self.estimator is None else clone(self.estimator)
+        seeds = np.random.default_rng(seed)
+        for name, value in model.get_params().items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                model.set_params(**{name: int(seeds.integers(2**31 - 1))})
+            elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+                value.random_state = int(seeds.integers(2**31 - 1))
+        return model
+
+    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> Any:
+        return self.estimator if self._is_frozen else self._seeded(seed).fit(X, y)
+
+    def _outputs(self, model: Any, X: Any, bag: Bag) -> Floats:
+        """Return what a fitted model says of each row."""
+        raise NotImplementedError
+
+    def _refit(self, joined: Joined, y: np.ndarray, outcomes: Keys, bag: Bag) -> Floats:
+        """Fit on all joined rows with these labels or targets, and return the outputs for each of those rows."""
+        order = canonical_order(joined.keys, outcomes, bag.seed)
+        # Equal rows share one prediction, since a matrix product may round them differently.
+        _, first, copies = np.unique(joined.keys, return_index=True, return_inverse=True)
+        with one_blas_thread():
+            model = self._fitted(take_rows(joined.X, order), y[order], bag.seed)
+            return self._outputs(model, take_rows(joined.X, first), bag)[copies]
+
+
+def joined_with_each(bag_rows: Any, bag_keys: Keys, X: Any) -> Iterator[Joined]:
+    for row in range(count_rows(X)):
+        rows = join_rows(bag_rows, take_rows(X, np.array([row])))
+        # Keyed after joining, in the form in which the model will see it.
+        yield Joined(rows, np.append(bag_keys, row_keys(take_rows(rows, np.array([len(bag_keys)])))))
+
+
+def run_refits(
+    refit: Callable[..., Floats], tasks: Iterable[tuple[Any, ...]], total: int, n_jobs: int
+) -> Iterator[Floats]:
+    """Yield `refit(*task)` in order. Fits are mostly Python, so they go to processes. A terminal shows the progress."""
+    results = Parallel(n_jobs, return_as="generator", max_nbytes=None)(delayed(refit)(*task) for task in tasks)
+    yield from tqdm(results, "Refitting", total, leave=False, unit="fit", disable=None, delay=_QUIET_SECONDS)
+
+
+def as_row(x: Any, X: Any) -> Any:
+    """Return one example's features as a batch of one row that can join X."""
+    return own_rows(x if np.ndim(x) == len(X.shape) else [x])
