@@ -114,3 +114,12 @@ def test_error_rate_by_simulation(measure, estimator, mondrian):
         wrong = model.predict_p(X[30:])[np.arange(20), y[30:]] <= 0.2
         errors.extend(wrong[y[30:] == 1][:3] if mondrian else wrong)
     assert abs(np.mean(errors) - 0.2) < (0.07 if mondrian else 0.035)
+
+
+def test_predict_warns_of_a_class_missing_from_mondrian_calibration():
+    X, y, X_test = examples(n=60)
+    model = InductiveConformalClassifier(KNN(3), None, mondrian=True).fit(X[:30], y[:30])
+    model.calibrate(X[30:][y[30:] > 0], y[30:][y[30:] > 0])
+    for method in (model.predict, model.predict_confidence, model.predict_credibility):
+        with pytest.warns(UserWarning, match="1 example of each class, but there are 0"):
+            method(X_test)

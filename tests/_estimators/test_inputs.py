@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.exceptions import NotFittedError
 
@@ -159,3 +161,61 @@ def test_bad_settings(model, message):
 def test_one_class_points_to_the_anomaly_detector(measure, estimator):
     with pytest.raises(ValueError, match="ConformalAnomalyDetector"):
         estimator(measure).fit(examples()[0], np.zeros(20))
+
+
+@each("estimator", CLASSIFIERS)
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (pd.array([5, 7], dtype="Int64"), np.array([5, 7])),
+        (pd.array([False, True], dtype="boolean"), np.array([False, True])),
+        (pd.Series([2**53, 2**53 + 1], dtype="Int64"), np.array([2**53, 2**53 + 1])),
+        (pd.Series([2**63, 2**63 + 1], dtype="UInt64"), np.array([2**63, 2**63 + 1], dtype=np.uint64)),
+        (pd.Categorical([2**60, 2**60 + 1]), np.array([2**60, 2**60 + 1])),
+        (pl.Series([2**60, 2**60 + 1]), np.array([2**60, 2**60 + 1])),
+        ([-1, 2**63 + 1], np.array([-1, 2**63 + 1], dtype=object)),
+    ],
+    ids=str,
+)
+def test_labels_keep_their_type(labels, classes, estimator):
+    model = estimator(KNN(1), random_state=0).fit([[0], [1]], labels)
+    np.testing.assert_array_equal(model.classes_, classes, strict=True)
+
+
+def test_large_labels_of_two_types_stay_apart():
+    model = full(KNN(1)).fit([[0], [1]], np.array([2**60, 2**60 + 1]))
+    model.partial_fit([[2]], np.array([2**60 + 2], dtype=np.uint64))
+    assert model.predict([[0], [1], [2]]).tolist() == [2**60, 2**60 + 1, 2**60 + 2]
+
+
+DAYS = np.array([1, 2, 3, "NaT"], dtype="m8[D]")
+MASKED = np.ma.array([1, 2, 1, 2], mask=[0, 0, 0, 1])
+
+
+@each("estimator", SUPERVISED)
+@each(
+    "y", [DAYS, pd.Series(DAYS), MASKED, ["a", "b", "a", np.nan], pd.array([1, 2, 1, None]), pa.array([1, 2, 1, None])]
+)
+def test_every_kind_of_missing_target(y, estimator):
+    with pytest.raises(ValueError, match="y contains NaN"):
+        estimator().fit([[0], [1], [2], [3]], y)
+
+
+@each("X", [DAYS[:, None], pd.DataFrame(np.datetime64("2020-01-01") + DAYS), MASKED[:, None], list(MASKED[:, None])])
+def test_every_kind_of_missing_feature(X):
+    with pytest.raises(ValueError, match="X contains NaN"):
+        full(KNNResidual(1)).fit(X, [1, 2, 3, 4])
+    with pytest.raises(ValueError, match="X contains NaN"):
+        full(KNNResidual(1)).fit([[0], [1]], [1, 2]).predict(X)
+    assert np.isnan(full(KNNResidual(1), encode=True).fit(X, [1, 2, 3, 4])._state.examples.X[3, 0])
+
+
+@each("convert", [pa.table, pl.from_pandas])
+@each("estimator", SUPERVISED)
+def test_frames_of_arrow_and_polars(estimator, convert):
+    X, y, X_test = examples()
+    X, X_test = (pd.DataFrame(rows, columns=list("abc")) for rows in (X, X_test))
+    model, expected = estimator(random_state=0).fit(convert(X), y), estimator(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.predict(convert(X_test)), expected.predict(X_test))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(convert(X_test[list("bac")]))

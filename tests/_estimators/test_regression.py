@@ -120,3 +120,22 @@ def test_coverage_with_three_values_of_x(measure, estimator, mean):
 
     share, error = coverage(estimator(measure), draw, 40, 100)
     assert share > 0.9 - 3 * error
+
+
+@each("estimator", [FullConformalRegressor, InductiveConformalRegressor])
+def test_a_log_target_is_answered_in_its_own_units(estimator):
+    X, y, X_test = examples(n=40, task="regression")
+    logged = estimator(RidgeResidual(), random_state=0, target_transform="log").fit(X, np.exp(y))
+    plain = estimator(RidgeResidual(), random_state=0).fit(X, y)
+    np.testing.assert_allclose(logged.predict_interval(X_test), np.exp(plain.predict_interval(X_test)))
+    np.testing.assert_allclose(logged.predict(X_test), np.exp(plain.predict(X_test)))
+    np.testing.assert_array_equal(logged.predict_p(X_test, np.exp(y[:4])), plain.predict_p(X_test, y[:4]))
+    with pytest.raises(ValueError, match="needs positive targets, but y has 0"):
+        logged.fit(X, np.arange(40))
+
+
+@each("target", [0.1, 5.0, 7e8, 3e-70])
+def test_a_constant_log_target_is_inside_its_interval(target):
+    model = FullConformalRegressor(target_transform="log").fit(examples()[0], [target] * 20)
+    low, high = model.predict_interval([[0, 0, 0]])[0]
+    assert low <= target <= high < target * (1 + 1e-12)

@@ -1,4 +1,8 @@
 import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -79,3 +83,25 @@ def test_smoothed_p_values_are_uniform():
         p.append(model.predict_p(X[:1])[0, y[0]])
     for level in (0.2, 0.5, 0.8):
         assert abs(np.mean(np.less_equal(p, level)) - level) < 3 * np.sqrt(level * (1 - level) / len(p))
+
+
+def test_the_estimator_sees_the_users_labels():
+    X, y, X_test = examples(n=30)
+    measure = Bootstrap(LogisticRegression(class_weight={1: 1000}), 3)
+    model = InductiveConformalClassifier(measure, random_state=0).fit(X, y % 2 + 1)
+    np.testing.assert_array_equal(model._state.fitted_measure.scores(X_test, 1), [[-1, 0]] * 4)
+
+
+@each("classes", [(-1, 1), ("no", "yes")])
+def test_a_frozen_estimator_with_its_own_labels_and_columns(classes):
+    X = pd.DataFrame({"noise": 0.0, "x": np.linspace(-1, 1, 20)})
+    y = np.array(classes)[(X["x"] > 0).astype(int)]
+    fitted = make_pipeline(make_column_transformer(("passthrough", ["x"])), GaussianNB()).fit(X, y)
+    model = full(Bootstrap(FrozenEstimator(fitted), 2), random_state=0).fit(X, y)
+    assert model.predict_set(X.iloc[[0, -1]]).tolist() == [[True, False], [False, True]]
+
+
+def test_votes_that_rule_nothing_out_are_reported():
+    X, y, X_test = examples(n=30, n_test=2)
+    with pytest.warns(UserWarning, match="tie so often.*Raise n_estimators"):
+        assert full(Bootstrap(GaussianNB(), 2), random_state=0).fit(X, y).predict_set(X_test).all()
