@@ -20,6 +20,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from exactcp._jit.simd import VECTOR_BITS
@@ -106,6 +107,11 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         # The sources are read now, at import: by the first call an upgrade may have replaced them.
         self._cache_file = _Files(Path(self.cache_path), Path(function.__code__.co_filename), self._impl.filename_base)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first load all that its compiler needs, which slows every start. Machine code needs only this.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
