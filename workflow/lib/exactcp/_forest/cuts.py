@@ -29,6 +29,7 @@ from exactcp._jit.compiler import bare_kernel, inline_kernel
 LEAF = -1
 CANDIDATE = 0xFFFFFFFF
 MIXED = -1  # in place of the one label that all examples of a node have
+SMALLEST_SPLIT = 5  # examples
 BLOCK = 2 * LANES  # candidates
 
 

@@ -11,15 +11,15 @@ from exactcp._forest.cuts import BLOCK, Guest, blank_counts
 from exactcp._forest.hashing import judges_of, mix
 from exactcp._forest.joining import Room, blank_room, join
 from exactcp._forest.lanes import LANES
+from exactcp._forest.levels import HEIGHTS, SQUARES
 from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
 from exactcp._jit.threads import blocks, map_threads
 
-JUDGES = 0.3  # the share of the trees that lack an example
+JUDGES = 0.37  # the share of the trees that lack an example, as with bootstrap samples
 COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
-SMALLEST_SPLIT = {False: 2, True: 4}  # for classes, and for regression
 
 _NO_TARGETS = np.empty(0)
 _NO_TREE = Tree(np.empty(0, NODE), np.empty(0, np.uint32), np.empty(0, np.int32))
@@ -52,7 +52,7 @@ class Examples:
 
 
 class Forest:
-    """The trees of some examples: of classes 0 … `n_labels` − 1, or with `heights` of that many levels.
+    """The trees of some examples, whose labels are classes or, if `n_classes` is 0, levels.
 
     The `old` forest is that of a bag whose examples at `kept` come first in this one, with the same labels.
     """
@@ -61,19 +61,23 @@ class Forest:
         self,
         examples: Examples,
         labels: Ints,
-        n_labels: int,
+        n_classes: int,
         n_jobs: int,
-        heights: Ints | None = None,
         old: "Forest | None" = None,
         kept: Ints | None = None,
     ) -> None:
-        self.examples, regression = examples, heights is not None
-        n_columns = len(examples.coder.columns)
-        n_blocks = max(2, round((n_columns / 2 if regression else 3 * n_columns**0.5) / LANES))
-        weights = np.ones(n_labels, np.int32) if heights is None else heights.astype(np.int32)
-        codes, keys, _ = examples.rows
-        described = examples.coder.categorical, labels.astype(np.int32), weights
-        self.table = Table(codes, keys, *described, regression, n_blocks, SMALLEST_SPLIT[regression])
+        self.examples, n_columns = examples, len(examples.coder.columns)
+        tried = 3 * n_columns**0.5 if n_classes else min(n_columns, 6 * n_columns**0.5)
+        self.table = Table(
+            examples.rows.codes,
+            examples.rows.keys,
+            examples.coder.categorical,
+            labels.astype(np.int32),
+            weights=np.ones(n_classes, np.int32) if n_classes else HEIGHTS,
+            squares=SQUARES,
+            regression=not n_classes,
+            n_blocks=max(2, round(tried / LANES)),
+        )
         self.trees = self._grow(old, kept, n_jobs)
 
     def _grow(self, old: "Forest | None", kept: Ints | None, n_jobs: int) -> Trees:

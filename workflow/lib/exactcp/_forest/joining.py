@@ -15,6 +15,7 @@ from exactcp._arrays import Bools, Ints
 from exactcp._forest.cuts import (
     LEAF,
     MIXED,
+    SMALLEST_SPLIT,
     Counts,
     Guest,
     add_up,
@@ -127,7 +128,7 @@ def regrow(
         out_stop, first, last, state = entry[4], entry[5], entry[6], entry[7]
         inside, outside = room.inside[start:stop], room.outside[out_start:out_stop]
         joined, cut = np.int64(state != ABSENT), LEAF
-        if state != CHOSEN and len(inside) + joined >= table.smallest_split:
+        if state != CHOSEN and len(inside) + joined >= SMALLEST_SPLIT:
             n_places, only = add_up(table, counts, inside)
             if only == MIXED or (joined and (last - first > 1 or labels[first] != only)):
                 low, high = find_pivots(table, inside, path)

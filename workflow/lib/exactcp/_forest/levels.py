@@ -18,8 +18,11 @@ from exactcp._arrays import Floats, Ints
 
 CORE = 4
 CLIP = 64  # cells on either side of the median's
-_EDGES = np.array([-6, -4, -2, -1, 0, 1, 2, 3, 5, 7])  # the first cell of each level but the lowest
-HEIGHTS = np.array([-16, -11, -7, -4, -2, 0, 2, 4, 7, 11, 16])  # of each level, in half cells from the median's
+_EDGES = np.array([-8, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9])  # the first cell of each level but the lowest
+HEIGHTS = np.array([-24, -14, -9, -6, -4, -2, 0, 2, 4, 6, 9, 14, 24], np.int32)  # in half cells from the median's
+# What a level adds to the mean square, from which spreads are taken. Beside its squared height, that is the variance
+# that a wide level hides, and a tenth more, because a forest's predictions fall short of targets far from the median.
+SQUARES = np.round(1.1 * HEIGHTS**2 + [36, 3, 1, 0, 0, 0, 0, 0, 0, 0, 1, 3, 36]).astype(np.int32)
 _MIDDLE = len(HEIGHTS) // 2
 _FEWEST = 7  # below this, no order statistics are safe from a single candidate
 

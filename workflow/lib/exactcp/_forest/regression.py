@@ -11,13 +11,13 @@ from typing import Self
 
 import numpy as np
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
 from exactcp._conformal.regions import Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._forest.forest import Examples, Forest, Rooms, Rows
-from exactcp._forest.levels import HEIGHTS, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._forest.levels import HEIGHTS, SQUARES, Grid, Piece, grid_with, piece_at, pieces_of
 from exactcp._forest.twins import added, divisors, pooled
 from exactcp._forest.votes import GUEST, HEIGHT, SQUARE, TARGET
 from exactcp._jit.threads import stream_threads
@@ -59,9 +59,9 @@ class Means:
         kept: Ints | None = None,
     ) -> None:
         self.examples, self.unit, levels = examples, float(examples.n_judges), grid.levels(y)
-        self.forest = Forest(examples, levels, len(HEIGHTS), n_jobs, HEIGHTS, old, kept)
-        self.values, heights = np.clip(y, *grid.limits()) - offset, HEIGHTS[levels]
-        self.moments = np.column_stack([self.values, np.zeros(len(y)), heights, heights**2])
+        self.forest = Forest(examples, levels, 0, n_jobs, old, kept)
+        self.values = np.clip(y, *grid.limits()) - offset
+        self.moments = np.column_stack([self.values, np.zeros(len(y)), HEIGHTS[levels], SQUARES[levels]])
         if guest:
             self.values[-1], self.moments[-1, [TARGET, GUEST]] = 0, (0, 1)
         self.votes = self.forest.left_out_votes(4, self.values, len(y) - 1 if guest else -1)
@@ -97,7 +97,7 @@ class Means:
         return means
 
 
-_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, HEIGHTS**2])
+_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
 def _central_grid(y: Floats) -> Grid:

@@ -26,9 +26,9 @@ class Table(NamedTuple):
     categorical: Ints  # 1 or 0 for each column of the codes
     labels: Ints
     weights: Ints  # of each label: 1 for a class, in a channel of its own, or a level's height, in the only channel
+    squares: Ints  # of each level: the mean squared height of the targets that it stands for
     regression: bool
     n_blocks: int  # of LANES columns, that a node tries at a time
-    smallest_split: int
 
 
 class Coder:

@@ -21,6 +21,7 @@ from exactcp._forest.cuts import (
     CANDIDATE,
     LEAF,
     MIXED,
+    SMALLEST_SPLIT,
     Counts,
     Guest,
     add_up,
@@ -153,12 +154,12 @@ def grow(
                     node.counts, n_counts = n_counts, n_counts + length
         else:
             n_places, node.only = add_up(table, counts, inside)
-            if node.only == MIXED and len(inside) >= table.smallest_split:
+            if node.only == MIXED and len(inside) >= SMALLEST_SPLIT:
                 low, high = node.low, node.high = find_pivots(table, inside, node.path)
                 turn = weigh(table, counts, nobody, 0, inside, node.path, low, high, n_places, False)
                 if turn != LEAF:
                     node.cut = best_cut(counts, turn, low, high, n_places, n_places, 0)
-                if turn == 0 and len(inside) > 4:
+                if turn == 0:
                     if _lead(counts, len(inside), n_places, node.cut & CANDIDATE) > reach:
                         node.counts = SETTLED
                     elif len(inside) >= rows_a_place * (n_places + 1) and _record_length(table, n_places) <= len(room):

@@ -59,12 +59,13 @@ def cast(
     if table.regression:
         targets, guests, heights, squares, unit = 0.0, joined, 0, 0, sign / size
         for row in rows:
-            height = table.weights[table.labels[row]]
+            label = table.labels[row]
             targets, guests = targets + ballot.targets[row], guests + (row == ballot.guest_row)
-            heights, squares = heights + height, squares + height * height
+            heights, squares = heights + table.weights[label], squares + table.squares[label]
         for label in labels:
-            own, layer = table.weights[label] * joined, votes[label - ballot.first_label]
-            height, square = (heights + own) * unit, (squares + own * own) * unit
+            layer = votes[label - ballot.first_label]
+            height = (heights + table.weights[label] * joined) * unit
+            square = (squares + table.squares[label] * joined) * unit
             for row in outside:
                 layer[row, TARGET] += targets * unit
                 layer[row, GUEST] += guests * unit
