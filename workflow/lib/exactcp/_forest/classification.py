@@ -10,6 +10,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
+from exactcp._conformal.refits import Refits
 from exactcp._forest.forest import Examples, Forest, Rooms, Rows
 from exactcp._forest.ranks import Standing, blank_ledger, shift_counts
 from exactcp._forest.twins import added, divisors, pooled
@@ -71,6 +72,9 @@ class RegrownClassification(ClassificationModel):
     def shares_with(self, x: Floats, label: int, n_jobs: int) -> Floats:
         joined = self.bag._replace(X=np.vstack([self.bag.X, x]), y=np.append(self.bag.y, label))
         return Shares(joined, self.n_trees, n_jobs).left_out()
+
+    def refits(self, x: Floats) -> Refits:
+        return Refits(lambda label, _: self.shares_with(x, label, 1), self.bag.n_classes, 1)
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
         for x in X:
@@ -168,7 +172,7 @@ class JoinedClassification(ClassificationModel):
         return whole
 
     def _count_twins(self, twins: Ints, own: Floats, above: Ints, at_least: Ints) -> None:
-        """Correct a test row's counts for its twins. They keep their votes, as their judges lack it, and gain a twin."""
+        """Correct a test row's counts for its twins, which gain a twin. Their judges lack it, so their votes stay."""
         gained = self.bag.y[twins, None] == np.arange(len(own))
         after = pooled(self.standing.votes[twins, None], self.unit, self.alike[twins, None] + gained, len(twins))
         before, rivals = self.own[twins, None], gained if self.bag.mondrian else True

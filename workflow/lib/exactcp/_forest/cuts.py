@@ -1,10 +1,10 @@
 """How a node chooses its cut.
 
 **Candidates.** A node has two *pivots*: its examples of lowest and of highest hashed priority. It tries `n_blocks`
-blocks of LANES neighbouring columns, from a hashed column on, and the blocks take the pivots in turn. Each column gives
-two candidates: the rows below the pivot's value, and the rows above it. Gaps lie at a hashed end. Categories are put in
-a hashed order, and their second candidate is the pivot's category alone. If no candidate splits the node, the next
-columns get their *turn*, until all have been tried.
+blocks of LANES neighbouring columns, from a hashed column on. Each column gives two candidates: the rows below the
+first pivot's value, and the rows above the second's. Gaps lie at a hashed end. Categories are put in a hashed order,
+and their second candidate is the pivot's category alone. If no candidate splits the node, the pivots swap roles for
+another *turn*, and then the next columns come, until all have been tried.
 
 **Gain.** Give each example a vector: the unit vector of its class, or the height of its level. A side with m examples
 whose vectors sum to s has the squared error Σ|v|² − |s|²/m. The first term does not depend on the cut, so the best cut
@@ -21,13 +21,15 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
-from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, store, where
+from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, ones, store, where
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 
-# A cut is one integer: its pivot's row in the high half, and its candidate's number in the low half.
+# A cut is one integer: its pivot's row in the high half, and in the low half its turn and its number in that turn.
 LEAF = -1
 CANDIDATE = 0xFFFFFFFF
+_LEAST = -(2**31)
+_TURN = 14  # bits
 MIXED = -1  # in place of the one label that all examples of a node have
 SMALLEST_SPLIT = 5  # examples
 BLOCK = 2 * LANES  # candidates
@@ -112,9 +114,9 @@ def pivots_with(table: Table, guest: Guest, path: int, low: int, high: int) -> t
 
 
 @inline_kernel
-def _block(table: Table, path: int, block: int) -> tuple[int, int, int]:
+def _block(table: Table, path: int, turn: int, number: int) -> tuple[int, int, int]:
     """Return a block's first column, the odd factor that orders categories, and the shift that places gaps."""
-    n_columns = table.codes.shape[1] - LANES + 1
+    n_columns, block = table.codes.shape[1] - LANES + 1, (turn >> 1) * table.n_blocks + number
     column = below(path, n_columns) + block * LANES
     while column >= n_columns:
         column -= n_columns
@@ -123,21 +125,26 @@ def _block(table: Table, path: int, block: int) -> tuple[int, int, int]:
 
 
 @inline_kernel
-def _block_lanes(table: Table, guest: Guest, path: int, block: int, low: int, high: int) -> tuple[Any, ...]:
-    """Return a block's first column, and what `_picks` needs of it."""
-    column, factor, shift = _block(table, path, block)
-    pivot, categorical = high if block & 1 else low, load(table.categorical, column) > 0
-    codes = load(guest.codes if pivot == len(table.keys) else table.codes[pivot], column)
+def _block_lanes(table: Table, guest: Guest, path: int, turn: int, number: int, low: int, high: int) -> tuple[Any, ...]:
+    """Return the first column of one of a turn's blocks, and what `_picks` needs of it."""
+    column, factor, shift = _block(table, path, turn, number)
+    categorical = load(table.categorical, column) > 0
     factors = where(categorical, integers(factor), 1)
-    return column, (categorical, factors, shift, codes * factors + shift)
+    first, second = (high, low) if turn & 1 else (low, high)
+    first_codes = load(guest.codes if first == len(table.keys) else table.codes[first], column)
+    second_codes = load(guest.codes if second == len(table.keys) else table.codes[second], column)
+    pivot = second_codes * factors + shift
+    # Both tests become one comparison: v > p is ~v < ~p, and v = p is v ^ p ^ LEAST < LEAST + 1.
+    flips, limits = where(categorical, pivot ^ _LEAST, -1), where(categorical, _LEAST + 1, pivot ^ -1)
+    return column, (factors, shift, first_codes * factors + shift, flips, limits)
 
 
 @inline_kernel
 def _picks(codes: Any, block: tuple[Any, ...]) -> tuple[Any, Any]:
-    """Return whether the first and the second candidate of each column pick a row."""
-    categorical, factors, shift, pivot = block
+    """Return, as −1 or 0, whether the first and the second candidate of each column pick a row."""
+    factors, shift, first_limits, flips, second_limits = block
     values = codes * factors + shift
-    return values < pivot, where(categorical, values == pivot, values > pivot)
+    return ones(values < first_limits), ones((values ^ flips) < second_limits)
 
 
 @inline_kernel
@@ -148,16 +155,16 @@ def count(
     codes, sums, marks = table.codes, counts.sums, counts.marks
     width, stride = codes.shape[1], table.n_blocks * BLOCK
     for number in range(table.n_blocks):
-        column, block = _block_lanes(table, guest, path, turn * table.n_blocks + number, low, high)
+        column, block = _block_lanes(table, guest, path, turn, number, low, high)
         at = number * BLOCK
-        first_size = second_size = first_sum = second_sum = zero = integers(0)
+        first_size = second_size = first_sum = second_sum = integers(0)
         if n_places <= 2:
             # One running sum is enough, and stays in a register: that of the heights, or of the second class.
             for i in range(len(rows)):
                 first, second = _picks(load(codes, rows[i] * width + column), block)
                 mark = integers(marks[i])
-                first_size, second_size = first_size - where(first, -1, zero), second_size - where(second, -1, zero)
-                first_sum, second_sum = first_sum + where(first, mark, 0), second_sum + where(second, mark, 0)
+                first_size, second_size = first_size - first, second_size - second
+                first_sum, second_sum = first_sum + (first & mark), second_sum + (second & mark)
             if not table.regression:
                 store(sums, stride + at, first_size - first_sum)
                 store(sums, stride + at + LANES, second_size - second_sum)
@@ -170,11 +177,10 @@ def count(
                 store(sums, place * stride + at + LANES, 0)
             for i in range(len(rows)):
                 first, second = _picks(load(codes, rows[i] * width + column), block)
-                first_bits, second_bits = where(first, -1, zero), where(second, -1, zero)
-                first_size, second_size = first_size - first_bits, second_size - second_bits
+                first_size, second_size = first_size - first, second_size - second
                 own = (marks[i] + 1) * stride + at
-                store(sums, own, load(sums, own) - first_bits)
-                store(sums, own + LANES, load(sums, own + LANES) - second_bits)
+                store(sums, own, load(sums, own) - first)
+                store(sums, own + LANES, load(sums, own + LANES) - second)
         store(sums, at, first_size)
         store(sums, at + LANES, second_size)
 
@@ -182,19 +188,19 @@ def count(
 @inline_kernel
 def _place_guest(table: Table, counts: Counts, guest: Guest, path: int, turn: int, low: int, high: int) -> None:
     for number in range(table.n_blocks):
-        column, block = _block_lanes(table, guest, path, turn * table.n_blocks + number, low, high)
+        column, block = _block_lanes(table, guest, path, turn, number, low, high)
         first, second = _picks(load(guest.codes, column), block)
-        store(counts.picked, number * BLOCK, where(first, integers(1), 0))
-        store(counts.picked, number * BLOCK + LANES, where(second, integers(1), 0))
+        store(counts.picked, number * BLOCK, first)
+        store(counts.picked, number * BLOCK + LANES, second)
 
 
 @inline_kernel
 def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
     """Work out what the gains share for all labels of the guest. Return whether any candidate splits the node."""
     stride, splits = len(counts.gains), False
-    ones = floats(integers(1))
+    one = floats(integers(1))
     for at in range(0, stride, LANES):
-        picked = load(counts.picked, at) > 0  # without a guest, either side may be the near one
+        picked = load(counts.picked, at) < 0  # without a guest, either side may be the near one
         sizes = load(counts.sums, at)
         near_size = where(picked, sizes, integers(size) - sizes)
         near_size, far_size = near_size + joined, integers(size) - near_size
@@ -208,8 +214,8 @@ def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
             )
         valid = (near_size > 0) & (far_size > 0)
         store(counts.terms, at, near)
-        store(counts.terms, stride + at, ones / floats(where(valid, near_size, 1)))
-        store(counts.terms, 2 * stride + at, where(valid, far * (ones / floats(far_size)), -np.inf))
+        store(counts.terms, stride + at, one / floats(where(valid, near_size, 1)))
+        store(counts.terms, 2 * stride + at, where(valid, far * (one / floats(far_size)), -np.inf))
         splits |= first_true(valid) < LANES
     return splits
 
@@ -229,10 +235,11 @@ def weigh(
 ) -> int:
     """Prepare `best_cut` for the first turn in which a candidate splits the node, and return that turn or LEAF.
 
-    `joined` is 1 if the guest is in the node. With `counted`, the first turn's sums are in place, and no other is tried.
+    `joined` is 1 if the guest is in the node. With `counted`, the first turn's sums are in place, and no other is
+    tried.
     """
     n_columns, turn = table.codes.shape[1] - LANES + 1, np.int64(0)
-    while turn * table.n_blocks * LANES < n_columns:
+    while (turn >> 1) * table.n_blocks * LANES < n_columns:
         if not counted:
             count(table, counts, guest, rows, path, turn, low, high, n_places)
         if joined:
@@ -252,7 +259,7 @@ def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, plac
         near_sum = integers(0)
         if place < n_places:
             sums = load(counts.sums, (place + 1) * stride + at)
-            near_sum = where(load(counts.picked, at) > 0, sums, integers(counts.totals[place]) - sums)
+            near_sum = where(load(counts.picked, at) < 0, sums, integers(counts.totals[place]) - sums)
         near = load(counts.terms, at) + floats(near_sum + near_sum + weight) * weight
         gains = near * load(counts.terms, stride + at) + load(counts.terms, 2 * stride + at)
         store(counts.gains, at, gains)
@@ -261,8 +268,7 @@ def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, plac
     for at in range(stride - LANES, -1, -LANES):
         lane = first_true(load(counts.gains, at) == top)
         winner = at + lane if lane < LANES else winner
-    candidate = turn * stride + winner
-    return (high if candidate // BLOCK & 1 else low) << 32 | candidate
+    return (high if (turn ^ winner // LANES) & 1 else low) << 32 | turn << _TURN | winner
 
 
 @inline_kernel
@@ -287,16 +293,16 @@ def cuts_by_label(
 def rule_of(table: Table, guest: Guest, path: int, cut: int) -> tuple[int, int, int, int, int]:
     """Spell a cut out: it picks the rows whose code in a column, times a factor and plus a shift, lies in a range."""
     candidate, pivot = cut & CANDIDATE, cut >> 32
-    column, factor, shift = _block(table, path, candidate // BLOCK)
+    column, factor, shift = _block(table, path, candidate >> _TURN, candidate % 2**_TURN // BLOCK)
     column += candidate % LANES
     factor = factor if table.categorical[column] else 1
     code = guest.codes[column] if pivot == len(table.keys) else table.codes[pivot, column]
     value = np.int64(np.int32(code * factor + shift))
     if not candidate & LANES:
-        return column, factor, shift, -(2**31), value - 1
+        return column, factor, shift, _LEAST, value - 1
     if table.categorical[column]:
         return column, factor, shift, value, value
-    return column, factor, shift, value + 1, 2**31
+    return column, factor, shift, value + 1, -_LEAST
 
 
 @bare_kernel

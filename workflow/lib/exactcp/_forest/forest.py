@@ -16,7 +16,7 @@ from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
-from exactcp._jit.threads import blocks, map_threads
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 
 JUDGES = 0.37  # the share of the trees that lack an example, as with bootstrap samples
 COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
@@ -76,7 +76,7 @@ class Forest:
             weights=np.ones(n_classes, np.int32) if n_classes else HEIGHTS,
             squares=SQUARES,
             regression=not n_classes,
-            n_blocks=max(2, round(tried / LANES)),
+            n_blocks=1 if n_columns <= LANES else max(2, round(min(tried, 4096) / LANES)),
         )
         self.trees = self._grow(old, kept, n_jobs)
 
@@ -95,6 +95,7 @@ class Forest:
             room = Tree(np.empty(2 * n, NODE), np.empty(n + 1, np.uint32), np.empty(2 * sums // rows_a_place, np.int32))
             counts, scratch, grown = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64)), []
             for number in range(numbers.start, numbers.stop):
+                stop_if_abandoned()
                 bag = mix(examples.seed, number), examples.twins.order, examples.rows.lacks[:, number].copy()
                 before = _NO_TREE if old is None else old.tree(number)
                 n_nodes, n_counts = grow(

@@ -1,8 +1,8 @@
 """What a guest changes in a tree, under each of its labels.
 
 The guest walks down from the root while each node, with the guest in it, keeps its cut. The subtrees that it passes by
-have the same paths and examples as before, and so have not changed. At its *departure* the cut changes, or the node is a
-leaf. That subtree is grown again, as far as out-of-bag examples reach into it, and their votes are replaced.
+have the same paths and examples as before, and so have not changed. At its *departure* the cut changes, or the node is
+a leaf. That subtree is grown again, as far as out-of-bag examples reach into it, and their votes are replaced.
 
 All labels walk together, and part only at a node where they lead to different cuts.
 """
@@ -113,7 +113,7 @@ def _put(
 def regrow(
     table: Table, room: Room, ballot: Ballot, guest: Guest, top: int, rows: Ints, n_outside: int, labels: Ints
 ) -> None:
-    """Grow the subtree at the path `top` on these rows and the guest, and cast its votes for the first of `room.outside`.
+    """Grow the subtree at the path `top` on these rows and the guest, and cast its votes for `room.outside`.
 
     Labels that part at a node take turns with its rows. Each only shuffles them, so the next finds the same set.
     """

@@ -57,7 +57,7 @@ _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.truediv, "sdiv", "fdiv")
 _define(operator.and_, "and_", None)
-_define(operator.or_, "or_", None)
+_define(operator.xor, "xor", None)
 _define(operator.lt, "icmp_signed", "fcmp_ordered", "<")
 _define(operator.gt, "icmp_signed", "fcmp_ordered", ">")
 _define(operator.eq, "icmp_signed", "fcmp_ordered", "==")
@@ -101,6 +101,13 @@ def floats(_: Any, value: Any) -> Any:
     """Convert lanes of integers to float64."""
     lanes = Lanes(types.float64)
     return lanes(value), lambda context, builder, _, args: builder.sitofp(args[0], context.get_value_type(lanes))
+
+
+@intrinsic
+def ones(_: Any, mask: Any) -> Any:
+    """Turn true into a 32-bit integer whose bits are all set, −1, and false into 0."""
+    lanes = Lanes(types.int32)
+    return lanes(mask), lambda context, builder, _, args: builder.sext(args[0], context.get_value_type(lanes))
 
 
 @intrinsic

@@ -1,9 +1,9 @@
 """The grid that rounds a target to a *level*, as a function of the bag with the candidate target in it.
 
 Cuts see only levels, so the trees stand still while the candidate moves within one. The grid's step is the smallest
-power of two that puts the bag's lowest and highest tenth within CORE cells of the median's cell. Levels are single cells
-near the median, and wider further out. Leaves average the true targets, clipped far from the median so that a wild one
-cannot spoil its neighbours' predictions.
+power of two that puts the bag's lowest and highest tenth within CORE cells of the median's cell. Levels are single
+cells near the median, and wider further out. Leaves average the true targets, clipped far from the median so that a
+wild one cannot spoil its neighbours' predictions.
 
 Everything is rounded, so most candidates lead to the same grid, and each grid needs one forest.
 """
@@ -30,8 +30,8 @@ _FEWEST = 7  # below this, no order statistics are safe from a single candidate
 class Grid(NamedTuple):
     """Cells of width `step`, of which the median's starts at `origin`.
 
-    The step is 0 where nearly all targets equal `origin`: the levels are then below, at and above it. It is infinite in a
-    bag too small for a grid, which has one level.
+    The step is 0 where nearly all targets equal `origin`: the levels are then below, at and above it. It is infinite in
+    a bag too small for a grid, which has one level.
     """
 
     origin: float
@@ -93,8 +93,8 @@ def piece_at(ascending: Floats, candidate: float) -> Piece:
 def pieces_of(ascending: Floats) -> list[Piece]:
     """Cut the axis of candidates into pieces.
 
-    Every order statistic rises with the candidate, so a piece is an interval, and bisection over the floats finds its end.
-    The exception is a candidate that ties with the median, which is looked at alone.
+    Every order statistic rises with the candidate, so a piece is an interval, and bisection over the floats finds its
+    end. The exception is a candidate that ties with the median, which is looked at alone.
     """
     medians = ascending[[(len(ascending) - 1) // 2, len(ascending) // 2]].tolist()
     ends = {-_FAR, *medians, *(nextafter(median, inf) for median in medians), _FAR}

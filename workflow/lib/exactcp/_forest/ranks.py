@@ -55,7 +55,7 @@ def shift_counts(
     smaller: Ints,
     at_most: Ints,
 ) -> None:
-    """Correct, for each guest and label, how many examples have a `smaller` share than its `own`, and `at_most` that."""
+    """Correct for each guest and label how many examples have a `smaller` share than its `own`, or `at_most` it."""
     n_trees, n_labels = len(trees.rows), len(table.weights)
     votes, lost, touched, departures = ledger
     for number in range(len(keys)):

@@ -1,9 +1,9 @@
 """The forest's three forms for regression.
 
-An example's judges and twins give the mean of the four moments of `votes`. The first two make its prediction,
-known + weight·t, which is a line in the candidate target t. The last two give the variance of the levels around it.
-Its score is its absolute residual over its *spread*: that standard deviation, plus a floor. The spread depends on t only
-through its level, so within a level every score is a line.
+An example's judges and twins give the mean of the four moments of `votes`. The first two make its prediction, known +
+weight·t, which is a line in the candidate target t. The last two give the variance of the levels around it. Its score
+is its absolute residual over its *spread*: that standard deviation, plus a floor. The spread depends on t only through
+its level, so within a level every score is a line.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,6 +14,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
+from exactcp._conformal.refits import Refits
 from exactcp._conformal.regions import Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._forest.forest import Examples, Forest, Rooms, Rows
@@ -156,6 +157,9 @@ class RegrownRegression(_ForestRegression):
         for row, x in enumerate(X):
             pieces = self._pieces_for(at, row)
             yield [self._regrown(x, piece, piece.low if at is None else at[row], n_jobs) for piece in pieces]
+
+    def refits(self, x: Floats) -> Refits:
+        return Refits(lambda i, _: self._regrown(x, self.pieces[i], self.pieces[i].low, 1), len(self.pieces), 1)
 
     def _regrown(self, x: Floats, piece: Piece, candidate: float, n_jobs: int) -> Stretch:
         joined = self.bag._replace(X=np.vstack([self.bag.X, x]), y=np.append(self.bag.y, candidate))

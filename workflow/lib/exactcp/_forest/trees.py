@@ -126,9 +126,9 @@ def grow(
 ) -> tuple[int, int]:
     """Grow a tree in the room of `tree`, and return how many nodes and counts it has.
 
-    The examples start in `order`, less those that it `lacks`. Nodes keep their counts if they have `rows_a_place`.
-    The `old` tree may have no nodes. If it has, its examples are now at `renumber`, or at −1 if they are gone, and
-    either none has come or none has gone. So a node with the same cuts above it, and as many examples, has the same ones.
+    The examples start in `order`, less those that it `lacks`. Nodes keep their counts if they have `rows_a_place`. The
+    `old` tree may have no nodes. If it has, its examples are now at `renumber`, or at −1 if they are gone, and either
+    none has come or none has gone. So a node with the same cuts above it, and as many examples, has the same ones.
     """
     nodes, rows, filled, n_inside = tree.nodes, tree.rows, 0, 0
     for outside in range(2):

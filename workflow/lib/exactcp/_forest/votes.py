@@ -52,7 +52,7 @@ def share(members: int, size: int) -> float:
 def cast(
     table: Table, counts: Counts, ballot: Ballot, rows: Ints, joined: int, labels: Ints, outside: Ints, sign: float
 ) -> None:
-    """Add `sign` times the vote of a leaf with these rows, and the guest if it has `joined`, under each of its labels."""
+    """Add `sign` times the vote of a leaf of these rows, and the guest if it has `joined`, under each label."""
     votes, size = ballot.votes, len(rows) + joined
     if size == 0:
         return

@@ -3,6 +3,8 @@
 from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
 from exactcp.measures._base import Measure as _Measure
 from exactcp.measures._bootstrap import Bootstrap
+from exactcp.measures._forest import Forest
+from exactcp.measures._forest_residual import ForestResidual
 from exactcp.measures._kde import KDE
 from exactcp.measures._knn import KNN
 from exactcp.measures._knn_residual import KNNResidual
@@ -23,6 +25,10 @@ MEASURES: dict[str, type[_Measure]] = {
     "knn_residual": KNNResidual,
     "ridge_residual": RidgeResidual,
     "model_residual": ModelResidual,
+    "forest": Forest,
+    "knn_residual": KNNResidual,
+    "ridge_residual": RidgeResidual,
+    "forest_residual": ForestResidual,
 }
 
 __all__ = [
@@ -32,6 +38,8 @@ __all__ = [
     "MEASURES",
     "Bootstrap",
     "ClassificationMeasure",
+    "Forest",
+    "ForestResidual",
     "KNNResidual",
     "Model",
     "ModelResidual",
