@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cases import examples, full
 from exactcp import (
+    DriftMonitor,
     FullConformalClassifier,
     FullConformalRegressor,
     InductiveConformalClassifier,
@@ -124,6 +125,16 @@ def test_a_model_goes_on_as_it_was_fitted_whatever_was_set_since(path):
     assert (copy.measure.k, copy.measure_.k, copy.note) == (1, 3, model.note)
     for step in lambda each: each.partial_fit(X[20:], LABELS[20:]), lambda each: each.fit(X, LABELS):
         assert np.array_equal(step(copy).predict_p(X_TEST), step(model).predict_p(X_TEST))
+
+
+@pytest.mark.parametrize("seen", [0, 4, 20])
+def test_a_drift_monitor_goes_on_where_it_stopped(seen, path):
+    monitor = DriftMonitor(FullConformalClassifier(KNN(3), encode=True), random_state=None if seen else 0)
+    copy = reopened(monitor.update(TABLE[:seen], LABELS[:seen]) if seen else monitor, path, allow_pickle=False)
+    for each in monitor, copy:
+        each.update(TABLE[seen:], LABELS[seen:])
+    assert len(copy.p_values_) == 36
+    assert np.array_equal(copy.log_martingale_, monitor.log_martingale_)
 
 
 def test_unfitted_and_uncalibrated_models_come_back(path):

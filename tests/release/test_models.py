@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from exactcp import load, save
-from release import cases
+from release import cases, saved
+from release.cases import plain
 from release.recorded import assert_same, case, recorded, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -44,3 +45,17 @@ def test_a_released_inductive_model_is_calibrated_on_a_new_class(name, models):
     model, fresh = (each.calibrate(cases.X_NEW, y) for each in (load(models / f"{name}.pkl"), cases.ESTIMATORS[name]()))
     assert model.predict_p(cases.X).shape == (48, 4)
     assert np.array_equal(model.predict_p(cases.X), fresh.predict_p(cases.X))
+
+
+def test_what_needs_the_calibration_examples_asks_for_them(models):
+    classifier, regressor = (load(models / f"split-{name}.pkl") for name in ("lssvm", "ridge_residual"))
+    for method, arguments in (classifier.predict_proba, ()), (regressor.predict_quantiles, ([0.5],)):
+        with pytest.raises(ValueError, match="kept only their scores"):
+            method(cases.X_NEW, *arguments)
+    assert np.isfinite(regressor.calibrate(cases.X, cases.WEIGHT).predict_quantiles(cases.X_NEW, [0.5])).all()
+
+
+@pytest.mark.parametrize("name", saved.MODELS)
+def test_a_file_of_format_1_gives_what_a_fresh_fit_gives(name):
+    build, ask = saved.MODELS[name]
+    assert_same(ask(load(saved.FOLDER / f"{name}.exactcp", allow_pickle=False)), plain(ask(build())))

@@ -25,11 +25,23 @@ Record = dict[str, Any]
 _SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform")
 
 
+def inputs_record(settings: Settings, columns: Columns, examples: Examples) -> Record:
+    return {
+        "settings": {name: getattr(settings, name) for name in _SETTINGS},
+        "columns": {"count": columns.count, "names": columns.names, "kinds": columns.kinds},
+        "examples": _examples_record(examples),
+    }
+
+
+def settings_and_columns(record: Record) -> tuple[Settings, Columns]:
+    settings = Settings(**record["settings"])
+    settings.measure._check()
+    return settings, Columns(_reads(settings.measure, settings.encode), **record["columns"])
+
+
 def fit_record(state: State) -> Record:
     record = {
-        "settings": {name: getattr(state.settings, name) for name in _SETTINGS},
-        "columns": {"count": state.columns.count, "names": state.columns.names, "kinds": state.columns.kinds},
-        "examples": _examples_record(state.examples),
+        **inputs_record(state.settings, state.columns, state.examples),
         "classes": state.declared if state.fitted_measure is None else state.bag.classes,
         "learnt": _learnt(state),
     }
@@ -62,9 +74,7 @@ def _learnt(state: State) -> Record:
 
 
 def restored_state(estimator: Any, record: Record) -> State:
-    settings, learnt = Settings(**record["settings"]), record["learnt"]
-    settings.measure._check()
-    columns = Columns(_reads(settings.measure, settings.encode), **record["columns"])
+    (settings, columns), learnt = settings_and_columns(record), record["learnt"]
     # The same measure, but with nothing of the user's left to fit.
     settled = replace(settings, measure=copy(settings.measure))
     if "feature_map" in learnt:
@@ -75,7 +85,7 @@ def restored_state(estimator: Any, record: Record) -> State:
         if isinstance(estimator, InductiveEstimator):
             state = _inductive_state(estimator, settled, columns, record)
         else:
-            examples = _examples(estimator, columns, record["examples"])
+            examples = checked_examples(estimator, columns, record["examples"])
             state = estimator._state_of(settled, columns, examples, record["classes"])
     return replace(state, settings=settings)
 
@@ -84,24 +94,24 @@ def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns:
     if "points" in record:
         state = _state_of_points(estimator, settings, columns, record)
     else:
-        examples = _examples(estimator, columns, record["examples"])
+        examples = checked_examples(estimator, columns, record["examples"])
         state = estimator._uncalibrated(settings, columns, examples, record["classes"])
     if "calibration" in record:
-        return estimator._calibrated(state, _examples(estimator, columns, record["calibration"]))
+        return estimator._calibrated(state, checked_examples(estimator, columns, record["calibration"]))
     return calibrated_by_scores(state, record["scores"]) if "scores" in record else state
 
 
 def _state_of_points(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:
     measure, points = settings.measure, record["points"]
     of_points = columns if getattr(measure, "feature_map", None) is None else Columns("numbers", points.shape[1])
-    examples = _examples(estimator, of_points, {**record["examples"], "X": points})
+    examples = checked_examples(estimator, of_points, {**record["examples"], "X": points})
     bag = estimator._bag(settings, columns, examples, record["classes"])
     models = record["learnt"].get("ensemble")
     fitted = measure._inductive(bag, estimator._threads) if models is None else _Ensemble(models, bag.n_classes)
     return State(settings, columns, examples._replace(X=None), measure._encoder(bag.X), bag, fitted_measure=fitted)
 
 
-def _examples(estimator: Any, columns: Columns, record: Record) -> Examples:
+def checked_examples(estimator: Any, columns: Columns, record: Record) -> Examples:
     """Check stored examples as a user's are checked, since compiled loops trust their input."""
     X, groups = columns._checked(record["X"], type(estimator).__name__), record["groups"]
     n = count_rows(X)

@@ -6,16 +6,16 @@ A record holds what the user gave, and never a private object, so the algorithms
 import inspect
 from typing import Any
 
+from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
-from exactcp._storage.fits import fit_record, restored_state
+from exactcp._storage.fits import Record, fit_record, restored_state
+from exactcp._storage.streams import restored_stream, stream_record
 from exactcp.measures import MEASURES
-
-Record = dict[str, Any]
 
 _ESTIMATORS = [
     ConformalAnomalyDetector,
@@ -24,7 +24,7 @@ _ESTIMATORS = [
     InductiveConformalClassifier,
     InductiveConformalRegressor,
 ]
-CLASSES: dict[str, Any] = {cls.__name__: cls for cls in [*_ESTIMATORS, *MEASURES.values()]}
+CLASSES: dict[str, Any] = {cls.__name__: cls for cls in [*_ESTIMATORS, DriftMonitor, *MEASURES.values()]}
 _SUBCLASS = "subclass"
 
 
@@ -32,17 +32,19 @@ def kind_of(value: Any) -> str | None:
     """Return the name under which an object's record is stored, or None if it has none."""
     if CLASSES.get(type(value).__name__) is type(value):
         return type(value).__name__
-    return _SUBCLASS if isinstance(value, ConformalEstimator) else None
+    return _SUBCLASS if isinstance(value, ConformalEstimator | DriftMonitor) else None
 
 
 def record_of(value: Any) -> Record:
     attributes = dict(vars(value))
-    state = attributes.pop("_state", None)
+    state, stream = attributes.pop("_state", None), attributes.pop("_record", None)
     record: Record = {"attributes": attributes}
     if kind_of(value) == _SUBCLASS:
         record["class"] = type(value)
     if state is not None:
         record["fit"] = fit_record(state)
+    if stream is not None:
+        record["stream"] = stream_record(stream)
     return record
 
 
@@ -61,4 +63,6 @@ def restore(blank: Any, record: Record) -> Any:
     vars(blank).update(record["attributes"])
     if "fit" in record:
         blank._state = restored_state(blank, record["fit"])
+    if "stream" in record:
+        blank._record = restored_stream(record["stream"])
     return blank

@@ -119,7 +119,7 @@ class _Refitted(ClassificationModel):
 
     def __init__(self, measure: Model, bag: Bag) -> None:
         self.measure, self.bag = measure, bag
-        self.keys, self.class_keys = row_keys(bag.X), row_keys(bag.classes)
+        self.keys, self.class_keys = row_keys(bag.X), row_keys(bag.classes.astype(str))
 
     def predictions(self, X: Any, n_jobs: int) -> Iterator[Iterable[Floats]]:
         bag, settings = self.bag, self.bag._replace(X=None, y=None)

@@ -1,8 +1,9 @@
 """A canonical order for rows of any kind: by a hash of what each holds, whatever its position or its column's type."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import pairwise
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import joblib
@@ -24,24 +25,37 @@ def row_keys(X: Any) -> Keys:
         X.sum_duplicates()
         X.eliminate_zeros()
         entries = np.column_stack([X.indices, X.data])
-        contents = (entries[start:stop].tobytes() for start, stop in pairwise(X.indptr))
+        contents: Iterator[bytes] = (entries[start:stop].tobytes() for start, stop in pairwise(X.indptr))
     else:
         X = as_pandas(X)
-        cells = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame | pd.Series) else X.astype(object)
-        contents = (ascii([_plain(cell) for cell in row]).encode() for row in cells.reshape(len(cells), -1))
+        is_numbers = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in _dtypes(X))
+        cells = np.asarray(X) if is_numbers else np.asarray(X.astype(object))
+        contents = map(_float_bytes if is_numbers else _cell_bytes, cells.reshape(len(cells), -1))
     return np.frombuffer(b"".join(blake2b(content, digest_size=8).digest() for content in contents), dtype="<u8")
+
+
+def _dtypes(X: Any) -> list[Any]:
+    return list(X.dtypes) if isinstance(X, pd.DataFrame) else [X.dtype]
+
+
+def _float_bytes(row: Any) -> bytes:
+    numbers = np.asarray(row, dtype="<f8") + 0.0
+    return np.where(np.isnan(numbers), np.nan, numbers).tobytes()
+
+
+def _cell_bytes(row: np.ndarray) -> bytes:
+    cells = [_plain(cell) for cell in row]
+    return _float_bytes(cells) if all(type(cell) is float for cell in cells) else ascii(cells).encode()
 
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, str):
         return str(cell)
-    if pd.isna(cell) is True:
-        return None
-    if isinstance(cell, Integral | np.bool_):
-        return int(cell)
-    if isinstance(cell, Real):
-        return int(float(cell)) if float(cell).is_integer() else float(cell)
-    return [str(cell) if pd.api.types.is_scalar(cell) else joblib.hash(cell)]
+    if isinstance(cell, float | Real | np.bool_) and not isinstance(cell, np.timedelta64):
+        return float(cell) + 0.0
+    if pd.api.types.is_scalar(cell):
+        return np.nan if pd.isna(cell) else [str(cell)]
+    return [joblib.hash(cell)]
 
 
 def canonical_order(rows: Keys, outcomes: Keys, seed: int) -> Ints:
