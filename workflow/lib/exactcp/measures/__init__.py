@@ -22,13 +22,11 @@ MEASURES: dict[str, type[_Measure]] = {
     "lssvm": LSSVM,
     "bootstrap": Bootstrap,
     "model": Model,
-    "knn_residual": KNNResidual,
-    "ridge_residual": RidgeResidual,
-    "model_residual": ModelResidual,
     "forest": Forest,
     "knn_residual": KNNResidual,
     "ridge_residual": RidgeResidual,
     "forest_residual": ForestResidual,
+    "model_residual": ModelResidual,
 }
 
 __all__ = [
