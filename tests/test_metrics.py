@@ -75,3 +75,11 @@ def test_welch_is_nan_where_undefined(a, b):
 def test_misuse_is_refused(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("y", "classes"), [([0, np.nan], [0, 1]), (["a", np.nan], ["a", "b"]), (["a", None], ["a", "b"])]
+)
+def test_a_missing_label_is_not_counted_as_a_miss(y, classes):
+    with pytest.raises(ValueError, match="missing label"):
+        metrics.coverage(y, [[True, False], [True, False]], classes)

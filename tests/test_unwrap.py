@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -82,3 +83,17 @@ def test_cross_validation_scores_a_search_by_its_widths():
     best = scaled(FullConformalRegressor(RidgeResidual())).fit(PATIENTS[221:], PROGRESSION[221:])
     intervals = best[-1].predict_interval(best[:-1].transform(PATIENTS[:221]), 0.8)
     assert found["test_width"][0] == pytest.approx(-np.diff(intervals).mean())
+
+
+def test_a_scorer_gets_the_groups_that_it_requests():
+    groups, folds = np.arange(len(PATIENTS)) % 2, [(np.arange(300), np.arange(300, 442))]
+    model = FullConformalRegressor(RidgeResidual()).fit(PATIENTS[:300], PROGRESSION[:300], groups[:300])
+    expected = -metrics.interval_width(model.predict_interval(PATIENTS[300:], groups=groups[300:]))
+    with config_context(enable_metadata_routing=True):
+        pipeline, scorer = (
+            make_pipeline(model.set_fit_request(groups="sex")),
+            metrics.interval_width_scorer(groups="sex"),
+        )
+        for scoring in scorer, {"score": scorer}:
+            found = cross_validate(pipeline, PATIENTS, PROGRESSION, scoring=scoring, cv=folds, params={"sex": groups})
+            assert found["test_score"] == [expected]

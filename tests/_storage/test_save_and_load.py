@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_approximation import RBFSampler
@@ -135,6 +136,12 @@ def test_a_drift_monitor_goes_on_where_it_stopped(seen, path):
         each.update(TABLE[seen:], LABELS[seen:])
     assert len(copy.p_values_) == 36
     assert np.array_equal(copy.log_martingale_, monitor.log_martingale_)
+
+
+def test_requests_for_metadata_come_back(path):
+    with config_context(enable_metadata_routing=True):
+        model = FullConformalClassifier().set_fit_request(groups="town")
+    assert reopened(model, path, allow_pickle=False).get_metadata_routing().fit.requests == {"groups": "town"}
 
 
 def test_unfitted_and_uncalibrated_models_come_back(path):

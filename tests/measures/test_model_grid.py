@@ -8,6 +8,7 @@ from exactcp.measures._model_grid import fixed_cells, learnt_cells
 TARGETS = {
     "normal": lambda rng, n: rng.normal(size=n),
     "whole": lambda rng, n: rng.integers(-8, 9, n).astype(float),
+    "positive": lambda rng, n: rng.exponential(size=n) ** 3 - 0.01 * (rng.random(n) < 0.1),
     "heavy": lambda rng, n: rng.standard_cauchy(n) ** 3,
     "mostly zero": lambda rng, n: rng.permutation(np.append(np.zeros(n - (k := rng.integers(5))), rng.normal(size=k))),
     "last bits": lambda rng, n: 1 + rng.integers(0, 4, n) * 2.0**-52,
@@ -48,3 +49,8 @@ def test_a_fixed_grid_rounds_to_the_nearest_value():
     cells = fixed_cells(np.array([4.0, 0, 1]))
     assert [(cell.low, cell.high, cell.value) for cell in cells] == [(-np.inf, 0.5, 0), (0.5, 2.5, 1), (2.5, np.inf, 4)]
     assert cells[0].rounding(np.array([-9, 0.5, 2.4, 9])).tolist() == [0, 1, 1, 4]
+
+
+def test_positive_targets_stay_positive_whatever_the_candidate():
+    y = np.exp(3 * np.random.default_rng(0).normal(size=50))
+    assert all(cell.value > 0 and (cell.rounding(y) > 0).all() for cell in learnt_cells(y, 8))

@@ -5,12 +5,14 @@ which is what `welch_test` compares.
 """
 
 from collections.abc import Callable, Hashable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from exactcp._conformal.levels import in_set, significance
 from exactcp._unwrap import unwrap
@@ -206,10 +208,17 @@ def welch_test(a: ArrayLike, b: ArrayLike, alternative: str = "less") -> WelchRe
     return WelchResult(float(result.statistic), float(result.pvalue))
 
 
-def set_size_scorer(confidence_level: float = 0.9) -> Callable[..., float]:
+def set_size_scorer(confidence_level: float = 0.9, *, groups: bool | str = False) -> Callable[..., float]:
     """Return a `scoring` for scikit-learn's searches and cross-validation: minus the mean size of the sets.
 
     It is negated because scikit-learn takes larger for better. It sees through a `Pipeline` or a search.
+
+    Parameters
+    ----------
+    confidence_level : float, default=0.9
+        The level of the sets.
+    groups : bool or str, default=False
+        For a model with groups: True, or their alias, requests them from scikit-learn's metadata routing.
 
     Examples
     --------
@@ -220,22 +229,31 @@ def set_size_scorer(confidence_level: float = 0.9) -> Callable[..., float]:
     >>> cross_val_score(FullConformalClassifier(), X, y, scoring=set_size_scorer(0.95)).mean().round(1).item()
     -1.0
     """
-    significance(confidence_level)
-    return partial(_negative_set_size, confidence_level=confidence_level)
+    return _SizeScorer("predict_set", set_size, confidence_level, groups)
 
 
-def interval_width_scorer(confidence_level: float = 0.9) -> Callable[..., float]:
+def interval_width_scorer(confidence_level: float = 0.9, *, groups: bool | str = False) -> Callable[..., float]:
     """Return a `scoring` like `set_size_scorer`, for regression: minus the mean width of the intervals."""
-    significance(confidence_level)
-    return partial(_negative_interval_width, confidence_level=confidence_level)
+    return _SizeScorer("predict_interval", interval_width, confidence_level, groups)
 
 
-def _negative_set_size(model: Any, X: Any, y: Any = None, *, confidence_level: float) -> float:
-    return -set_size(unwrap(model).predict_set(X, confidence_level))
+@dataclass(frozen=True)
+class _SizeScorer:
+    method: str
+    size: Callable[[Any], float]
+    confidence_level: float
+    groups: bool | str
 
+    def __post_init__(self) -> None:
+        significance(self.confidence_level)
 
-def _negative_interval_width(model: Any, X: Any, y: Any = None, *, confidence_level: float) -> float:
-    return -interval_width(unwrap(model).predict_interval(X, confidence_level))
+    def __call__(self, model: Any, X: Any, y: Any = None, groups: Any = None) -> float:
+        return -self.size(getattr(unwrap(model), self.method)(X, self.confidence_level, groups=groups))
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="groups", alias=self.groups)
+        return request
 
 
 def _summary(per_row: NDArray, average: bool) -> float | _Floats:
@@ -246,6 +264,8 @@ def _at_true_label(y: ArrayLike, values: NDArray, classes: ArrayLike | None) -> 
     """Return each row's entry in the column of its label: zero, or False, if no column has it."""
     n_rows, n_columns = values.shape
     labels = _check_y(y, n_rows).tolist()
+    if pd.isna(np.asarray(y, dtype=object)).any():
+        raise ValueError("y holds NaN or another missing label.")
     names = list(range(n_columns)) if classes is None else np.asarray(classes).tolist()
     if len(names) != n_columns:
         raise ValueError(f"classes has {len(names)} labels, but there are {n_columns} columns.")

@@ -6,6 +6,8 @@ A record holds what the user gave, and never a private object, so the algorithms
 import inspect
 from typing import Any
 
+from sklearn import config_context
+
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
 from exactcp._estimators.base import ConformalEstimator
@@ -39,6 +41,9 @@ def record_of(value: Any) -> Record:
     attributes = dict(vars(value))
     state, stream = attributes.pop("_state", None), attributes.pop("_record", None)
     record: Record = {"attributes": attributes}
+    if (routing := attributes.pop("_metadata_request", None)) is not None:
+        methods = [name for name in vars(routing) if hasattr(value, f"set_{name}_request")]
+        record["requests"] = {name: dict(getattr(routing, name).requests) for name in methods}
     if kind_of(value) == _SUBCLASS:
         record["class"] = type(value)
     if state is not None:
@@ -57,10 +62,13 @@ def from_record(kind: str, record: Record) -> Any:
 
 def restore(blank: Any, record: Record) -> Any:
     """Fill an object that was not initialised. Parameters that are newer than the record get their defaults."""
-    for cls in reversed(type(blank).__mro__[:-1]):
-        parameters = inspect.signature(cls.__init__).parameters.values()
+    for init in [vars(cls)["__init__"] for cls in reversed(type(blank).__mro__) if "__init__" in vars(cls)]:
+        parameters = inspect.signature(init).parameters.values()
         vars(blank).update({each.name: each.default for each in parameters if each.default is not each.empty})
     vars(blank).update(record["attributes"])
+    for method, requests in record.get("requests", {}).items():
+        with config_context(enable_metadata_routing=True):
+            getattr(blank, f"set_{method}_request")(**requests)
     if "fit" in record:
         blank._state = restored_state(blank, record["fit"])
     if "stream" in record:

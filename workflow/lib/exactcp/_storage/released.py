@@ -97,7 +97,7 @@ class _Unpickler(NumpyUnpickler):
 def _fit_record(old: dict[str, Any]) -> Record:
     measure, model = old["measure_"], old["_model"]
     points, _, _, mondrian, _ = old["_bag"].fields
-    record = {
+    record: Record = {
         "settings": {"measure": measure, "seed": old["_seed"], "mondrian": mondrian},
         "columns": {"count": old["n_features_in_"], "names": old.get("feature_names_in_")},
         "examples": {"X": old.get("_X"), "y": old["_y"], "groups": None},

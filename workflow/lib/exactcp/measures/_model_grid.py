@@ -25,7 +25,7 @@ class Rounding(NamedTuple):
 
     def __call__(self, y: Floats) -> Floats:
         clipped = np.clip(y, self.least, self.most)
-        return _nearest_multiple(clipped, self.step) if self.step else clipped
+        return np.maximum(_nearest_multiple(clipped, self.step), self.least) if self.step else clipped
 
 
 class FixedRounding(NamedTuple):
@@ -97,7 +97,9 @@ def _rounding_with(ascending: Floats, candidate: float, most_steps: int) -> Roun
     step = ldexp(1.0, max(frexp((high - low) / most_steps)[1] - 2, _FINEST))
     while floor(high / step) - floor(low / step) > most_steps:
         step *= 2
-    return Rounding(step, *_nearest_multiple(np.array([low, high]), step).tolist())
+    least, most = _nearest_multiple(np.array([low, high]), step).tolist()
+    # Positive targets stay positive, for models that take their logarithm.
+    return Rounding(step, max(least, step / 4) if low >= 0 else least, most)
 
 
 def _nearest_multiple(y: Floats, step: float) -> Floats:
