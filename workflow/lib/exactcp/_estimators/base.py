@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
@@ -73,6 +74,13 @@ class ConformalEstimator(BaseEstimator):
     @property
     def feature_names_in_(self) -> np.ndarray:
         return _known(self._fitted().columns.names, "feature_names_in_")
+
+    @property
+    def candidates_(self) -> pd.DataFrame:
+        """For `Auto` and `AutoResidual`, each candidate's left-out error on the examples alone, the best first."""
+        state = self._fitted()
+        with one_blas_thread():
+            return _known(getattr(state.fitted_measure or state.model, "candidates", None), "candidates_").copy()
 
     def _fitted(self) -> State:
         if not self.__sklearn_is_fitted__():
@@ -163,7 +171,7 @@ def _reads(measure: Any, encode: bool) -> Reads:
 
 def _known(value: Any, name: str) -> Any:
     if value is None:
-        raise AttributeError(f"The rows that this estimator was fitted on give it no {name}.")
+        raise AttributeError(f"This estimator has no {name}, given its measure and the rows that it was fitted on.")
     return value
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._checks import warn
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import FittedModel
 from exactcp._estimators.state import Settings
@@ -15,7 +14,6 @@ from exactcp._frames.encoding import TableEncoding, Variant
 from exactcp._frames.recent import RecentFits
 from exactcp.measures._base import Encoder, Measure, unchanged
 
-_MANY_FITS = 50
 
 
 class Fit(NamedTuple):
@@ -69,14 +67,7 @@ class EncodedTable(FittedModel):
         return _fit_points(self.settings, bag, n_jobs, previous, kept, same_rows=False)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Any, Floats]]:
-        variants = self.encoding.variants(X)
-        if len(variants) > _MANY_FITS:
-            warn(
-                f"These {len(X)} rows need {len(variants)} fits, since each changes a column's scale or fill value, or "
-                "brings new categories. That is exact but slow. It comes of few examples for so many columns, or of "
-                "rows far outside the examples' range."
-            )
-        for variant, rows in variants.items():
+        for variant, rows in self.encoding.variants(X, warn_of_many=True).items():
             is_own = variant == self.own_variant
             fit = self.own if is_own else self.others.get(variant, partial(self._fit, variant, n_jobs))
             yield rows, fit.model, fit.encoder(self.encoding.test_rows(X[rows], variant))

@@ -14,9 +14,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._checks import check_magnitude
+from exactcp._checks import check_magnitude, warn
 
 MOST_ENTRIES = 500_000_000
+_MANY_VARIANTS = 50
 # Whole numbers can put a deviation exactly midway between two powers, where rounding errors would decide.
 _MIDWAY = 0.5 + 1e-7 * np.pi
 # Gaps among categories sort before every category.
@@ -117,7 +118,7 @@ class TableEncoding:
         """Encode rows by what the training rows alone teach, as inductive prediction does."""
         return self._encoded(X, *self._learnt(np.full((1, len(self.count)), np.nan)), ())
 
-    def variants(self, X: Floats) -> dict[Variant, Ints]:
+    def variants(self, X: Floats, warn_of_many: bool = False) -> dict[Variant, Ints]:
         """Return the positions of the test rows that lead to each variant."""
         rows, places, known = self._indicators(X)
         spares: list[list[int]] = [[] for _ in X]
@@ -128,6 +129,12 @@ class TableEncoding:
         members: dict[Variant, list[int]] = {}
         for row, learnt in enumerate(zip(*self._learnt(X[:, ~self.categorical]), spares, strict=True)):
             members.setdefault(self._variant(*learnt), []).append(row)
+        if warn_of_many and len(members) > _MANY_VARIANTS:
+            warn(
+                f"These {len(X)} rows need {len(members)} fits, since each changes a column's scale or fill value, or "
+                "brings new categories. That is exact but slow. It comes of few examples for so many columns, or of "
+                "rows far outside the examples' range."
+            )
         return {variant: np.array(rows) for variant, rows in members.items()}
 
     def test_rows(self, X: Floats, variant: Variant) -> Floats:

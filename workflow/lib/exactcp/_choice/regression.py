@@ -1,0 +1,142 @@
+"""The choice for regression.
+
+A candidate is a blend, whose residual r is divided by a *spread* s: 1, the forest's spread, or its square root. Its
+error is Σ(r/s)² · mean(s)², which is what the square of its mean width follows. On a stretch of the forest each residual
+is a line in the candidate target and the spreads stand still, so each error is a parabola. The stretch is cut where the
+lowest parabola changes, and each part is a stretch of its winner.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from exactcp._arrays import Floats, Ints
+from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
+from exactcp._choice.envelope import lower_envelope
+from exactcp._choice.ridges import Joining, Ridges
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import Predictor, RegressionModel
+from exactcp._conformal.stretches import Stretch
+from exactcp._forest.regression import InductiveMeans, centred_targets
+from exactcp._jit.threads import stream_threads
+
+SPREAD_POWERS = np.array([0, 0.5, 1])
+
+
+def target_column(bag: Bag) -> Floats:
+    return centred_targets(bag.y).values[:, None]
+
+
+def _spreads_and_weights(spreads: Floats) -> tuple[Floats, Floats]:
+    """Return each power of the spreads along a new first axis, and the weights that it gives squared residuals."""
+    powers = np.stack([np.ones_like(spreads), np.sqrt(spreads), spreads])
+    return powers, (powers.mean(axis=-1, keepdims=True) / powers) ** 2
+
+
+class BestRegressor(Predictor):
+    """The candidate that does best on the examples alone, which is the inductive form."""
+
+    def __init__(self, ridges: Ridges, n_jobs: int) -> None:
+        self.ridges, self.blends = ridges, Blends(ridges.families)
+        self.forest = InductiveMeans(ridges.bag, N_TREES, n_jobs)
+        self.targets = self.forest.targets._replace(tolerance=TIE)
+        r, (f, spreads) = ridges.left_out(n_jobs)[:, :, 0], self.forest.left_out()
+        weights = _spreads_and_weights(spreads)[1] / len(f)
+        errors = self.blends.errors(weights @ (r * r).T, weights @ (r * f).T, weights @ (f * f))
+        powers = handicapped(errors.T).argmin(axis=1)
+        self.errors, self.powers = errors[powers, np.arange(len(powers))], SPREAD_POWERS[powers]
+        self.best = int(handicapped(self.errors).argmin())
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        table = self.blends.table(self.errors, spread_power=self.powers)
+        return table.assign(error=np.sqrt(table["error"].clip(lower=0)))
+
+    def centred(self, X: Floats, n_jobs: int) -> Floats:
+        ridge, share = self.blends.ridge[self.best], self.blends.share[self.best]
+        return (1 - share) * self.ridges.predictions(X, ridge, n_jobs)[:, 0] + share * self.forest.centred(X, n_jobs)
+
+    def spreads(self, X: Floats, n_jobs: int) -> Floats:
+        return self.forest.spreads(X, n_jobs) ** self.powers[self.best]
+
+
+class ChosenRegression(RegressionModel):
+    """For each test row and target, the candidate with the least error on the bag with that example scores the bag."""
+
+    def __init__(self, ridges: Ridges, forest: Any) -> None:
+        self.ridges, self.forest, self.blends = ridges, forest, Blends(ridges.families)
+        self.targets = forest.targets._replace(tolerance=TIE)
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
+        forest = self.forest.updated(bag, kept, n_jobs)
+        return forest and type(self)(type(self.ridges)(bag, target_column(bag)), forest)
+
+    @cached_property
+    def _best(self) -> BestRegressor:
+        return BestRegressor(self.ridges, 1)
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        return self._best.candidates
+
+    def predict(self, X: Floats, n_jobs: int) -> Floats:
+        return self._best.predict(X, n_jobs)
+
+    def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
+        return ((rows, self, X[rows]) for rows in self.ridges.alike(X))
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+        rows = zip(self.ridges.joinings(X, n_jobs), self.forest.stretches(X, n_jobs, at), strict=True)
+        return stream_threads(lambda row: self._chosen(row[0], list(row[1])), rows, n_jobs)
+
+    def _chosen(self, ridges: Joining, forest: list[Stretch]) -> Iterable[Stretch]:
+        # Every residual, the test row's last, as r + b·v or f + d·v, with v the candidate target less the offset.
+        prediction, own = ridges.prediction[:, 0], np.array([stretch.prediction for stretch in forest])
+        r, b = _lines(prediction, ridges.residuals[:, :, 0], ridges.slopes)
+        f, d = _lines(own, *(np.array([getattr(each, part) for each in forest]) for part in ("residuals", "slopes")))
+        spreads, weights = _spreads_and_weights(np.array([stretch.spreads for stretch in forest]))
+        weighted_f, weighted_d = weights * f, weights * d
+        parabolas = np.array(
+            [
+                self.blends.errors(_sums(weights, r * r), _sums(weighted_f, r), (weighted_f * f).sum(axis=2)),
+                self.blends.errors(
+                    _sums(weights, r * b), (_sums(weighted_f, b) + _sums(weighted_d, r)) / 2, (weighted_f * d).sum(axis=2)
+                ),
+                self.blends.errors(_sums(weights, b * b), _sums(weighted_d, b), (weighted_d * d).sum(axis=2)),
+            ]
+        )
+        # In units of the targets' size, so that products of the coefficients neither overflow nor underflow.
+        offset, unit = self.targets.offset, self.targets.spread or abs(self.targets.offset) or 1.0
+        parabolas[0] /= unit
+        parabolas[:2] /= unit
+        parabolas = handicapped(parabolas.transpose(2, 0, 1, 3).reshape(len(forest), 3, -1))
+
+        def parts() -> Iterator[Stretch]:
+            for place, stretch in enumerate(forest):
+                low, high = stretch.low, stretch.high
+                changes, winners = lower_envelope(*parabolas[place], (low - offset) / unit, (high - offset) / unit)
+                ends = [low, *np.clip(changes * unit + offset, low, high).tolist(), high]
+                for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
+                    power, blend = divmod(winner, len(self.blends.share))
+                    ridge, share = self.blends.ridge[blend], self.blends.share[blend]
+                    centre = (1 - share) * prediction[ridge] + share * own[place]
+                    slopes = (1 - share) * b[ridge, :-1] + share * d[place, :-1]
+                    residuals = (1 - share) * r[ridge, :-1] + share * f[place, :-1] + slopes * centre
+                    if start < stop:
+                        yield Stretch(centre, residuals, slopes, spreads[power, place], start, stop)
+
+        return parts()
+
+
+def _lines(predictions: Floats, residuals: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """Return each model's residuals at v = 0 and their slopes, with the test row's own after the examples'."""
+    at_zero = np.column_stack([residuals - slopes * predictions[:, None], -predictions])
+    return at_zero, np.column_stack([slopes, np.ones(len(slopes))])
+
+
+def _sums(weights: Floats, terms: Floats) -> Floats:
+    """Return the weighted sum of each ridge model's terms, for each power of the spread and each stretch."""
+    return (weights.reshape(-1, terms.shape[1]) @ terms.T).reshape(*weights.shape[:2], -1)
