@@ -103,7 +103,9 @@ class ChosenRegression(RegressionModel):
             [
                 self.blends.errors(_sums(weights, r * r), _sums(weighted_f, r), (weighted_f * f).sum(axis=2)),
                 self.blends.errors(
-                    _sums(weights, r * b), (_sums(weighted_f, b) + _sums(weighted_d, r)) / 2, (weighted_f * d).sum(axis=2)
+                    _sums(weights, r * b),
+                    (_sums(weighted_f, b) + _sums(weighted_d, r)) / 2,
+                    (weighted_f * d).sum(axis=2),
                 ),
                 self.blends.errors(_sums(weights, b * b), _sums(weighted_d, b), (weighted_d * d).sum(axis=2)),
             ]

@@ -114,7 +114,9 @@ class _Fit:
         return np.hstack([spectrum.predictions(z) for spectrum, z, _ in self._projections(encoded)])
 
     def joinings(self, encoded: Floats) -> Iterator[Joining]:
-        parts = [(each.predictions(z), *each.gains_and_leverages(z, own)) for each, z, own in self._projections(encoded)]
+        parts = [
+            (each.predictions(z), *each.gains_and_leverages(z, own)) for each, z, own in self._projections(encoded)
+        ]
         for prediction, gains, leverages in zip(*map(np.hstack, zip(*parts, strict=True)), strict=True):
             pulls = gains / (1 + leverages[:, None])
             diagonal = self.diagonal + pulls * gains
@@ -133,7 +135,8 @@ class Ridges:
     def _fit(self, variant: Variant, n_jobs: int) -> _Fit:
         variant = variant._replace(spares=())
         return self.fits.get(
-            variant, lambda: _Fit(self.families, self.encoding.training_rows(variant), self.Y, self.bag.X.shape[1], n_jobs)
+            variant,
+            lambda: _Fit(self.families, self.encoding.training_rows(variant), self.Y, self.bag.X.shape[1], n_jobs),
         )
 
     def left_out(self, n_jobs: int) -> Floats:
@@ -144,7 +147,9 @@ class Ridges:
     def predictions(self, X: Floats, candidate: int, n_jobs: int) -> Floats:
         """Return one candidate's predictions from the examples alone."""
         fit, X = self._fit(self.encoding.own_variant, n_jobs), folded(X, self.bag)
-        return np.vstack([fit.predictions(self.encoding.as_fitted(X[rows]))[:, candidate] for rows in blocks(len(X), 256)])
+        return np.vstack(
+            [fit.predictions(self.encoding.as_fitted(X[rows]))[:, candidate] for rows in blocks(len(X), 256)]
+        )
 
     def alike(self, X: Floats) -> list[Ints]:
         """Return the positions of the rows that share a fit. `joinings` is fastest for such rows."""

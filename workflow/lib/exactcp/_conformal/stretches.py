@@ -35,9 +35,19 @@ class Stretch(NamedTuple):
         return Lines(targets, np.array([self.prediction], float), np.array([0, len(slopes)]), intercepts, slopes, own)
 
 
+def _holding(stretches: Iterable[Stretch], target: float) -> Stretch:
+    return next(stretch for stretch in stretches if stretch.low <= target < stretch.high)
+
+
+def own_score(stretches: Iterable[Stretch], target: float, targets: Targets) -> float:
+    """Return the test row's score for this target."""
+    stretch = _holding(stretches, target)
+    residual = float(abs(target - targets.offset - stretch.prediction))
+    return residual if stretch.spreads is None else residual / float(stretch.spreads[-1])
+
+
 def p_value_in(stretches: Iterable[Stretch], target: float, targets: Targets, members: Ints | None) -> float:
-    holder = next(stretch for stretch in stretches if stretch.low <= target < stretch.high)
-    return float(p_values(holder.lines(targets, members), np.array([target], float))[0])
+    return float(p_values(_holding(stretches, target).lines(targets, members), np.array([target], float))[0])
 
 
 def regions_in(

@@ -1,5 +1,7 @@
 """Nonconformity measures: each says how strange an example is beside a bag of others."""
 
+from exactcp.measures._auto import Auto
+from exactcp.measures._auto_residual import AutoResidual
 from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
 from exactcp.measures._base import Measure as _Measure
 from exactcp.measures._bootstrap import Bootstrap
@@ -23,10 +25,12 @@ MEASURES: dict[str, type[_Measure]] = {
     "bootstrap": Bootstrap,
     "model": Model,
     "forest": Forest,
+    "auto": Auto,
     "knn_residual": KNNResidual,
     "ridge_residual": RidgeResidual,
     "forest_residual": ForestResidual,
     "model_residual": ModelResidual,
+    "auto_residual": AutoResidual,
 }
 
 __all__ = [
@@ -34,6 +38,8 @@ __all__ = [
     "KNN",
     "LSSVM",
     "MEASURES",
+    "Auto",
+    "AutoResidual",
     "Bootstrap",
     "ClassificationMeasure",
     "Forest",

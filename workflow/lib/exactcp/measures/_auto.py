@@ -1,0 +1,54 @@
+"""The measure for classes that chooses its own model."""
+
+from typing import Any
+
+import pandas as pd
+
+from exactcp._choice.candidates import N_TREES
+from exactcp._choice.classification import TOLERANCE, BestClassifier, ChosenClassification, indicators
+from exactcp._choice.ridges import RefittedRidges, Ridges
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.p_values import Tolerance
+from exactcp._forest.classification import JoinedClassification, RegrownClassification
+from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._forest import read_table
+
+
+class Auto(ClassificationMeasure):
+    """How unlikely the best of many models finds an example's label. It takes a raw frame and has no settings.
+
+    The candidates are a random forest, linear and kernel ridge regression at many settings, and blends of the forest with
+    each of those. For each test row and label, the one with the least leave-one-out Brier score on the bag with that
+    example is chosen, so the tuning is inside the guarantee. With f its left-out outputs, the score is
+    ``log Σ_{c ≠ y} exp(10·f_c) − 10·f_y``. The fitted estimator's `candidates_` shows how each candidate does.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from exactcp import FullConformalClassifier
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> FullConformalClassifier(Auto(), random_state=0).fit(X[1:], y[1:]).predict_set(X[:1])
+    array([[ True, False, False]])
+    """
+
+    _reads = "table"
+    _predicts_classes = True
+
+    def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
+        """Return the score of (x, label) under the best candidate for (X, y) and that example, with seed 0."""
+        bag, row = read_table(X, x, type(self).__name__)
+        labels, classes = pd.factorize(pd.Series([*y, label]))
+        (scores,) = self._optimized(bag._replace(y=labels[:-1], n_classes=len(classes)), 1).scores(row[None], 1)
+        return float(scores[labels[-1], -1])
+
+    def _tolerance(self, bag: Bag) -> Tolerance:
+        return TOLERANCE
+
+    def _standard(self, bag: Bag, n_jobs: int) -> ChosenClassification:
+        return ChosenClassification(RefittedRidges(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> ChosenClassification:
+        return ChosenClassification(Ridges(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> BestClassifier:
+        return BestClassifier(Ridges(bag, indicators(bag)), n_jobs)

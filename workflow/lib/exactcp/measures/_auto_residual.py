@@ -1,0 +1,52 @@
+"""The measure for regression that chooses its own model."""
+
+from typing import Any
+
+import numpy as np
+
+from exactcp._choice.candidates import N_TREES
+from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
+from exactcp._choice.ridges import RefittedRidges, Ridges
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.stretches import own_score
+from exactcp._forest.regression import JoinedRegression, RegrownRegression
+from exactcp.measures._base import RegressionMeasure
+from exactcp.measures._forest import read_table
+
+
+class AutoResidual(RegressionMeasure):
+    """The residual of the best of many models, scaled to the row's difficulty. It takes a raw frame and has no settings.
+
+    The score is ``|y − ŷ| / s^a``. The prediction ŷ is that of a random forest, of linear or kernel ridge regression, or of
+    a blend. The spread s is that of `ForestResidual`, and a is 0, ½ or 1. For each test row and target, the candidate
+    with the least leave-one-out error on the bag with that example is chosen, so the tuning is inside the guarantee. The
+    regions are exact. The fitted estimator's `candidates_` shows how each candidate does.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from exactcp import FullConformalRegressor
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = FullConformalRegressor(AutoResidual(), random_state=0).fit(X[1:], y[1:])
+    >>> lower, upper = model.predict_interval(X[:1])[0]
+    >>> bool(lower < y[0] < upper)
+    True
+    """
+
+    _reads = "table"
+
+    def score(self, X: Any, y: Any, x: Any, target: float) -> float:
+        """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""
+        bag, row = read_table(X, x, type(self).__name__)
+        model = self._optimized(bag._replace(y=np.asarray(y, float)), 1)
+        (stretches,) = model.stretches(row[None], 1, np.array([target], float))
+        return own_score(stretches, target, model.targets)
+
+    def _standard(self, bag: Bag, n_jobs: int) -> ChosenRegression:
+        return ChosenRegression(RefittedRidges(bag, target_column(bag)), RegrownRegression(bag, N_TREES))
+
+    def _optimized(self, bag: Bag, n_jobs: int) -> ChosenRegression:
+        return ChosenRegression(Ridges(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs))
+
+    def _inductive(self, bag: Bag, n_jobs: int) -> BestRegressor:
+        return BestRegressor(Ridges(bag, target_column(bag)), n_jobs)
