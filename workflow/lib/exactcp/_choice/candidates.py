@@ -50,7 +50,7 @@ class Blends:
         self.share = np.append(np.repeat(FOREST_SHARES, len(self.names)), 1)
 
     def errors(self, ridges: Floats, products: Floats, forest: Floats) -> Floats:
-        """Return Σ((1 − w)·r + w·f)² for every blend, from Σr² and Σr·f of each ridge model on the last axis, and Σf²."""
+        """Return Σ((1 − w)·r + w·f)² for every blend, from Σr² and Σr·f (ridge models on the last axis) and Σf²."""
         w = self.share
         mixed = (1 - w) ** 2 * ridges[..., self.ridge] + 2 * w * (1 - w) * products[..., self.ridge]
         return mixed + w**2 * np.asarray(forest)[..., None]

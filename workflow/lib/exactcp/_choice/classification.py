@@ -1,4 +1,4 @@
-"""The choice for classes. Each model aims at 1 for an example's class and 0 for the others, and is judged by its Brier score."""
+"""The choice for classes. Each model aims at 1 for the class and 0 for the rest, and is judged by its Brier score."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property

@@ -1,9 +1,9 @@
 """The choice for regression.
 
 A candidate is a blend, whose residual r is divided by a *spread* s: 1, the forest's spread, or its square root. Its
-error is Σ(r/s)² · mean(s)², which is what the square of its mean width follows. On a stretch of the forest each residual
-is a line in the candidate target and the spreads stand still, so each error is a parabola. The stretch is cut where the
-lowest parabola changes, and each part is a stretch of its winner.
+error is Σ(r/s)² · mean(s)², which is what the square of its mean width follows. On a stretch of the forest each
+residual is a line in the candidate target and the spreads stand still, so each error is a parabola. The stretch is cut
+where the lowest parabola changes, and each part is a stretch of its winner.
 """
 
 from collections.abc import Iterable, Iterator

@@ -17,10 +17,10 @@ from exactcp.measures._forest import read_table
 class Auto(ClassificationMeasure):
     """How unlikely the best of many models finds an example's label. It takes a raw frame and has no settings.
 
-    The candidates are a random forest, linear and kernel ridge regression at many settings, and blends of the forest with
-    each of those. For each test row and label, the one with the least leave-one-out Brier score on the bag with that
-    example is chosen, so the tuning is inside the guarantee. With f its left-out outputs, the score is
-    ``log Σ_{c ≠ y} exp(10·f_c) − 10·f_y``. The fitted estimator's `candidates_` shows how each candidate does.
+    The candidates are a random forest, linear and kernel ridge regression at many settings, and blends of the forest
+    with each of those. For each test row and label, the one with the least leave-one-out Brier score on the bag with
+    that example is chosen, so the tuning is inside the guarantee. With f its left-out outputs, the score is ``log Σ_{c
+    ≠ y} exp(10·f_c) − 10·f_y``. The fitted estimator's `candidates_` shows how each candidate does.
 
     Examples
     --------

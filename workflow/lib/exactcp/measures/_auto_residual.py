@@ -15,12 +15,12 @@ from exactcp.measures._forest import read_table
 
 
 class AutoResidual(RegressionMeasure):
-    """The residual of the best of many models, scaled to the row's difficulty. It takes a raw frame and has no settings.
+    """The residual of the best of many models, scaled to the row's difficulty. It takes a raw frame as it is.
 
-    The score is ``|y − ŷ| / s^a``. The prediction ŷ is that of a random forest, of linear or kernel ridge regression, or of
-    a blend. The spread s is that of `ForestResidual`, and a is 0, ½ or 1. For each test row and target, the candidate
-    with the least leave-one-out error on the bag with that example is chosen, so the tuning is inside the guarantee. The
-    regions are exact. The fitted estimator's `candidates_` shows how each candidate does.
+    The score is ``|y − ŷ| / s^a``. The prediction ŷ is that of a random forest, of linear or kernel ridge regression,
+    or of a blend. The spread s is that of `ForestResidual`, and a is 0, ½ or 1. For each test row and target, the
+    candidate with the least leave-one-out error on the bag with that example is chosen, so the tuning is inside the
+    guarantee. The regions are exact. The fitted estimator's `candidates_` shows how each candidate does.
 
     Examples
     --------
