@@ -190,6 +190,7 @@ def test_a_model_that_reproduces_its_labels_is_warned_of():
         (Model(Ridge()), "classifier"),
         (Model(LogisticRegression), "classifier"),
         (Model("forest"), "classifier"),
+        (Model(FrozenEstimator(GaussianNB())), "must hold a fitted model"),
         (ModelResidual(LogisticRegression()), "regressor"),
         *((ModelResidual(grid=grid), "grid") for grid in (1, 2.5, True, 10**9, [], [0, np.nan], "fine", [[1, 2]])),
         (Model(make_pipeline(BY_NAME, GaussianNB())), "dataframes"),

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from exactcp._arrays import Floats
@@ -44,6 +45,10 @@ class ModelMeasure(Measure):
         is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
         if not is_estimator or model.__sklearn_tags__().estimator_type != kind:
             raise ValueError(f"estimator must be a scikit-learn {kind}, or a Pipeline that ends in one; got {model!r}.")
+        if self._is_frozen:
+            check_is_fitted(
+                model.estimator, msg="A FrozenEstimator must hold a fitted model, but this %(name)s is not."
+            )
 
     def _seeded(self, seed: int) -> Any:
         """Return an unfitted copy of the estimator, with every seed that the user left open set."""
