@@ -10,7 +10,7 @@ from exactcp._arrays import Floats
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, stop_if_abandoned
 
-_LARGEST_WHOLE, _BLOCK = 3000, 384
+_LARGEST_WHOLE, _BLOCK = 5000, 512
 
 
 def _cuts(n: int) -> list[slice]:
@@ -19,6 +19,8 @@ def _cuts(n: int) -> list[slice]:
 
 def upper_factor(C: Floats) -> Floats:
     """Overwrite a matrix with its factor, of which only the upper triangle is read. May raise LinAlgError."""
+    if len(C) <= _LARGEST_WHOLE:
+        return cholesky(C.T, lower=True, overwrite_a=True).T
     for block in _cuts(len(C)):
         stop_if_abandoned()
         done, rest = slice(block.start), slice(block.stop, None)

@@ -5,7 +5,7 @@ from scipy.linalg import qr, solve_triangular
 
 from exactcp._arrays import Floats, Ints
 from exactcp._ridge.collinear import find_elimination
-from exactcp._ridge.distinct import DistinctRows
+from exactcp._ridge.distinct import DistinctRows, has_copies
 from exactcp._ridge.dual import Gram
 from exactcp._ridge.rounding import cancellation, checked, ill_conditioned
 
@@ -42,10 +42,11 @@ def _factor(rows: Floats) -> tuple[Ints, Floats, Floats, Ints]:
     return order, *qr(rows[order], mode="economic", pivoting=True, check_finite=False)
 
 
-def _dual_system(distinct: DistinctRows, gram: Gram, intercept: bool) -> Floats:
+def _dual_system(rows: Floats, counts: Ints, gram: Gram, intercept: bool) -> Floats:
     """Return the matrix C of `dual`, bordered by the condition Σα = 0 if there is an intercept."""
-    size = len(distinct.counts)
-    system = gram(distinct.rows, distinct.rows) + np.diag(1 / distinct.counts)
+    size = len(rows)
+    system = gram(rows, rows)
+    system.flat[:: size + 1] += 1 / counts
     return np.block([[system, np.ones((size, 1))], [np.ones(size), 0]]) if intercept else system
 
 
@@ -57,21 +58,29 @@ def _solve(system: Floats, right: Floats) -> Floats:
 
 
 def dual_weights(X: Floats, x: Floats, gram: Gram, intercept: bool) -> Floats:
+    if not has_copies(np.concatenate([X, x[None]])):
+        return _weights_for_new_row(X, np.ones(len(X), dtype=int), x, gram, intercept)
     distinct = DistinctRows(X)
-    system, (_, copied) = _dual_system(distinct, gram, intercept), distinct.find(x[None])
+    _, copied = distinct.find(x[None])
     if len(copied):
         # The right side is then column j of the system, less e_j/m_j.
+        system = _dual_system(distinct.rows, distinct.counts, gram, intercept)
         unit = (np.arange(len(system)) == copied[0]).astype(float)
         weights = unit - _solve(system, unit / distinct.counts[copied[0]])
     else:
-        weights = _solve(system, np.append(gram(distinct.rows, x[None]), [1.0] * intercept))
+        weights = _weights_for_new_row(distinct.rows, distinct.counts, x, gram, intercept)
     return weights[distinct.slot] / distinct.counts[distinct.slot]
+
+
+def _weights_for_new_row(rows: Floats, counts: Ints, x: Floats, gram: Gram, intercept: bool) -> Floats:
+    right = gram(rows, x[None])[:, 0]
+    return _solve(_dual_system(rows, counts, gram, intercept), np.append(right, 1) if intercept else right)[: len(rows)]
 
 
 def dual_rounding(X: Floats, Y: Floats, gram: Gram, intercept: bool) -> float:
     """Return the estimated error of these predictions, as a share of a typical target."""
     distinct = DistinctRows(X)
-    system, size = _dual_system(distinct, gram, intercept), len(distinct.counts)
+    system, size = _dual_system(distinct.rows, distinct.counts, gram, intercept), len(distinct.counts)
     coefficients = _solve(system, np.pad(distinct.means(Y), ((0, len(system) - size), (0, 0))))[:size]
     sizes = np.sqrt(np.abs(system.diagonal()[:size]))
     return checked(cancellation(sizes, sizes, coefficients, Y))

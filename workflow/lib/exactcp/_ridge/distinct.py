@@ -1,6 +1,7 @@
 """The distinct rows of a table, and how often each occurs."""
 
 from collections import Counter
+from itertools import compress, repeat
 
 import numpy as np
 
@@ -22,12 +23,13 @@ class DistinctRows:
     def __init__(self, X: Floats, earlier: "DistinctRows | None" = None) -> None:
         """The rows that occur as often as they did `earlier` come first, and `unchanged` has their slots there."""
         keys = _keys(X)
-        counts = Counter(keys)
-        before = [] if earlier is None else zip(earlier._slots.items(), earlier.counts.tolist(), strict=True)
-        unchanged = {key: slot for (key, slot), count in before if counts.get(key) == count}
-        self._slots: dict[bytes, int] = {key: slot for slot, key in enumerate(unchanged | counts)}
-        self.unchanged = np.array(list(unchanged.values()), dtype=np.intp)
-        self.slot = np.array([self._slots[key] for key in keys])
+        order, self.unchanged = dict.fromkeys(keys), np.empty(0, dtype=np.intp)
+        if earlier is not None:
+            counts = np.fromiter(map(Counter(keys).get, earlier._slots, repeat(0)), np.intp)
+            self.unchanged = np.flatnonzero(same := counts == earlier.counts)
+            order = dict.fromkeys(compress(earlier._slots, same.tolist())) | order
+        self._slots: dict[bytes, int] = dict(zip(order, range(len(order)), strict=True))
+        self.slot = np.fromiter(map(self._slots.get, keys), np.intp)
         self.counts = np.bincount(self.slot)
         self.example = np.empty(len(self.counts), dtype=np.intp)  # for each slot, one of its rows in X
         self.example[self.slot] = np.arange(len(X))
@@ -35,7 +37,7 @@ class DistinctRows:
 
     def find(self, X: Floats) -> tuple[Ints, Ints]:
         """Return the positions of the rows of X that are among ours, and their slots."""
-        slots = np.array([self._slots.get(key, -1) for key in _keys(X)])
+        slots = np.fromiter(map(self._slots.get, _keys(X), repeat(-1)), np.intp)
         found = np.flatnonzero(slots >= 0)
         return found, slots[found]
 

@@ -96,9 +96,11 @@ class DualRidge:
     @classmethod
     def of_rows(cls, X: Floats, gram: Gram, intercept: bool) -> Self:
         distinct = DistinctRows(X)
-        factor = _factor_with_counts(_upper_gram(gram, distinct.rows), distinct.counts)
+        matrix = _upper_gram(gram, distinct.rows)
+        sizes = np.sqrt(np.abs(matrix.diagonal() + 1 / distinct.counts))
+        factor = _factor_with_counts(matrix, distinct.counts)
         diagonal = inverse_diagonal(factor)
-        return cls(distinct, gram, intercept, factor, _lengths(factor), diagonal, diagonal, 0)
+        return cls(distinct, gram, intercept, factor, sizes, diagonal, diagonal, 0)
 
     def solve(self, right: Floats) -> Floats:
         return cho_solve((self.factor.T, True), right, check_finite=False)
@@ -118,7 +120,7 @@ class DualRidge:
             return None
         if len(stay) < len(distinct.counts):
             factor, diagonal = self._extended(factor, diagonal, distinct)
-        sizes = np.append(self.sizes[stay], _lengths(factor[:, len(stay) :]))
+        sizes = np.append(self.sizes[stay], np.linalg.norm(factor[:, len(stay) :], axis=0))
         peak = np.maximum(np.append(self.peak[stay], diagonal[len(stay) :]), diagonal)
         return type(self)(distinct, self.gram, self.intercept, factor, sizes, diagonal, peak, self.updates + changed)
 
@@ -140,10 +142,6 @@ class DualRidge:
         columns = self.solve(np.equal.outer(np.arange(len(self.factor)), gone).astype(float))
         lost = np.einsum("ij,ji->i", columns[stay], np.linalg.solve(columns[gone], columns[stay].T))
         return factor, self.diagonal[stay] - lost
-
-
-def _lengths(columns: Floats) -> Floats:
-    return np.sqrt(np.einsum("ij,ij->j", columns, columns))
 
 
 class DualFit(RidgeFit):

@@ -34,7 +34,7 @@ def typical_size(values: Floats) -> float:
 def cancellation(row_sizes: Floats, column_sizes: Floats, coefficients: Floats, Y: Floats) -> float:
     """Return the error of Σ_j row_sizes[i]·column_sizes[j]·coefficients[j] for a typical i, over the targets' size."""
     terms = np.linalg.norm(column_sizes[:, None] * coefficients / (typical_size(Y) or 1), axis=0)
-    return UNIT * float(np.median(row_sizes) * terms.max())
+    return UNIT * float(np.sort(row_sizes)[len(row_sizes) // 2] * terms.max())
 
 
 def checked(rounding: float) -> float:

@@ -88,8 +88,10 @@ class RidgeFit(ABC):
         smoother, slotted = self.smoother, np.flatnonzero(self.smoother.slot >= 0)
         for rows in self.blocks(len(X), 1, len(smoother.slot)):
             probe = self.probe(X[rows])
-            gains = probe.direction @ smoother.basis.T
-            gains[:, slotted] = probe.dense[:, smoother.slot[slotted]]
+            gains = probe.dense.take(smoother.slot[slotted], axis=1)
+            if len(slotted) < len(smoother.slot):
+                gains, of_slotted = probe.direction @ smoother.basis.T, gains
+                gains[:, slotted] = of_slotted
             for predictions, leverage, gain in zip(probe.predictions, probe.leverage, gains, strict=True):
                 pull = gain / (1 + leverage)
                 yield Join(predictions, gain, pull, smoother.one_minus_h + gain * pull)
