@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -56,13 +56,20 @@ def _pool(work: Callable[[Item], Result], n_jobs: int) -> Iterator[Callable[[Ite
         pool.shutdown(cancel_futures=True)
 
 
+def _result(future: Future[Result]) -> Result:
+    # An endless wait would miss a Ctrl-C that the system hands to another thread, and any on Windows.
+    while not future.done():
+        wait([future], timeout=0.2)
+    return future.result()
+
+
 def map_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> list[Result]:
     """Return `[work(item) for item in items]`."""
     tasks = list(items)
     if n_jobs == 1 or len(tasks) < 2:
         return [work(task) for task in tasks]
     with _pool(work, n_jobs) as start:
-        return [future.result() for future in [start(task) for task in tasks]]
+        return [_result(future) for future in [start(task) for task in tasks]]
 
 
 def stream_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int) -> Iterator[Result]:
@@ -75,9 +82,9 @@ def stream_threads(work: Callable[[Item], Result], items: Iterable[Item], n_jobs
         for item in items:
             waiting.append(start(item))
             if len(waiting) > n_jobs:
-                yield waiting.popleft().result()
+                yield _result(waiting.popleft())
         while waiting:
-            yield waiting.popleft().result()
+            yield _result(waiting.popleft())
 
 
 def blocks(n: int, most: int, n_jobs: int = 1) -> list[slice]:
