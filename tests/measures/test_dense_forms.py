@@ -1,12 +1,17 @@
 """Every score, prediction and signed residual of the fast forms, against a refit for each left-out example."""
 
 import numpy as np
+import pytest
+from scipy.special import logsumexp
+from sklearn.linear_model import Ridge
 
-from cases import each, examples
+from cases import assert_exact, each, examples
+from exactcp import InductiveConformalClassifier
 from exactcp._conformal.bag import Bag
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
 
 MACHINES = [LSSVM(), LSSVM(0.01, fit_intercept=True), LSSVM(kernel="rbf", fit_intercept=True)]
+SOFTMAX = [LSSVM(softmax=True), LSSVM(kernel="rbf", softmax=True)]
 SHAPES = ["normal", "integers", "wide"]
 
 
@@ -18,7 +23,7 @@ def left_out(X, y, x, target):
 
 
 @each("shape", SHAPES)
-@each("measure", [KNN(2), KNN(100), SimplifiedKNN(2), KDE(), *MACHINES])
+@each("measure", [KNN(2), KNN(100), SimplifiedKNN(2), KDE(), *MACHINES, *SOFTMAX])
 def test_scores(measure, shape):
     X, y, X_test = examples(shape, n=12, n_test=2)
     # The last class is empty.
@@ -47,6 +52,20 @@ def test_signed_residuals(measure, shape):
             u = target - model.targets.offset - stretch.prediction
             expected = [t - measure._weights(A, a) @ b for A, b, a, t in left_out(X, y, x, target)]
             np.testing.assert_allclose(np.append(stretch.residuals + stretch.slopes * u, u), expected, atol=1e-10)
+
+
+@each("mondrian", [False, True])
+def test_softmax_in_all_three_forms(mondrian):
+    X, y, X_test = examples("integers", n=30)
+    measure = LSSVM(fit_intercept=True, softmax=True)
+    assert_exact(measure, X, y, X_test, mondrian=mondrian)
+    outputs = Ridge().fit(X[:15], 2 * np.eye(3)[y[:15]] - 1).predict([*X[15:], X_test[0]])
+    scores = np.column_stack([logsumexp(5 * (np.delete(outputs, c, 1) - outputs[:, [c]]), axis=1) for c in range(3)])
+    assert measure.score(X[:15], y[:15], X_test[0], 2) == pytest.approx(scores[-1, 2])
+    model = InductiveConformalClassifier(measure, None, mondrian).fit(X[:15], y[:15]).calibrate(X[15:], y[15:])
+    for label, p in enumerate(model.predict_p(X_test[:1])[0]):
+        rivals = scores[np.arange(15), y[15:]][(y[15:] == label) | (not mondrian)]
+        assert p == (np.sum(rivals >= scores[-1, label] - 1e-9) + 1) / (len(rivals) + 1)
 
 
 def test_score_takes_plain_rows_and_any_labels():

@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._checks import check_flag
 from exactcp._conformal.bag import Bag, Joined, without
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Tally, Tolerance, blank_tally
+from exactcp._conformal.softmax import SHARPNESS, softmax_scores
 from exactcp._conformal.standard import StandardClassification, map_processes
-from exactcp._jit.threads import map_threads
+from exactcp._jit.threads import map_threads, stream_threads
 from exactcp._ridge.buckets import Examples, count_scores, fill_buckets
 from exactcp._ridge.smoother import Join, RidgeFit, Smoother
 from exactcp.measures._base import ClassificationMeasure
@@ -40,6 +42,9 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
     feature_map : callable or transformer, default=None
         Applied to X first. A transformer is cloned and fitted on the training rows; if it learns from their
         values, the guarantee becomes approximate.
+    softmax : bool, default=False
+        Score by how far the other classes lead instead: ``log Σ_{c ≠ y} exp(5 (f_c(x) − f_y(x)))``. With many
+        classes this gives smaller sets. A test row then costs O(n · classes²).
 
     Examples
     --------
@@ -58,18 +63,31 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
         kernel: Any = "linear",
         gamma: float | None = None,
         feature_map: Any = None,
+        softmax: bool = False,
     ) -> None:
         self.rho = rho
         self.fit_intercept = fit_intercept
         self.kernel = kernel
         self.gamma = gamma
         self.feature_map = feature_map
+        self.softmax = softmax
+
+    def _check(self) -> None:
+        super()._check()
+        check_flag("softmax", self.softmax)
 
     def _tolerance(self, bag: Bag) -> Tolerance:
         # Rounding is relative to the targets, ±1, unless the penalty keeps every score far smaller than that.
         shrunk = self.kernel == "linear" and not self.fit_intercept
         size = np.clip(np.vdot(bag.X, bag.X) / self.rho, 1e-4, 1) if shrunk else 1
-        return Tolerance(relative=1e-10, absolute=1e-10 * float(size))
+        return Tolerance(relative=1e-10, absolute=1e-10 * (SHARPNESS if self.softmax else float(size)))
+
+    def _widened(self, bag: Bag, rounding: float) -> Tolerance:
+        """Return the tolerance, made at least as wide as a fit's rounding."""
+        tolerance = self._tolerance(bag)
+        if rounding <= tolerance.relative:
+            return tolerance
+        return Tolerance(rounding, rounding * (SHARPNESS if self.softmax else 1))
 
     def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
         """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
@@ -77,30 +95,43 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
         return self._score(Bag(points, np.asarray(y)), point, label)
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
-        return -float(self._weights(bag.X, x) @ np.where(bag.y == label, 1.0, -1.0))
+        weights = self._weights(bag.X, x)
+        if not self.softmax:
+            return -float(weights @ np.where(bag.y == label, 1.0, -1.0))
+        members = [bag.y == label, *(bag.y == other for other in np.unique(bag.y[bag.y != label]))]
+        outputs = np.where(members, 1.0, -1.0) @ weights
+        return float(_leads(outputs[None], np.zeros(1, dtype=int), np.ones(len(members), dtype=bool))[0])
 
     def _standard(self, bag: Bag, n_jobs: int) -> "_RefittedMachines":
         return _RefittedMachines(self, bag)
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
-        return _Machines(self._smoother(bag.X, n_jobs).fit(_signs(bag)))
+        return (_SoftmaxMachines if self.softmax else _Machines)(bag, self._smoother(bag.X, n_jobs).fit(_signs(bag)))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> "_FullMachines":
-        return _FullMachines(self, bag, self._smoother(bag.X, n_jobs))
+        return (_FullSoftmaxMachines if self.softmax else _FullMachines)(self, bag, self._smoother(bag.X, n_jobs))
 
 
 def _signs(bag: Bag) -> Floats:
     return np.where(bag.y[:, None] == np.arange(bag.n_classes), 1.0, -1.0)
 
 
-def _widened(tolerance: Tolerance, rounding: float) -> Tolerance:
-    return Tolerance(rounding, rounding) if rounding > tolerance.relative else tolerance
+def _leads(outputs: Floats, y: Ints, rivals: Bools) -> Floats:
+    """Return the softmax score of each row's label among the classes `rivals`, from outputs that aim at ±1."""
+    if rivals.sum() < 2:
+        return np.full(len(y), -np.inf)
+    return softmax_scores(np.where(rivals, (outputs + 1) / 2, -np.inf), y)
+
+
+def _rivals(bag: Bag) -> Bools:
+    """Return for each label the classes that have an example once a row with that label has joined."""
+    return (np.bincount(bag.y, minlength=bag.n_classes) > 0) | np.eye(bag.n_classes, dtype=bool)
 
 
 class _RefittedMachines(StandardClassification):
     def __init__(self, measure: LSSVM, bag: Bag) -> None:
         rounding = measure._rounding_of_weights(bag.X, _signs(bag))
-        super().__init__(bag, measure._score, _widened(measure._tolerance(bag), rounding))
+        super().__init__(bag, measure._score, measure._widened(bag, rounding))
         self.measure = measure
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[list[Floats]]:
@@ -116,17 +147,26 @@ class _RefittedMachines(StandardClassification):
 
 
 class _Machines(Scorer):
-    def __init__(self, fit: RidgeFit) -> None:
-        self.fit = fit
+    def __init__(self, bag: Bag, fit: RidgeFit) -> None:
+        self.bag, self.fit = bag, fit
+
+    def predictions(self, X: Floats, n_jobs: int) -> Floats:
+        return self.fit.predict(X, n_jobs)
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
-        return -self.fit.predict(X, n_jobs)
+        return -self.predictions(X, n_jobs)
+
+
+class _SoftmaxMachines(_Machines):
+    def scores(self, X: Floats, n_jobs: int) -> Floats:
+        outputs, by_label = self.predictions(X, n_jobs), enumerate(_rivals(self.bag))
+        return np.column_stack([_leads(outputs, np.full(len(X), label), rivals) for label, rivals in by_label])
 
 
 class _FullMachines(ClassificationModel):
     def __init__(self, measure: LSSVM, bag: Bag, smoother: Smoother) -> None:
         self.measure, self.bag, self.fit = measure, bag, smoother.fit(_signs(bag))
-        self.tolerance = _widened(measure._tolerance(bag), self.fit.rounding)
+        self.tolerance = measure._widened(bag, self.fit.rounding)
         from_others = self.fit.from_others()[np.arange(len(bag.y)), bag.y]
         self.examples = Examples(smoother.basis, smoother.slot, bag.y, from_others, smoother.one_minus_h)
         self.buckets = fill_buckets(self.examples, smoother.leverage, bag.mondrian)
@@ -161,3 +201,17 @@ class _FullMachines(ClassificationModel):
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(self.measure, bag, self.measure._updated(self.fit.smoother, bag.X, kept, n_jobs))
+
+
+class _FullSoftmaxMachines(_FullMachines):
+    """Every class's output enters a score, so the buckets' bound on one output settles nothing."""
+
+    tally = ClassificationModel.tally
+
+    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
+        rivals = _rivals(self.bag)
+
+        def score(by_label: Iterator[Floats]) -> Floats:
+            return np.array([_leads(each, np.append(self.bag.y, y), rivals[y]) for y, each in enumerate(by_label)])
+
+        return stream_threads(score, self.predictions(X, n_jobs), n_jobs)
