@@ -26,7 +26,8 @@ tables, totals = by_table(trials), overall(trials, seed)
 use_style()
 save_figure(efficiency_figure(tables), output.figure)
 csv_path, markdown_path = output.overall
-write_table(csv_path, markdown_path, totals, overall_for_reading(totals), ["In brackets, the 95% interval."])
+note = "In brackets, the 95% interval, which is too narrow where the tables are few."
+write_table(csv_path, markdown_path, totals, overall_for_reading(totals), [note])
 csv_path, markdown_path = output.by_table
 note = "Auto, Forest and k-NN: size over the best peer's. In a pair, Auto comes first and the best peer second."
 write_table(csv_path, markdown_path, tables, by_table_for_reading(tables), [note])
