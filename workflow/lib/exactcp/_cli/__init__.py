@@ -1,9 +1,12 @@
 """The `exactcp` command. Nothing heavy is imported until the arguments have been read."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from exactcp._cli.arguments import build_parser
@@ -13,6 +16,7 @@ _BAD_INPUT = 1
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,8 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
 
     try:
-        command = getattr(import_module(f"exactcp._cli.{options.command}"), options.command)
-        with warnings.catch_warnings():
+        with _fewer_collections(), warnings.catch_warnings():
+            command = getattr(import_module(f"exactcp._cli.{options.command}"), options.command)
             warnings.showwarning = _WarningPrinter()
             return command(options) or 0
     except BrokenPipeError:
@@ -40,6 +44,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError) as error:
         tell(f"error: {str(error) or 'out of memory'}")
         return _BAD_INPUT
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Spare the collector the libraries' lasting objects, at start and at exit: they are much of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class _WarningPrinter:

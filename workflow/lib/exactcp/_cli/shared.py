@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from exactcp._cli.terminal import progress, tell
 from exactcp._estimators.full_classifier import FullConformalClassifier
@@ -56,6 +57,8 @@ def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
     columns = {name: getattr(options, name) for name in chosen if name in options}
     with progress("Reading"):
         train = read_examples(path, options.target, task=task, **columns, **file_options(options))
+    # Arrow would keep the room of the cells' text, which is more than that of their numbers.
+    pa.default_memory_pool().release_unused()
     if options.log_target and train.task == "regression" and train.y is not None and (train.y <= 0).any():
         row = np.argmax(train.y <= 0)
         raise ValueError(
