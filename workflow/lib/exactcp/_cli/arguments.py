@@ -17,6 +17,7 @@ output, one CSV row for each row of NEW:
   classification  prediction, set, set_size, confidence, credibility, and p_LABEL
                   for each label. A set reads {a|b}, and may be empty: {}
   regression      prediction, lower, upper
+  and, if asked   probability_LABEL for each label, or q_Q for each quantile
 
 If new rows are drawn like the training rows, the set or interval holds the truth
 for at least the share of rows that --level names, on average.
@@ -35,6 +36,19 @@ _EVALUATE_EPILOG = """\
 examples:
   exactcp evaluate houses.csv --target price --report houses.html
   exactcp evaluate flowers.xlsx --target species --measure auto --measure knn --level 0.95
+"""
+_DRIFT = """\
+Take the rows of TABLE in their order, and raise an alarm if they stop being
+exchangeable, which is what conformal guarantees rest on. Each row is predicted from
+those above it. With --target, a change in how the target depends on the features
+counts too. Ids and dates are left out, unless --use names them.
+"""
+_DRIFT_EPILOG = """\
+exit status: 0 no drift found, 3 drift, 1 bad input, 2 a wrong option
+
+examples:
+  exactcp drift log.csv
+  exactcp drift sales.csv --target price --false-alarm-rate 0.001
 """
 _REPRODUCE = """\
 Run the bundled Snakemake workflow, which writes results/ and figures/ under the
@@ -56,6 +70,7 @@ def build_parser() -> ArgumentParser:
     for name, summary, description, epilog, add_options in [
         ("predict", "prediction sets or intervals for a table", _PREDICT, _PREDICT_EPILOG, _add_predict),
         ("evaluate", "how well it works on a table", _EVALUATE, _EVALUATE_EPILOG, _add_evaluate),
+        ("drift", "whether a table's rows change as they go on", _DRIFT, _DRIFT_EPILOG, _add_drift),
         ("reproduce", "run the studies' workflow here", _REPRODUCE, _REPRODUCE_EPILOG, _add_reproduce),
     ]:
         command = commands.add_parser(
@@ -85,6 +100,15 @@ def _add_predict(parser: ArgumentParser) -> None:
         help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
     )
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
+    add("--probabilities", action="store_true", help="add each label's calibrated probability")
+    add(
+        "--quantiles",
+        type=_quantiles,
+        nargs="+",
+        action="extend",
+        metavar="Q",
+        help="add these quantiles of the target, such as 0.1,0.5,0.9",
+    )
     add(
         "--scale",
         action="store_true",
@@ -95,9 +119,9 @@ def _add_predict(parser: ArgumentParser) -> None:
     add(
         "--measure",
         metavar="NAME",
-        help="auto or forest for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; for "
-        "regression auto_residual, forest_residual, knn_residual or ridge_residual (default: knn or knn_residual for "
-        "a table of numbers alone, and auto for any other)",
+        help="auto, forest or model for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; "
+        "for regression knn_residual, ridge_residual, auto_residual, forest_residual or model_residual (default: knn "
+        "or knn_residual for a table of numbers alone, and auto for any other or with --probabilities)",
     )
     add_table_options(parser)
 
@@ -112,6 +136,27 @@ def _add_evaluate(parser: ArgumentParser) -> None:
     add("--max-rows", type=int, default=1000, metavar="N", help="the most rows to predict (default: 1000)")
     add = add_method_options(parser).add_argument
     add("--measure", action="append", metavar="NAME", help="as for predict; repeat it to compare (default: auto)")
+    add_table_options(parser)
+
+
+def _add_drift(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TABLE [--target COLUMN] [options]"
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="the table, with its oldest row first")
+    add("--target", metavar="COLUMN", help="the column to predict (default: watch the features alone)")
+    add(
+        "--false-alarm-rate",
+        type=_level,
+        default=0.01,
+        metavar="RATE",
+        help="the chance of an alarm anywhere in a table that has no drift (default: 0.01)",
+    )
+    add_method_options(parser, level=False).add_argument(
+        "--measure",
+        metavar="NAME",
+        help="as for predict, but not bootstrap (default: knn or knn_residual); "
+        "without --target, simplified_knn (default) or kde",
+    )
     add_table_options(parser)
 
 
@@ -135,6 +180,7 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
     if level:
         add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
         add("--mondrian", action="store_true", help="hold the level within each class")
+    add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
     add("--log-target", action="store_true", help="model the logarithm of a positive target, such as a price")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
@@ -182,6 +228,10 @@ def _level(text: str) -> float:
         if 0 < float(text) < 1:
             return float(text)
     raise ArgumentTypeError(f"must be a number between 0 and 1, such as 0.9; got {text!r}")
+
+
+def _quantiles(text: str) -> list[float]:
+    return [_level(share) for share in text.split(",")]
 
 
 def _names(text: str) -> list[str]:

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,6 +17,7 @@ from exactcp._cli import shared
 from exactcp._cli.terminal import progress, tell
 from exactcp._tabular import Examples, read_matching
 from exactcp._tabular.compression import inner_name
+from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
 from exactcp._tabular.writer import replacing, write_header, write_rows
 
@@ -37,11 +39,11 @@ def predict(options: Namespace) -> None:
 
         X_train, X_new = _matrices(train, new, options.scale) if as_numbers else (train.frame, new.frame)
         with progress("Learning"):
-            estimator.fit(X_train, train.y)
+            estimator.fit(X_train, train.y, groups=train.groups)
         _tell_choices(train, new, name, as_numbers, options)
         with progress("Predicting", len(X_new)) as count:
             for rows in shared.batches(len(X_new), max(1, _CELLS_PER_BATCH // len(answers.names))):
-                blocks = answers.blocks(X_new[rows])
+                blocks = answers.blocks(X_new[rows], None if new.groups is None else new.groups[rows])
                 if rows.start == 0:
                     write_header(file, [*new.kept, *answers.names])
                 write_rows(file, [*(cells[rows].combine_chunks() for cells in new.kept.values()), *blocks])
@@ -55,7 +57,7 @@ def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Exampl
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
     if options.train == options.new == STANDARD_STREAM:
         raise ValueError("Only one of TRAIN and NEW can be standard input.")
-    name = options.measure
+    name = options.measure or ("auto" if options.probabilities else None)
     train = shared.read_training(options.train, options, task)
     if shared.takes_tables(name):
         train = train.without_ids()
@@ -82,9 +84,10 @@ def _tell_choices(train: Examples, new: Examples, name: str, as_numbers: bool, o
     shared.tell_reading(train)
     gaps = sum(column.gaps for column in new.columns if not column.left_out)
     encoded = not as_numbers and not shared.takes_tables(name)
+    within = f" within each {quoted(train.group)}" if train.group else ""
     tell(
         f"{train.task} of {len(new.row_numbers):,} row(s){f' with {gaps:,} gap(s)' if gaps else ''} "
-        f"at level {options.level}, by the measure {name}{' on encoded columns' * encoded}"
+        f"at level {options.level}{within}, by the measure {name}{' on encoded columns' * encoded}"
     )
     if as_numbers:
         smaller = "smaller sets" if train.task == "classification" else "narrower intervals"
@@ -100,15 +103,21 @@ class _Sets:
         self._classifier, self._options = classifier, options
         labels = np.unique(np.asarray(train.y)).tolist()
         self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
+        if options.probabilities:
+            if not hasattr(classifier, "predict_proba"):
+                raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
+            self.names += [f"probability_{label}" for label in labels]
 
-    def blocks(self, X: Any) -> list[NDArray]:
-        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty)
+    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
+        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, groups=groups)
         # Each distinct set is put into words once.
         bits = np.ascontiguousarray(np.packbits(result.set, axis=1))
         _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
         sets = np.array([_set_text(self._classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
-        numbers = np.column_stack([result.confidence, result.credibility, result.p])
-        return [result.label, sets[codes], result.set.sum(axis=1), numbers]
+        numbers = [result.confidence, result.credibility, result.p]
+        if self._options.probabilities:
+            numbers.append(self._classifier.predict_proba(X, groups=groups))
+        return [result.label, sets[codes], result.set.sum(axis=1), np.column_stack(numbers)]
 
 
 class _Intervals:
@@ -118,11 +127,14 @@ class _Intervals:
         if options.non_empty:
             raise ValueError("--non-empty is for classification, and this task is regression.")
         self._regressor, self._options = regressor, options
-        self.names = ["prediction", "lower", "upper"]
+        self._quantiles = list(dict.fromkeys(chain(*options.quantiles or [])))
+        self.names = ["prediction", "lower", "upper", *(f"q_{share}" for share in self._quantiles)]
 
-    def blocks(self, X: Any) -> list[NDArray]:
-        intervals = self._regressor.predict_interval(X, self._options.level)
-        return [np.column_stack([self._regressor.predict(X), intervals])]
+    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
+        numbers = [self._regressor.predict(X), self._regressor.predict_interval(X, self._options.level, groups=groups)]
+        if self._quantiles:
+            numbers.append(self._regressor.predict_quantiles(X, self._quantiles, groups=groups))
+        return [np.column_stack(numbers)]
 
 
 def _set_text(labels: Sequence[str]) -> str:

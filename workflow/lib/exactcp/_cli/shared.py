@@ -15,8 +15,10 @@ from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._tabular import Examples, read_examples
 from exactcp.measures import MEASURES
 
-# Their names serve both tasks, and they take a table's columns as they are.
+# These take a table's columns as they are.
 _FOR_TABLES = ("auto", "forest")
+_FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
+_TASK_OF_OPTION = {"log_target": "regression", "quantiles": "regression", "probabilities": "classification"}
 _SECONDS_PER_BATCH = 1.0
 
 
@@ -27,14 +29,19 @@ def takes_tables(name: str | None) -> bool:
 
 def measure_name(name: str, task: str | None) -> str:
     """Return the name in `MEASURES` of the measure that the user called `name`."""
-    return f"{name}_residual" if name in _FOR_TABLES and task == "regression" else name
+    return f"{name}_residual" if name in _FOR_BOTH_TASKS and task == "regression" else name
 
 
 def task_asked_for(options: Namespace) -> str | None:
     """Return the task that the options imply, if any. `options.measure` is a name, a list of names or None."""
-    task = options.task or ("regression" if options.log_target or getattr(options, "quantiles", None) else None)
+    task = options.task
+    for option, implied in _TASK_OF_OPTION.items():
+        if getattr(options, option, None):
+            if task not in (None, implied):
+                raise ValueError(f"--{option.replace('_', '-')} is for {implied}, and this task is {task}.")
+            task = implied
     for name in [options.measure] if isinstance(options.measure, str) else options.measure or []:
-        if name in _FOR_TABLES:
+        if name in _FOR_BOTH_TASKS:
             continue
         if name not in MEASURES:
             raise ValueError(f"There is no measure {name!r}. Choose from {', '.join(MEASURES)}.")
@@ -89,8 +96,6 @@ def make_estimator(name: str, options: Namespace, encode: bool = False) -> Any:
     if encode and not takes_tables(name):
         settings["encode"] = True
     if measure.task == "classification":
-        if options.log_target:
-            raise ValueError("--log-target is for regression, and this task is classification.")
         estimator: Any = FullConformalClassifier(measure, mondrian=mondrian, **settings)
     else:
         if mondrian:

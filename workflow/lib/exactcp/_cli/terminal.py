@@ -26,9 +26,6 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
 
     seconds = _TERMINAL_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
     layout = None if total else "{desc}: {elapsed}"
-    bar = tqdm(
-        desc=label, total=total, unit=unit, bar_format=layout, leave=False, delay=seconds, miniters=0, smoothing=0
-    )
     done, finished = 0, threading.Event()
 
     def count(steps: int) -> None:
@@ -37,8 +34,11 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
 
     def draw() -> None:
         # In a thread, so that the clock runs on during one long step.
-        while not finished.wait(seconds):
-            bar.update(done - bar.n)
+        if finished.wait(seconds):
+            return
+        with tqdm(desc=label, total=total, initial=done, unit=unit, bar_format=layout, leave=False, miniters=0) as bar:
+            while not finished.wait(seconds):
+                bar.update(done - bar.n)
 
     drawing = threading.Thread(target=draw, daemon=True)
     drawing.start()
@@ -47,4 +47,3 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
     finally:
         finished.set()
         drawing.join()
-        bar.close()

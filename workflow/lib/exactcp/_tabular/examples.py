@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -87,7 +87,11 @@ class Examples:
 
     def without_ids(self) -> "Examples":
         """Return the examples without the columns of numbers that look like ids."""
-        columns = [replace(column, left_out=ID) if column.like_id else column for column in self.columns]
+        return self.without(lambda column: column.like_id, ID)
+
+    def without(self, unwanted: Callable[[Column], bool], reason: str) -> "Examples":
+        """Return the examples without some features, which the summary then lists with the `reason`."""
+        columns = [replace(column, left_out=reason) if unwanted(column) else column for column in self.columns]
         return _with_features(replace(self, columns=columns))
 
     def summary(self) -> list[str]:
@@ -150,7 +154,7 @@ def read_examples(
                 column = (
                     Column(table.names[position], "category") if position in categories else reader.describe(position)
                 )
-                columns[position] = replace(column, left_out=None) if position in used else column
+                columns[position] = replace(column, left_out=None, asked_for=True) if position in used else column
     if targets and not task:
         with faults.noted():
             task = infer_task(table, target_columns[0])
@@ -161,7 +165,7 @@ def read_examples(
             column = columns[position] = reader.columns[position]
             if column.gaps == len(values):
                 columns[position] = replace(column, left_out="empty")
-            elif column.kind == "number" and position not in used:
+            elif column.kind == "number" and not column.asked_for:
                 columns[position] = replace(column, like_id=looks_like_id(column.name, values))
             elif column.kind == "category":
                 warn_of_categories(table.source, column.name, values, None)

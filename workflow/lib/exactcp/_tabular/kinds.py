@@ -41,6 +41,8 @@ class Column:
     plain: bool = False
     """Whether it has only bare numbers, or only true and false."""
     like_id: bool = False
+    asked_for: bool = False
+    """Whether the user named it as a feature."""
 
     @property
     def description(self) -> str:

@@ -1,19 +1,18 @@
 """Writing CSV in which users' text stays text, and files that appear whole or not at all."""
 
 import io
-import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._files import written_whole
 from exactcp._tabular.compression import packed
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -74,27 +73,10 @@ def _shortest(values: NDArray[np.float64]) -> pa.Array:
 def replacing(path: Path) -> Iterator[TextIO]:
     """Open a text file, compressed as its name asks, that takes the place of `path` only if the block succeeds."""
     with (
-        _replacing(path) as file,
-        packed(file, path) as stream,
+        written_whole(path) as file,
+        # Each layer closes the one below it, and the file itself must stay open to be synced.
+        open(file.fileno(), "wb", closefd=False) as borrowed,
+        packed(borrowed, path) as stream,
         io.TextIOWrapper(stream, encoding="utf-8", newline="") as text,
     ):
         yield text
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():
-        # A device or a pipe is written to, not replaced.
-        with path.open("wb") as file:
-            yield file
-        return
-    path = path.resolve()
-    partial = path.with_name(f".exactcp-{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
