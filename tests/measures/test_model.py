@@ -124,6 +124,15 @@ def test_a_region_holds_the_targets_that_a_refit_on_rounded_targets_accepts():
     assert measure.score(NUMBERS, TARGETS, x, 9) == pytest.approx(scores[-1])
 
 
+def test_regions_cover_at_the_level_though_the_model_overfits_and_the_grid_is_coarse():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(150):
+        X, y = rng.normal(size=(10, 6)), rng.exponential(size=10)
+        (region,) = full(ModelResidual(LinearRegression(), 2)).fit(X[1:], y[1:]).predict_region(X[:1], 0.7)
+        covered.append(any(low <= y[0] <= high for low, high in region))
+    assert abs(np.mean(covered) - 0.7) < 3 * np.sqrt(0.7 * 0.3 / 150)
+
+
 @pytest.mark.parametrize("level", [0.8, 0.9, 0.95])
 @pytest.mark.parametrize("frozen", [False, True])
 def test_inductive_results_equal_mapies(level, frozen):
