@@ -119,6 +119,11 @@ class InductiveMeans(Predictor):
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
         return _deviations(self._of_all_trees(X, n_jobs)) + self.floor
 
+    def left_out(self) -> tuple[Floats, Floats]:
+        """Return the examples' own residuals and spreads, from their judges and twins."""
+        means = self.means.left_out()
+        return self.targets.values - means[:, TARGET], _deviations(means) + self.floor
+
     def _of_all_trees(self, X: Floats, n_jobs: int) -> Floats:
         rows = self.examples.read(X, n_jobs)
         return self.means.of_rows(rows._replace(lacks=np.ones_like(rows.lacks)), n_jobs)
