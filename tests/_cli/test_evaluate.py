@@ -114,6 +114,16 @@ def test_the_narrowest_measure_is_recommended_with_its_own_settings_and_no_id(ru
     assert "outside the exact guarantee" in out
 
 
+def test_group_mends_a_weak_group_and_is_in_the_command(run, tmp_path):
+    houses(400).to_csv("t.csv", index=False)
+    out = run("evaluate t.csv --target price --measure ridge_residual --group place --report p.html").out
+    page = Page(tmp_path / "p.html")
+    assert "falls short" not in out
+    assert out.endswith("--group place\n")
+    assert "within each value of place" in page.text
+    assert any(row[:1] == ["hills"] for row in page.rows)
+
+
 def test_auto_is_the_default(run):
     houses(60).to_csv("t.csv", index=False)
     out = run("evaluate t.csv --target price --folds 2").out

@@ -5,6 +5,9 @@ import pytest
 from scipy.stats import beta
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from exactcp import FullConformalClassifier, FullConformalRegressor, InductiveConformalRegressor, evaluate, metrics
 from exactcp._evaluation.folds import cross_validate, draw_folds
@@ -43,6 +46,14 @@ def test_any_kind_of_rows_gives_the_arrays_result(as_rows):
     X, y = IRIS
     found, expected = (evaluate(FullConformalClassifier(), rows, list(y)) for rows in (as_rows(X), X))
     assert found.mean_size.equals(expected.mean_size)
+
+
+def test_a_pipeline_in_a_search_is_fitted_whole():
+    X, y = IRIS
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[:, :2]), FullConformalClassifier())
+    search = GridSearchCV(pipeline, {"fullconformalclassifier__measure__k": [3]}, cv=2)
+    found, expected = evaluate(search, X, y), evaluate(FullConformalClassifier(KNN(3)), X[:, :2], y)
+    pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds"))
 
 
 def test_a_split_model_is_listed_once():

@@ -14,6 +14,7 @@ from exactcp._estimators.inductive_classifier import InductiveConformalClassifie
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate
+from exactcp._evaluation.wrappers import innermost, with_innermost
 
 FULL, SPLIT = "full CP", "split CP"
 
@@ -27,7 +28,7 @@ def compare(
     """Cross-validate each estimator, and split CP beside each full one. `options` are those of `cross_validate`."""
     outcomes = {}
     for name, estimator in estimators.items():
-        if isinstance(estimator, InductiveEstimator):
+        if isinstance(innermost(estimator), InductiveEstimator):
             outcomes[name, SPLIT] = cross_validate(estimator, X, y, folds, level, **options)
             continue
         outcomes[name, FULL] = cross_validate(estimator, X, y, folds, level, **options)
@@ -48,8 +49,9 @@ def compare(
 
 def _as_split(estimator: Any) -> Any:
     split = InductiveConformalRegressor() if is_regressor(estimator) else InductiveConformalClassifier()
-    settings = estimator.get_params(deep=False)
-    return split.set_params(**{name: settings[name] for name in settings.keys() & split.get_params(deep=False)})
+    settings = innermost(estimator).get_params(deep=False)
+    split.set_params(**{name: settings[name] for name in settings.keys() & split.get_params(deep=False)})
+    return with_innermost(estimator, split)
 
 
 def summarise(outcomes: Outcomes) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from exactcp._estimators.labels import check_labels, read_column
 from exactcp._estimators.regression import ConformalRegressor
 from exactcp._evaluation.comparison import compare, summarise
 from exactcp._evaluation.folds import FOLDS, MAX_ROWS, draw_folds
+from exactcp._evaluation.wrappers import innermost
 from exactcp._frames.rows import count_rows, own_rows
 from exactcp.measures import MEASURES
 
@@ -42,7 +43,8 @@ def evaluate(
     Parameters
     ----------
     model : conformal classifier or regressor, dict of them by name, or None
-        It is not changed. None is full conformal prediction with `Auto` for labels, and with `AutoResidual` for
+        It is not changed, and may end a Pipeline or be tuned by a search.
+        None is full conformal prediction with `Auto` for labels, and with `AutoResidual` for
         quantities; where `y` could be either, name the model.
     X : table of shape (rows, columns)
         Anything that the model takes. For None that includes frames with categories and gaps.
@@ -121,17 +123,19 @@ def _are_labels(y: np.ndarray) -> bool:
 def _named(model: Any, random_state: Any) -> dict[str, Any]:
     """Return seeded copies of the estimators, by the names given or else by that of the measure."""
     given = list(model.values()) if isinstance(model, Mapping) else [model]
-    for estimator in given:
+    for estimator in map(innermost, given):
         if not isinstance(estimator, ConformalClassifier | ConformalRegressor):
             raise ValueError(
                 "model must be a conformal classifier or regressor, such as FullConformalClassifier(Auto()), "
-                f"a dict of them, or None; got {estimator!r}."
+                f"a Pipeline or search around one, a dict of them, or None; got {estimator!r}."
             )
     if len({is_regressor(estimator) for estimator in given}) != 1:
         raise ValueError("model must hold at least one estimator, and either classifiers or regressors alone.")
-    copies = [
-        clone(each).set_params(random_state=random_state) if each.random_state is None else each for each in given
-    ]
+    copies = [clone(each) for each in given]
+    for estimator in map(innermost, copies):
+        if estimator.random_state is None:
+            estimator.set_params(random_state=random_state)
     if isinstance(model, Mapping):
         return dict(zip(model, copies, strict=True))
-    return {(model._default_measure if model.measure is None else type(model.measure)).__name__: copies[0]}
+    kind = estimator._default_measure if estimator.measure is None else type(estimator.measure)
+    return {kind.__name__: copies[0]}

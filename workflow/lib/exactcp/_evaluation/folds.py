@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._frames.rows import take_rows
+from exactcp._unwrap import unwrap
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -78,7 +79,7 @@ def cross_validate(
     for number, (train, test) in enumerate(folds, 1):
         rows, truth = take_rows(X, test), y[test]
         try:
-            model = clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train))
+            model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train)))
             if classes is None:
                 parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
             else:
