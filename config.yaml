@@ -108,6 +108,17 @@ efficiency:
     - {n: 1000, splits: 5}
   test_rows: 300  # at most
 
+# The drift monitor, run from a data set's training rows into its test rows: are they exchangeable?
+drift:
+  # Entries of `datasets`. Those in comparison.skip are left out.
+  datasets: [mnist, mnist_shuffled]
+  # An entry of `measures`.
+  measure: nn
+  # Random samples, in the data set's order: training rows to learn first, then the rows of each part to watch.
+  learnt_rows: 1000
+  training_rows: 500
+  test_rows: 1500
+
 # Speed and memory beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
 benchmark:
   # With their default settings, not those under `measures`. `knn` must be among them.

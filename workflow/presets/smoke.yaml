@@ -32,6 +32,12 @@ efficiency:
   sizes: [{n: 50, splits: 1}]
   test_rows: 40
 
+drift:
+  datasets: [digits]
+  learnt_rows: 100
+  training_rows: 50
+  test_rows: 100
+
 benchmark:
   measures: [knn, random_forest]
   examples: 2000

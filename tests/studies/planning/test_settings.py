@@ -114,7 +114,7 @@ def schema_keys(schema):
         yield from schema_keys(schema["additionalProperties"])
 
 
-@pytest.mark.parametrize("name", ["run", "comparison"])
+@pytest.mark.parametrize("name", ["run", "comparison", "drift"])
 def test_the_manual_has_every_key(name):
     manual = (CHECKOUT / "docs" / "configuration.md").read_text(encoding="utf-8")
     first_cells = re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
