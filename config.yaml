@@ -21,8 +21,8 @@ downloads:
 #   orchids: {file: orchids.csv, target: species, ignore: [id], scaling: standard}
 datasets:
   digits: {builtin: digits}
-  # The paper's split: the official 60,000 and 10,000 rows, raw pixels.
-  mnist: {builtin: mnist}
+  # The paper's split: the official 60,000 and 10,000 rows, raw pixels. Our forest predicts a sample of them.
+  mnist: {builtin: mnist, most_rows: {forest: 500}}
   # The same 70,000 rows, split at random. The official split is not exchangeable, so its error rates may
   # exceed ε; this one is the check, with the two measures that exceed it most.
   mnist_shuffled: {builtin: mnist, shuffle: true, measures: [nn, kde]}
@@ -33,14 +33,14 @@ comparison:
   # Entries of `datasets` to leave out. All others are run.
   skip: []
   # Entries of `measures`. Each data set gets those that suit its task, unless it lists its own.
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, knn_regression, ridge_regression]
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression, ridge_regression, forest_residual]
   # Error rates, set sizes and widths are taken at this level.
   confidence_level: 0.9
   # The share of the training rows that ICP keeps for calibration.
   calibration_size: 0.5
   # Split each data set's test rows among this many jobs. The p-values stay the same.
   shards: 1
-  # A measure that refits for every test row (the forest) runs as many rows as fit in this much work,
+  # A measure that refits for every test row (the paper's forest) runs as many rows as fit in this much work,
   # counted as refits × training rows × features, so that the rows are the same on every machine.
   # One core does about 3e7 a second. A row of MNIST takes 2e10.
   refit_budget: 2.0e+9
@@ -61,10 +61,13 @@ measures:
   random_forest: {type: bootstrap, n_estimators: 10}
   knn_regression: {type: knn_residual, k: 10}
   ridge_regression: {type: ridge_residual, rho: 1.0}
+  # Ours, and not the paper's.
+  forest: {type: forest}
+  forest_residual: {type: forest_residual}
 
 # Standard CP, optimized CP and ICP on synthetic data: Figures 1, 2, 3 and 5 (docs/timing.md).
 timing:
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression, forest_residual]
   # Training sizes, evenly spaced in the logarithm.
   sizes: [10, 21, 46, 100, 215, 464, 1000, 2154, 4641, 10000, 21544, 46415, 100000]
   features: 30
@@ -122,12 +125,12 @@ drift:
 # Speed and memory beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
 benchmark:
   # With their default settings, not those under `measures`. `knn` must be among them.
-  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]
+  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual]
   # The synthetic data. All test rows are predicted in one call. MNIST is run if the comparison has it.
   examples: 100000
   features: 30
   test_rows: 1000
-  # Other sizes: for the forest; beside online-cp; the largest, for k-NN and LS-SVM; and for the distorted
+  # Other sizes: for the forests; beside online-cp; the largest, for k-NN and LS-SVM; and for the distorted
   # data and the sweeps of features and classes.
   forest_examples: 46415
   online_examples: 5000

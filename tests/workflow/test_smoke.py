@@ -40,7 +40,7 @@ def test_stored_p_values_are_those_of_the_standard_algorithm():
 @pytest.mark.parametrize("method", ["cp", "icp"])
 def test_the_efficiency_table_follows_from_the_stored_p_values(method):
     rows = table("comparison_efficiency").set_index("measure")
-    assert list(rows.index) == ["knn", "lssvm", "random_forest"]
+    assert list(rows.index) == ["knn", "lssvm", "random_forest", "forest"]
     for measure, row in rows.iterrows():
         stored = read_arrays(RESULTS / "comparison" / "digits" / measure / "predictions.npz")
         p = stored[f"{method}_p"][stored["cp_rows"] if method == "icp" else slice(None)]
@@ -64,6 +64,7 @@ def test_a_time_for_rows_that_were_not_all_run_is_marked_as_an_estimate():
         "knn": "measured",
         "lssvm": "measured",
         "random_forest": "estimated",
+        "forest": "measured",
         "knn_regression": "measured",
     }
     assert (times.standard_prediction_status[times.standard_rows < times.n_test] != "measured").all()

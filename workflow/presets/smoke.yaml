@@ -3,13 +3,13 @@ output_dir: smoke
 
 comparison:
   skip: [mnist, mnist_shuffled]
-  measures: [knn, lssvm, random_forest, knn_regression]
+  measures: [knn, lssvm, random_forest, forest, knn_regression]
   refit_budget: 1.0e+8
   standard_budget_seconds: 0.5
   enough_seconds: 0.05
 
 timing:
-  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
+  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression, forest_residual]
   sizes: [10, 100, 1000]
   test_points: 10
   repetitions: 1
@@ -39,7 +39,7 @@ drift:
   test_rows: 100
 
 benchmark:
-  measures: [knn, random_forest]
+  measures: [knn, random_forest, forest]
   examples: 2000
   test_rows: 50
   forest_examples: 500

@@ -10,7 +10,8 @@ properties:
       measures:
         type: array
         uniqueItems: true
-        items: {enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]}
+        items:
+          enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual]
         contains: {const: knn}
       # Timing `forget` removes up to 200.
       examples: &examples {type: integer, minimum: 500}

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 
 start_log(snakemake.log[0])
 use_style()
-summary, output, budget = (
-    summarise(read_csv(snakemake.input.cells)),
-    snakemake.output,
-    snakemake.params.budget,
-)
-save_figure(prediction_figure(summary, ["knn", "lssvm", "kde", "random_forest"], budget), output.prediction)
-save_figure(training_figure(summary, ["lssvm", "knn", "simplified_knn", "kde", "random_forest"]), output.training)
-save_figure(prediction_figure(summary, ["knn_regression"], budget), output.regression)
+summary, output, budget = summarise(read_csv(snakemake.input.cells)), snakemake.output, snakemake.params.budget
+# The paper's panels are always drawn, and ours where they were timed.
+forest, forest_residual = ([name] if name in set(summary["measure"]) else [] for name in ("forest", "forest_residual"))
+classifiers = ["knn", "lssvm", "kde", "random_forest", *forest]
+trained = ["lssvm", "knn", "simplified_knn", "kde", "random_forest", *forest, *forest_residual]
+save_figure(prediction_figure(summary, classifiers, budget), output.prediction)
+save_figure(training_figure(summary, trained), output.training)
+save_figure(prediction_figure(summary, ["knn_regression", *forest_residual], budget), output.regression)
 save_figure(prediction_figure(summary, ["simplified_knn", "knn"], budget), output.simplified)

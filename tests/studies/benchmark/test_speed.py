@@ -14,7 +14,7 @@ def one_second(monkeypatch):
 def test_the_forest_is_held_to_a_tree_for_each_class_and_sample():
     load = Workload("random_forest", examples=999, features=5, test_rows=1, seed=0, classes=3)
     # E[B′] is 56.580 for B = 10 and 1,000 slots.
-    assert dict(speed.forest_costs(load, 1, 0))["tree_fits"] == pytest.approx(3 * 56.580, abs=0.01)
+    assert dict(speed.bootstrap_costs(load, 1, 0))["tree_fits"] == pytest.approx(3 * 56.580, abs=0.01)
 
 
 def test_the_bare_products_count_each_pair_once():

@@ -1,9 +1,11 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from exactcp.measures import MEASURES
+from exactcp_studies.comparison.published import is_papers_mnist
 from exactcp_studies.planning.config import InvalidConfig
 from planned_run import plan
 from workflow_runner import CHECKOUT, PRESETS
@@ -120,3 +122,10 @@ def test_the_manual_has_every_key(name):
     first_cells = re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
     schema = yaml.safe_load((CHECKOUT / "workflow" / "schemas" / f"{name}.yaml").read_text(encoding="utf-8"))
     assert set(schema_keys(schema)) <= set(re.findall(r"\w+", " ".join(first_cells)))
+
+
+def test_our_forest_gets_a_sample_of_mnist_by_default_and_all_of_it_in_the_reference_run():
+    job = SimpleNamespace(dataset="mnist", measure="forest")
+    default, reference = (run.studies["comparison"].prediction_settings(job) for run in (plan(), plan("reference")))
+    assert default["most_rows"] < reference["most_rows"] == 10_000
+    assert is_papers_mnist(plan().datasets.source("mnist"))

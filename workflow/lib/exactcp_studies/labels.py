@@ -9,6 +9,9 @@ MEASURE_LABELS = {
     "random_forest": "Random forest",
     "knn_regression": "k-NN regression",
     "ridge_regression": "Ridge regression",
+    # These are not the paper's.
+    "forest": "Forest (ours)",
+    "forest_residual": "Forest regression (ours)",
 }
 DATASET_LABELS = {"mnist": "MNIST", "mnist_shuffled": "shuffled MNIST"}
 VARIANT_LABELS = {"standard": "Standard", "optimized": "Optimized", "icp": "ICP"}

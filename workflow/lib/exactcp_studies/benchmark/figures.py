@@ -12,7 +12,7 @@ _AXES = {"examples": "Training examples", "features": "Features", "classes": "Cl
 
 def ratio_figure(ratios: pd.DataFrame) -> Figure:
     """A bar for each ratio that has a limit and fits a linear axis."""
-    shown = ratios[ratios["must"] > 0.01]
+    shown = ratios[ratios["must"].between(0.01, 3)]
     figure = Figure(figsize=(PAGE_WIDTH, 0.9 + 0.3 * len(shown)))
     axes, places = figure.subplots(), range(len(shown))
     axes.barh(places, shown["ratio"], height=0.55, color=COLOURS[5], label="Measured")

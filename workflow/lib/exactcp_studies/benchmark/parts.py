@@ -7,13 +7,22 @@ from typing import Any
 
 from exactcp_studies.benchmark.clock import seconds
 from exactcp_studies.benchmark.footprint import first_calls, footprint
-from exactcp_studies.benchmark.speed import Times, batch_costs, forest_costs, neighbour_baselines, real_data_costs
+from exactcp_studies.benchmark.speed import (
+    Times,
+    batch_costs,
+    bootstrap_costs,
+    neighbour_baselines,
+    real_data_costs,
+    real_forest_costs,
+)
 from exactcp_studies.benchmark.workloads import DISTORTIONS, MEASURES, Workload, predict
 from exactcp_studies.datasets import Dataset
 
 Rows = Iterator[dict[str, Any]]
 
-_FOREST = "random_forest"
+_BOOTSTRAP = "random_forest"
+# The most test rows of each: a row of a forest costs far more than one of the other measures.
+_FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 100}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
@@ -31,7 +40,7 @@ class Parts:
 
         enough = self.settings["enough_seconds"]
         for name in self.settings["measures"]:
-            costs = forest_costs if name == _FOREST else batch_costs
+            costs = bootstrap_costs if name == _BOOTSTRAP else batch_costs
             yield from self._rows("synthetic", self._load(name), costs(self._load(name), self.threads, enough))
         knn = self._load("knn")
         yield from self._rows("synthetic", knn, neighbour_baselines(knn, enough))
@@ -42,6 +51,9 @@ class Parts:
             data = Dataset.load(self.mnist_file)
             mnist = replace(knn, examples=len(data.X_train), test_rows=len(data.X_test))
             yield from self._rows("mnist", mnist, real_data_costs(mnist, data, enough))
+            if "forest" in self.settings["measures"]:
+                forest = replace(mnist, measure="forest")
+                yield from self._rows("mnist", forest, real_forest_costs(forest, data, enough))
 
     def growth(self) -> Rows:
         sweeps = self.settings["growth"]
@@ -57,7 +69,7 @@ class Parts:
             if name in _AT_LARGEST_SIZE:
                 largest = self._load(name, examples=self.settings["largest_examples"], threads=self.threads)
                 yield {"data": "largest", **footprint(largest)}
-            if name == "knn" and self.mnist_file:
+            if name in ("knn", "forest") and self.mnist_file:
                 yield {"data": "mnist", **footprint(self._load(name, threads=self.threads), self.mnist_file)}
 
     def distortions(self) -> Rows:
@@ -71,8 +83,10 @@ class Parts:
     def _load(self, measure: str, **changes: Any) -> Workload:
         shape = {key: self.settings[key] for key in ("examples", "features", "test_rows")}
         load = Workload(measure, **shape, seed=self.seed)
-        if measure == _FOREST:
-            load = replace(load, examples=self.settings["forest_examples"], test_rows=1)
+        if measure in _FORESTS:
+            load = replace(
+                load, examples=self.settings["forest_examples"], test_rows=min(load.test_rows, _FORESTS[measure])
+            )
         return replace(load, **changes)
 
     def _rows(self, data: str, load: Workload, times: Times) -> Rows:

@@ -20,11 +20,13 @@ class Ratio(NamedTuple):
     baseline: list[str]
     must: float = nan
     aim: float = nan
+    baseline_measure: str | None = None  # where the baseline is another of our measures
 
 
 _PLAIN = "plain k-NN's prediction", ["plain_predict"]
 _WHOLE = "fit and predict", ["fit", "predict"]
 _PRODUCTS = "a float32 product for every pair (est.)"
+_BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"]
 RATIOS = [
     Ratio("mnist", "knn", *_WHOLE, *_PLAIN, 1.2, 0.5),
     Ratio("synthetic", "knn", "predict", ["predict"], *_PLAIN, 1.0, 0.4),
@@ -33,6 +35,11 @@ RATIOS = [
     Ratio("synthetic", "lssvm", "predict", ["predict"], *_PLAIN, 1.5, 0.2),
     Ratio("synthetic", "knn_regression", "predict", ["predict"], *_PLAIN, 2.0, 1.0),
     Ratio("synthetic", "random_forest", "a row", ["predict"], "classes × B′ tree fits (est.)", ["tree_fits"], 1.0),
+    Ratio(
+        "synthetic", "forest", "a row of a batch", ["row_in_batch"], *_BOOTSTRAP_ROW, 1 / 500, 1 / 5000, "random_forest"
+    ),
+    Ratio("synthetic", "forest", "a row alone", ["one_row"], *_BOOTSTRAP_ROW, 1 / 500, 1 / 5000, "random_forest"),
+    Ratio("mnist", "forest", *_WHOLE, "fitting scikit-learn's forest", ["plain_fit"], 30, 5),
     Ratio("small", "knn", "a row of a batch", ["row_in_batch"], "online-cp", ["online_row"], 1e-4),
     Ratio("small", "knn", "a row alone", ["one_row"], "online-cp", ["online_row"], aim=1e-4),
     Ratio("synthetic", "knn", "fit and predict", ["exactcp full"], "MAPIE's split k-NN", ["MAPIE split"]),
@@ -58,10 +65,13 @@ def ratios(speed: pd.DataFrame) -> pd.DataFrame:
 
 def _measured(wanted: list[Ratio], speed: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for each in wanted:
-        times = speed[(speed["data"] == each.data) & (speed["measure"] == each.measure)].set_index("work")
-        if times.empty:
+        times, theirs = (
+            speed[(speed["data"] == each.data) & (speed["measure"] == measure)].set_index("work")
+            for measure in (each.measure, each.baseline_measure or each.measure)
+        )
+        if times.empty or theirs.empty:
             continue
-        ours, baseline = (times.loc[names, "seconds"].sum() for names in (each.ours, each.baseline))
+        ours, baseline = times.loc[each.ours, "seconds"].sum(), theirs.loc[each.baseline, "seconds"].sum()
         data = "MNIST" if each.data == "mnist" else f"n = {times['examples'].iloc[0]:,}"
         yield {
             "work": f"{measure_label(each.measure)}, {data}, {each.work}",

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import cycle
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
@@ -30,7 +31,8 @@ def batch_costs(load: Workload, threads: int, enough: float) -> Times:
     yield "fit", clock(lambda: model.fit(X, y))
     yield "threaded_fit", clock(lambda: threaded.fit(X, y))
     yield "plain_predict", _plain_prediction(data, enough)
-    yield "predict", clock(lambda: predict(model, data.X_test))
+    yield "predict", (batch := clock(lambda: predict(model, data.X_test)))
+    yield "row_in_batch", batch / load.test_rows
     yield "threaded_predict", clock(lambda: predict(threaded, data.X_test))
     yield "one_row", clock(lambda: predict(model, data.X_test[[next(rows)]]))
     inductive = load.estimator("icp").fit(X, y)
@@ -43,8 +45,8 @@ def batch_costs(load: Workload, threads: int, enough: float) -> Times:
     yield "forget", clock(lambda: model.forget([0]))
 
 
-def forest_costs(load: Workload, threads: int, enough: float) -> Times:
-    """Time a row of the forest, and the tree fits that a row needs if each sample is fitted for each class."""
+def bootstrap_costs(load: Workload, threads: int, enough: float) -> Times:
+    """Time a row of the paper's forest, and the tree fits that a row needs if each sample is fitted for each class."""
     data, clock = load.data(), partial(seconds, enough=enough)
     X, y, row = data.X_train, data.y_train, data.X_test[:1]
     model, threaded = load.estimator(), replace(load, threads=threads).estimator()
@@ -75,6 +77,14 @@ def real_data_costs(load: Workload, data: Dataset, enough: float) -> Times:
     yield "predict", seconds(lambda: model.predict_p(data.X_test), enough)
     yield "plain_predict", _plain_prediction(data, enough)
     yield from _products(data, enough)
+
+
+def real_forest_costs(load: Workload, data: Dataset, enough: float) -> Times:
+    """Time our forest from start to end, and the fit alone of scikit-learn's with as many trees."""
+    model, plain = load.estimator(), RandomForestClassifier(MEASURES[load.measure].n_estimators, random_state=load.seed)
+    yield "fit", seconds(lambda: model.fit(data.X_train, data.y_train), enough)
+    yield "predict", seconds(lambda: model.predict_p(data.X_test), enough)
+    yield "plain_fit", seconds(lambda: plain.fit(data.X_train, data.y_train), enough)
 
 
 def _plain_prediction(data: Dataset, enough: float) -> float:

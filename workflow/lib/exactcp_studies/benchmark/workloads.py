@@ -10,7 +10,17 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification, make_regression
 
-from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
+from exactcp.measures import (
+    KDE,
+    KNN,
+    LSSVM,
+    Bootstrap,
+    Forest,
+    ForestResidual,
+    KNNResidual,
+    RidgeResidual,
+    SimplifiedKNN,
+)
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.measures import build_estimator
 
@@ -23,6 +33,8 @@ MEASURES = {
     "knn_regression": KNNResidual(),
     "ridge_regression": RidgeResidual(),
     "random_forest": Bootstrap(),
+    "forest": Forest(n_estimators=100),
+    "forest_residual": ForestResidual(n_estimators=100),
 }
 
 

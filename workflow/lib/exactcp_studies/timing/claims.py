@@ -11,6 +11,8 @@ from exactcp_studies.timing.summary import estimate_errors, fitted_slope, series
 
 # The measures that the paper makes these claims for. Its optimized forest is neither exact nor linear.
 CLAIMED = ("nn", "simplified_knn", "knn", "kde", "lssvm", "knn_regression")
+# Ours are held to exactness too.
+OURS = ("forest", "forest_residual")
 # Below this size the fixed cost of a call hides how the time grows.
 LEAST_SIZE_FOR_SLOPES = 10_000
 # Half-way between linear and quadratic.
@@ -31,7 +33,7 @@ def timing_claims(cells: pd.DataFrame) -> list[Claim]:
     on_the_clock = [linear_cost(summary), close_to_icp(summary), estimates_hold(cells)]
     if cells["repetition"].nunique() < 2:
         on_the_clock = [replace(each, ours=ONE_REPETITION, verdict=verdict(None)) for each in on_the_clock]
-    return [exactness(claimed), *on_the_clock]
+    return [exactness(cells[cells["measure"].isin([*CLAIMED, *OURS])]), *on_the_clock]
 
 
 def exactness(cells: pd.DataFrame) -> Claim:
@@ -52,7 +54,7 @@ def exactness(cells: pd.DataFrame) -> Claim:
         )
     return Claim(
         name="optimized_is_exact",
-        claim="Optimized full CP gives the results of standard full CP, the forest aside.",
+        claim="Optimized full CP gives the results of standard full CP, the paper's forest aside.",
         criterion="Equal p-values (regression: interval ends, to 1e-9) on each point that both finished.",
         ours=ours,
         verdict=verdict(holds),
@@ -84,7 +86,7 @@ def linear_cost(summary: pd.DataFrame) -> Claim:
         holds = bool(((fitted["optimized"] < DIVIDING_SLOPE) & (fitted["standard"] > DIVIDING_SLOPE)).all())
     return Claim(
         name="point_costs_linear_time",
-        claim="A point costs O(n) with optimized CP, and O(n²) or worse with standard CP, the forest aside.",
+        claim="A point costs O(n) with optimized CP, and O(n²) or worse with standard CP, the forests aside.",
         criterion=(
             "For each measure, the slope of log time on log n over the last tenfold of sizes is below "
             f"{DIVIDING_SLOPE} for optimized CP and above it for standard CP, by the quickest repetition of each."
@@ -116,14 +118,14 @@ def close_to_icp(summary: pd.DataFrame) -> Claim:
         ratios = (optimized.fillna(float("inf")) / icp).dropna()
         if len(ratios):
             worst[measure_label(measure)] = (ratios.max(), ratios.idxmax())
-    ours, holds = "No measure but the forest was timed with ICP.", None
+    ours, holds = "No measure but the forests was timed with ICP.", None
     if worst:
         ratios_shown = (f"{name} {ratio:.1f}× (n = {n:,})" for name, (ratio, n) in worst.items())
         ours = f"Largest ratio: {'; '.join(ratios_shown)}.".replace("inf×", "timed out")
         holds = all(ratio <= ORDER_OF_MAGNITUDE for ratio, _ in worst.values())
     return Claim(
         name="optimized_is_close_to_icp",
-        claim="Optimized full CP predicts within an order of magnitude of ICP's time, the forest aside.",
+        claim="Optimized full CP predicts within an order of magnitude of ICP's time, the forests aside.",
         criterion=f"One point at a time, it takes at most {ORDER_OF_MAGNITUDE}× ICP's time at every size, "
         "by the quickest repetition of each.",
         ours=ours,

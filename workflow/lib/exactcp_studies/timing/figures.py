@@ -46,12 +46,12 @@ TIME_TICKS = {
 
 def prediction_figure(summary: pd.DataFrame, measures: Sequence[str], budget_seconds: float) -> Figure:
     """Draw the time to predict a point, with a panel for each measure."""
-    columns = min(len(measures), 2)
+    columns = 3 if len(measures) > 4 else min(len(measures), 2)
     rows = math.ceil(len(measures) / columns)
     width = PAGE_WIDTH if columns > 1 else COLUMN_WIDTH
     figure = Figure(figsize=(width, 2.5 * rows + (0.5 if columns > 1 else 0.9)))
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)
-    for axes, measure in zip(panels.flat, measures, strict=True):
+    for axes, measure in zip(panels.flat, measures, strict=False):
         axes.set(title=measure_label(measure), xscale="log", yscale="log")
         axes.axhline(budget_seconds, **BUDGET)
         if measure not in summary["measure"].to_numpy():
@@ -61,8 +61,11 @@ def prediction_figure(summary: pd.DataFrame, measures: Sequence[str], budget_sec
     for axes in panels.flat:
         _label_axes(axes, "Time to predict a point")
         axes.label_outer()
+    for place in range(len(measures), panels.size):
+        panels.flat[place].set_visible(False)
+        panels.flat[place - columns].tick_params(labelbottom=True)
     legend = _legend(set(summary.loc[summary["measure"].isin(measures), "status"]))
-    figure.legend(handles=legend, loc="outside lower center", ncols=2 * columns, handlelength=2.6)
+    figure.legend(handles=legend, loc="outside lower center", ncols=min(2 * columns, 4), handlelength=2.6)
     return figure
 
 

@@ -12,7 +12,7 @@ class Timing(Study):
     exhibits = (
         Figure("fig1_prediction_time", "Figure 1: time to predict a point", leads=True),
         Figure("fig2_training_time", "Figure 2: time to train"),
-        Figure("fig3_regression_time", "Figure 3: k-NN regression"),
+        Figure("fig3_regression_time", "Figure 3: regression"),
         Figure("fig5_simplified_knn", "Figure 5: simplified k-NN and k-NN"),
         Table("headline_times", "Time for a point, beside the paper's"),
         Table("parallel", "One thread against all cores"),
