@@ -64,10 +64,13 @@ measures:
   # Ours, and not the paper's.
   forest: {type: forest}
   forest_residual: {type: forest_residual}
+  # The same with as many trees as the paper's forest, in place of 100.
+  forest_10: {type: forest, n_estimators: 10}
+  forest_residual_10: {type: forest_residual, n_estimators: 10}
 
 # Standard CP, optimized CP and ICP on synthetic data: Figures 1, 2, 3 and 5 (docs/timing.md).
 timing:
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression, forest_residual]
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest_10, knn_regression, forest_residual_10]
   # Training sizes, evenly spaced in the logarithm.
   sizes: [10, 21, 46, 100, 215, 464, 1000, 2154, 4641, 10000, 21544, 46415, 100000]
   features: 30

@@ -9,7 +9,7 @@ comparison:
   enough_seconds: 0.05
 
 timing:
-  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression, forest_residual]
+  measures: [simplified_knn, knn, kde, lssvm, random_forest, knn_regression, forest_residual_10]
   sizes: [10, 100, 1000]
   test_points: 10
   repetitions: 1

@@ -114,6 +114,7 @@ rule plot_timing:
         runtime=10,
     params:
         budget=TIMING.settings["prediction_budget_seconds"],
+        forests=[TIMING.first_of_type("forest"), TIMING.first_of_type("forest_residual")],
         code=RUN.code("plot_timing"),
     script:
         "../scripts/plot_timing.py"

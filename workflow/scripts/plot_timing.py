@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 use_style()
 summary, output, budget = summarise(read_csv(snakemake.input.cells)), snakemake.output, snakemake.params.budget
-# The paper's panels are always drawn, and ours where they were timed.
-forest, forest_residual = ([name] if name in set(summary["measure"]) else [] for name in ("forest", "forest_residual"))
+forest, forest_residual = snakemake.params.forests
 classifiers = ["knn", "lssvm", "kde", "random_forest", *forest]
 trained = ["lssvm", "knn", "simplified_knn", "kde", "random_forest", *forest, *forest_residual]
 save_figure(prediction_figure(summary, classifiers, budget), output.prediction)

@@ -24,6 +24,8 @@ TIMED_METHOD = {"classification": "predict_p", "regression": "predict_interval"}
 EQUAL_WITHIN = 1e-9
 # A batch that is quicker than this is repeated, since one hiccup would swamp it.
 LEAST_BATCH_SECONDS = 0.02
+# A batch has no more points than would take this many times `enough` one at a time.
+LONGEST_BATCH = 3
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def time_cell(measure: Any, variant: str, problem: Problem, budgets: Budgets, se
     )
     # The standard algorithm shares nothing among points, so a batch would only time them again.
     if variant != "standard":
-        _time_batch(cell, predict, problem.X_test, deadline - perf_counter())
+        _time_batch(cell, predict, problem.X_test, deadline - perf_counter(), budgets.enough)
     return cell
 
 
@@ -147,12 +149,14 @@ def _train(cell: Cell, measure: Any, variant: str, problem: Problem, budget: flo
     return None if math.isnan(cell.calibration_seconds) else estimator
 
 
-def _time_batch(cell: Cell, predict: Callable[[NDArray[Any]], object], X_test: NDArray[Any], budget: float) -> None:
+def _time_batch(
+    cell: Cell, predict: Callable[[NDArray[Any]], object], X_test: NDArray[Any], budget: float, enough: float
+) -> None:
     if not cell.point.rows:
         return
     # Refits are not shared among points, so more of them would take long and show nothing new.
     wanted = cell.point.rows if cell.point.refits_per_row else len(X_test)
-    points = min(wanted, int(budget / (MARGIN * cell.point.seconds)))
+    points = min(wanted, int(min(budget / MARGIN, LONGEST_BATCH * enough) / cell.point.seconds))
     if points < 2:
         return
     calls: list[float] = []

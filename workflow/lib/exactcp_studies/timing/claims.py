@@ -12,7 +12,7 @@ from exactcp_studies.timing.summary import estimate_errors, fitted_slope, series
 # The measures that the paper makes these claims for. Its optimized forest is neither exact nor linear.
 CLAIMED = ("nn", "simplified_knn", "knn", "kde", "lssvm", "knn_regression")
 # Ours are held to exactness too.
-OURS = ("forest", "forest_residual")
+OURS = ("forest", "forest_residual", "forest_10", "forest_residual_10")
 # Below this size the fixed cost of a call hides how the time grows.
 LEAST_SIZE_FOR_SLOPES = 10_000
 # Half-way between linear and quadratic.

@@ -42,6 +42,10 @@ class Timing(Study):
         scales = {"small": self.parallel["measures"], "large": self.parallel["large_measures"]}
         return [f"{self.folder}/parallel/{scale}/{name}.csv" for scale, names in scales.items() for name in names]
 
+    def first_of_type(self, kind: str) -> list[str]:
+        """The first timed measure of a type, if there is one. The figures add our forests to the paper's panels."""
+        return [name for name in self.settings["measures"] if self.run.config["measures"][name]["type"] == kind][:1]
+
     def scale(self, wildcards: Any) -> dict[str, Any]:
         """What a job of the parallel table runs."""
         if wildcards.scale == "small":
