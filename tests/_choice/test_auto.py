@@ -107,6 +107,13 @@ def test_the_identity_where_the_choice_changes_with_the_test_row(measure):
 
 
 @each("measure", BOTH)
+def test_the_identity_where_columns_share_a_scale(measure):
+    rng = np.random.default_rng(8)
+    X = 1.4 * rng.normal(size=(16, 40)) * np.append(np.ones(36), [0.25, 0.3, 3, 4])
+    assert_identity(full(measure, random_state=0), X, outcomes(rng, X[:, 0], measure.task))
+
+
+@each("measure", BOTH)
 def test_a_bag_so_large_that_categories_share_columns(measure):
     rng = np.random.default_rng(4)
     X = raw_table(rng, 3100)[["count", "gappy", "colour"]].assign(shop=rng.integers(0, 60, 3100).astype(str))

@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
 
 from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, each, examples, full
 from exactcp import (
@@ -137,6 +138,7 @@ def test_bad_levels(estimator, level):
         (full(Bootstrap(n_estimators=0)), "n_estimators must"),
         (full(Bootstrap("tree")), "estimator must"),
         (FullConformalClassifier(KNNResidual()), "measure must be a classification"),
+        (FullConformalRegressor(Ridge()), "Wrap a model of your own in exactcp.measures.ModelResidual"),
         (FullConformalRegressor("knn"), "measure must be a regression"),
         (FullConformalClassifier(algorithm="fast"), "algorithm must"),
         (FullConformalClassifier(mondrian="no"), "mondrian must"),
@@ -219,3 +221,5 @@ def test_frames_of_arrow_and_polars(estimator, convert):
     np.testing.assert_array_equal(model.predict(convert(X_test)), expected.predict(X_test))
     with pytest.raises(ValueError, match="same order"):
         model.predict(convert(X_test[list("bac")]))
+    with pytest.raises(TypeError, match="collect"):
+        model.predict(pl.from_pandas(X_test).lazy())

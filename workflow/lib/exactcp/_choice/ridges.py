@@ -128,7 +128,7 @@ class Ridges:
 
     def __init__(self, bag: Bag, Y: Floats) -> None:
         self.bag, self.Y, self.families = bag, Y, families_for(len(bag.y) + 1, bag.X.shape[1])
-        self.encoding = TableEncoding(folded(bag.X, bag), bag.categorical, "padded")
+        self.encoding = TableEncoding(folded(bag.X, bag), bag.categorical, "padded", share_scales=True)
         self.fits: RecentFits[_Fit] = RecentFits()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.penalties) for each in self.families)), 8)
 
@@ -175,7 +175,7 @@ class RefittedRidges(Ridges):
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
         for x in X:
             rows = folded(np.vstack([self.bag.X, x]), self.bag)
-            points = TableEncoding(rows, self.bag.categorical, "placed").as_fitted(rows)
+            points = TableEncoding(rows, self.bag.categorical, "placed", share_scales=True).as_fitted(rows)
             parts = [self._joining(_residual_maker(gram, rho)) for gram, rho in self._systems(points - points[0])]
             yield Joining(*map(np.array, zip(*parts, strict=True)))
 

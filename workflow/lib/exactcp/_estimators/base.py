@@ -108,7 +108,11 @@ class ConformalEstimator(BaseEstimator):
         measure = self._default_measure() if self.measure is None else self.measure
         task = self._default_measure.task
         if not isinstance(measure, Measure) or measure.task != task:
-            raise ValueError(f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}.")
+            wrapper = "Model" if task == "classification" else "ModelResidual"
+            advice = f" Wrap a model of your own in exactcp.measures.{wrapper}." * hasattr(measure, "fit")
+            raise ValueError(
+                f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}.{advice}"
+            )
         measure = clone(measure)
         measure._check()
         count_threads(self.n_jobs)

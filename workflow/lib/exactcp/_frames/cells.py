@@ -88,7 +88,9 @@ def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> Floats:
             elif column.notna().any():
                 faults.append(f"{name!r} held {kind}s in fit, but now has {column.dropna().tolist()[:3]}")
     if faults:
-        raise ValueError(f"Columns of X have changed their kind: {'; '.join(faults)}.")
+        raise ValueError(
+            f"Columns of X have changed their kind: {'; '.join(faults)}. If one was empty in fit, set its type there."
+        )
     if (beyond := (np.abs(cells) > LARGEST).any(axis=0)).any():
         raise ValueError(f"Input X contains infinity or values beyond ±{LARGEST:g}, in {list(table.columns[beyond])}.")
     cells += 0.0

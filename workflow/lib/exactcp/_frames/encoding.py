@@ -37,9 +37,22 @@ class Variant(NamedTuple):
     spares: tuple[int, ...]  # for each spare column, how many of the training rows' indicator columns come before it
 
 
+def _shared(exponents: Ints) -> Ints:
+    """Give the median scale to the columns within a factor of 2 of it, if they are many and nearly all.
+
+    Embeddings and spectra are like that. Rounding each scale by itself would distort them, and need many more fits.
+    """
+    if exponents.shape[1] < 32:
+        return exponents
+    median = np.sort(exponents, axis=1)[:, [exponents.shape[1] // 2]]
+    alike = np.abs(exponents - median) <= 1
+    return np.where(alike & (alike.mean(axis=1, keepdims=True) >= 0.9), median, exponents)
+
+
 class TableEncoding:
-    def __init__(self, X: Floats, categorical: Bools | None, spares: Spares) -> None:
-        self.X, self.spares = X, spares
+    def __init__(self, X: Floats, categorical: Bools | None, spares: Spares, share_scales: bool = False) -> None:
+        """With `share_scales`, many columns of like size are taken to be in one unit, and get one scale."""
+        self.X, self.spares, self.share_scales = X, spares, share_scales
         self.categorical = np.zeros(X.shape[1], dtype=bool) if categorical is None else categorical
         numbers = X[:, ~self.categorical]
         self.count = (~np.isnan(numbers)).sum(axis=0)
@@ -86,6 +99,7 @@ class TableEncoding:
         # A constant column has no deviation, so its size sets its scale.
         size = np.where(deviation > 0, deviation, np.where(median != 0, np.abs(median), 1))
         exponents = np.floor(np.log2(size) + _MIDWAY).astype(int)
+        exponents = _shared(exponents) if self.share_scales else exponents
         return exponents, np.ldexp(np.round(np.ldexp(median, 2 - exponents)), exponents - 2) + 0.0
 
     def _indicators(self, X: Floats) -> tuple[Ints, Ints, Bools]:

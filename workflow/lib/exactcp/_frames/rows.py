@@ -20,6 +20,8 @@ def _wrapped(X: Any) -> Any:
 
 def as_pandas(X: Any) -> Any:
     """Return a frame or a series of polars or Arrow as one of pandas, and anything else as it is."""
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("A lazy frame has no rows yet. Call its collect() first.")
     return _wrapped(X).to_pandas() if _is_frame(X) and not isinstance(X, pd.DataFrame | pd.Series) else X
 
 
@@ -40,7 +42,7 @@ def own_rows(X: Any) -> Any:
         return X.tocsr(copy=True)
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.reset_index(drop=True).copy()
-    if nw.dependencies.is_into_series(X):
+    if nw.dependencies.is_into_series(X) or nw.dependencies.is_polars_lazyframe(X):
         return as_pandas(X)
     if _is_frame(X):
         return X
@@ -70,6 +72,8 @@ def join_rows(first: Any, second: Any) -> Any:
     if isinstance(first, pd.Series):
         return pd.concat([first, pd.Series(second, name=first.name)], ignore_index=True)
     if _is_frame(first):
+        if type(second) is type(first) and _wrapped(second).schema == _wrapped(first).schema:
+            return nw.concat([_wrapped(first), _wrapped(second)]).to_native()
         joined = join_rows(as_pandas(first), second)
         return nw.from_arrow(joined, backend=nw.get_native_namespace(first)).to_native()
     return np.concatenate([first, second.toarray() if sparse.issparse(second) else np.asarray(second)])
