@@ -18,7 +18,7 @@ downloads:
     - https://ossci-datasets.s3.amazonaws.com/mnist/
 
 # Data sets for the comparison. Each has one source: `builtin`, or a table of your own (docs/your-data.md):
-#   orchids: {file: orchids.csv, target: species, ignore: [id], scaling: standard}
+#   orchids: {file: orchids.csv, target: species, ignore: [id], measures: [auto, forest, knn]}
 datasets:
   digits: {builtin: digits}
   # The paper's split: the official 60,000 and 10,000 rows, raw pixels. Our forest predicts a sample of them.
@@ -64,7 +64,9 @@ measures:
   # Ours, and not the paper's.
   forest: {type: forest}
   forest_residual: {type: forest_residual}
-  # The same with as many trees as the paper's forest, in place of 100.
+  auto: {type: auto}
+  auto_residual: {type: auto_residual}
+  # Our forests with as many trees as the paper's forest, in place of 100.
   forest_10: {type: forest, n_estimators: 10}
   forest_residual_10: {type: forest_residual, n_estimators: 10}
 

@@ -12,6 +12,8 @@ MEASURE_LABELS = {
     # These are not the paper's.
     "forest": "Forest (ours)",
     "forest_residual": "Forest regression (ours)",
+    "auto": "Auto (ours)",
+    "auto_residual": "Auto regression (ours)",
     "forest_10": "Forest, 10 trees (ours)",
     "forest_residual_10": "Forest regression, 10 trees (ours)",
 }
