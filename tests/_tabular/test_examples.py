@@ -28,6 +28,7 @@ SAME = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
     "title": "Leaves; by kind, 2024\n\n" + CLEAN,
     "title that is the target's name": "kind,,\n" + CLEAN,
+    "title of two lines": '"Leaves\nby kind"\n' + CLEAN,
     "export details": "sep=;\nExported;2024\n" + EUROPEAN,
     "group names": "size,,class\n" + CLEAN,
     "header case": CLEAN.replace("leaf_width,mass,kind", "Leaf Width ,MASS,Kind"),

@@ -54,7 +54,7 @@ def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Se
 
     start = len("".join(lines[:skipped]).encode())
     row_numbers, columns = _read_regular(source, content, start, separator, len(names), skipped) or read_body(
-        source, _rows(source, content, separator), len(names), skipped, is_text=True
+        source, _checked_rows(source, content, separator, skipped), len(names), skipped, is_text=True
     )
     return Table(source, names, row_numbers, lambda chosen: {i: columns[i] for i in chosen}, separator)
 
@@ -107,20 +107,27 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterat
 
 
 def _rows(source: str, content: bytes, separator: str) -> Iterator[list[str]]:
-    number = 0
+    rows_read = 0
     try:
-        for number, row in enumerate(_split(_lines(content), separator, strict=True), start=1):
-            joined = "".join(row)
-            if ("\n" in joined or "\r" in joined) and any(_swallows_rows(row, i, separator) for i in range(len(row))):
-                raise TableError(
-                    f"{source}, row {number}: a quotation mark opens a cell that runs on over the rows below. "
-                    'Remove the mark, or write the cell as """like this".'
-                )
+        for row in _split(_lines(content), separator, strict=True):
+            rows_read += 1
             yield row
     except csv.Error as error:
         raise TableError(
-            f"{source}, row {number + 1} is not valid CSV ({error}). Look for a stray quotation mark."
+            f"{source}, row {rows_read + 1} is not valid CSV ({error}). Look for a stray quotation mark."
         ) from None
+
+
+def _checked_rows(source: str, content: bytes, separator: str, skipped: int) -> Iterator[list[str]]:
+    """Yield all rows, and refuse one after the first `skipped` that two stray quotation marks have made of several."""
+    for number, row in enumerate(_rows(source, content, separator), start=1):
+        joined = "".join(row) if number > skipped else ""
+        if ("\n" in joined or "\r" in joined) and any(_swallows_rows(row, i, separator) for i in range(len(row))):
+            raise TableError(
+                f"{source}, row {number}: a quotation mark opens a cell that runs on over the rows below. "
+                'Remove the mark, or double it and put quotation marks around the cell: "5"" pipe".'
+            )
+        yield row
 
 
 def _swallows_rows(row: list[str], column: int, separator: str) -> bool:
