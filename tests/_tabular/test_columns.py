@@ -71,8 +71,9 @@ def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_
     assert read_examples(doubtful, "y", dates="mdy").frame["x"][0] == pd.Timestamp("2024-01-02")
     day_first = read_examples(table_of(DAYS.strftime("%d/%m/%Y").fillna("")), "y")
     assert read_matching(doubtful, day_first).frame["x"][0] == pd.Timestamp("2024-02-01")
-    with pytest.raises(TableError, match="more than one date"):
-        read_matching(doubtful, read_examples(table_of(DAYS.strftime("%Y-%m-%d").fillna("")), "y"))
+    for other_layout in "%Y-%m-%d", "%d.%m.%Y":
+        with pytest.raises(TableError, match="more than one date"):
+            read_matching(doubtful, read_examples(table_of(DAYS.strftime(other_layout).fillna("")), "y"))
 
 
 @pytest.mark.parametrize(
@@ -88,6 +89,7 @@ def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_
         (["2024-01-31"] * 9 + [45322], "row 11, .* is not a date"),
         (["13/01/2024", "01/13/2024"] * 2, "is not a date like the others"),
         (["24-12-27", "24-01-03", "24-05-15", "24-06-01"], "dmy or ymd"),
+        (["2024-03-02", "27/12/2024", "2024-05-01", "13/01/2024"], "row 3, .* may have been swapped"),
         (["13/01/55", "14/01/85"] * 2, "either century"),
     ],
 )

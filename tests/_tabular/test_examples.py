@@ -228,8 +228,9 @@ def test_the_row_labels_of_r_have_no_name_above_them(saved):
 
 def test_a_file_with_no_header_is_called_so_and_takes_names(saved):
     path, names = saved("22, south, low\n65, east, high\n61, south, high\n41, ?, low\n"), ["age", "region", "y"]
-    with pytest.raises(TableError, match=r"no header.*`names` option"):
-        read_examples(path, "y")
+    for target in "y", "low":
+        with pytest.raises(TableError, match=r"no header.*`names` option"):
+            read_examples(path, target)
     with pytest.raises(TableError, match=r"has 3 column.* names 2"):
         read_examples(path, "y", names=names[1:])
     train = read_examples(path, "y", names=names)

@@ -58,12 +58,14 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
         raise refuse(wrong, "is not a date like the others", MEND)
     readings = {key: dates for key, dates in readings.items() if not np.isnat(dates).any()}
     in_question = order or len(readings) < len(ORDERS) or (readings["dmy"] != readings["mdy"]).any()
-    if likely in readings:
+    # No locale writes 12.27.2024, so such dates need no order from another table, and lend none to it.
+    dotted = "dmy" in readings and pc.all(pc.match_substring_regex(values, r"^\d\d?\.")).as_py()
+    if dotted:
+        best = "dmy"
+    elif likely in readings:
         best = likely
     else:
-        # No locale writes 12.27.2024. And 27/12/24 is hardly 2027 if that spreads the dates over more years.
-        if "dmy" in readings and pc.all(pc.match_substring_regex(values, r"^\d\d?\.")).as_py():
-            readings.pop("mdy", None)
+        # 27/12/24 is hardly 2027 if that spreads the dates over more years.
         if best != "ymd" and "ymd" in readings and np.ptp(readings["ymd"]) > np.ptp(readings[best]):
             del readings["ymd"]
         if (differing := np.any([dates != readings[best] for dates in readings.values()], axis=0)).any():
@@ -72,7 +74,11 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
     dates = readings[best]
     if (wrong := (dates >= _DOUBTFUL_YEAR) & ~np.asarray(pc.match_substring_regex(values, r"^[^:]*\d{4}"))).any():
         raise refuse(wrong, "may be of either century", "Save the years with four digits.")
-    return np.append(dates, np.datetime64("NaT"))[codes], best if in_question else None
+    # A spreadsheet set to the other order converts the cells that it can, wrongly, and leaves the rest as text.
+    converted = np.asarray(pc.match_substring_regex(values, r"^\d{4}-"))
+    if in_question and 0 < converted.sum() < len(values) and pd.DatetimeIndex(dates[converted]).day.max() <= 12:
+        raise refuse(~converted, "is text among dates whose day and month may have been swapped", "Import them again.")
+    return np.append(dates, np.datetime64("NaT"))[codes], best if in_question and not dotted else None
 
 
 def _readings(values: pa.Array) -> dict[str, Dates]:

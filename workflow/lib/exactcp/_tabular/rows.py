@@ -39,8 +39,8 @@ def column_names(
 
     # Numbers can be names, such as wavelengths, but then a wanted name stands among them.
     early = [number for number, row in enumerate(head[: position + (not matches)], 1) if _is_data(row, len(names))]
-    if early or (wanted and not matches and _is_like_the_rest(names, head[position + 1 :])):
-        sought = f" that has {listed(wanted)}" if wanted else ""
+    if early or (wanted and _is_like_the_rest(names, head[position + 1 :], matches > 0)):
+        sought = f" that has {listed(wanted)}" if wanted and (early or not matches) else ""
         raise TableError(
             f"{source}, row {early[0] if early else position + 1}: data come before any row of column names{sought}. "
             "If the file has no header, give its columns' names with the `names` option."
@@ -90,10 +90,11 @@ def _is_data(row: Sequence[str], width: int) -> bool:
     return numbers >= max(2, width - 1)
 
 
-def _is_like_the_rest(names: list[str], rows: list[list[str]]) -> bool:
-    """Tell whether most of the supposed names are numbers, or stand again further down their columns."""
-    again = {column for row in rows for column, cell in enumerate(row[: len(names)]) if cell.strip() == names[column]}
-    alike = sum(
-        bool(name) and (column in again or bool(NUMBER_LIKE.fullmatch(name))) for column, name in enumerate(names)
-    )
-    return 2 * alike >= len(names)
+def _is_like_the_rest(names: list[str], rows: list[list[str]], has_wanted: bool) -> bool:
+    """Tell whether the supposed names are data: they are numbers, or stand again further down their columns."""
+    numbers = {column for column, name in enumerate(names) if NUMBER_LIKE.fullmatch(name)}
+    again = {i for row in rows for i, cell in enumerate(row[: len(names)]) if names[i] and cell.strip() == names[i]}
+    if has_wanted:
+        # The user may have given a label for the target's name. But a column spam can also hold the label spam.
+        return len(numbers | again) == len(names) and len(again - numbers) > 1
+    return 2 * len(numbers | again) >= len(names)

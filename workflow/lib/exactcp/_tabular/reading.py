@@ -1,0 +1,245 @@
+"""From a file to features and a target."""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from exactcp._tabular.columns import ColumnReader, warn_of_categories
+from exactcp._tabular.errors import Faults, TableError, listed, quoted
+from exactcp._tabular.examples import Examples
+from exactcp._tabular.files import FileOptions, read_table
+from exactcp._tabular.header import name_key
+from exactcp._tabular.kinds import Column, looks_like_id
+from exactcp._tabular.labels import read_labels
+from exactcp._tabular.table import BLANKS, GAPS, Table
+from exactcp._tabular.task import TASKS, infer_task
+
+# What pandas and R write above their row labels, and what pandas calls that column when it reads it back.
+_ROW_LABEL_NAMES = ("", "Unnamed: 0")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average", re.IGNORECASE)
+
+
+def read_examples(
+    path: str | PathLike[str],
+    target: str | None,
+    *,
+    task: str | None = None,
+    ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    use: Sequence[str] = (),
+    category: Sequence[str] = (),
+    group: str | None = None,
+    drop_unlabelled: bool = False,
+    **file_options: Any,
+) -> Examples:
+    """Read a training table. Every column is a feature but for `target`, `ignore` and `keep`, ids and free text.
+
+    The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
+    table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
+    Ids that are numbers stay in a plain table until `without_ids` is called. Without `task`, the target suggests one.
+    """
+    if task not in (None, *TASKS):
+        raise TableError(f"The `task` option must be classification or regression; got {task!r}.")
+    options, targets, grouping = FileOptions(**file_options), _some(target), _some(group)
+    table = read_table(Path(path), [*targets, *ignore], options)
+    target_columns, group_columns = table.require(targets), table.require(grouping)
+    if set(target_columns) & set(group_columns):
+        raise TableError("The target cannot be the group. The `mondrian` option holds the level within each class.")
+    categories = set(table.require(category))
+    used = categories.union(table.require(use))
+    left_out = {*target_columns, *table.require(ignore), *(set(map(table.find, keep)) - used)}
+    candidates = [position for position in range(len(table.names)) if position not in left_out]
+    index = [position for position in candidates if position in table.index and position not in used]
+    candidates = [position for position in candidates if position not in index]
+    table.require([table.names[i] for i in candidates if table.names[i]])  # Refuses a name that stands twice.
+    table = table.having({*candidates, *target_columns, *group_columns})
+    if drop_unlabelled and targets:
+        table = _labelled(table, target_columns[0])
+
+    faults = Faults(table.source)
+    reader = ColumnReader(table, options, faults)
+    columns = {position: Column(table.names[position], "category", 0, "the index", plain=True) for position in index}
+    for position in candidates:
+        with faults.noted():
+            if _is_named(table, position):
+                column = (
+                    Column(table.names[position], "category") if position in categories else reader.describe(position)
+                )
+                columns[position] = replace(column, left_out=None, asked_for=True) if position in used else column
+    if targets and not task:
+        with faults.noted():
+            task = infer_task(table, target_columns[0])
+    y = _read(reader, table, columns, target_columns, task, faults)
+
+    for position, values in reader.values.items():
+        if position in columns:
+            column = columns[position] = reader.columns[position]
+            if column.gaps == len(values):
+                columns[position] = replace(column, left_out="empty")
+            elif column.kind == "number" and not column.asked_for:
+                columns[position] = replace(column, like_id=looks_like_id(column.name, values))
+            elif column.kind == "category":
+                warn_of_categories(table.source, column.name, values, None)
+    examples = Examples(
+        table.source,
+        [columns[position] for position in sorted(columns)],
+        {table.names[position]: values for position, values in reader.values.items()},
+        y,
+        table.row_numbers,
+        target,
+        task,
+        table.separator,
+        reader.decimal,
+        group,
+        _groups(reader, table, group_columns),
+    )
+    _check_last_row(table, examples)
+    return examples if examples.plain and examples.features else examples.without_ids()
+
+
+def read_matching(
+    path: str | PathLike[str],
+    train: Examples,
+    *,
+    with_target: bool = False,
+    keep: Sequence[str] = (),
+    drop_unlabelled: bool = False,
+    **file_options: Any,
+) -> Examples:
+    """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
+
+    The columns in `keep` are returned as text.
+    """
+    options, targets = FileOptions(**file_options), _some(train.target if with_target else None)
+    unlabelled = [name for name in options.names if name_key(name) != name_key(train.target or "")]
+    table = read_table(Path(path), [*train.features, *targets], options, unlabelled)
+    positions = table.require(train.features, " A column of the training table that is no feature can be ignored.")
+    if len(set(positions)) < len(positions):
+        alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
+        raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
+    target_columns, group_columns, kept = map(table.require, (targets, _some(train.group), keep))
+    table = table.having({*positions, *target_columns, *group_columns, *kept})
+    if drop_unlabelled and targets:
+        table = _labelled(table, target_columns[0])
+
+    # A few new rows may not show their decimal mark. Text saved like the training table's has its mark.
+    likely = train.decimal if table.separator and table.separator == train.separator else None
+    faults = Faults(table.source)
+    reader = ColumnReader(table, options, faults, likely)
+    columns = dict(zip(positions, (column for column in train.columns if not column.left_out), strict=True))
+    for position, column in columns.items():
+        # One file may have 1 and 0 where the other has true and false.
+        if column.plain and np.isin(train.values[column.name][:1000], (0, 1)).all():
+            kind = reader.describe(position).kind
+            columns[position] = replace(column, kind=kind) if kind in ("number", "yes/no") else column
+    y = _read(reader, table, columns, target_columns, train.task, faults, train)
+    values = {column.name: reader.values[position] for position, column in columns.items()}
+    for name in (column.name for column in columns.values() if column.kind == "category"):
+        warn_of_categories(table.source, name, values[name], train.values[name])
+    return replace(
+        train,
+        source=table.source,
+        columns=[reader.columns[position] for position in positions],
+        values=values,
+        y=y,
+        row_numbers=table.row_numbers,
+        separator=table.separator,
+        decimal=reader.decimal,
+        groups=_groups(reader, table, group_columns),
+        kept={name: table.text(position) for name, position in zip(keep, kept, strict=True)},
+    )
+
+
+def _some(name: str | None) -> list[str]:
+    return [] if name is None else [name]
+
+
+def _is_named(table: Table, column: int) -> bool:
+    """Pass over unnamed columns that are empty or hold row labels, and refuse any other."""
+    if table.names[column] not in _ROW_LABEL_NAMES:
+        return True
+    cells = table.text(column)
+    first_filled = pc.index(pc.not_equal(cells, ""), True).as_py()
+    if first_filled < 0:
+        return False
+    has_decimals = pc.any(pc.match_substring_regex(cells, r"^[-+]?\d*[.,]\d+$")).as_py()
+    if column == 0 and not has_decimals and len(cells.unique()) == len(cells):
+        warnings.warn(f"{table.source}: the unnamed first column is taken as row labels.", stacklevel=2)
+        return False
+    raise TableError(f"{table.place(first_filled, column)}: the column has no name. Name it or remove it.")
+
+
+def _labelled(table: Table, target: int) -> Table:
+    """Return the rows that have a target."""
+    words = table.filled(target).drop_null()[:1000]
+    is_text = not pc.any(pc.match_substring_regex(words, r"^[-+]?[\d.,]+$")).as_py()
+    labelled = np.asarray(table.filled(target, BLANKS if is_text else GAPS).is_valid())
+    if not labelled.any():
+        raise TableError(f"{table.source}, column {quoted(table.names[target])} is empty.")
+    if not labelled.all():
+        warnings.warn(f"{table.source}: {np.sum(~labelled):,} row(s) with no target are left out.", stacklevel=2)
+    return table.where(labelled)
+
+
+def _read(
+    reader: ColumnReader,
+    table: Table,
+    columns: Mapping[int, Column],
+    targets: list[int],
+    task: str | None,
+    faults: Faults,
+    train: Examples | None = None,
+) -> NDArray | None:
+    """Read the features into `reader`, and return the target. Raise one error for all the columns at fault."""
+    wanted = {position: column for position, column in columns.items() if not column.left_out}
+    if targets and task == "regression":
+        reader.target = targets[0]
+        wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
+    reader.read(wanted)
+    y = None
+    with faults.noted():
+        if targets and task == "classification":
+            y = read_labels(
+                table, targets[0], None if train is None or train.y is None else np.unique(train.y).tolist()
+            )
+        elif targets and (y := reader.values.get(targets[0])) is not None and (gaps := np.isnan(y)).any():
+            advice = "Fill it in, remove the row or set the `drop_unlabelled` option."
+            raise table.stray(targets[0], gaps, "is not a number", advice)
+    faults.check()
+    return y
+
+
+def _groups(reader: ColumnReader, table: Table, columns: list[int]) -> NDArray | None:
+    """Return each row's group as text. A feature counts by its value, so that 1.0 in one file is 1 in another."""
+    if not columns:
+        return None
+    values = reader.values.get(columns[0])
+    codes, distinct = pd.factorize(np.asarray(table.filled(columns[0], BLANKS)) if values is None else values)
+    names = [f"{value:.17g}" if isinstance(value, float) else str(value) for value in distinct]
+    return np.array([*names, ""], object)[codes]
+
+
+def _check_last_row(table: Table, examples: Examples) -> None:
+    """Refuse a last row of totals, which gaps and text would let pass as an example. A plain table gets a warning."""
+    y, last = examples.y, len(table.row_numbers) - 1
+    adds_up = examples.task == "regression" and y is not None and last > 3 and y[:-1].min() >= 0 < y[-1]
+    adds_up = adds_up and y is not None and y[:-1].max() < y[-1] and np.isclose(y[:-1].sum(), y[-1], rtol=1e-6)
+    texts = [cells for cells in table.columns.values() if cells.type == pa.string()]
+    named = any(
+        _TOTAL.fullmatch(cells[last].as_py() or "") and pc.index(cells, cells[last]).as_py() == last for cells in texts
+    )
+    message = f"{table.source}, row {table.row_numbers[last]} looks like a row of totals. Remove it."
+    if (adds_up or named) and not examples.plain:
+        raise TableError(message)
+    if adds_up:
+        warnings.warn(message, stacklevel=2)
