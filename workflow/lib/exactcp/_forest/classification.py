@@ -12,10 +12,11 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
 from exactcp._conformal.refits import Refits
 from exactcp._forest.forest import Examples, Forest, Rooms, Rows
+from exactcp._forest.joining import blank_room
 from exactcp._forest.ranks import Standing, blank_ledger, shift_counts
 from exactcp._forest.twins import added, divisors, pooled
 from exactcp._forest.votes import ONE
-from exactcp._jit.threads import blocks, map_threads, stream_threads
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned, stream_threads
 
 # Votes are whole numbers, so equal scores are bit for bit alike.
 TOLERANCE = Tolerance(relative=0.0)
@@ -153,22 +154,22 @@ class JoinedClassification(ClassificationModel):
         return stream_threads(lambda row: under(row, label_blocks[0]), range(len(X)), n_jobs)
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
-        rooms, whole = Rooms(self.forest.table), blank_tally(len(X), self.bag.n_classes)
+        table, trees, whole = self.forest.table, self.forest.trees, blank_tally(len(X), self.bag.n_classes)
 
         def count(some: slice) -> None:
             rows = self.examples.read(X[some], 1)
-            own = self.shares.of_rows(rows, 1)
+            own, scratch = self.shares.of_rows(rows, 1), (blank_room(table), blank_ledger(table, len(trees.rows)))
             tally = self.ranking.tally(-own)
-            forest = self.forest.table, rooms.room, self.forest.trees, self.standing
-            ledger = blank_ledger(self.forest.table, self.standing)
-            shift_counts(*forest, ledger, *rows, own, bool(self.bag.mondrian), tally.above, tally.at_least)
+            for row, counts in enumerate(zip(tally.above, tally.at_least, strict=True)):
+                stop_if_abandoned()
+                guest = rows.guest(row), rows.lacks[row], own[row]
+                shift_counts(table, *scratch, trees, self.standing, *guest, bool(self.bag.mondrian), *counts)
             for row in self.examples.twins.shared(rows.keys):
-                self._count_twins(
-                    self.examples.twins.of(rows.keys[row]), own[row], tally.above[row], tally.at_least[row]
-                )
+                twins = self.examples.twins.of(rows.keys[row])
+                self._count_twins(twins, own[row], tally.above[row], tally.at_least[row])
             place(whole, some, tally)
 
-        map_threads(count, blocks(len(X), max(1, 256 // self.bag.n_classes), n_jobs), n_jobs)
+        map_threads(count, blocks(len(X), 64, n_jobs), n_jobs)
         return whole
 
     def _count_twins(self, twins: Ints, own: Floats, above: Ints, at_least: Ints) -> None:

@@ -11,6 +11,10 @@ whose vectors sum to s has the squared error Σ|v|² − |s|²/m. The first term
 has the largest gain |s₁|²/m₁ + |s₂|²/m₂, and the first candidate wins a tie. For classes this is Gini's criterion. The
 sums are integers, so no order of the rows or numbering of the classes can change a gain.
 
+**Bonus.** The gain is that of the whole node plus |μ₁ − μ₂|²·m₁·m₂/m, for the sides' means μ. Where no candidate tells
+much apart, it is mostly noise, and one odd example would pick another cut and so another subtree. So each candidate has
+a small bonus added to |μ₁ − μ₂|², the first the largest. Such a node is then cut evenly, and whatever the labels.
+
 **A guest** is a test row that joins the node. With weight w in channel c, it turns |s|² on its own side into
 |s|² + w·(2·s_c + w). So the node is counted once, without the guest, and each label then costs a few operations.
 """
@@ -51,7 +55,7 @@ class Counts(NamedTuple):
     marks: Ints  # of each example: its class's place, or its level's height
     sums: Ints  # for each candidate, over the rows that it picks: their number, and then their sum at each place
     picked: Ints  # for each candidate, whether it picks the guest. The guest's side is *near*, and the other is *far*.
-    terms: Floats  # for each candidate: the near |s|², 1 / the near m, and the far |s|²/m
+    terms: Floats  # for each candidate: the near |s|², 1 / the near m, the far |s|²/m, and the bonus
     gains: Floats
 
 
@@ -59,7 +63,7 @@ def blank_counts(table: Table) -> Counts:
     channels, candidates = 1 if table.regression else len(table.weights), table.n_blocks * BLOCK
     sizes = channels, channels, channels, len(table.keys), (channels + 1) * candidates, candidates
     channel, totals, places, marks, sums, picked = (np.zeros(size, np.int32) for size in sizes)
-    return Counts(channel, totals, places, marks, sums, picked, np.empty(3 * candidates), np.empty(candidates))
+    return Counts(channel, totals, places, marks, sums, picked, np.empty(4 * candidates), np.empty(candidates))
 
 
 @inline_kernel
@@ -195,7 +199,7 @@ def _place_guest(table: Table, counts: Counts, guest: Guest, path: int, turn: in
 
 
 @inline_kernel
-def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
+def _fill_terms(table: Table, counts: Counts, size: int, n_places: int, joined: int) -> bool:
     """Work out what the gains share for all labels of the guest. Return whether any candidate splits the node."""
     stride, splits = len(counts.gains), False
     one = floats(integers(1))
@@ -216,6 +220,8 @@ def _fill_terms(counts: Counts, size: int, n_places: int, joined: int) -> bool:
         store(counts.terms, at, near)
         store(counts.terms, stride + at, one / floats(where(valid, near_size, 1)))
         store(counts.terms, 2 * stride + at, where(valid, far * (one / floats(far_size)), -np.inf))
+        balance = floats(near_size) * floats(far_size) * (1 / (size + joined))
+        store(counts.terms, 3 * stride + at, balance * load(table.bonuses, at))
         splits |= first_true(valid) < LANES
     return splits
 
@@ -244,7 +250,7 @@ def weigh(
             count(table, counts, guest, rows, path, turn, low, high, n_places)
         if joined:
             _place_guest(table, counts, guest, path, turn, low, high)
-        if _fill_terms(counts, len(rows), n_places, joined):
+        if _fill_terms(table, counts, len(rows), n_places, joined):
             return turn
         turn += 1
     return LEAF
@@ -262,6 +268,7 @@ def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, plac
             near_sum = where(load(counts.picked, at) < 0, sums, integers(counts.totals[place]) - sums)
         near = load(counts.terms, at) + floats(near_sum + near_sum + weight) * weight
         gains = near * load(counts.terms, stride + at) + load(counts.terms, 2 * stride + at)
+        gains = gains + load(counts.terms, 3 * stride + at)
         store(counts.gains, at, gains)
         best = where(gains > best, gains, best)
     top, winner = largest(best), 0

@@ -13,12 +13,13 @@ from exactcp._forest.joining import Room, blank_room, join
 from exactcp._forest.lanes import LANES
 from exactcp._forest.levels import HEIGHTS, SQUARES
 from exactcp._forest.table import Coder, Table
-from exactcp._forest.trees import NODE, Tree, grow
+from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 
 JUDGES = 0.37  # the share of the trees that lack an example, as with bootstrap samples
+CLASS_BONUS, LEVEL_BONUS = 0.05, 1.0  # of a node's first candidate: see `cuts`
 COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
 
 _NO_TARGETS = np.empty(0)
@@ -32,6 +33,9 @@ class Rows(NamedTuple):
     codes: Ints
     keys: Ints
     lacks: Bools
+
+    def guest(self, row: int) -> Guest:
+        return Guest(self.codes[row], int(self.keys[row]))
 
 
 class Examples:
@@ -68,6 +72,7 @@ class Forest:
     ) -> None:
         self.examples, n_columns = examples, len(examples.coder.columns)
         tried = 3 * n_columns**0.5 if n_classes else min(n_columns, 6 * n_columns**0.5)
+        n_blocks = 1 if n_columns <= LANES else max(2, round(min(tried, 4096) / LANES))
         self.table = Table(
             examples.rows.codes,
             examples.rows.keys,
@@ -76,7 +81,8 @@ class Forest:
             weights=np.ones(n_classes, np.int32) if n_classes else HEIGHTS,
             squares=SQUARES,
             regression=not n_classes,
-            n_blocks=1 if n_columns <= LANES else max(2, round(min(tried, 4096) / LANES)),
+            n_blocks=n_blocks,
+            bonuses=(CLASS_BONUS if n_classes else LEVEL_BONUS) / np.sqrt(1 + np.arange(n_blocks * BLOCK)),
         )
         self.trees = self._grow(old, kept, n_jobs)
 
@@ -85,24 +91,24 @@ class Forest:
         renumber = np.full(0 if old is None else len(old.table.keys), -1, np.int32)
         if old is not None and kept is not None:
             renumber[kept] = np.arange(len(kept))
-        reach = float(np.ptp(table.weights)) ** 2 if table.regression else 2.0
+        reach = (np.ptp(table.weights) ** 2 if table.regression else 2) + table.bonuses[0]
         # With r rows a place, about 2·n/r places keep their sums.
         sums = 2 * n * table.n_blocks * BLOCK
         rows_a_place = max(2, -(-4 * sums * examples.n_trees // COUNT_BYTES))
         rows, nobody = np.empty((examples.n_trees, n), np.uint32), Guest(table.codes[0], 0)
+        keeping, order = Keeping(float(reach), rows_a_place), examples.twins.order
 
         def grow_some(numbers: slice) -> list[tuple[Ints, Ints]]:
-            room = Tree(np.empty(2 * n, NODE), np.empty(n + 1, np.uint32), np.empty(2 * sums // rows_a_place, np.int32))
+            nodes, kept_counts = np.empty(2 * n, NODE), np.empty(2 * sums // rows_a_place, np.int32)
             counts, scratch, grown = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64)), []
-            for number in range(numbers.start, numbers.stop):
+            for number, lacks in enumerate(examples.rows.lacks[order, numbers].T.copy(), numbers.start):
                 stop_if_abandoned()
-                bag = mix(examples.seed, number), examples.twins.order, examples.rows.lacks[:, number].copy()
-                before = _NO_TREE if old is None else old.tree(number)
-                n_nodes, n_counts = grow(
-                    table, counts, nobody, *bag, reach, rows_a_place, before, renumber, room, *scratch
-                )
-                rows[number] = room.rows[:n]
-                grown.append((room.nodes[:n_nodes].view(np.int64).copy(), room.counts[:n_counts].copy()))
+                inside = order.compress(~lacks)
+                rows[number, : len(inside)], rows[number, len(inside) :] = inside, order.compress(lacks)
+                trees = _NO_TREE if old is None else old.tree(number), renumber, Tree(nodes, rows[number], kept_counts)
+                root = mix(examples.seed, number)
+                n_nodes, n_counts = grow(table, counts, nobody, keeping, root, len(inside), *trees, *scratch)
+                grown.append((nodes[:n_nodes].view(np.int64).copy(), kept_counts[:n_counts].copy()))
             return grown
 
         parts = map_threads(grow_some, blocks(examples.n_trees, 25, n_jobs), n_jobs)
@@ -160,7 +166,7 @@ class Forest:
         """
         joined = np.empty((labels.stop - labels.start, len(votes) + 1, votes.shape[1]))
         joined[:, :-1], joined[:, -1] = votes, 0
-        guest, departures = Guest(rows.codes[row], int(rows.keys[row])), np.empty(len(self.table.weights), np.int64)
+        guest, departures = rows.guest(row), np.empty(len(self.table.weights), np.int64)
         ballot = Ballot(joined, labels.start, targets, -1)
         join(self.table, rooms.room, ballot, self.trees, guest, rows.lacks[row], departures)
         return joined

@@ -7,7 +7,7 @@ a leaf. That subtree is grown again, as far as out-of-bag examples reach into it
 All labels walk together, and part only at a node where they lead to different cuts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,7 +61,7 @@ def blank_room(table: Table) -> Room:
 
 
 @inline_kernel
-def _gather_alike(labels: Ints, outcomes: Ints) -> int:
+def gather_alike(labels: Ints, outcomes: Ints) -> int:
     """Move the labels whose outcome is that of the first to the front, and return their number."""
     n_alike = 1
     for i in range(1, len(labels)):
@@ -90,8 +90,8 @@ def find_departures(table: Table, room: Room, tree: Tree, guest: Guest, labels: 
             n_places = (
                 recall_counts(table, counts, tree.counts[node.counts :]) if counted else add_up(table, counts, rows)[0]
             )
-            turn = weigh(table, counts, guest, 1, rows, node.path, low, high, n_places, counted)
-            cuts_by_label(table, counts, turn, low, high, n_places, MIXED, labels[:n_walking], room.cuts)
+            turn = weigh(table, counts, guest, np.int64(1), rows, node.path, low, high, n_places, counted)
+            cuts_by_label(table, counts, turn, low, high, n_places, np.int64(MIXED), labels[:n_walking], room.cuts)
             for i in range(n_walking - 1, -1, -1):
                 if not same_cut(table, guest, node.path, room.cuts[labels[i]], node.cut):
                     n_walking -= 1
@@ -100,13 +100,14 @@ def find_departures(table: Table, room: Room, tree: Tree, guest: Guest, labels: 
 
 
 @inline_kernel
-def _put(
-    entry: Ints, path: int, start: int, stop: int, out_start: int, out_stop: int, first: int, last: int, state: int
-) -> int:
-    """Fill an entry of the pending nodes, and return 1 if any out-of-bag example is there to need it."""
-    entry[0], entry[1], entry[2], entry[3] = path, start, stop, out_start
-    entry[4], entry[5], entry[6], entry[7] = out_stop, first, last, state
-    return out_start < out_stop
+def _put(entry: Ints, node: tuple[Any, ...]) -> int:
+    """Fill an entry of the pending nodes, and return 1 if any out-of-bag example is there to need it.
+
+    A node is its path, its ranges of rows, of out-of-bag examples and of labels, and its state.
+    """
+    for i in range(len(node)):
+        entry[i] = node[i]
+    return node[3] < node[4]
 
 
 @bare_kernel
@@ -120,7 +121,7 @@ def regrow(
     counts, pending = room.counts, room.pending
     for i in range(len(rows)):
         room.inside[i] = rows[i]
-    n_pending = _put(pending[0], top, 0, len(rows), 0, n_outside, 0, len(labels), JOINED)
+    n_pending = _put(pending[0], (top, 0, len(rows), 0, n_outside, 0, len(labels), JOINED))
     while n_pending:
         n_pending -= 1
         entry = pending[n_pending]
@@ -134,16 +135,16 @@ def regrow(
                 low, high = find_pivots(table, inside, path)
                 if joined:
                     low, high = pivots_with(table, guest, path, low, high)
-                turn = weigh(table, counts, guest, joined, inside, path, low, high, n_places, False)
+                turn = weigh(table, counts, guest, joined, inside, path, low, high, n_places, np.bool_(False))
                 if joined:
                     cuts_by_label(table, counts, turn, low, high, n_places, only, labels[first:last], room.cuts)
                     state = CHOSEN
                 elif turn != LEAF:
-                    cut = best_cut(counts, turn, low, high, n_places, n_places, 0)
+                    cut = best_cut(counts, turn, low, high, n_places, n_places, np.int32(0))
         if state == CHOSEN:
-            parting = first + _gather_alike(labels[first:last], room.cuts)
+            parting = first + gather_alike(labels[first:last], room.cuts)
             if parting < last:
-                n_pending += _put(pending[n_pending], path, start, stop, out_start, out_stop, parting, last, CHOSEN)
+                n_pending += _put(pending[n_pending], (path, start, stop, out_start, out_stop, parting, last, CHOSEN))
             cut, last = room.cuts[labels[first]], parting
         if cut == LEAF:
             cast(table, counts, ballot, inside, joined, labels[first:last], outside, 1.0)
@@ -153,9 +154,9 @@ def regrow(
         out_middle = out_start + partition(table, rule, outside, room.spare)
         picked = joined & picks(rule, guest.codes[rule[0]])
         n_pending += _put(
-            pending[n_pending], mix(path, 1), middle, stop, out_middle, out_stop, first, last, joined - picked
+            pending[n_pending], (mix(path, 1), middle, stop, out_middle, out_stop, first, last, joined - picked)
         )
-        n_pending += _put(pending[n_pending], mix(path, 0), start, middle, out_start, out_middle, first, last, picked)
+        n_pending += _put(pending[n_pending], (mix(path, 0), start, middle, out_start, out_middle, first, last, picked))
 
 
 @bare_kernel
@@ -169,7 +170,7 @@ def join(table: Table, room: Room, ballot: Ballot, trees: Trees, guest: Guest, l
             labels[i] = ballot.first_label + i
         find_departures(table, room, tree, guest, labels, departures)
         while len(labels):
-            n_alike, departure = _gather_alike(labels, departures), departures[labels[0]]
+            n_alike, departure = gather_alike(labels, departures), departures[labels[0]]
             alike, labels = labels[:n_alike], labels[n_alike:]
             if departure == NOWHERE:
                 continue

@@ -11,10 +11,10 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.cuts import Guest
-from exactcp._forest.joining import NOWHERE, Room, find_departures, regrow
+from exactcp._forest.joining import NOWHERE, Room, find_departures, gather_alike, regrow
 from exactcp._forest.table import Table
 from exactcp._forest.votes import ONE, Ballot, Trees, tree_at
-from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.compiler import bare_kernel, inline_kernel
 
 
 class Standing(NamedTuple):
@@ -26,79 +26,127 @@ class Standing(NamedTuple):
     divisors: Floats
 
 
+LABELS_AT_A_TIME = 32
+
+
 class Ledger(NamedTuple):
-    """What one guest and label do to the examples. Between two of them, it holds the standing votes and zeros."""
+    """What a guest does to the examples. Between guests, `lost`, `taken` and `doubts` are zero."""
 
-    votes: Floats  # (1, examples, 1)
-    lost: Ints  # how many of each example's votes were taken back
-    touched: Ints
     departures: Ints  # (trees, labels)
+    lost: Ints  # under one label: how many of each example's votes are taken back
+    taken: Floats  # and their sum
+    touched: Ints  # and the examples that lose any
+    votes: Floats  # (labels, examples, 1), right only where the example is doubtful
+    doubts: Ints  # for each example, a bit for each label under which it is doubtful
+    doubtful: Ints  # the examples that have any
 
 
-def blank_ledger(table: Table, standing: Standing) -> Ledger:
-    n, departures = len(table.keys), np.empty((len(standing.leaf_votes), len(table.weights)), np.int64)
-    return Ledger(standing.votes.reshape(1, n, 1).copy(), np.zeros(n, np.int32), np.empty(n + 1, np.uint32), departures)
+def blank_ledger(table: Table, n_trees: int) -> Ledger:
+    n, n_labels = len(table.keys), len(table.weights)
+    touched, doubtful = np.empty((2, n + 1), np.uint32)
+    departures, votes = np.empty((n_trees, n_labels), np.int64), np.zeros((min(n_labels, LABELS_AT_A_TIME), n, 1))
+    return Ledger(departures, np.zeros(n, np.int32), np.zeros(n), touched, votes, np.zeros(n, np.uint32), doubtful)
+
+
+@inline_kernel
+def _take_back(trees: Trees, standing: Standing, ledger: Ledger, label: int) -> int:
+    """Take back the votes cast under a label's departures, and return how many examples lose any."""
+    n_touched = 0
+    for tree in range(len(trees.rows)):
+        if ledger.departures[tree, label] != NOWHERE:
+            node = trees.nodes[trees.node_starts[tree] + ledger.departures[tree, label]]
+            rows, given = trees.rows[tree, node.out_start : node.out_stop], standing.leaf_votes[tree, node.out_start :]
+            for i in range(len(rows)):
+                row = ledger.touched[n_touched] = rows[i]
+                n_touched += ledger.lost[row] == 0
+                ledger.lost[row] += 1
+                ledger.taken[row] += given[i]
+    return n_touched
+
+
+@inline_kernel
+def _share(standing: Standing, row: int, votes: float) -> float:
+    return (votes + standing.added[row]) / standing.divisors[row]
+
+
+@inline_kernel
+def _find_doubtful(
+    table: Table, trees: Trees, standing: Standing, ledger: Ledger, first: int, own: Floats, mondrian: bool
+) -> int:
+    """Mark the doubts under the labels from `first` on, whose shares are `own`, and count the doubtful."""
+    n_doubtful = 0
+    for bit in range(len(own)):
+        for row in ledger.touched[: _take_back(trees, standing, ledger, first + bit)]:
+            least = standing.votes[row] - ledger.taken[row]
+            most = least + ledger.lost[row] * float(ONE)
+            ledger.lost[row], ledger.taken[row] = 0, 0
+            doubtful = (_share(standing, row, least) <= own[bit]) & (own[bit] <= _share(standing, row, most))
+            if doubtful and (not mondrian or table.labels[row] == first + bit):
+                ledger.doubtful[n_doubtful], ledger.votes[bit, row, 0] = row, least
+                n_doubtful += ledger.doubts[row] == 0
+                ledger.doubts[row] |= 1 << bit
+    return n_doubtful
+
+
+@inline_kernel
+def _select(room: Room, ledger: Ledger, outside: Ints, first: int, labels: Ints) -> tuple[int, int]:
+    """Keep the examples that are doubtful under these labels, and the labels that have any. Return both numbers."""
+    wanted = found = n_outside = n_labels = np.int64(0)
+    for label in labels:
+        wanted |= 1 << (label - first)
+    for row in outside:
+        room.outside[n_outside] = row
+        n_outside += ledger.doubts[row] & wanted != 0
+        found |= ledger.doubts[row]
+    for label in labels:
+        labels[n_labels] = label
+        n_labels += found >> (label - first) & 1
+    return n_outside, n_labels
 
 
 @bare_kernel
 def shift_counts(
     table: Table,
     room: Room,
+    ledger: Ledger,
     trees: Trees,
     standing: Standing,
-    ledger: Ledger,
-    codes: Ints,
-    keys: Ints,
+    guest: Guest,
     lacks: Bools,
     own: Floats,
     mondrian: bool,
     smaller: Ints,
     at_most: Ints,
 ) -> None:
-    """Correct for each guest and label how many examples have a `smaller` share than its `own`, or `at_most` it."""
-    n_trees, n_labels = len(trees.rows), len(table.weights)
-    votes, lost, touched, departures = ledger
-    for number in range(len(keys)):
-        guest = Guest(codes[number], keys[number])
-        for tree in range(n_trees):
-            for label in range(n_labels):
-                room.labels[label], departures[tree, label] = label, NOWHERE
-            if not lacks[number, tree]:
-                find_departures(table, room, tree_at(trees, tree), guest, room.labels, departures[tree])
-        for label in range(n_labels):
-            n_touched, n_doubtful, bar = 0, 0, own[number, label]
-            for tree in range(n_trees):
-                if departures[tree, label] != NOWHERE:
-                    node = trees.nodes[trees.node_starts[tree] + departures[tree, label]]
-                    for position in range(np.uint64(node.out_start), np.uint64(node.out_stop)):
-                        row = touched[n_touched] = trees.rows[tree, position]
-                        n_touched += lost[row] == 0
-                        lost[row] += 1
-                        votes[0, row, 0] -= standing.leaf_votes[tree, position]
+    """Correct for each label how many examples have a `smaller` share than the guest's `own`, or `at_most` that."""
+    for number in range(len(lacks)):
+        for label in range(len(own)):
+            room.labels[label], ledger.departures[number, label] = label, NOWHERE
+        if not lacks[number]:
+            find_departures(table, room, tree_at(trees, number), guest, room.labels, ledger.departures[number])
 
-            for row in touched[:n_touched]:
-                least, divisor = votes[0, row, 0] + standing.added[row], standing.divisors[row]
-                most = votes[0, row, 0] + lost[row] * float(ONE) + standing.added[row]
-                if least / divisor <= bar <= most / divisor and (not mondrian or table.labels[row] == label):
-                    touched[n_doubtful] = row
-                    n_doubtful += 1
-                else:
-                    votes[0, row, 0], lost[row] = standing.votes[row], 0
-
-            room.labels[0], ballot = label, Ballot(votes, label, standing.votes, np.int64(-1))
-            for tree in range(n_trees if n_doubtful else 0):
-                if departures[tree, label] != NOWHERE:
-                    node, n_outside = trees.nodes[trees.node_starts[tree] + departures[tree, label]], np.int64(0)
-                    for row in trees.rows[tree, node.out_start : node.out_stop]:
-                        room.outside[n_outside] = row
-                        n_outside += lost[row] > 0
+    for first in range(0, len(own), LABELS_AT_A_TIME):
+        shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, np.int64(-1))
+        n_doubtful = _find_doubtful(table, trees, standing, ledger, first, shares, mondrian)
+        for number in range(len(lacks) if n_doubtful else 0):
+            tree, labels, departures = tree_at(trees, number), room.labels[: len(shares)], ledger.departures[number]
+            for bit in range(len(labels)):
+                labels[bit] = first + bit
+            while len(labels):
+                n_alike, departure = gather_alike(labels, departures), departures[labels[0]]
+                alike, labels = labels[:n_alike], labels[n_alike:]
+                if departure != NOWHERE:
+                    node = tree.nodes[departure]
+                    n_outside, n_alike = _select(room, ledger, tree.rows[node.out_start : node.out_stop], first, alike)
                     if n_outside:
-                        rows = trees.rows[tree, node.start : node.stop]
-                        regrow(table, room, ballot, guest, node.path, rows, n_outside, room.labels[:1])
+                        rows = tree.rows[node.start : node.stop]
+                        regrow(table, room, ballot, guest, node.path, rows, n_outside, alike[:n_alike])
 
-            for row in touched[:n_doubtful]:
-                before = (standing.votes[row] + standing.added[row]) / standing.divisors[row]
-                after = (votes[0, row, 0] + standing.added[row]) / standing.divisors[row]
-                smaller[number, label] += np.int64(after < bar) - np.int64(before < bar)
-                at_most[number, label] += np.int64(after <= bar) - np.int64(before <= bar)
-                votes[0, row, 0], lost[row] = standing.votes[row], 0
+        for row in ledger.doubtful[:n_doubtful]:
+            before = _share(standing, row, standing.votes[row])
+            for bit in range(len(shares)):
+                if ledger.doubts[row] >> bit & 1:
+                    after = _share(standing, row, ledger.votes[bit, row, 0])
+                    smaller[first + bit] += np.int64(after < shares[bit]) - np.int64(before < shares[bit])
+                    at_most[first + bit] += np.int64(after <= shares[bit]) - np.int64(before <= shares[bit])
+            ledger.doubts[row] = 0

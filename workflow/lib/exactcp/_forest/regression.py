@@ -7,6 +7,7 @@ its level, so within a level every score is a line.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -35,14 +36,17 @@ def _deviations(means: Floats) -> Floats:
     return np.sqrt(means[..., SQUARE] - means[..., HEIGHT] ** 2 + _IN_A_CELL)
 
 
-def _stretch(piece: Piece, means: Floats, targets: Targets, order: Ints) -> Stretch:
-    """Turn the mean moments of the examples, and last of the test row, into their scores on a piece."""
-    deviations = _deviations(means)
-    spreads = deviations + FLOOR * (deviations[order].sum() + deviations[-1]) / len(means)
-    prediction, weights = float(means[-1, TARGET]), means[:-1, GUEST]
-    seen, slopes = (prediction, -weights) if piece.clipped is None else (piece.clipped - targets.offset, 0 * weights)
-    residuals = targets.values - means[:-1, TARGET] - weights * seen
-    return Stretch(prediction, residuals, slopes, spreads, piece.low, piece.high)
+def _stretches(pieces: list[Piece], means: Floats, targets: Targets, order: Ints) -> list[Stretch]:
+    """Turn the mean moments on each piece, of the examples and last of the test row, into their scores."""
+    spreads = _deviations(means)
+    spreads += FLOOR * (spreads.take(order, axis=1).sum(axis=1) + spreads[:, -1])[:, None] / spreads.shape[1]
+    predictions, weights = means[:, -1, TARGET], means[:, :-1, GUEST]
+    # Past the clip, leaves see a constant in place of the candidate.
+    clipped = np.array([piece.clipped for piece in pieces], float) - targets.offset
+    moves = np.isnan(clipped)
+    residuals = targets.values - means[:, :-1, TARGET] - weights * np.where(moves, predictions, clipped)[:, None]
+    parts = zip(predictions.tolist(), residuals, weights * (-1.0 * moves)[:, None], spreads, strict=True)
+    return [Stretch(*part, piece.low, piece.high) for part, piece in zip(parts, pieces, strict=True)]
 
 
 class Means:
@@ -172,7 +176,7 @@ class RegrownRegression(_ForestRegression):
         examples = Examples(joined, self.n_trees, n_jobs)
         means = Means(examples, joined.y, piece.grid, self.targets.offset, n_jobs, guest=True).left_out()
         order = examples.twins.order
-        return _stretch(piece, means, self.targets, order[order < len(self.bag.y)])
+        return _stretches([piece], means[None], self.targets, order[order < len(self.bag.y)])[0]
 
 
 class JoinedRegression(_ForestRegression):
@@ -199,15 +203,14 @@ class JoinedRegression(_ForestRegression):
         rows, rooms = self.examples.read(X, n_jobs), Rooms(self._central(n_jobs).forest.table)
         own = {grid: means.of_rows(rows, n_jobs) for grid, means in self.means.items()}
 
-        def of_row(row: int) -> list[Stretch]:
+        def on_grid(row: int, grid: Grid, pieces: list[Piece]) -> list[Stretch]:
             # A grid's levels are always joined together, so that p-values and regions share every rounding.
-            pieces = self._pieces_for(at, row)
-            joined = {
-                grid: self.means[grid].joined(rooms, rows, row, own[grid][row], self.levels[grid])
-                for grid in {piece.grid for piece in pieces}
-            }
-            layers = (joined[piece.grid][piece.level - self.levels[piece.grid].start] for piece in pieces)
-            order = self.examples.twins.order
-            return [_stretch(piece, means, self.targets, order) for piece, means in zip(pieces, layers, strict=True)]
+            means = self.means[grid].joined(rooms, rows, row, own[grid][row], self.levels[grid])
+            layers = [piece.level - self.levels[grid].start for piece in pieces]
+            return _stretches(pieces, means[layers], self.targets, self.examples.twins.order)
+
+        def of_row(row: int) -> list[Stretch]:
+            runs = groupby(self._pieces_for(at, row), lambda piece: piece.grid)
+            return [stretch for grid, pieces in runs for stretch in on_grid(row, grid, list(pieces))]
 
         return stream_threads(of_row, range(len(X)), n_jobs)

@@ -27,6 +27,7 @@ class Table(NamedTuple):
     labels: Ints
     weights: Ints  # of each label: 1 for a class, in a channel of its own, or a level's height, in the only channel
     squares: Ints  # of each level: the mean squared height of the targets that it stands for
+    bonuses: Floats  # of each candidate cut in a turn
     regression: bool
     n_blocks: int  # of LANES columns, that a node tries at a time
 
@@ -47,7 +48,7 @@ class Coder:
         X = np.ascontiguousarray(X)
         codes = np.empty((len(X), len(self.layout)), np.int32)
         known = self.columns, self.categorical, self.seen, self.ends
-        map_threads(lambda rows: _fill_codes(X[rows], *known, codes[rows]), blocks(len(X), 2048), n_jobs)
+        map_threads(lambda rows: _fill_codes(X[rows], *known, codes[rows]), blocks(len(X), 128), n_jobs)
         return codes, row_keys(X, self.seed)
 
 

@@ -6,8 +6,8 @@ where neither has changed, the old subtree is the new one.
 
 A node also keeps what saves a guest from counting it again. A guest v on a side with m examples and mean μ raises the
 gain by |v|² − |v − μ|²·m/(m + 1). The first term is the same for all candidates, and the second lies between 0 and the
-largest squared distance between two labels. A cut that leads by more is *settled*: only a new pivot can change it.
-Other large nodes keep their counts.
+largest squared distance between two labels. The bonus grows by less than its factor. A cut that leads by more than both
+is *settled*: only a new pivot can change it. Other large nodes keep their counts.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactcp._arrays import Bools, Ints
+from exactcp._arrays import Ints
 from exactcp._forest.cuts import (
     BLOCK,
     CANDIDATE,
@@ -36,7 +36,8 @@ from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 
 # `child` is the node of the picked rows, and the next node has the others. `counts` is an offset or one of the below.
-_FIELDS = "start", "stop", "out_start", "out_stop", "child", "low", "high", "only", "counts", "twin"
+# `low` and `high` are the pivots, `only` is the one label of a pure node, and `before` is its number in the old tree.
+_FIELDS = "start", "stop", "out_start", "out_stop", "child", "low", "high", "only", "counts", "before"
 NODE = np.dtype([("cut", np.int64), ("path", np.int64), *((name, np.int32) for name in _FIELDS)], align=True)
 NOT_KEPT, SETTLED = -1, -2
 
@@ -45,6 +46,11 @@ class Tree(NamedTuple):
     nodes: NDArray[Any]
     rows: Ints
     counts: Ints  # of each node that keeps them: the number of places, each place's channel and total, and the sums
+
+
+class Keeping(NamedTuple):
+    reach: float  # the most that a guest can change a lead
+    rows_a_place: int  # that a node must have to keep its counts
 
 
 @inline_kernel
@@ -98,9 +104,21 @@ def _lead(counts: Counts, size: int, n_places: int, winner: int) -> float:
 
 
 @inline_kernel
-def _open(node: Any, path: int, start: int, stop: int, out_start: int, out_stop: int, twin: int) -> None:
-    node.path, node.start, node.stop, node.out_start, node.out_stop = path, start, stop, out_start, out_stop
-    node.cut, node.child, node.low, node.high, node.only, node.counts, node.twin = LEAF, 0, 0, 0, MIXED, NOT_KEPT, twin
+def _copy_renumbered(source: Ints, renumber: Ints, target: Ints) -> None:
+    for i in range(len(target)):
+        target[i] = renumber[source[i]]
+
+
+@inline_kernel
+def _ranges(node: Any) -> tuple[Any, ...]:
+    return np.int64(node.start), np.int64(node.stop), np.int64(node.out_start), np.int64(node.out_stop)
+
+
+@inline_kernel
+def _open(node: Any, path: int, ranges: tuple[int, ...], before: int) -> None:
+    node.start, node.stop, node.out_start, node.out_stop = ranges
+    node.path, node.cut, node.only, node.counts, node.before = path, LEAF, MIXED, NOT_KEPT, before
+    node.child = node.low = node.high = 0
 
 
 @inline_kernel
@@ -108,73 +126,95 @@ def _renumbered(cut: int, renumber: Ints) -> int:
     return cut if cut == LEAF else np.int64(renumber[cut >> 32]) << 32 | cut & CANDIDATE
 
 
+@inline_kernel
+def _inherit(table: Table, node: Any, before: Any, old: Tree, renumber: Ints, room: Ints) -> int:
+    """Give a node all that it had `before`, and return how much of the room for counts that takes."""
+    node.cut, node.only = _renumbered(before.cut, renumber), before.only
+    if node.cut == LEAF:
+        return 0
+    node.low, node.high, node.counts = renumber[before.low], renumber[before.high], min(before.counts, NOT_KEPT)
+    length = _record_length(table, np.int64(old.counts[before.counts])) if before.counts >= 0 else 0
+    if length > len(room):
+        return 0
+    _copy(old.counts[before.counts :], room[:length])
+    return length
+
+
+@inline_kernel
+def _decide(table: Table, counts: Counts, nobody: Guest, node: Any, rows: Ints, keeping: Keeping, room: Ints) -> int:
+    """Choose a node's cut, and return how much of the room for counts it takes."""
+    n_places, node.only = add_up(table, counts, rows)
+    if node.only != MIXED or len(rows) < SMALLEST_SPLIT:
+        return 0
+    low, high = node.low, node.high = find_pivots(table, rows, node.path)
+    turn = weigh(table, counts, nobody, np.int64(0), rows, node.path, low, high, n_places, np.bool_(False))
+    if turn != LEAF:
+        node.cut = best_cut(counts, turn, low, high, n_places, n_places, np.int32(0))
+    if turn != 0:
+        return 0
+    if _lead(counts, len(rows), n_places, node.cut & CANDIDATE) > keeping.reach:
+        node.counts = SETTLED
+    elif len(rows) >= keeping.rows_a_place * (n_places + 1) and _record_length(table, n_places) <= len(room):
+        _keep_counts(table, counts, n_places, room)
+        return _record_length(table, n_places)
+    return 0
+
+
 @bare_kernel
 def grow(
     table: Table,
     counts: Counts,
     nobody: Guest,
+    keeping: Keeping,
     root: int,
-    order: Ints,
-    lacks: Bools,
-    reach: float,
-    rows_a_place: int,
+    n_inside: int,
     old: Tree,
     renumber: Ints,
     tree: Tree,
     spare: Ints,
     waiting: Ints,
 ) -> tuple[int, int]:
-    """Grow a tree in the room of `tree`, and return how many nodes and counts it has.
+    """Grow a tree on the first `n_inside` rows of `tree`, in its room, and return how many nodes and counts it has.
 
-    The examples start in `order`, less those that it `lacks`. Nodes keep their counts if they have `rows_a_place`. The
-    `old` tree may have no nodes. If it has, its examples are now at `renumber`, or at −1 if they are gone, and either
-    none has come or none has gone. So a node with the same cuts above it, and as many examples, has the same ones.
+    The `old` tree may have no nodes. If it has, its examples are now at `renumber`, or at −1 if they are gone, and
+    either none has come or none has gone. So a node with the same cuts above it, and as many examples, has the same
+    ones.
     """
-    nodes, rows, filled, n_inside = tree.nodes, tree.rows, 0, 0
-    for outside in range(2):
-        n_inside = filled
-        for row in order:
-            rows[filled] = row
-            filled += lacks[row] == outside
-    _open(nodes[0], root, 0, n_inside, n_inside, filled, 0 if len(old.nodes) else -1)
+    nodes, rows, zero = tree.nodes, tree.rows, np.int64(0)
+    _open(nodes[0], root, (zero, n_inside, n_inside, len(rows)), zero if len(old.nodes) else zero - 1)
     n_nodes, n_counts, n_waiting, waiting[0] = 1, 0, 1, 0
     while n_waiting:
         n_waiting -= 1
         node = nodes[waiting[n_waiting]]
-        inside, outside_rows = rows[node.start : node.stop], rows[node.out_start : node.out_stop]
-        room, twin = tree.counts[n_counts:], old.nodes[node.twin] if node.twin >= 0 else node
-        unchanged = node.twin >= 0 and twin.stop - twin.start == len(inside)
-        if unchanged:
-            node.cut, node.only = _renumbered(twin.cut, renumber), twin.only
-            if node.cut != LEAF:
-                node.low, node.high, node.counts = renumber[twin.low], renumber[twin.high], min(twin.counts, NOT_KEPT)
-                length = _record_length(table, old.counts[twin.counts]) if twin.counts >= 0 else 0
-                if 0 < length <= len(room):
-                    _copy(old.counts[twin.counts :], room[:length])
-                    node.counts, n_counts = n_counts, n_counts + length
+        start, stop, out_start, out_stop = _ranges(node)
+        inside, outside, room = rows[start:stop], rows[out_start:out_stop], tree.counts[n_counts:]
+        before = old.nodes[node.before] if node.before >= 0 else node
+        same_inside = node.before >= 0 and before.stop - before.start == len(inside)
+        intact = same_inside and before.out_stop - before.out_start == len(outside)
+        if same_inside:
+            taken = _inherit(table, node, before, old, renumber, room)
         else:
-            n_places, node.only = add_up(table, counts, inside)
-            if node.only == MIXED and len(inside) >= SMALLEST_SPLIT:
-                low, high = node.low, node.high = find_pivots(table, inside, node.path)
-                turn = weigh(table, counts, nobody, 0, inside, node.path, low, high, n_places, False)
-                if turn != LEAF:
-                    node.cut = best_cut(counts, turn, low, high, n_places, n_places, 0)
-                if turn == 0:
-                    if _lead(counts, len(inside), n_places, node.cut & CANDIDATE) > reach:
-                        node.counts = SETTLED
-                    elif len(inside) >= rows_a_place * (n_places + 1) and _record_length(table, n_places) <= len(room):
-                        _keep_counts(table, counts, n_places, room)
-                        node.counts, n_counts = n_counts, n_counts + _record_length(table, n_places)
+            taken = _decide(table, counts, nobody, node, inside, keeping, room)
+        if taken:
+            node.counts, n_counts = n_counts, n_counts + taken
+
         if node.cut == LEAF:
+            if intact:
+                _copy_renumbered(old.rows[before.start :], renumber, inside)
+                _copy_renumbered(old.rows[before.out_start :], renumber, outside)
             continue
-        follows = node.twin >= 0 and twin.cut != LEAF and renumber[twin.cut >> 32] >= 0
-        follows = follows and same_cut(table, nobody, node.path, node.cut, _renumbered(twin.cut, renumber))
-        rule = rule_of(table, nobody, node.path, node.cut)
-        middle = node.start + partition(table, rule, inside, spare)
-        out_middle = node.out_start + partition(table, rule, outside_rows, spare)
-        twins = (np.int64(twin.child), twin.child + 1) if follows else (-1, -1)
-        _open(nodes[n_nodes], mix(node.path, 0), node.start, middle, node.out_start, out_middle, twins[0])
-        _open(nodes[n_nodes + 1], mix(node.path, 1), middle, node.stop, out_middle, node.out_stop, twins[1])
+        if intact:  # its leaves will fetch their rows
+            picked = old.nodes[before.child]
+            middle, out_middle = start + picked.stop - picked.start, out_start + picked.out_stop - picked.out_start
+        else:
+            rule = rule_of(table, nobody, node.path, node.cut)
+            middle = start + partition(table, rule, inside, spare)
+            out_middle = out_start + partition(table, rule, outside, spare)
+        follows = node.before >= 0 and before.cut != LEAF and renumber[before.cut >> 32] >= 0
+        follows = follows and same_cut(table, nobody, node.path, node.cut, _renumbered(before.cut, renumber))
+        for side in range(2):
+            ranges = (middle, stop, out_middle, out_stop) if side else (start, middle, out_start, out_middle)
+            _open(nodes[n_nodes + side], mix(node.path, side), ranges, before.child + side if follows else -1)
         node.child, waiting[n_waiting], waiting[n_waiting + 1] = n_nodes, n_nodes + 1, n_nodes
         n_nodes, n_waiting = n_nodes + 2, n_waiting + 2
     return n_nodes, n_counts
