@@ -19,7 +19,8 @@ def table(seed, n, d):
     categorical = np.arange(d) % 3 == 2
     X[:, categorical] = rng.integers(0, 6, (n, categorical.sum())) * 2.0**40
     X[rng.random((n, d)) < 0.1] = np.nan
-    X[:, 1 : d - 4 * (seed % 2) * d - 2] = 1.0  # with an even seed, most turns split nothing
+    if d > 50:
+        X[:, 1:-2] = 1.0  # so that most turns split nothing
     return Bag(X, np.minimum(rng.integers(0, 3, n) + (X[:, 0] > 0), 3), categorical=categorical, seed=seed)
 
 
