@@ -1,6 +1,6 @@
 """Cross-validation that keeps each held-out row's answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
 from time import perf_counter
@@ -33,8 +33,8 @@ class Outcome:
     covered: Bools
     size: Floats
     unseen: Bools  # the row's label was in none of its training rows
-    prediction: Any  # None without details
-    p: Any  # of the true label or target; None without details
+    prediction: Any
+    p: Any  # of the true label or target
     seconds: float
 
 
@@ -66,10 +66,13 @@ def cross_validate(
     level: float,
     *,
     groups: np.ndarray | None = None,
-    details: bool = False,
+    details: Collection[str] = (),
     report: Callable[[int], object] = lambda rows: None,
 ) -> Outcome:
-    """Fit a copy of the estimator for each fold. `details` adds predictions and p-values; `report` counts rows done."""
+    """Fit a copy of the estimator for each fold. `report` counts the rows done.
+
+    A regressor's "prediction" and "p" each take another pass, so they are left None unless `details` names them.
+    """
 
     def groups_at(rows: Ints) -> dict[str, Any]:
         return {} if groups is None else {"groups": groups[rows]}
@@ -114,7 +117,7 @@ def _sets(
 
 
 def _intervals(
-    model: Any, X: Any, truth: Floats, level: float, details: bool, options: dict[str, Any]
+    model: Any, X: Any, truth: Floats, level: float, details: Collection[str], options: dict[str, Any]
 ) -> dict[str, Any]:
     intervals = model.predict_interval(X, level, **options)
     lower, upper = intervals.T
@@ -124,6 +127,8 @@ def _intervals(
         "size": np.fmax(upper - lower, 0),
         "unseen": np.zeros(len(truth), dtype=bool),
     }
-    if details:
-        found |= {"prediction": model.predict(X, **options), "p": model.predict_p(X, truth, **options)}
+    if "prediction" in details:
+        found["prediction"] = model.predict(X, **options)
+    if "p" in details:
+        found["p"] = model.predict_p(X, truth, **options)
     return found

@@ -31,7 +31,7 @@ class Findings:
     examples: Examples
     level: float
     folds: list[Fold]
-    outcomes: Outcomes  # with details
+    outcomes: Outcomes  # with predictions, and for the page with p-values
 
     @property
     def target(self) -> str:
@@ -152,6 +152,8 @@ class Findings:
             if column.kind in ("category", "yes/no") and column.name in frame:
                 values = frame[column.name].iloc[rows]
                 groupings[column.name] = values.map({True: "yes", False: "no"}) if column.kind == "yes/no" else values
+        if self.examples.groups is not None:
+            groupings.setdefault(str(self.examples.group), pd.Series(self.examples.groups[rows]))
         return coverage_by_group(self.best, groupings, self.level)
 
     def most_wrong(self) -> np.ndarray:
