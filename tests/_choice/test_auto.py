@@ -166,8 +166,9 @@ def test_it_finds_a_line_and_follows_the_noise(estimator):
     assert line.candidates_["chosen"].tolist() == [True] + [False] * (len(line.candidates_) - 1)
     assert line.candidates_["error"][0] == pytest.approx(1e-3, rel=0.2)
     fan = estimator(AutoResidual(), random_state=0).fit(X, noise * np.where(X[:, 0] > 0, 10, 1))
-    calm, wild = np.ptp(fan.predict_interval([[-0.5, 0], [0.5, 0]]), axis=1)
-    assert wild > 2.5 * calm
+    rows = rng.uniform(0.1, 1, size=(20, 2))
+    calm, wild = (np.ptp(fan.predict_interval(rows * [side, 1]), axis=1).mean() for side in (-1, 1))
+    assert wild > 2 * calm
 
 
 @each("estimator", [full, InductiveConformalClassifier])

@@ -10,7 +10,8 @@ SHARPNESS = 10.0  # for outputs that aim at 1 for the class and 0 for the rest
 def softmax_scores(outputs: Floats, y: Ints) -> Floats:
     """Return log((1 − s) / s) for each row, with s its label's share in the softmax of its sharpened outputs."""
     rows = np.arange(len(y))
-    others = outputs * SHARPNESS
+    # With each class contiguous, sums over a few classes are several times as fast.
+    others = np.multiply(outputs, SHARPNESS, order="F")
     own, others[rows, y] = others[rows, y], -np.inf
     largest = others.max(axis=1)
     others -= largest[:, None]

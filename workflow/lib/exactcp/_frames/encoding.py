@@ -57,8 +57,8 @@ class TableEncoding:
         numbers = X[:, ~self.categorical]
         self.count = (~np.isnan(numbers)).sum(axis=0)
         self.has_gaps = self.count < len(X)
-        self.marked = [np.unique(marks[~np.isnan(marks)]) for marks in self._marks(X)]
-        self.starts = np.cumsum([0, *map(len, self.marked)])
+        self.marked = {column: np.unique(marks) for column, _, marks in self._marks(X)}
+        self.starts = np.cumsum([0, *(len(self.marked.get(column, ())) for column in range(X.shape[1]))])
         self._check_size()
 
         ascending, columns = np.sort(numbers, axis=0), np.arange(numbers.shape[1])
@@ -83,10 +83,12 @@ class TableEncoding:
                 "Leave out columns of ids, or use Auto or Forest, which take any number of categories."
             )
 
-    def _marks(self, X: Floats) -> Iterator[Floats]:
-        """Yield for each column what calls for an indicator in each row, and NaN where nothing does."""
-        for column, is_category in zip(X.T, self.categorical, strict=True):
-            yield np.where(np.isnan(column), _GAP, column if is_category else np.nan)
+    def _marks(self, X: Floats) -> Iterator[tuple[int, Ints, Floats]]:
+        """Yield each column that calls for indicators, the rows that do, and what each of them indicates."""
+        gaps = np.isnan(X)
+        for column in np.flatnonzero(self.categorical | gaps.any(axis=0)).tolist():
+            rows = np.flatnonzero(gaps[:, column] | self.categorical[column])
+            yield column, rows, np.nan_to_num(X[rows, column], nan=_GAP)
 
     def _learnt(self, numbers: Floats) -> tuple[Ints, Floats]:
         """Return the exponents of the scales, and the fills, on the bag with each row in turn."""
@@ -104,11 +106,11 @@ class TableEncoding:
 
     def _indicators(self, X: Floats) -> tuple[Ints, Ints, Bools]:
         """Return the row of each mark, its place among the training rows' indicators, and whether it is one of them."""
-        found = []
-        for marks, marked, start in zip(self._marks(X), self.marked, self.starts, strict=False):
-            rows = np.flatnonzero(~np.isnan(marks))
-            places = marked.searchsorted(marks[rows])
-            found.append((rows, start + places, np.append(marked, np.nan)[places] == marks[rows]))
+        found = [(np.empty(0, int), np.empty(0, int), np.empty(0, bool))]
+        for column, rows, marks in self._marks(X):
+            marked = self.marked.get(column, np.empty(0))
+            places = marked.searchsorted(marks)
+            found.append((rows, self.starts[column] + places, np.append(marked, np.nan)[places] == marks))
         rows, places, known = map(np.concatenate, zip(*found, strict=True))
         return rows, places, known
 
