@@ -61,4 +61,4 @@ class InductiveRegression(LineModel):
             return
         predictions = self.predictor.centred(X, n_jobs)
         none_move = np.zeros(len(predictions) + 1, dtype=np.intp)
-        consume(np.arange(len(predictions)), Lines(self.targets, predictions, none_move, standing=self.ascending))
+        consume(np.arange(len(predictions)), Lines(self.targets, predictions, none_move, fixed=self.ascending))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._conformal.ties import compare
 
 
 class Tolerance(NamedTuple):
@@ -29,8 +30,8 @@ class Tally(NamedTuple):
 
 def count_against(others: Floats, score: float, tolerance: Tolerance) -> tuple[int, int]:
     """Return how many of `others` lie above `score`, and how many above or level."""
-    low, high = tolerance.band(np.asarray(score))
-    return int(np.count_nonzero(others > high)), int(np.count_nonzero(others >= low))
+    above, at_least = compare(others, *tolerance.band(np.asarray(score)))
+    return int(np.count_nonzero(above)), int(np.count_nonzero(at_least))
 
 
 def tally_scores(rows: Iterable[Floats], members: Ints | slice, y: Ints | None, tolerance: Tolerance) -> Tally:
@@ -38,9 +39,9 @@ def tally_scores(rows: Iterable[Floats], members: Ints | slice, y: Ints | None, 
     counted = []
     for scores in rows:
         own, others = scores[:, -1], scores[:, :-1][:, members]
-        low, high = tolerance.band(own[:, None])
+        above, at_least = compare(others, *tolerance.band(own[:, None]))
         rivals = True if y is None else y[members] == np.arange(len(scores))[:, None]
-        counted.append((own.copy(), ((others > high) & rivals).sum(axis=1), ((others >= low) & rivals).sum(axis=1)))
+        counted.append((own.copy(), (above & rivals).sum(axis=1), (at_least & rivals).sum(axis=1)))
     return Tally(*map(np.array, zip(*counted, strict=True)))
 
 

@@ -49,7 +49,7 @@ class Lines(NamedTuple):
     slopes: Floats = _NONE
     own: Floats = _NONE
     # Padded scores that stand still, ascending, and if there are any, the one that each moving score replaces.
-    standing: Floats = _NONE
+    fixed: Floats = _NONE
     replaced: Floats = _NONE
 
     @classmethod
@@ -65,10 +65,10 @@ def p_values(lines: Lines, candidates: Floats) -> Floats:
     for row in range(len(p)):
         sign = 1.0 if candidates[row] >= lines.targets.offset + lines.predictions[row] else -1.0
         position = sign * candidates[row]
-        excluded, beyond = 0, len(lines.standing)
+        excluded, beyond = 0, len(lines.fixed)
         while excluded < beyond:
             middle = (excluded + beyond) // 2
-            if _position(lines, row, sign, lines.standing[middle]) < position:
+            if _position(lines, row, sign, lines.fixed[middle]) < position:
                 excluded = middle + 1
             else:
                 beyond = middle
@@ -107,7 +107,7 @@ def _fill_regions(lines: Lines, needed: int, ends: Floats) -> Ints:
 
 @bare_kernel
 def _count(lines: Lines, row: int) -> int:
-    return len(lines.standing) or lines.ends[row + 1] - lines.ends[row]
+    return len(lines.fixed) or lines.ends[row + 1] - lines.ends[row]
 
 
 @bare_kernel
@@ -158,17 +158,17 @@ def _side(lines: Lines, row: int, sign: float, allowed: int) -> Floats:
 
     # The other exclusions shift a rank by no more than their number, so only a window of each kind matters.
     last = allowed + len(cancelled) + 1
-    first = min(max(allowed - n_rays - n_bounded, 0), len(lines.standing))
-    first_ray = min(max(allowed - n_bounded - len(lines.standing), 0), n_rays)
+    first = min(max(allowed - n_rays - n_bounded, 0), len(lines.fixed))
+    first_ray = min(max(allowed - n_bounded - len(lines.fixed), 0), n_rays)
     sort_window(rays[:n_rays], first_ray, last)
-    standing, rays = lines.standing[first:last], rays[first_ray : min(last, n_rays)]
-    rising = np.empty(len(standing) + len(rays) + n_bounded)
-    for place in range(len(standing)):
-        rising[place] = _position(lines, row, sign, standing[place])
+    fixed, rays = lines.fixed[first:last], rays[first_ray : min(last, n_rays)]
+    rising = np.empty(len(fixed) + len(rays) + n_bounded)
+    for place in range(len(fixed)):
+        rising[place] = _position(lines, row, sign, fixed[place])
     for place in range(len(rays)):
-        rising[len(standing) + place] = rays[place]
+        rising[len(fixed) + place] = rays[place]
     for place in range(n_bounded):
-        rising[len(standing) + len(rays) + place] = opens[place]
+        rising[len(fixed) + len(rays) + place] = opens[place]
     for points in (rising, cancelled, closes[:n_bounded]):
         sort_window(points, 0, len(points))
     origin = sign * (lines.targets.offset + lines.predictions[row])
