@@ -62,7 +62,7 @@ class _Swept(Distribution):
                 with np.errstate(divide="ignore", invalid="ignore"):
                     crossings = side * targets.offset + (side * stretch.prediction + gaps / rates)
                 start, stop = sorted([side * stretch.low, side * (top if stretch.high < np.inf else np.inf)])
-                always = np.count_nonzero((rates == 0) & (gaps < 0))
+                always = int(np.count_nonzero((rates == 0) & (gaps < 0)))
                 np.maximum.at(last[side], *_sweep(crossings[rates > 0], crossings[rates < 0], always, start, stop))
         self.bounds = {side: np.maximum.accumulate(ends) for side, ends in last.items()}
 

@@ -48,7 +48,7 @@ class OnlineModel:
             scale_of(settings).forth(self.batch.y)
         if model.__sklearn_is_fitted__():
             # Encoding the batch lets an error name the row as the caller counts it.
-            known.encoder(self.batch.X)
+            model._state.encoder(self.batch.X)
         self.waiting = waiting
         self.groups = None if groups is None else read_groups(groups, len(self.batch.y))
 
@@ -74,9 +74,9 @@ class OnlineModel:
         model, declared = self.model, None
         known = self.waiting or model._state
         if hasattr(type(model), "classes_"):
-            labels = known.examples.y if self.waiting else known.bag.classes
+            labels = known.examples.y if self.waiting else model.classes_
             declared = distinct_labels(labels, joined.y[-1:])
-        if self.waiting or (declared is not None and len(declared) > known.bag.n_classes):
+        if self.waiting or (declared is not None and len(declared) > len(model.classes_)):
             model._state = model._state_of(known.settings, known.columns, known.examples, declared)
         self.waiting = None
 

@@ -111,8 +111,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         )
         if possible.any():
             targets[possible] = scale_of(query.state.settings).forth(values[possible])
-        targets = targets.reshape((shape[0], -1) if shape else (1, 1))
-        return np.broadcast_to(targets, (query.size, targets.shape[1]))
+        return np.broadcast_to(targets.reshape(math.prod(shape[:1]), -1), (query.size, math.prod(shape[1:])))
 
     def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any) -> list[Sequence[Floats]]:
         with self._asking(X, groups) as query:

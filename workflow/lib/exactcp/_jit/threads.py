@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from numbers import Integral
 from threading import Event
 from typing import Any, TypeVar
@@ -50,7 +49,7 @@ def _pool(work: Callable[[Item], Result], n_jobs: int) -> Iterator[Callable[[Ite
 
     pool = ThreadPoolExecutor(n_jobs, initializer=_abandoned.set, initargs=((*_abandoned.get(), left),))
     try:
-        yield partial(pool.submit, run)
+        yield lambda item: pool.submit(run, item)
     finally:
         left.set()
         pool.shutdown(cancel_futures=True)

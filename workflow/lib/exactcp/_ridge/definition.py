@@ -39,7 +39,8 @@ def primal_weights(X: Floats, x: Floats, rho: float, intercept: bool) -> Floats:
 def _factor(rows: Floats) -> tuple[Ints, Floats, Floats, Ints]:
     """Householder's method is accurate for every row if the largest come first and columns are pivoted."""
     order = np.argsort(-np.abs(rows).max(axis=1))
-    return order, *qr(rows[order], mode="economic", pivoting=True, check_finite=False)
+    q, r, columns = qr(rows[order], mode="economic", pivoting=True, check_finite=False)
+    return order, q, r, columns
 
 
 def _dual_system(rows: Floats, counts: Ints, gram: Gram, intercept: bool) -> Floats:

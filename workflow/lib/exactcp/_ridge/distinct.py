@@ -30,7 +30,7 @@ class DistinctRows:
             order = dict.fromkeys(compress(earlier._slots, same.tolist())) | order
         self._slots: dict[bytes, int] = dict(zip(order, range(len(order)), strict=True))
         self.slot = np.fromiter(map(self._slots.get, keys), np.intp)
-        self.counts = np.bincount(self.slot)
+        self.counts: Ints = np.bincount(self.slot)
         self.example = np.empty(len(self.counts), dtype=np.intp)  # for each slot, one of its rows in X
         self.example[self.slot] = np.arange(len(X))
         self.rows = X[self.example]
