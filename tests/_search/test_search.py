@@ -32,7 +32,7 @@ def assert_finds_all(points, queries, n_jobs=1):
 
     distances, seen = np.sqrt(squared_distances(queries, points)), []
     # Each radius is just above a real distance, where a careless screen would lose the pair.
-    reach, radii = np.nextafter(distances.min(axis=0), np.inf), np.nextafter(smallest(distances)[:, -1], np.inf)
+    point_radii, radii = np.nextafter(distances.min(axis=0), np.inf), np.nextafter(smallest(distances)[:, -1], np.inf)
 
     def check(found, inside, k):
         block = distances[found.queries]
@@ -44,8 +44,8 @@ def assert_finds_all(points, queries, n_jobs=1):
         assert inside[found.queries][found.pairs.rows, found.pairs.points].sum() == inside[found.queries].sum()
         seen.extend(found.queries)
 
-    reach[reach < 1e-300], radii[radii < 1e-300] = 1e-150, 1e-150
-    search.scan(queries, K, reach, False, lambda found: check(found, distances < reach, K), n_jobs)
+    point_radii[point_radii < 1e-300], radii[radii < 1e-300] = 1e-150, 1e-150
+    search.scan(queries, K, point_radii, False, lambda found: check(found, distances < point_radii, K), n_jobs)
     search.scan(queries, 0, radii, True, lambda found: check(found, distances < radii[:, None], 0), n_jobs)
     assert sorted(seen) == sorted(2 * list(range(len(queries))))
     return search
