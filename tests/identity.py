@@ -22,7 +22,7 @@ def own_p_values(model, X, y, groups=None, rows=None):
 
 
 def assert_identity(model, X, y, groups=None):
-    """Every fit ranks the same N scores, so N·p_i = #{j : p_j ≤ p_i} within each class or group. Return the p-values."""
+    """Every fit ranks the same N scores, so N·p_i = #{j : p_j ≤ p_i} within each class or group."""
     p = own_p_values(model, X, y, groups)
     cells = pd.DataFrame({"label": y if getattr(model, "mondrian", False) else 0, "group": groups, "p": p})
     for _, cell in cells.groupby(["label", "group"], dropna=False).p:

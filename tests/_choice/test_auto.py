@@ -181,6 +181,14 @@ def test_many_small_classes_with_more_columns_than_rows(estimator):
     assert prediction.set.sum() <= 6
 
 
+def test_one_wild_target_does_not_widen_the_intervals():
+    rng = np.random.default_rng(9)
+    X = rng.normal(size=(12_003, 2))
+    y = np.append(1e12, X[1:, 0] + rng.normal(size=12_002))
+    intervals = full(AutoResidual(), random_state=0).fit(X[:-3], y[:-3]).predict_interval(X[-3:])
+    assert np.ptp(intervals, axis=1).max() < 10
+
+
 @each("rows", [np.zeros((20, 2)), np.arange(40.0).reshape(20, 2)])
 def test_a_constant_target(rows):
     np.testing.assert_allclose(full(AutoResidual()).fit(rows, [7.0] * 20).predict_interval(rows[:1]), [[7, 7]])

@@ -11,7 +11,8 @@ N_TREES = 100
 FOREST_SHARES = (0.0, 0.25, 0.5, 0.75)
 # Scores tie within this share of the targets involved, far above the rounding of the worst-conditioned candidate.
 TIE = 1e-7
-# Each candidate's error counts this much more than the one before, so that rounding never decides between equals.
+# Each candidate's error counts this much more than the next one's, so that rounding never decides between equals. The
+# forest comes last and so wins a tie, as it should where one wild target makes up nearly all of every error.
 _HANDICAP = 1e-7
 
 
@@ -64,4 +65,4 @@ class Blends:
 
 
 def handicapped(errors: Floats) -> Floats:
-    return errors * (1 + _HANDICAP * np.arange(errors.shape[-1]))
+    return errors * (1 + _HANDICAP * np.arange(errors.shape[-1])[::-1])

@@ -15,7 +15,6 @@ from exactcp._frames.recent import RecentFits
 from exactcp.measures._base import Encoder, Measure, unchanged
 
 
-
 class Fit(NamedTuple):
     encoder: Encoder
     bag: Bag
