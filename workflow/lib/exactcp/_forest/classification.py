@@ -107,9 +107,7 @@ class JoinedClassification(ClassificationModel):
         self.ranking = Ranking(-self.own, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
-        # Kept counts name classes by number, so they are of no use once a class has taken another's.
-        same_numbers = np.array_equal(bag.y[: len(kept)], self.bag.y[kept])
-        return type(self)(bag, self.examples.n_trees, n_jobs, self.forest if same_numbers else None, kept)
+        return type(self)(bag, self.examples.n_trees, n_jobs, self.forest, kept)
 
     @cached_property
     def _evidence(self) -> tuple[Floats, Floats]:

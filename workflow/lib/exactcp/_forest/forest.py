@@ -58,7 +58,7 @@ class Examples:
 class Forest:
     """The trees of some examples, whose labels are classes or, if `n_classes` is 0, levels.
 
-    The `old` forest is that of a bag whose examples at `kept` come first in this one, with the same labels.
+    The `old` forest is that of a bag whose examples at `kept` come first in this one.
     """
 
     def __init__(
@@ -84,7 +84,14 @@ class Forest:
             n_blocks=n_blocks,
             bonuses=(CLASS_BONUS if n_classes else LEVEL_BONUS) / np.sqrt(1 + np.arange(n_blocks * BLOCK)),
         )
-        self.trees = self._grow(old, kept, n_jobs)
+        self.trees = self._grow(old if self._can_reuse(old, kept) else None, kept, n_jobs)
+
+    def _can_reuse(self, old: "Forest | None", kept: Ints | None) -> bool:
+        """Return whether the old nodes still mean the same. A new class may have shifted the others' numbers."""
+        if old is None or kept is None:
+            return False
+        same_labels = np.array_equal(self.table.labels[: len(kept)], old.table.labels[kept])
+        return same_labels and np.array_equal(self.table.categorical, old.table.categorical)
 
     def _grow(self, old: "Forest | None", kept: Ints | None, n_jobs: int) -> Trees:
         table, examples, n = self.table, self.examples, len(self.table.keys)

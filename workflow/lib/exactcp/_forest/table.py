@@ -48,23 +48,33 @@ class Coder:
         X = np.ascontiguousarray(X)
         codes = np.empty((len(X), len(self.layout)), np.int32)
         known = self.columns, self.categorical, self.seen, self.ends
-        map_threads(lambda rows: _fill_codes(X[rows], *known, codes[rows]), blocks(len(X), 128), n_jobs)
+        map_threads(
+            lambda rows: _fill_codes(X[rows], *known, codes[rows]), blocks(len(X), max(64, 2**17 // X.shape[1])), n_jobs
+        )
         return codes, row_keys(X, self.seed)
 
 
 @kernel
 def _fill_codes(X: Floats, columns: Ints, categorical: Ints, seen: Floats, ends: Ints, codes: Ints) -> None:
-    for place in range(codes.shape[1]):
-        source = place % len(columns)
+    values, ranks = np.empty(len(X)), np.empty(len(X), np.uint64)
+    for place in range(len(columns)):
+        ascending = seen[ends[place] : ends[place + 1]]
         for row in range(len(X)):
-            value = X[row, columns[source]]
+            values[row], ranks[row] = X[row, columns[place]], 0
+        # All rows take each step of the binary search together, so that their waits for memory overlap.
+        left = len(ascending)
+        while left > 1 and not categorical[place]:
+            half, left = np.uint64(left // 2), left - left // 2
+            for row in range(len(X)):
+                ranks[row] += half * np.uint64(ascending[ranks[row] + half] <= values[row])
+        for row in range(len(X)):
+            value, nearest = values[row], ascending[ranks[row]]
             if np.isnan(value):
                 codes[row, place] = GAP
             elif categorical[place]:
                 codes[row, place] = mix(np.int64(value), 0) >> 32
             else:
-                rank, left = ends[source], ends[source + 1] - ends[source]
-                while left > 1:
-                    rank += (seen[rank + left // 2] <= value) * (left // 2)
-                    left -= left // 2
-                codes[row, place] = 2 * (rank - ends[source]) + (seen[rank] <= value) + (seen[rank] < value)
+                codes[row, place] = 2 * np.int64(ranks[row]) + (nearest <= value) + (nearest < value)
+    for row in range(len(X)):
+        for place in range(len(columns), codes.shape[1]):
+            codes[row, place] = codes[row, place - len(columns)]
