@@ -33,6 +33,7 @@ from exactcp._jit.compiler import bare_kernel, inline_kernel
 LEAF = -1
 CANDIDATE = 0xFFFFFFFF
 _LEAST = -(2**31)
+_TILE = 64  # rows
 _TURN = 14  # bits
 MIXED = -1  # in place of the one label that all examples of a node have
 SMALLEST_SPLIT = 5  # examples
@@ -156,37 +157,43 @@ def count(
     table: Table, counts: Counts, guest: Guest, rows: Ints, path: int, turn: int, low: int, high: int, n_places: int
 ) -> None:
     """Fill the sums of a turn's candidates. The guest may be a pivot, but is not counted."""
-    codes, sums, marks = table.codes, counts.sums, counts.marks
-    width, stride = codes.shape[1], table.n_blocks * BLOCK
-    for number in range(table.n_blocks):
-        column, block = _block_lanes(table, guest, path, turn, number, low, high)
-        at = number * BLOCK
-        first_size = second_size = first_sum = second_sum = integers(0)
-        if n_places <= 2:
-            # One running sum is enough, and stays in a register: that of the heights, or of the second class.
-            for i in range(len(rows)):
-                first, second = _picks(load(codes, rows[i] * width + column), block)
-                mark = integers(marks[i])
-                first_size, second_size = first_size - first, second_size - second
-                first_sum, second_sum = first_sum + (first & mark), second_sum + (second & mark)
-            if not table.regression:
-                store(sums, stride + at, first_size - first_sum)
-                store(sums, stride + at + LANES, second_size - second_sum)
-            if table.regression or n_places == 2:
-                store(sums, n_places * stride + at, first_sum)
-                store(sums, n_places * stride + at + LANES, second_sum)
-        else:
-            for place in range(1, n_places + 1):
-                store(sums, place * stride + at, 0)
-                store(sums, place * stride + at + LANES, 0)
-            for i in range(len(rows)):
-                first, second = _picks(load(codes, rows[i] * width + column), block)
-                first_size, second_size = first_size - first, second_size - second
-                own = (marks[i] + 1) * stride + at
-                store(sums, own, load(sums, own) - first)
-                store(sums, own + LANES, load(sums, own + LANES) - second)
-        store(sums, at, first_size)
-        store(sums, at + LANES, second_size)
+    for at in range(0, (n_places + 1) * table.n_blocks * BLOCK, LANES):
+        store(counts.sums, at, 0)
+    # The rows are scattered in memory. A tile of them stays in the cache from one block to the next.
+    for start in range(0, len(rows), _TILE):
+        tile, marks = rows[start : start + _TILE], counts.marks[start:]
+        for number in range(table.n_blocks):
+            column, block = _block_lanes(table, guest, path, turn, number, low, high)
+            _count_block(table, counts.sums[number * BLOCK :], tile, marks, column, block, n_places)
+
+
+@inline_kernel
+def _add(sums: Ints, at: int, first: Any, second: Any) -> None:
+    store(sums, at, load(sums, at) + first)
+    store(sums, at + LANES, load(sums, at + LANES) + second)
+
+
+@inline_kernel
+def _count_block(
+    table: Table, sums: Ints, rows: Ints, marks: Ints, column: int, block: tuple[Any, ...], n_places: int
+) -> None:
+    codes, width, stride = table.codes, table.codes.shape[1], table.n_blocks * BLOCK
+    first_size = second_size = first_sum = second_sum = zero = integers(0)
+    if n_places <= 2:
+        # One running sum is enough, and stays in a register: that of the heights, or of the second class.
+        for i in range(len(rows)):
+            first, second = _picks(load(codes, rows[i] * width + column), block)
+            first_size, second_size = first_size - first, second_size - second
+            first_sum, second_sum = first_sum + (first & marks[i]), second_sum + (second & marks[i])
+        if not table.regression:
+            _add(sums, stride, first_size - first_sum, second_size - second_sum)
+        _add(sums, n_places * stride, first_sum, second_sum)
+    else:
+        for i in range(len(rows)):
+            first, second = _picks(load(codes, rows[i] * width + column), block)
+            first_size, second_size = first_size - first, second_size - second
+            _add(sums, (marks[i] + 1) * stride, zero - first, zero - second)
+    _add(sums, np.int64(0), first_size, second_size)
 
 
 @inline_kernel
