@@ -156,12 +156,12 @@ class JoinedClassification(ClassificationModel):
 
         def count(some: slice) -> None:
             rows = self.examples.read(X[some], 1)
-            own, scratch = self.shares.of_rows(rows, 1), (blank_room(table), blank_ledger(table, len(trees.rows)))
-            tally = self.ranking.tally(-own)
-            for row, counts in enumerate(zip(tally.above, tally.at_least, strict=True)):
+            own, room, ledger = self.shares.of_rows(rows, 1), blank_room(table), blank_ledger(table, len(trees.rows))
+            tally, forest = self.ranking.tally(-own), (table, room, ledger, trees, self.standing)
+            for row, (above, at_least) in enumerate(zip(tally.above, tally.at_least, strict=True)):
                 stop_if_abandoned()
-                guest = rows.guest(row), rows.lacks[row], own[row]
-                shift_counts(table, *scratch, trees, self.standing, *guest, bool(self.bag.mondrian), *counts)
+                guest, lacks = rows.guest(row), rows.lacks[row]
+                shift_counts(*forest, guest, lacks, own[row], bool(self.bag.mondrian), above, at_least)
             for row in self.examples.twins.shared(rows.keys):
                 twins = self.examples.twins.of(rows.keys[row])
                 self._count_twins(twins, own[row], tally.above[row], tally.at_least[row])

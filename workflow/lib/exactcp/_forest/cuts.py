@@ -26,6 +26,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
 from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, ones, store, where
+from exactcp._forest.scalars import int32, int64
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 
@@ -101,7 +102,7 @@ def add_up(table: Table, counts: Counts, rows: Ints) -> tuple[int, int]:
 
 @inline_kernel
 def find_pivots(table: Table, rows: Ints, path: int) -> tuple[int, int]:
-    low = high = np.int64(rows[0])
+    low = high = int64(rows[0])
     lowest = highest = priority(table.keys[low], path)
     for i in range(1, len(rows)):
         rank = priority(table.keys[rows[i]], path)
@@ -193,7 +194,7 @@ def _count_block(
             first, second = _picks(load(codes, rows[i] * width + column), block)
             first_size, second_size = first_size - first, second_size - second
             _add(sums, (marks[i] + 1) * stride, zero - first, zero - second)
-    _add(sums, np.int64(0), first_size, second_size)
+    _add(sums, int64(0), first_size, second_size)
 
 
 @inline_kernel
@@ -251,7 +252,7 @@ def weigh(
     `joined` is 1 if the guest is in the node. With `counted`, the first turn's sums are in place, and no other is
     tried.
     """
-    n_columns, turn = table.codes.shape[1] - LANES + 1, np.int64(0)
+    n_columns, turn = table.codes.shape[1] - LANES + 1, int64(0)
     while (turn >> 1) * table.n_blocks * LANES < n_columns:
         if not counted:
             count(table, counts, guest, rows, path, turn, low, high, n_places)
@@ -311,7 +312,7 @@ def rule_of(table: Table, guest: Guest, path: int, cut: int) -> tuple[int, int, 
     column += candidate % LANES
     factor = factor if table.categorical[column] else 1
     code = guest.codes[column] if pivot == len(table.keys) else table.codes[pivot, column]
-    value = np.int64(np.int32(code * factor + shift))
+    value = int64(int32(code * factor + shift))
     if not candidate & LANES:
         return column, factor, shift, _LEAST, value - 1
     if table.categorical[column]:
@@ -322,8 +323,8 @@ def rule_of(table: Table, guest: Guest, path: int, cut: int) -> tuple[int, int, 
 @bare_kernel
 def picks(rule: tuple[int, int, int, int, int], code: int) -> bool:
     _, factor, shift, least, most = rule
-    value = np.int32(code * factor + shift)
-    return (least <= value) & (value <= most)  # type: ignore[return-value]
+    value = int32(code * factor + shift)
+    return (least <= value) & (value <= most)
 
 
 @inline_kernel
@@ -337,4 +338,4 @@ def partition(table: Table, rule: tuple[int, int, int, int, int], rows: Ints, sp
         n_picked, n_others = n_picked + picked, n_others + (picked ^ np.uint64(1))
     for other in range(n_others):
         rows[n_picked + other] = spare[other]
-    return np.int64(n_picked)  # type: ignore[return-value]
+    return int64(n_picked)

@@ -107,7 +107,8 @@ class Forest:
 
         def grow_some(numbers: slice) -> list[tuple[Ints, Ints]]:
             nodes, kept_counts = np.empty(2 * n, NODE), np.empty(2 * sums // rows_a_place, np.int32)
-            counts, scratch, grown = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64)), []
+            counts, scratch = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64))
+            grown: list[tuple[Ints, Ints]] = []
             for number, lacks in enumerate(examples.rows.lacks[order, numbers].T.copy(), numbers.start):
                 stop_if_abandoned()
                 inside = order.compress(~lacks)

@@ -6,6 +6,7 @@ A generator's draws depend on how many came before, and so on the order of the r
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
+from exactcp._forest.scalars import int64
 from exactcp._jit.compiler import bare_kernel, kernel
 
 # The constants of the SplitMix64 generator (Steele, Lea and Flood, 2014, with Stafford's mixer).
@@ -18,13 +19,13 @@ def mix(state: int, value: int) -> int:
     bits = np.uint64(state) + (np.uint64(value) + np.uint64(1)) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+    return int64(bits ^ (bits >> np.uint64(31)))
 
 
 @bare_kernel
 def priority(key: int, path: int) -> int:
     """Put the examples of a node in a random order. Only equal keys tie."""
-    return np.int64(np.uint64(key ^ path) * _GOLDEN)  # type: ignore[return-value]
+    return int64(np.uint64(key ^ path) * _GOLDEN)
 
 
 @bare_kernel

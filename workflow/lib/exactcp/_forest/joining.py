@@ -30,6 +30,7 @@ from exactcp._forest.cuts import (
     weigh,
 )
 from exactcp._forest.hashing import mix
+from exactcp._forest.scalars import boolean, int32, int64
 from exactcp._forest.table import Table
 from exactcp._forest.trees import SETTLED, Tree, recall_counts, same_cut
 from exactcp._forest.votes import Ballot, Trees, cast, cast_below, next_node, tree_at
@@ -83,15 +84,15 @@ def find_departures(table: Table, room: Room, tree: Tree, guest: Guest, labels: 
                 stays_pure = label == node.only and not table.regression
                 departures[label] = NOWHERE if stays_pure or judges_nobody else number
             return
-        low, high = pivots_with(table, guest, node.path, np.int64(node.low), np.int64(node.high))
+        low, high = pivots_with(table, guest, node.path, int64(node.low), int64(node.high))
         same_pivots = low == node.low and high == node.high
         if node.counts != SETTLED or not same_pivots:
             rows, counted = tree.rows[node.start : node.stop], same_pivots and node.counts >= 0
             n_places = (
                 recall_counts(table, counts, tree.counts[node.counts :]) if counted else add_up(table, counts, rows)[0]
             )
-            turn = weigh(table, counts, guest, np.int64(1), rows, node.path, low, high, n_places, counted)
-            cuts_by_label(table, counts, turn, low, high, n_places, np.int64(MIXED), labels[:n_walking], room.cuts)
+            turn = weigh(table, counts, guest, int64(1), rows, node.path, low, high, n_places, counted)
+            cuts_by_label(table, counts, turn, low, high, n_places, int64(MIXED), labels[:n_walking], room.cuts)
             for i in range(n_walking - 1, -1, -1):
                 if not same_cut(table, guest, node.path, room.cuts[labels[i]], node.cut):
                     n_walking -= 1
@@ -128,19 +129,19 @@ def regrow(
         path, start, stop, out_start = entry[0], entry[1], entry[2], entry[3]
         out_stop, first, last, state = entry[4], entry[5], entry[6], entry[7]
         inside, outside = room.inside[start:stop], room.outside[out_start:out_stop]
-        joined, cut = np.int64(state != ABSENT), LEAF
+        joined, cut = int64(state != ABSENT), LEAF
         if state != CHOSEN and len(inside) + joined >= SMALLEST_SPLIT:
             n_places, only = add_up(table, counts, inside)
             if only == MIXED or (joined and (last - first > 1 or labels[first] != only)):
                 low, high = find_pivots(table, inside, path)
                 if joined:
                     low, high = pivots_with(table, guest, path, low, high)
-                turn = weigh(table, counts, guest, joined, inside, path, low, high, n_places, np.bool_(False))
+                turn = weigh(table, counts, guest, joined, inside, path, low, high, n_places, boolean(False))
                 if joined:
                     cuts_by_label(table, counts, turn, low, high, n_places, only, labels[first:last], room.cuts)
                     state = CHOSEN
                 elif turn != LEAF:
-                    cut = best_cut(counts, turn, low, high, n_places, n_places, np.int32(0))
+                    cut = best_cut(counts, turn, low, high, n_places, n_places, int32(0))
         if state == CHOSEN:
             parting = first + gather_alike(labels[first:last], room.cuts)
             if parting < last:

@@ -87,7 +87,7 @@ def piece_at(ascending: Floats, candidate: float) -> Piece:
     grid = grid_with(ascending, candidate)
     least, most = grid.limits()
     clipped = least if candidate < least else most if candidate >= most else None
-    return Piece(candidate, nextafter(candidate, inf), grid, int(grid.levels(np.float64(candidate))), clipped)
+    return Piece(candidate, nextafter(candidate, inf), grid, int(grid.levels(np.asarray(candidate))), clipped)
 
 
 def pieces_of(ascending: Floats) -> list[Piece]:

@@ -12,6 +12,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.cuts import Guest
 from exactcp._forest.joining import NOWHERE, Room, find_departures, gather_alike, regrow
+from exactcp._forest.scalars import int64
 from exactcp._forest.table import Table
 from exactcp._forest.votes import ONE, Ballot, Trees, tree_at
 from exactcp._jit.compiler import bare_kernel, inline_kernel
@@ -91,7 +92,7 @@ def _find_doubtful(
 @inline_kernel
 def _select(room: Room, ledger: Ledger, outside: Ints, first: int, labels: Ints) -> tuple[int, int]:
     """Keep the examples that are doubtful under these labels, and the labels that have any. Return both numbers."""
-    wanted = found = n_outside = n_labels = np.int64(0)
+    wanted = found = n_outside = n_labels = int64(0)
     for label in labels:
         wanted |= 1 << (label - first)
     for row in outside:
@@ -126,7 +127,7 @@ def shift_counts(
             find_departures(table, room, tree_at(trees, number), guest, room.labels, ledger.departures[number])
 
     for first in range(0, len(own), LABELS_AT_A_TIME):
-        shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, np.int64(-1))
+        shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, int64(-1))
         n_doubtful = _find_doubtful(table, trees, standing, ledger, first, shares, mondrian)
         for number in range(len(lacks) if n_doubtful else 0):
             tree, labels, departures = tree_at(trees, number), room.labels[: len(shares)], ledger.departures[number]
@@ -147,6 +148,6 @@ def shift_counts(
             for bit in range(len(shares)):
                 if ledger.doubts[row] >> bit & 1:
                     after = _share(standing, row, ledger.votes[bit, row, 0])
-                    smaller[first + bit] += np.int64(after < shares[bit]) - np.int64(before < shares[bit])
-                    at_most[first + bit] += np.int64(after <= shares[bit]) - np.int64(before <= shares[bit])
+                    smaller[first + bit] += int64(after < shares[bit]) - int64(before < shares[bit])
+                    at_most[first + bit] += int64(after <= shares[bit]) - int64(before <= shares[bit])
             ledger.doubts[row] = 0

@@ -26,6 +26,7 @@ from exactcp._jit.threads import stream_threads
 
 FLOOR = 0.25  # of the mean standard deviation
 _IN_A_CELL = 2**2 / 12  # the variance that rounding hides, as heights count half cells
+_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
 def centred_targets(y: Floats) -> Targets:
@@ -100,9 +101,6 @@ class Means:
         votes /= divisors(self.n_twins, self.unit)
         votes[:, twins], means[:, -1] = of_twins, own
         return means
-
-
-_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
 def _central_grid(y: Floats) -> Grid:

@@ -12,6 +12,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.hashing import mix, row_keys
 from exactcp._forest.lanes import LANES
+from exactcp._forest.scalars import int64
 from exactcp._jit.compiler import kernel
 from exactcp._jit.threads import blocks, map_threads
 
@@ -72,9 +73,9 @@ def _fill_codes(X: Floats, columns: Ints, categorical: Ints, seen: Floats, ends:
             if np.isnan(value):
                 codes[row, place] = GAP
             elif categorical[place]:
-                codes[row, place] = mix(np.int64(value), 0) >> 32
+                codes[row, place] = mix(int64(value), 0) >> 32
             else:
-                codes[row, place] = 2 * np.int64(ranks[row]) + (nearest <= value) + (nearest < value)
+                codes[row, place] = 2 * int64(ranks[row]) + (nearest <= value) + (nearest < value)
     for row in range(len(X)):
         for place in range(len(columns), codes.shape[1]):
             codes[row, place] = codes[row, place - len(columns)]

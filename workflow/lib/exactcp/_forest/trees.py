@@ -32,6 +32,7 @@ from exactcp._forest.cuts import (
     weigh,
 )
 from exactcp._forest.hashing import mix
+from exactcp._forest.scalars import boolean, int32, int64
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 
@@ -78,7 +79,7 @@ def _keep_counts(table: Table, counts: Counts, n_places: int, record: Ints) -> N
 @inline_kernel
 def recall_counts(table: Table, counts: Counts, record: Ints) -> int:
     """Put a node's kept counts back as `add_up` and `count` left them, and return the number of places."""
-    n_places = np.int64(record[0])
+    n_places = int64(record[0])
     for place in range(n_places):
         counts.channels[place], counts.totals[place] = record[1 + 2 * place], record[2 + 2 * place]
         counts.places[counts.channels[place]] = place
@@ -111,7 +112,7 @@ def _copy_renumbered(source: Ints, renumber: Ints, target: Ints) -> None:
 
 @inline_kernel
 def _ranges(node: Any) -> tuple[Any, ...]:
-    return np.int64(node.start), np.int64(node.stop), np.int64(node.out_start), np.int64(node.out_stop)
+    return int64(node.start), int64(node.stop), int64(node.out_start), int64(node.out_stop)
 
 
 @inline_kernel
@@ -123,7 +124,7 @@ def _open(node: Any, path: int, ranges: tuple[int, ...], before: int) -> None:
 
 @inline_kernel
 def _renumbered(cut: int, renumber: Ints) -> int:
-    return cut if cut == LEAF else np.int64(renumber[cut >> 32]) << 32 | cut & CANDIDATE
+    return cut if cut == LEAF else int64(renumber[cut >> 32]) << 32 | cut & CANDIDATE
 
 
 @inline_kernel
@@ -133,7 +134,7 @@ def _inherit(table: Table, node: Any, before: Any, old: Tree, renumber: Ints, ro
     if node.cut == LEAF:
         return 0
     node.low, node.high, node.counts = renumber[before.low], renumber[before.high], min(before.counts, NOT_KEPT)
-    length = _record_length(table, np.int64(old.counts[before.counts])) if before.counts >= 0 else 0
+    length = _record_length(table, int64(old.counts[before.counts])) if before.counts >= 0 else 0
     if length > len(room):
         return 0
     _copy(old.counts[before.counts :], room[:length])
@@ -147,9 +148,9 @@ def _decide(table: Table, counts: Counts, nobody: Guest, node: Any, rows: Ints, 
     if node.only != MIXED or len(rows) < SMALLEST_SPLIT:
         return 0
     low, high = node.low, node.high = find_pivots(table, rows, node.path)
-    turn = weigh(table, counts, nobody, np.int64(0), rows, node.path, low, high, n_places, np.bool_(False))
+    turn = weigh(table, counts, nobody, int64(0), rows, node.path, low, high, n_places, boolean(False))
     if turn != LEAF:
-        node.cut = best_cut(counts, turn, low, high, n_places, n_places, np.int32(0))
+        node.cut = best_cut(counts, turn, low, high, n_places, n_places, int32(0))
     if turn != 0:
         return 0
     if _lead(counts, len(rows), n_places, node.cut & CANDIDATE) > keeping.reach:
@@ -180,7 +181,7 @@ def grow(
     either none has come or none has gone. So a node with the same cuts above it, and as many examples, has the same
     ones.
     """
-    nodes, rows, zero = tree.nodes, tree.rows, np.int64(0)
+    nodes, rows, zero = tree.nodes, tree.rows, int64(0)
     _open(nodes[0], root, (zero, n_inside, n_inside, len(rows)), zero if len(old.nodes) else zero - 1)
     n_nodes, n_counts, n_waiting, waiting[0] = 1, 0, 1, 0
     while n_waiting:

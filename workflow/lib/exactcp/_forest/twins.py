@@ -21,7 +21,7 @@ class Twins:
         self.keys = keys[self.order]
         _, self.starts, self.groups, sizes = np.unique(self.keys, True, True, True)
         self.groups[self.order] = self.groups.copy()
-        self.numbers = sizes[self.groups] - 1.0  # of each example's twins
+        self.numbers = (sizes[self.groups] - 1).astype(float)  # of each example's twins
 
     def of(self, key: int) -> Ints:
         """Return the examples that have this key."""
@@ -38,7 +38,7 @@ class Twins:
     def alike(self, labels: Ints) -> Floats:
         """Return how many of each example's twins have its label."""
         _, pairs, sizes = np.unique(self.groups * (labels.max() + 1) + labels, return_inverse=True, return_counts=True)
-        return sizes[pairs] - 1.0
+        return (sizes[pairs] - 1).astype(float)
 
 
 def added(twin_sums: Floats, unit: float) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.cuts import LEAF, MIXED, Counts, Guest, add_up, picks, place_of, rule_of
+from exactcp._forest.scalars import int32, int64
 from exactcp._forest.table import Table
 from exactcp._forest.trees import Tree
 from exactcp._jit.compiler import bare_kernel, inline_kernel
@@ -84,9 +85,7 @@ def cast(
     for label in labels:
         layer = votes[label - ballot.first_label]
         for place in range(n_places + (joined and place_of(counts, n_places, label) == n_places)):
-            channel, members = (
-                (counts.channels[place], counts.totals[place]) if place < n_places else (label, np.int32(0))
-            )
+            channel, members = (counts.channels[place], counts.totals[place]) if place < n_places else (label, int32(0))
             vote = sign * share(members + joined * (channel == label), size)
             for row in outside:
                 layer[row, channel] += vote
@@ -105,7 +104,7 @@ def cast_below(
             continue
         if node.cut == LEAF:
             outside = tree.rows[node.out_start : node.out_stop]
-            cast(table, counts, ballot, tree.rows[node.start : node.stop], np.int64(0), labels, outside, sign)
+            cast(table, counts, ballot, tree.rows[node.start : node.stop], int64(0), labels, outside, sign)
         else:
             waiting[n_waiting], waiting[n_waiting + 1] = node.child + 1, node.child
             n_waiting += 2
@@ -129,8 +128,8 @@ def cast_for_rows(
                 continue
             node, voter[0] = tree.nodes[0], row
             while node.cut != LEAF:
-                node = tree.nodes[next_node(table, Guest(codes[row], np.int64(0)), node)]
+                node = tree.nodes[next_node(table, Guest(codes[row], int64(0)), node)]
             if node.only != MIXED and not table.regression:
                 ballot.votes[0, row, node.only] += ONE
             else:
-                cast(table, counts, ballot, tree.rows[node.start : node.stop], np.int64(0), label, voter, 1.0)
+                cast(table, counts, ballot, tree.rows[node.start : node.stop], int64(0), label, voter, 1.0)
