@@ -47,7 +47,7 @@ def drift_claims(streams: pd.DataFrame) -> list[Claim]:
     mnist = streams[(streams["dataset"] == "mnist") & ~streams["random_split"].astype(bool)]
     if len(mnist):
         raised = bool(_alarms(mnist).any())
-        finding = "The drift monitor finds that MNIST's official split is not exchangeable." if raised else ""
+        finding = "In their official order, MNIST's images are not exchangeable." if raised else ""
         official = replace(official, ours=_outcome("mnist", mnist), verdict=verdict(raised), finding=finding)
 
     shuffled = streams[streams["random_split"].astype(bool)]
