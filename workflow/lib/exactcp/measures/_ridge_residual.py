@@ -1,6 +1,6 @@
 """The residual of ridge regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +12,10 @@ from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.standard import StandardRegression
 from exactcp._conformal.stretches import Stretch
 from exactcp._jit.threads import map_threads
+from exactcp._ridge.primal import PrimalFit
 from exactcp._ridge.rounding import NEGLIGIBLE, typical_size
 from exactcp._ridge.smoother import Smoother
+from exactcp._ridge.window import WindowedRegions, window_pays
 from exactcp.measures._base import LinearResidual
 from exactcp.measures._ridge import RidgeMeasure
 
@@ -108,6 +110,11 @@ class _FullRidge(_Ridge, LineModel):
                 consume(np.array([row]), lines)
 
         map_threads(draw, self.fit.blocks(len(X), n_jobs, len(self.residuals)), n_jobs)
+
+    def regions(self, X: Floats, needed: Sequence[int], members: Ints | None, n_jobs: int) -> list[Sequence[Floats]]:
+        if members is None and isinstance(self.fit, PrimalFit) and window_pays(self.fit, len(X)):
+            return WindowedRegions(self.fit, self.residuals, self.targets).regions(X, needed, n_jobs)
+        return super().regions(X, needed, members, n_jobs)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(self.measure, bag, self.measure._updated(self.fit.smoother, bag.X, kept, n_jobs))

@@ -1,0 +1,146 @@
+"""Find the regions of linear ridge regression from the few examples whose scores lie near the wanted rank.
+
+By the update in `smoother`, a test row of leverage h that lies u from its prediction gives example i the score
+|c_i + b_i·u|, where
+
+    c_i = e_i / D_i,   b_i = −g_i / ((1 + h)·D_i),   D_i = 1 − h_i + g_i² / (1 + h).
+
+The gain of a regular example is the product z_i·rest of `primal`, so by the Cauchy–Schwarz inequality g_i² ≤ ‖z_i‖²·h.
+That bounds |c_i| on both sides, and |b_i| by some B_i. Where B_i < 1, the example's exclusion (see `regions`) is a ray
+on either side of the prediction, and that ray starts between
+
+    earliest_i = |c_i| / (1 + B_i)   and   latest_i = (|c_i| + the width of a tie) / (1 − B_i).
+
+The other examples get the bounds 0 and ∞. Let a region allow a exclusions. Up to the (a + 1)-th of the earliest starts
+it holds every u, and past the (a + 1)-th of the latest it holds none. Between these two points, a ray that surely starts
+before the first always counts, and one that surely starts after the second never does. The examples that are left are
+the *window*, and only their gains are computed. Test rows of like leverage share their bounds, and so their window.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.regions import Lines, Targets, regions
+from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._ridge.primal import PrimalFit
+from exactcp._ridge.smoother import Probe
+
+# With fewer regular examples, or fewer pairs of these and test rows, the bounds cost more than they save.
+_FEWEST_EXAMPLES, _FEWEST_PAIRS = 1000, 2**14
+_ENTRIES_IN_TASK, _LINES_IN_CALL = 2**18, 2**16
+# Past this share of the examples, copying the window's rows costs more than the gains of all.
+_WIDEST_SHARE = 1 / 8
+# More than underflow can take from a start.
+_TINY = 1e-300
+
+
+def window_pays(fit: PrimalFit, n_rows: int) -> bool:
+    regular = len(fit.Y) - len(fit.smoother.leverage_points)
+    return regular >= _FEWEST_EXAMPLES and regular * n_rows >= _FEWEST_PAIRS
+
+
+class WindowedRegions:
+    def __init__(self, fit: PrimalFit, residuals: Floats, targets: Targets) -> None:
+        self.fit, self.smoother, self.residuals, self.targets = fit, fit.smoother, residuals, targets
+
+    def regions(self, X: Floats, needed: Sequence[int], n_jobs: int) -> list[Sequence[Floats]]:
+        """Return for each row, and each count in `needed`, the targets at which that many scores reach the row's."""
+
+        def answer(task: slice) -> list[list[Floats]]:
+            probe = Probe(*map(np.concatenate, zip(*(self.fit.probe(X[rows]) for rows in parts[task]), strict=True)))
+            found: list[list[Floats]] = [[] for _ in probe.leverage]
+            like = np.frexp(probe.leverage)[1] // 2
+            for rows in (np.flatnonzero(like == each) for each in np.unique(like)):
+                alike = Probe(*(part[rows] for part in probe))
+                bounds = self.bounds(alike)
+                for count in needed:
+                    for row, region in zip(rows.tolist(), self._regions(alike, *bounds, count), strict=True):
+                        found[row].append(region)
+            return found
+
+        # BLAS rounds a row by its place in a block, so these are the blocks in which p-values see the rows.
+        parts = self.fit.blocks(len(X), n_jobs, len(self.residuals))
+        tasks = blocks(len(parts), _ENTRIES_IN_TASK // (self.fit.width * parts[0].stop), n_jobs)
+        return [row for found in map_threads(answer, tasks, n_jobs) for row in found]
+
+    def bounds(self, probe: Probe) -> tuple[Floats, Floats]:
+        """Return the earliest and the latest start of each example's exclusion, for any of these rows."""
+        smoother, targets, h = self.smoother, self.targets, probe.leverage
+        # The rounding of a gain, like that of a leverage, grows with the factor's condition.
+        margin = 1.001 + self.fit.width**2 * self.fit.rounding
+        earliest, latest = np.empty((2, len(self.residuals)))
+        _fill_bounds(
+            self.residuals,
+            smoother.first_leverage,
+            smoother.one_minus_h,
+            targets,
+            margin * (np.sqrt(h) / (1 + h)).max(),
+            margin**2 * (h / (1 + h)).max(),
+            np.abs(probe.predictions).max(),
+            earliest,
+            latest,
+        )
+        earliest[smoother.leverage_points], latest[smoother.leverage_points] = 0, np.inf
+        return earliest, latest
+
+    def _regions(self, probe: Probe, earliest: Floats, latest: Floats, needed: int) -> list[Floats]:
+        smoother, (window, beyond) = self.smoother, _find_window(earliest, latest, needed)
+        basis, slot, own = smoother.basis[window], smoother.slot[window], self.targets.values[window]
+        residuals, before, slotted = self.residuals[window], smoother.one_minus_h[window], np.flatnonzero(slot >= 0)
+        found, most = [], min(_LINES_IN_CALL // len(slot), len(probe.leverage))
+        own = np.tile(own, most) if most > 1 else own
+        for rows in blocks(len(probe.leverage), max(most, 8)):
+            gains = probe.direction[rows] @ basis.T
+            gains[:, slotted] = probe.dense[rows, slot[slotted]]
+            for some in blocks(len(gains), most):
+                stop_if_abandoned()
+                pulls = gains[some] / (1 + probe.leverage[rows][some, None])
+                after = before + gains[some] * pulls
+                lines = Lines(
+                    self.targets,
+                    probe.predictions[rows][some, 0],
+                    np.arange(len(pulls) + 1) * len(slot),
+                    (residuals / after).ravel(),
+                    (-pulls / after).ravel(),
+                    own[: pulls.size],
+                )
+                found += regions(lines, needed - beyond)
+        return found
+
+
+def _find_window(earliest: Floats, latest: Floats, needed: int) -> tuple[Ints | slice, int]:
+    """Return the examples of the window, and how many lie beyond it, whose scores surely reach the test row's."""
+    rank = min(max(len(earliest) - needed, 0), len(earliest) - 1)
+    first, last = (np.partition(starts, rank)[rank] for starts in (earliest, latest))
+    is_beyond = earliest > last
+    window = np.flatnonzero((latest >= first) & ~is_beyond)
+    if len(window) > _WIDEST_SHARE * len(earliest):
+        return slice(None), 0
+    return window, int(np.count_nonzero(is_beyond))
+
+
+@bare_kernel
+def _fill_bounds(
+    residuals: Floats,
+    lengths: Floats,
+    one_minus_h: Floats,
+    targets: Targets,
+    pull: float,
+    growth: float,
+    prediction: float,
+    earliest: Floats,
+    latest: Floats,
+) -> None:
+    """`lengths` holds each ‖z_i‖². The three numbers bound √h / (1 + h), h / (1 + h) and the size of a prediction."""
+    own, tolerance, size = targets.values, targets.tolerance, prediction + targets.spread
+    for i in range(len(residuals)):
+        length, residual = max(lengths[i], 0.0) + 1e-12, abs(residuals[i])
+        # The last term covers the rounding here and in the exclusion itself.
+        slope, largest = math.sqrt(length) * pull / one_minus_h[i] + 1e-12, residual / one_minus_h[i]
+        early = residual / ((one_minus_h[i] + length * growth) * (1 + slope))
+        late = (largest + tolerance * (abs(own[i]) + largest + size)) / (1 - slope)
+        earliest[i], latest[i] = (early - _TINY, late + _TINY) if slope < 0.9 else (0.0, np.inf)
