@@ -11,10 +11,10 @@ on either side of the prediction, and that ray starts between
 
     earliest_i = |c_i| / (1 + B_i)   and   latest_i = (|c_i| + the width of a tie) / (1 − B_i).
 
-The other examples get the bounds 0 and ∞. Let a region allow a exclusions. Up to the (a + 1)-th of the earliest starts
-it holds every u, and past the (a + 1)-th of the latest it holds none. Between these two points, a ray that surely starts
-before the first always counts, and one that surely starts after the second never does. The examples that are left are
-the *window*, and only their gains are computed. Test rows of like leverage share their bounds, and so their window.
+The other examples get the bounds 0 and ∞. Suppose that a region allows m exclusions. It then holds every u up to the
+(m + 1)-th of the earliest starts, and none past the (m + 1)-th of the latest. Between these two points, a ray that
+surely starts before the first always counts, and one that surely starts after the second never does. The examples that
+are left are the *window*, and only their gains are computed. Test rows of like leverage share one window.
 """
 
 import math
