@@ -1,5 +1,7 @@
 """Measures and seeded data sets that many tests share."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -40,7 +42,8 @@ SHAPES = {
 
 
 def each(name, values):
-    return pytest.mark.parametrize(name, values, ids=str)
+    # An address would differ between pytest's workers, which must agree on the names.
+    return pytest.mark.parametrize(name, values, ids=lambda value: re.sub(r" at 0x\w+", "", str(value)))
 
 
 def examples(shape="normal", n=20, seed=0, n_test=4, task="classification"):
