@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from exactcp._arrays import Bools, Floats
 from exactcp._conformal.levels import in_set, significance
 from exactcp._unwrap import unwrap
 
@@ -31,18 +32,16 @@ __all__ = [
     "welch_test",
 ]
 
-_Floats = NDArray[np.float64]
-
 
 @overload
 def coverage(
     y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[True] = ...
 ) -> float: ...
 @overload
-def coverage(y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[False]) -> _Floats: ...
+def coverage(y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = ..., *, average: Literal[False]) -> Floats: ...
 def coverage(
     y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None = None, *, average: bool = True
-) -> float | _Floats:
+) -> float | Floats:
     """Return the share of rows whose set holds the true label.
 
     Parameters
@@ -78,7 +77,7 @@ def coverage_by_class(y: ArrayLike, sets: ArrayLike, classes: ArrayLike | None =
     return dict(zip(labels.tolist(), shares.tolist(), strict=True))
 
 
-def error_rates(y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classes: ArrayLike | None = None) -> _Floats:
+def error_rates(y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classes: ArrayLike | None = None) -> Floats:
     """Return, for each level, the share of rows whose set misses the true label.
 
     `p` comes from ``predict_p``: a column for each class or, from a regressor, the one p-value
@@ -100,8 +99,8 @@ def error_rates(y: ArrayLike, p: ArrayLike, confidence_levels: ArrayLike, classe
 @overload
 def set_size(sets: ArrayLike, *, average: Literal[True] = ...) -> float: ...
 @overload
-def set_size(sets: ArrayLike, *, average: Literal[False]) -> _Floats: ...
-def set_size(sets: ArrayLike, *, average: bool = True) -> float | _Floats:
+def set_size(sets: ArrayLike, *, average: Literal[False]) -> Floats: ...
+def set_size(sets: ArrayLike, *, average: bool = True) -> float | Floats:
     """Return the mean number of labels in a set.
 
     Examples
@@ -115,8 +114,8 @@ def set_size(sets: ArrayLike, *, average: bool = True) -> float | _Floats:
 @overload
 def fuzziness(p: ArrayLike, *, average: Literal[True] = ...) -> float: ...
 @overload
-def fuzziness(p: ArrayLike, *, average: Literal[False]) -> _Floats: ...
-def fuzziness(p: ArrayLike, *, average: bool = True) -> float | _Floats:
+def fuzziness(p: ArrayLike, *, average: Literal[False]) -> Floats: ...
+def fuzziness(p: ArrayLike, *, average: bool = True) -> float | Floats:
     """Return the mean of a row's p-values without the largest. Smaller is more informative.
 
     It needs neither the true labels nor a confidence level.
@@ -135,8 +134,8 @@ def fuzziness(p: ArrayLike, *, average: bool = True) -> float | _Floats:
 @overload
 def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: Literal[True] = ...) -> float: ...
 @overload
-def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: Literal[False]) -> _Floats: ...
-def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: bool = True) -> float | _Floats:
+def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: Literal[False]) -> Floats: ...
+def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: bool = True) -> float | Floats:
     """Return the share of rows whose closed interval holds the target. (−∞, ∞) holds every target.
 
     Examples
@@ -154,8 +153,8 @@ def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: bool = Tru
 @overload
 def interval_width(intervals: ArrayLike, *, average: Literal[True] = ...) -> float: ...
 @overload
-def interval_width(intervals: ArrayLike, *, average: Literal[False]) -> _Floats: ...
-def interval_width(intervals: ArrayLike, *, average: bool = True) -> float | _Floats:
+def interval_width(intervals: ArrayLike, *, average: Literal[False]) -> Floats: ...
+def interval_width(intervals: ArrayLike, *, average: bool = True) -> float | Floats:
     """Return the mean width of the intervals, which is infinite if one of them is.
 
     Examples
@@ -256,7 +255,7 @@ class _SizeScorer:
         return request
 
 
-def _summary(per_row: NDArray, average: bool) -> float | _Floats:
+def _summary(per_row: NDArray, average: bool) -> float | Floats:
     return float(per_row.mean()) if average else per_row.astype(np.float64)
 
 
@@ -293,21 +292,21 @@ def _check_matrix(values: ArrayLike, name: str) -> NDArray:
     return values
 
 
-def _check_sets(sets: ArrayLike) -> NDArray[np.bool_]:
+def _check_sets(sets: ArrayLike) -> Bools:
     sets = _check_matrix(sets, "sets")
     if sets.dtype != bool:
         raise ValueError(f"sets must be a bool array, as predict_set returns; got {sets.dtype}.")
     return sets
 
 
-def _check_p(p: ArrayLike) -> _Floats:
+def _check_p(p: ArrayLike) -> Floats:
     p = _check_matrix(p, "p").astype(np.float64)
     if not ((p >= 0) & (p <= 1)).all():
         raise ValueError("p must hold p-values, between 0 and 1.")
     return p
 
 
-def _check_intervals(intervals: ArrayLike) -> _Floats:
+def _check_intervals(intervals: ArrayLike) -> Floats:
     intervals = _check_matrix(intervals, "intervals").astype(np.float64)
     if intervals.shape[1] != 2 or not (intervals[:, 0] <= intervals[:, 1]).all():
         raise ValueError("intervals must have two columns, lower ≤ upper, as predict_interval returns.")

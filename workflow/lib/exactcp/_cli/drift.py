@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactcp._cli import shared
+from exactcp._cli.batches import batches
 from exactcp._cli.terminal import progress, tell
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
@@ -36,7 +37,7 @@ def drift(options: Namespace) -> int:
 
     n_rows = len(table.row_numbers)
     with progress("Watching", n_rows) as count:
-        for rows in shared.batches(n_rows, _ROWS_PER_BATCH):
+        for rows in batches(n_rows, _ROWS_PER_BATCH):
             y, groups = (None if values is None else values[rows] for values in (table.y, table.groups))
             monitor.update(table.frame[rows], y, groups)
             count(rows.stop - rows.start)

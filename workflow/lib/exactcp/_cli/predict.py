@@ -1,25 +1,19 @@
 """`exactcp predict`: from two tables to a CSV of sets or intervals."""
 
-import io
-import json
-import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
-from pathlib import Path
-from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactcp._cli import shared
+from exactcp._cli.answers import Intervals, Sets
+from exactcp._cli.batches import batches
+from exactcp._cli.output import csv_file
 from exactcp._cli.terminal import progress, tell
 from exactcp._tabular import Examples, read_matching
-from exactcp._tabular.compression import inner_name
 from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
-from exactcp._tabular.writer import replacing, write_header, write_rows
+from exactcp._tabular.writer import write_header, write_rows
 
 _FOR_NUMBERS = {"classification": "knn", "regression": "knn_residual"}
 _CELLS_PER_BATCH = 500_000
@@ -28,12 +22,11 @@ _CELLS_PER_BATCH = 500_000
 def predict(options: Namespace) -> None:
     """Fit on the training table and write a row for each row of the new one."""
     task = shared.task_asked_for(options)
-    # Opened first, so that a wrong path is found before the work and not after it.
-    with _output(options.output, inputs=[options.train, options.new]) as file:
+    with csv_file(options.output, inputs=[options.train, options.new]) as file:
         train, new, name = _read_tables(options, task)
         as_numbers = train.plain and new.plain and not shared.takes_tables(name)
         estimator = shared.make_estimator(name, options, encode=not as_numbers)
-        answers = _Sets(estimator, train, options) if train.task == "classification" else _Intervals(estimator, options)
+        answers = Sets(estimator, train, options) if train.task == "classification" else Intervals(estimator, options)
         if clash := set(answers.names) & new.kept.keys():
             raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
 
@@ -42,7 +35,7 @@ def predict(options: Namespace) -> None:
             estimator.fit(X_train, train.y, groups=train.groups)
         _tell_choices(train, new, name, as_numbers, options)
         with progress("Predicting", len(X_new)) as count:
-            for rows in shared.batches(len(X_new), max(1, _CELLS_PER_BATCH // len(answers.names))):
+            for rows in batches(len(X_new), max(1, _CELLS_PER_BATCH // len(answers.names))):
                 blocks = answers.blocks(X_new[rows], None if new.groups is None else new.groups[rows])
                 if rows.start == 0:
                     write_header(file, [*new.kept, *answers.names])
@@ -94,70 +87,3 @@ def _tell_choices(train: Examples, new: Examples, name: str, as_numbers: bool, o
         tell(f"hint: --measure auto chooses a model for your table, and often gives {smaller}")
     elif options.scale:
         tell("--scale is not needed here, and is passed over: the measure scales the columns itself")
-
-
-class _Sets:
-    """The output's columns for classification."""
-
-    def __init__(self, classifier: Any, train: Examples, options: Namespace) -> None:
-        self._classifier, self._options = classifier, options
-        labels = np.unique(np.asarray(train.y)).tolist()
-        self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
-        if options.probabilities:
-            if not hasattr(classifier, "predict_proba"):
-                raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
-            self.names += [f"probability_{label}" for label in labels]
-
-    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
-        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, groups=groups)
-        # Each distinct set is put into words once.
-        bits = np.ascontiguousarray(np.packbits(result.set, axis=1))
-        _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
-        sets = np.array([_set_text(self._classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
-        numbers = [result.confidence, result.credibility, result.p]
-        if self._options.probabilities:
-            numbers.append(self._classifier.predict_proba(X, groups=groups))
-        return [result.label, sets[codes], result.set.sum(axis=1), np.column_stack(numbers)]
-
-
-class _Intervals:
-    """The output's columns for regression."""
-
-    def __init__(self, regressor: Any, options: Namespace) -> None:
-        if options.non_empty:
-            raise ValueError("--non-empty is for classification, and this task is regression.")
-        self._regressor, self._options = regressor, options
-        self._quantiles = list(dict.fromkeys(chain(*options.quantiles or [])))
-        self.names = ["prediction", "lower", "upper", *(f"q_{share}" for share in self._quantiles)]
-
-    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
-        numbers = [self._regressor.predict(X), self._regressor.predict_interval(X, self._options.level, groups=groups)]
-        if self._quantiles:
-            numbers.append(self._regressor.predict_quantiles(X, self._quantiles, groups=groups))
-        return [np.column_stack(numbers)]
-
-
-def _set_text(labels: Sequence[str]) -> str:
-    """Return {a|b}. A label that holds a bar or a quotation mark is written as a JSON string."""
-    texts = [json.dumps(label, ensure_ascii=False) if "|" in label or '"' in label else label for label in labels]
-    return "{" + "|".join(texts) + "}"
-
-
-@contextmanager
-def _output(path: Path | None, inputs: Sequence[Path]) -> Iterator[TextIO]:
-    if path is None or path == STANDARD_STREAM:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        yield sys.stdout
-        return
-    if Path(inner_name(path)).suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
-        raise ValueError(f"The output is CSV, so {path} would mislead. End its name in .csv.")
-    if path.is_file() and any(table.exists() and path.samefile(table) for table in inputs):
-        raise ValueError(f"{path} is an input. Choose another file for the output.")
-    try:
-        with replacing(path) as file:
-            yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OSError(f"Cannot write {path}: {error.strerror or error}.") from None

@@ -1,8 +1,6 @@
 """From the options that the commands share to a table and an estimator."""
 
-import time
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +17,6 @@ from exactcp.measures import MEASURES
 _FOR_TABLES = ("auto", "forest")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
 _TASK_OF_OPTION = {"log_target": "regression", "quantiles": "regression", "probabilities": "classification"}
-_SECONDS_PER_BATCH = 1.0
 
 
 def takes_tables(name: str | None) -> bool:
@@ -92,28 +89,9 @@ def make_measure(name: str, options: Namespace) -> Any:
 def make_estimator(name: str, options: Namespace, encode: bool = False) -> Any:
     """Return the unfitted full conformal predictor for the measure of this name in `MEASURES`."""
     measure, mondrian = make_measure(name, options), getattr(options, "mondrian", False)
-    settings: dict[str, Any] = {"n_jobs": options.cores}
-    if encode and not takes_tables(name):
-        settings["encode"] = True
+    settings = {"n_jobs": options.cores, "random_state": options.seed, "encode": encode and not takes_tables(name)}
     if measure.task == "classification":
-        estimator: Any = FullConformalClassifier(measure, mondrian=mondrian, **settings)
-    else:
-        if mondrian:
-            raise ValueError("--mondrian is for classification, and this task is regression.")
-        if options.log_target:
-            settings["target_transform"] = "log"
-        estimator = FullConformalRegressor(measure, **settings)
-    if "random_state" in estimator.get_params(deep=False):
-        estimator.set_params(random_state=options.seed)
-    return estimator
-
-
-def batches(n_rows: int, largest: int) -> Iterator[slice]:
-    """Yield batches of rows that grow while the work on them is quick: a row takes microseconds or minutes."""
-    done, size = 0, 1
-    while done < n_rows:
-        started = time.monotonic()
-        yield slice(done, min(done + size, n_rows))
-        done += size
-        if time.monotonic() - started < _SECONDS_PER_BATCH:
-            size = min(4 * size, largest)
+        return FullConformalClassifier(measure, mondrian=mondrian, **settings)
+    if mondrian:
+        raise ValueError("--mondrian is for classification, and this task is regression.")
+    return FullConformalRegressor(measure, target_transform="log" if options.log_target else None, **settings)

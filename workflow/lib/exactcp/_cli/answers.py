@@ -1,0 +1,59 @@
+"""The columns that `exactcp predict` writes: their names, and their values for a batch of rows."""
+
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactcp._tabular import Examples
+
+
+class Sets:
+    """The output's columns for classification."""
+
+    def __init__(self, classifier: Any, train: Examples, options: Namespace) -> None:
+        self._classifier, self._options = classifier, options
+        labels = np.unique(np.asarray(train.y)).tolist()
+        self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
+        if options.probabilities:
+            if not hasattr(classifier, "predict_proba"):
+                raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
+            self.names += [f"probability_{label}" for label in labels]
+
+    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
+        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, groups=groups)
+        # Each distinct set is put into words once.
+        bits = np.ascontiguousarray(np.packbits(result.set, axis=1))
+        _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        sets = np.array([_set_text(self._classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
+        numbers = [result.confidence, result.credibility, result.p]
+        if self._options.probabilities:
+            numbers.append(self._classifier.predict_proba(X, groups=groups))
+        return [result.label, sets[codes], result.set.sum(axis=1), np.column_stack(numbers)]
+
+
+class Intervals:
+    """The output's columns for regression."""
+
+    def __init__(self, regressor: Any, options: Namespace) -> None:
+        if options.non_empty:
+            raise ValueError("--non-empty is for classification, and this task is regression.")
+        self._regressor, self._options = regressor, options
+        self._quantiles = list(dict.fromkeys(chain(*options.quantiles or [])))
+        self.names = ["prediction", "lower", "upper", *(f"q_{share}" for share in self._quantiles)]
+
+    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
+        numbers = [self._regressor.predict(X), self._regressor.predict_interval(X, self._options.level, groups=groups)]
+        if self._quantiles:
+            numbers.append(self._regressor.predict_quantiles(X, self._quantiles, groups=groups))
+        return [np.column_stack(numbers)]
+
+
+def _set_text(labels: Sequence[str]) -> str:
+    """Return {a|b}. A label that holds a bar or a quotation mark is written as a JSON string."""
+    texts = [json.dumps(label, ensure_ascii=False) if "|" in label or '"' in label else label for label in labels]
+    return "{" + "|".join(texts) + "}"

@@ -1,0 +1,40 @@
+"""The `exactcp predict` command that `exactcp evaluate` suggests."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from exactcp._cli import shared
+from exactcp._cli.arguments import add_method_options, add_table_options
+from exactcp._tabular import Examples
+from exactcp._tabular.files import STANDARD_STREAM
+
+
+def predict_command(measure: str, table: Examples, options: Namespace) -> str:
+    """Return the command that reads the table and sets up the measure just as this run did."""
+    path = "table.csv" if options.table == STANDARD_STREAM else str(options.table)
+    words = ["exactcp", "predict", f"./{path}" if path.startswith("-") else path, "new.csv"]
+    pairs = [("--target", options.target), ("--measure", measure), *_shared_options(options)]
+    if table.plain and not shared.takes_tables(measure):
+        # In this case alone, `predict` would keep them as features.
+        pairs += [("--ignore", column.name) for column in table.columns if column.like_id]
+    for flag, value in pairs:
+        words += [flag] if value is None else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return shlex.join(words)
+
+
+def _shared_options(options: Namespace) -> Iterator[tuple[str, str | None]]:
+    """Yield the flag and the text of each option that `predict` has too, unless it is at its default."""
+    parser = ArgumentParser()
+    add_method_options(parser)
+    add_table_options(parser)
+    for name, default in vars(parser.parse_args([])).items():
+        flag, value = "--" + name.replace("_", "-"), getattr(options, name)
+        if value == default:
+            continue
+        if name == "names":
+            value = ",".join(value)
+        elif name == "param":
+            value = [f"{setting}={choice}" for setting, choice in value]
+        for each in value if isinstance(value, list) else [value]:
+            yield flag, None if each is True else str(each)
