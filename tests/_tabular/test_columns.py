@@ -163,6 +163,13 @@ def test_categories_that_differ_only_in_case_get_a_warning(table_of):
         read_examples(table_of(["north", "North"] * 3), "y")
 
 
+@pytest.mark.parametrize(("last", "is_total"), [("11,8", True), (",8", True), ("11,2.5", False)])
+def test_a_row_of_totals_in_a_new_table_gets_a_warning(saved, recwarn, last, is_total):
+    train = read_examples(saved("a,b,y\n1,0.5,1.5\n2,1.5,2.5\n3,2.5,4.5\n"), "y")
+    read_matching(saved(f"a,b\n1,0.5\n2,1.5\n,2.5\n3,3\n5,0.5\n{last}\n"), train)
+    assert any("row 7 looks like a row of totals" in str(each.message) for each in recwarn) == is_total
+
+
 @pytest.mark.parametrize("last", ["Total,,7.5", ",,16.5"])
 def test_a_row_of_totals_is_no_example(saved, last):
     with pytest.raises(TableError, match="row 7 looks like a row of totals"):

@@ -1,6 +1,5 @@
 """From a file to features and a target."""
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -23,10 +21,10 @@ from exactcp._tabular.kinds import Column, looks_like_id
 from exactcp._tabular.labels import read_labels
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
+from exactcp._tabular.totals import check_training_totals, warn_of_new_totals
 
 # What pandas and R write above their row labels, and what pandas calls that column when it reads it back.
 _ROW_LABEL_NAMES = ("", "Unnamed: 0")
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average", re.IGNORECASE)
 
 
 def read_examples(
@@ -103,7 +101,7 @@ def read_examples(
         group,
         _groups(reader, table, group_columns),
     )
-    _check_last_row(table, examples)
+    check_training_totals(table, examples)
     return examples if examples.plain and examples.features else examples.without_ids()
 
 
@@ -146,7 +144,7 @@ def read_matching(
     values = {column.name: reader.values[position] for position, column in columns.items()}
     for name in (column.name for column in columns.values() if column.kind == "category"):
         warn_of_categories(table.source, name, values[name], train.values[name])
-    return replace(
+    examples = replace(
         train,
         source=table.source,
         columns=[reader.columns[position] for position in positions],
@@ -158,6 +156,8 @@ def read_matching(
         groups=_groups(reader, table, group_columns),
         kept={name: table.text(position) for name, position in zip(keep, kept, strict=True)},
     )
+    warn_of_new_totals(examples)
+    return examples
 
 
 def _some(name: str | None) -> list[str]:
@@ -227,19 +227,3 @@ def _groups(reader: ColumnReader, table: Table, columns: list[int]) -> NDArray |
     codes, distinct = pd.factorize(np.asarray(table.filled(columns[0], BLANKS)) if values is None else values)
     names = [f"{value:.17g}" if isinstance(value, float) else str(value) for value in distinct]
     return np.array([*names, ""], object)[codes]
-
-
-def _check_last_row(table: Table, examples: Examples) -> None:
-    """Refuse a last row of totals, which gaps and text would let pass as an example. A plain table gets a warning."""
-    y, last = examples.y, len(table.row_numbers) - 1
-    adds_up = examples.task == "regression" and y is not None and last > 3 and y[:-1].min() >= 0 < y[-1]
-    adds_up = adds_up and y is not None and y[:-1].max() < y[-1] and np.isclose(y[:-1].sum(), y[-1], rtol=1e-6)
-    texts = [cells for cells in table.columns.values() if cells.type == pa.string()]
-    named = any(
-        _TOTAL.fullmatch(cells[last].as_py() or "") and pc.index(cells, cells[last]).as_py() == last for cells in texts
-    )
-    message = f"{table.source}, row {table.row_numbers[last]} looks like a row of totals. Remove it."
-    if (adds_up or named) and not examples.plain:
-        raise TableError(message)
-    if adds_up:
-        warnings.warn(message, stacklevel=2)
