@@ -62,6 +62,14 @@ def houses(n=200):
     return pd.DataFrame({"area": area, "place": np.where(hills, "hills", "town"), "price": price.round(2)})
 
 
+@pytest.mark.parametrize(("distance", "is_easy"), [(10, True), (1, False)])
+def test_empty_sets_are_explained_where_the_classes_are_easy_to_tell(run, distance, is_easy):
+    kind = np.arange(100) % 2
+    size = distance * kind + np.random.default_rng(0).normal(size=100)
+    pd.DataFrame({"size": size, "kind": kind}).to_csv("t.csv", index=False)
+    assert ("--non-empty" in run("evaluate t.csv --target kind --measure knn").out) == is_easy
+
+
 def test_the_terminal_has_the_figures_of_the_python_function(run):
     table = houses()
     table.to_csv("t.csv", index=False)

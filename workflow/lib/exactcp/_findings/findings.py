@@ -102,7 +102,7 @@ class Findings:
             return (
                 f"A set holds {sizes.mean():.2f} of the {len(shares):,} labels on average: "
                 f"{percent((sizes == 1).mean())} of rows get a single label{empty}. "
-                f"Naming the commonest labels, with no look at the row, would take {(shares < self.level).sum() + 1:,}."
+                f"One set for all rows, of the commonest labels, would need {(shares < self.level).sum() + 1:,}."
             )
         if np.isinf(sizes).any():
             return (
@@ -114,6 +114,19 @@ class Findings:
             f"An interval is {quantity(sizes.mean())} wide on average, in the target's units. "
             f"One interval for all rows, over the middle {self.level_text} of the targets, "
             f"would be {quantity(blind)} wide."
+        )
+
+    def on_empty_sets(self) -> str:
+        """Explain the empty sets where they are most of the misses, as on a table that is easy to predict."""
+        if not self.classifies:
+            return ""
+        best = self.best
+        right = best.prediction == self.y[best.rows]
+        if 2 * (right & (best.size == 0)).sum() <= (~best.covered).sum():
+            return ""
+        return (
+            f"The best label alone is right for {percent(right.mean())} of rows, so most misses are empty sets. "
+            "For fewer of them, ask for a higher --level, or predict with --non-empty."
         )
 
     def on_split(self) -> str:
