@@ -121,6 +121,7 @@ def test_a_unit_that_all_cells_share_is_set_aside(table_of, layout, factor):
         ("x", [""] * 30, "empty"),
         ("CustomerID", RNG.permutation(1000)[:30], "an id"),
         ("x", range(1, 31), "an id"),
+        ("rownames", [f"{n // 3}.{n % 3 + 1}" for n in range(30)], "an id"),
         ("x", 5000 + RNG.permutation(300)[:200], "an id"),
         ("x", RNG.integers(10**7, 10**8, 30), "an id"),
         ("x", RNG.integers(10**5, 10**6, 60), "an id"),

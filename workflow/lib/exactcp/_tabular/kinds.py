@@ -21,6 +21,8 @@ _SAMPLE = 10_000
 # Beside numbers, what is meant as one: (3), 3-, 12%, $5, inf. These are errors, and no reason to see categories.
 _MEANT_AS_NUMBER = ANY_NUMBER + r"|^\(\p{Sc}?[\d.,]+\)$|^[\d.,]+ ?[-%\p{Sc}]$|^-?\p{Sc} ?[\d.,]+$|^-?[iI]nf$"
 _ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
+# R names the rows of a reshaped table 1.1, 1.2 and so on, which look like measurements.
+_ROW_NAMES = re.compile(r"row ?names?")
 _SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|key|code|row|serial|case|obs)$|^#$|^unnamed")
 
 
@@ -84,6 +86,8 @@ def describe(table: Table, column: int) -> Column:
 
 def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
     """Tell whether a column of numbers names its rows, and measures nothing."""
+    if _ROW_NAMES.fullmatch(_words(name)):
+        return True
     if (values[:_FEW_VALUES] % 1 > 0).any():
         return False
     values = values[~np.isnan(values)]
