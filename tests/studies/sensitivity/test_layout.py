@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_wine
 from umap import UMAP
+from umap.umap_ import find_ab_params, simplicial_set_embedding
 
 from exactcp_studies.sensitivity import layout
 from exactcp_studies.sensitivity.graphs import kmst_lists, knn_lists
@@ -40,21 +41,39 @@ def test_only_published_mode_gives_weight_one_to_padded_rows(mode, weigh_one):
     assert np.allclose(weights, 1) == weigh_one
 
 
+def umaps_layout(points, weights, repulsions, epochs, seed):
+    a, b = find_ab_params(spread=1.0, min_dist=0.1)
+    positions, random_state = "spectral", np.random.RandomState(seed)
+    for repulsion in repulsions:
+        descent = {"initial_alpha": 1.0, "a": a, "b": b, "gamma": repulsion, "negative_sample_rate": 5}
+        unused = {"metric_kwds": {}, "densmap": False, "densmap_kwds": {}, "output_dens": False}
+        with layout._seeded_eigensolver(seed):
+            positions, _ = simplicial_set_embedding(
+                points,
+                weights.copy(),
+                n_components=2,
+                n_epochs=epochs,
+                init=positions,
+                random_state=random_state,
+                metric="cosine",
+                compatibility_layout=True,
+                **descent,
+                **unused,
+            )
+    return positions
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_each_stage_starts_from_the_last(mode, graph, monkeypatch):
-    calls = []
-
-    def embed(gamma, init, **_):
-        calls.append((gamma, init if isinstance(init, str) else init[0, 0]))
-        return np.full((len(X), 2), len(calls)), {}
-
-    monkeypatch.setattr(layout, "simplicial_set_embedding", embed)
-    lay_out(rank_neighbours(X), graph, 5, MODES[mode], epochs=5, seed=0)
-    head_start = [1] if (mode, graph) == ("published", "knn") else []
-    repulsions, starts = zip(*calls, strict=True)
-    assert list(repulsions) == [*head_start, 0.001, 0.01, 0.1, 1]
-    assert list(starts) == ["spectral", *range(1, len(calls))]
+@pytest.mark.parametrize("rows", [np.arange(60), np.arange(40) // 4], ids=["distinct", "duplicates"])
+def test_layouts_made_together_are_umaps_own_bit_for_bit(mode, graph, rows):
+    # Millions of steps, so that the rough power alone would round some of them the wrong way.
+    neighbours, seeds, epochs = rank_neighbours(X[rows]), {k: 100 + k for k in range(2, 40, 4)}, 60
+    repulsions = [*([1.0] if (mode, graph) == ("published", "knn") else []), 0.001, 0.01, 0.1, 1.0]
+    for k, ours in lay_out(neighbours, graph, seeds, MODES[mode], epochs).items():
+        lists = kmst_lists(neighbours, k, MODES[mode]) if graph == "kmst" else knn_lists(neighbours, k)
+        theirs = umaps_layout(neighbours.points, edge_weights(lists), repulsions, epochs, seeds[k])
+        np.testing.assert_array_equal(ours.positions, theirs)
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
@@ -62,7 +81,7 @@ def test_each_stage_starts_from_the_last(mode, graph, monkeypatch):
 @pytest.mark.parametrize("rows", [np.arange(4), np.arange(40) // 4], ids=["four points", "duplicates"])
 def test_awkward_data_gets_a_layout_that_the_seed_fixes(graph, k, rows):
     neighbours = rank_neighbours(X[rows])
-    first, again, other = (lay_out(neighbours, graph, k, MODES["corrected"], 15, seed) for seed in (1, 1, 2))
+    first, again, other = (lay_out(neighbours, graph, {k: seed}, MODES["corrected"], 15)[k] for seed in (1, 1, 2))
     assert np.isfinite(first.positions).all()
     np.testing.assert_array_equal(first.positions, again.positions)
     assert not np.array_equal(first.positions, other.positions)
@@ -71,7 +90,7 @@ def test_awkward_data_gets_a_layout_that_the_seed_fixes(graph, k, rows):
 def test_the_fall_at_high_k_comes_from_the_faults():
     neighbours = rank_neighbours(load_wine().data)
     published, corrected = (
-        sortedness(neighbours, lay_out(neighbours, "kmst", 80, mode, 500, 0).positions) for mode in MODES.values()
+        sortedness(neighbours, lay_out(neighbours, "kmst", {80: 0}, mode, 500)[80].positions) for mode in MODES.values()
     )
     # The mean at k = 51–110 in the figures of multi_mst's documentation.
     assert published == pytest.approx(0.7379, abs=0.06)

@@ -20,19 +20,20 @@ def scores(runs):
 def layouts_made(monkeypatch):
     made = []
 
-    def lay_out(neighbours, graph, k, *settings):
-        made.append((graph, k))
-        return layout.lay_out(neighbours, graph, k, *settings)
+    def lay_out(neighbours, graph, seeds, *settings):
+        made.extend((graph, k) for k in seeds)
+        return layout.lay_out(neighbours, graph, seeds, *settings)
 
     monkeypatch.setattr(sweep_module, "lay_out", lay_out)
     return made
 
 
-def test_a_stopped_sweep_resumes_to_the_same_scores(tmp_path, layouts_made):
-    list(islice(sweep(**SETTINGS, checkpoints=tmp_path / "stopped"), 3))
+def test_a_stopped_sweep_resumes_to_the_same_scores(tmp_path, layouts_made, monkeypatch):
+    monkeypatch.setattr(sweep_module, "MOST_LAYOUTS", 1)
+    list(islice(sweep(**SETTINGS, checkpoints=tmp_path / "stopped"), 2))
     layouts_made.clear()
     resumed = scores(sweep(**SETTINGS, checkpoints=tmp_path / "stopped"))
-    assert layouts_made == [("knn", 8)]
+    assert layouts_made == [("kmst", 8), ("knn", 8)]
     assert resumed == scores(sweep(**SETTINGS, checkpoints=tmp_path / "whole"))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exactcp._conformal.levels import exact_significance, in_set, significance
     from exactcp._conformal.refits import refits_of
-    from exactcp._jit.compiler import kernel
+    from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
     from exactcp._tabular import Examples, as_cell, read_examples, read_matching
     from exactcp.measures._samples import draw_sample, draw_samples
     from exactcp.measures._traits import check_settings, reads_tables
@@ -14,11 +14,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Examples",
     "as_cell",
+    "bare_kernel",
     "check_settings",
     "draw_sample",
     "draw_samples",
     "exact_significance",
     "in_set",
+    "inline_kernel",
     "kernel",
     "read_examples",
     "read_matching",
@@ -37,7 +39,7 @@ _NAMES = {
     # Checking a config, and giving each measure the columns that the command would.
     "measures._traits": ["check_settings", "reads_tables"],
     # Compiling with the same cache.
-    "_jit.compiler": ["kernel"],
+    "_jit.compiler": ["bare_kernel", "inline_kernel", "kernel"],
     # Reading and writing users' tables as the command does.
     "_tabular": ["Examples", "as_cell", "read_examples", "read_matching"],
 }

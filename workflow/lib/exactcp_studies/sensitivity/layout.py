@@ -1,7 +1,8 @@
-"""The four-stage UMAP layout of a graph. No other module imports umap, which is slow to load."""
+"""The four-stage UMAP layout of a graph. Only the sweep imports this, since umap is slow to load."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_matrix, triu
 from umap.umap_ import find_ab_params, fuzzy_simplicial_set, simplicial_set_embedding
 
+from exactcp_studies.sensitivity.descent import Start, descend
 from exactcp_studies.sensitivity.graphs import NeighbourLists, kmst_lists, knn_lists
 from exactcp_studies.sensitivity.neighbours import Neighbours
 from exactcp_studies.sensitivity.variants import Mode
@@ -24,14 +26,29 @@ class Layout(NamedTuple):
     edges: NDArray[np.int32]
 
 
-def lay_out(neighbours: Neighbours, graph: str, k: int, mode: Mode, epochs: int, seed: int) -> Layout:
-    """Lay out the "kmst" or "knn" graph. Where UMAP breaks down, the positions are not finite."""
-    lists = kmst_lists(neighbours, k, mode) if graph == "kmst" else knn_lists(neighbours, k)
-    weights = edge_weights(lists)
+def lay_out(neighbours: Neighbours, graph: str, seeds: Mapping[int, int], mode: Mode, epochs: int) -> dict[int, Layout]:
+    """Lay out the "kmst" or "knn" graph at each k that has a seed. Where UMAP fails, the positions are not finite."""
+    weights = {
+        k: edge_weights(kmst_lists(neighbours, k, mode) if graph == "kmst" else knn_lists(neighbours, k)) for k in seeds
+    }
+    random_states = {k: np.random.RandomState(seed) for k, seed in seeds.items()}
+    a, b = find_ab_params(spread=1.0, min_dist=0.1)
     head_start = (ORDINARY_REPULSION,) if graph == "knn" and mode.knn_head_start else ()
-    with _seeded_eigensolver(seed):
-        positions = _embed(neighbours.points, weights, head_start + REPULSIONS, epochs, seed)
-    return Layout(positions, np.column_stack(triu(weights).nonzero()))
+    positions: dict[int, NDArray] = {}
+    for repulsion in head_start + REPULSIONS:
+        starts = {}
+        for k, seed in seeds.items():
+            if k in positions and not np.isfinite(positions[k]).all():
+                continue
+            with _seeded_eigensolver(seed):
+                start = _start(neighbours.points, weights[k], positions.get(k, "spectral"), epochs, random_states[k])
+            if isinstance(start, Start):
+                starts[k] = start
+            else:
+                positions[k] = start
+        if starts:
+            positions.update(zip(starts, descend(list(starts.values()), a, b, repulsion, epochs), strict=True))
+    return {k: Layout(positions[k], np.column_stack(triu(weights[k]).nonzero())) for k in seeds}
 
 
 def edge_weights(lists: NeighbourLists) -> coo_matrix:
@@ -54,30 +71,34 @@ def _seeded_eigensolver(seed: int) -> AbstractContextManager:
     return patch("numpy.random.default_rng", lambda seed=None: default_rng(fallback if seed is None else seed))
 
 
-def _embed(points: NDArray, weights: coo_matrix, repulsions: tuple[float, ...], epochs: int, seed: int) -> NDArray:
-    a, b = find_ab_params(spread=1.0, min_dist=0.1)
-    random_state = np.random.RandomState(seed)
-    positions = None
-    for repulsion in repulsions:
-        positions, _ = simplicial_set_embedding(
+def _start(
+    points: NDArray, weights: coo_matrix, init: NDArray | str, epochs: int, random_state: np.random.RandomState
+) -> Start | NDArray:
+    """Let UMAP prepare a stage, and stop it short of its optimizer. A graph without edges gets positions of NaN."""
+
+    def intercept(positions: NDArray, same: NDArray, head: NDArray, tail: NDArray, *rest: Any, **options: Any) -> Start:
+        _epochs, _n, period, _a, _b, rng_state, *_ = rest
+        return Start(positions, head, tail, period, rng_state)
+
+    with patch("umap.umap_.optimize_layout_euclidean", intercept):
+        start, _ = simplicial_set_embedding(
             data=points,
             graph=weights.copy(),  # UMAP prunes it in place
             n_components=2,
-            initial_alpha=1.0,
-            a=a,
-            b=b,
-            gamma=repulsion,
-            negative_sample_rate=5,
+            # These five are for the optimizer alone.
+            initial_alpha=None,
+            a=None,
+            b=None,
+            gamma=None,
+            negative_sample_rate=None,
             n_epochs=epochs,
-            init="spectral" if positions is None else positions,
+            init=init,
             random_state=random_state,
             metric="cosine",
             metric_kwds={},
             densmap=False,
             densmap_kwds={},
             output_dens=False,
-            compatibility_layout=True,  # the optimizer of umap-learn 0.5, which the original study ran
+            compatibility_layout=True,  # as in umap-learn 0.5, which the original study ran
         )
-        if not np.isfinite(positions).all():
-            break
-    return np.asarray(positions)
+    return start

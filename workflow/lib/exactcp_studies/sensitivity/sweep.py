@@ -8,13 +8,28 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from exactcp_studies.sensitivity.descent import MOST_LAYOUTS
 from exactcp_studies.sensitivity.layout import lay_out
 from exactcp_studies.sensitivity.neighbours import rank_neighbours
 from exactcp_studies.sensitivity.runs import Run, read_runs, write_runs
 from exactcp_studies.sensitivity.sortedness import sortedness
 from exactcp_studies.sensitivity.variants import GRAPHS, MODES
 
-_CODE = ("graphs", "kmst", "layout", "neighbours", "ranking", "runs", "sortedness", "sweep", "variants")
+_CODE = (
+    "descent",
+    "graphs",
+    "kmst",
+    "layout",
+    "neighbours",
+    "power",
+    "ranking",
+    "runs",
+    "sortedness",
+    "sweep",
+    "variants",
+)
+# Layouts are quicker when made together, but all their graphs are then in memory.
+_MOST_POINTS = 40_000
 
 
 def sweep(
@@ -23,16 +38,21 @@ def sweep(
     """Yield a run for each k and graph. Each is saved under `checkpoints`, where a later call finds it."""
     neighbours = rank_neighbours(X)
     folder = checkpoints / _fingerprint(neighbours.points, mode, epochs, seed, repeat)
-    for k in ks:
-        # A seed for each k, so that a run does not depend on which others are made, or when.
-        layout_seed = int(np.random.SeedSequence([seed, repeat, k]).generate_state(1)[0])
+    together = min(MOST_LAYOUTS, _MOST_POINTS // len(neighbours))
+    for first in range(0, len(ks), together):
+        saved = {(graph, k): folder / f"{graph}-{k}.npz" for k in ks[first : first + together] for graph in GRAPHS}
         for graph in GRAPHS:
-            saved = folder / f"{graph}-{k}.npz"
-            if not saved.exists():
-                positions, edges = lay_out(neighbours, graph, k, MODES[mode], epochs, layout_seed)
+            # A seed for each k, so that a run does not depend on which others are made, or when.
+            seeds = {
+                k: int(np.random.SeedSequence([seed, repeat, k]).generate_state(1)[0])
+                for k in ks[first : first + together]
+                if not saved[graph, k].exists()
+            }
+            for k, (positions, edges) in lay_out(neighbours, graph, seeds, MODES[mode], epochs).items():
                 score = sortedness(neighbours, positions) if np.isfinite(positions).all() else np.nan
-                write_runs(saved, [Run(graph, k, score, positions, edges)], seed)
-            yield from read_runs(saved)
+                write_runs(saved[graph, k], [Run(graph, k, score, positions, edges)], seed)
+        for path in saved.values():
+            yield from read_runs(path)
 
 
 def _fingerprint(points: NDArray, *settings: object) -> str:
