@@ -89,8 +89,10 @@ def test_awkward_data_gets_a_layout_that_the_seed_fixes(graph, k, rows):
 
 def test_the_fall_at_high_k_comes_from_the_faults():
     neighbours = rank_neighbours(load_wine().data)
+    weights = (edge_weights(kmst_lists(neighbours, 80, mode)) for mode in MODES.values())
+    # For one layout alone, UMAP's own optimizer is the quicker.
     published, corrected = (
-        sortedness(neighbours, lay_out(neighbours, "kmst", {80: 0}, mode, 500)[80].positions) for mode in MODES.values()
+        sortedness(neighbours, umaps_layout(neighbours.points, each, layout.REPULSIONS, 500, 0)) for each in weights
     )
     # The mean at k = 51–110 in the figures of multi_mst's documentation.
     assert published == pytest.approx(0.7379, abs=0.06)

@@ -1,5 +1,6 @@
 """How a job talks: details to its log; progress, warnings and the cause of a failure to the terminal too."""
 
+import gc
 import logging
 import sys
 import threading
@@ -16,6 +17,8 @@ _SECONDS_BETWEEN_REPORTS = 15
 
 def start_log(path: str) -> None:
     """Call first in every script."""
+    # The imports are done. Searching their objects for garbage would delay a timed call, and the job's exit.
+    gc.freeze()
     to_file = logging.FileHandler(path, mode="w", encoding="utf-8")
     to_file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[to_file], force=True)

@@ -120,6 +120,7 @@ def time_rows(
     *,
     predict: Callable[[NDArray[Any]], NDArray[Any]] | None = None,
     enough_seconds: float = math.inf,
+    longest_seconds: float = math.inf,
     seed: int = 0,
 ) -> RowTiming:
     """Predict the rows of X one at a time, on one thread, for as long as the budget allows.
@@ -136,6 +137,8 @@ def time_rows(
         The call to time; `estimator.predict_p` by default.
     enough_seconds
         Time no further refit, and later no further row, once this much has been spent on them.
+    longest_seconds
+        A row that is estimated to take longer is left at its estimate.
     seed
         Chooses the sample of refits.
     """
@@ -150,6 +153,8 @@ def time_rows(
             # Most of the budget is kept for whole rows.
             sampling_seconds = min(enough_seconds, budget_seconds / 10, MOST_SAMPLING_SECONDS)
             _sample_refits(timing, refits, setup_seconds, sampling_seconds, seed)
+        if timing.estimate > longest_seconds:
+            return timing
         _measure_rows(timing, predict, X, start + budget_seconds, enough_seconds)
     return timing
 

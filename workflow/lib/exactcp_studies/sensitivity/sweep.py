@@ -29,7 +29,7 @@ _CODE = (
     "variants",
 )
 # Layouts are quicker when made together, but all their graphs are then in memory.
-_MOST_POINTS = 40_000
+_MOST_POINTS = 80_000
 
 
 def sweep(

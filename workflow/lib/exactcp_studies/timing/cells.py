@@ -26,6 +26,8 @@ EQUAL_WITHIN = 1e-9
 LEAST_BATCH_SECONDS = 0.02
 # A batch has no more points than would take this many times `enough` one at a time.
 LONGEST_BATCH = 3
+# A point that is estimated to take more than this many times `enough` is not run whole.
+LONGEST_POINT = 10
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ def time_cell(measure: Any, variant: str, problem: Problem, budgets: Budgets, se
         budgets.prediction,
         predict=predict,
         enough_seconds=budgets.enough,
+        longest_seconds=LONGEST_POINT * budgets.enough,
         seed=seed,
     )
     # The standard algorithm shares nothing among points, so a batch would only time them again.
