@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from exactcp import FullConformalClassifier
-from exactcp.measures import KNN, Bootstrap
+from exactcp.measures import KNN, Auto, Bootstrap
 from exactcp_studies.comparison.predictions import Settings, predict_shard
 from exactcp_studies.comparison.standard import time_standard
 from exactcp_studies.datasets import Dataset
@@ -65,6 +65,15 @@ def test_a_raw_table_gives_the_p_values_of_the_frame_that_the_command_reads(raw_
     table = read_training_table(raw_source).without_ids()
     expected = FullConformalClassifier(KNN(3), encode=True).fit(table.frame, table.y).predict_p(table.frame)
     np.testing.assert_array_equal(stored["cp_p"], expected)
+
+
+def test_auto_takes_a_raw_table(raw_source):
+    data = prepare({**raw_source, "test_file": raw_source["file"]}, seed=0)
+    stored, _ = predict_shard(data, Auto(), Settings(0, 0.5, 1e9, None), 0, 1, 1, Progress("", 0))
+    table = read_training_table(raw_source).without_ids()
+    expected = FullConformalClassifier(Auto(), random_state=0).fit(table.frame, table.y).predict_p(table.frame)
+    np.testing.assert_array_equal(stored["cp_p"], expected)
+    assert time_standard(data, Auto(), budget=60, enough=0.01, seed=0)["row_seconds"] > 0
 
 
 def test_the_budgets_hold_on_a_raw_table(raw_source):

@@ -74,6 +74,12 @@ def test_enough_stops_early_but_never_before_the_first_row(pretend):
     assert time_rows(pretend(row_cost=9), X, 1000, enough_seconds=5).rows == 1
 
 
+@pytest.mark.parametrize(("longest", "status"), [(19, "estimated"), (20, "measured")])
+def test_a_long_row_is_left_at_its_estimate_though_the_budget_has_room(pretend, longest, status):
+    timing = time_rows(pretend([1.0] * 20), X, 1000, longest_seconds=longest)
+    assert (timing.status, timing.seconds) == (status, 20)
+
+
 def test_an_interrupted_row_falls_back_on_the_estimate(pretend):
     timing = time_rows(pretend([1.0] * 20, row_cost=2000, alarm=1000), X, 1000)
     assert (timing.status, timing.seconds, timing.predictions) == ("estimated", 20, [])

@@ -1,4 +1,6 @@
-from workflow_runner import Runner
+import yaml
+
+from workflow_runner import CHECKOUT, Runner
 
 
 def test_a_bad_config_is_refused_before_any_job_and_without_a_traceback(tmp_path):
@@ -18,3 +20,9 @@ def test_the_paper_preset_resolves_and_numbers_may_come_as_text(tmp_path):
 
 def test_unlocking_needs_no_cores(tmp_path):
     assert "Unlocked" in Runner(tmp_path).run_as_printed("--unlock")
+
+
+def test_the_slurm_profile_turns_to_sacct_wherever_squeue_could_forget_a_job_between_checks():
+    # The plugin checks at least every 180 s, and asks sacct where MinJobAge is under three first intervals.
+    profile = yaml.safe_load((CHECKOUT / "workflow" / "profiles" / "slurm" / "config.yaml").read_bytes())
+    assert 3 * profile["slurm-init-seconds-before-status-checks"] > 180

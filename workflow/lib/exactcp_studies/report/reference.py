@@ -67,7 +67,7 @@ def _copy(source: Path, target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.suffix == ".json":
         content = json.loads(source.read_text(encoding="utf-8"))
-        content["provenance"].pop("host")
+        content["provenance"].pop("host", None)
         target.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     elif source.suffix == ".csv":
         cells = pd.read_csv(source, dtype=str, keep_default_na=False)
