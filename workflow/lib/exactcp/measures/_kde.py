@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_positive
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, class_members, count_sorted
 from exactcp._density.gaussian import GaussianSums
 from exactcp._density.joined import count_joined
+from exactcp._density.screen import screen, screen_pays
 from exactcp._frames.encoding import Spares
 from exactcp._search.distances import check_extent, squared_distances
 from exactcp.measures._base import ClassificationMeasure, Encoder, unchanged
@@ -152,9 +152,19 @@ class _FullDensities(ClassificationModel):
 
     def tally(self, X: Floats, n_jobs: int) -> Tally:
         tally = blank_tally(len(X), len(self.log_sums))
-        for label, sums in enumerate(self.densities.classes):
-            log_sums = sums.log_sums(X, n_jobs, consume=partial(self._count_own_class, tally, label))
-            tally.scores[:, label] = _score_of(log_sums, sums.size)
+        errors = np.zeros(tally.scores.shape)
+        for label, (sums, members) in enumerate(zip(self.densities.classes, self.densities.members, strict=True)):
+            rows = np.arange(len(X))
+            if screen_pays(sums, len(X)):
+                found = screen(X, self.bag.X, members, sums, self.log_sums[label], TOLERANCE, n_jobs)
+                tally.scores[:, label] = _score_of(found.log_sums, sums.size)
+                tally.above[:, label] = tally.at_least[:, label] = found.above
+                rows = np.flatnonzero(found.errors == np.inf)
+                errors[:, label] = np.where(found.errors == np.inf, 0, found.errors)
+            self._tally_own_class(tally, label, X, rows, n_jobs)
+        if errors.any():
+            for label, is_open in enumerate(((errors > 0) & self._may_tie(tally.scores, errors)).T):
+                self._tally_own_class(tally, label, X, np.flatnonzero(is_open), n_jobs)
         if not self.bag.mondrian:
             above, at_least = count_sorted(self.ascending, *TOLERANCE.band(tally.scores))
             own_class = self.by_class.tally(tally.scores)
@@ -162,13 +172,25 @@ class _FullDensities(ClassificationModel):
             tally.at_least[:] += at_least - own_class.at_least
         return tally
 
-    def _count_own_class(self, tally: Tally, label: int, rows: slice, log_sums: Floats, squared: Floats) -> None:
-        own = self.log_sums[label]
-        low, high = TOLERANCE.band(_score_of(log_sums, len(own)))
-        counts = np.empty((2, len(log_sums)), dtype=np.int64)
-        # A larger score is a smaller sum, so the band's ends swap.
-        count_joined(squared, self.densities.gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts)
-        tally.above[rows, label], tally.at_least[rows, label] = counts
+    def _may_tie(self, scores: Floats, errors: Floats) -> Bools:
+        """Whether an estimated score is too near an example's, or the row's under another label, to be ranked."""
+        low, high = TOLERANCE.band(scores - errors)[0], TOLERANCE.band(scores + errors)[1]
+        overlaps = (np.sort(low)[:, 1:] <= np.sort(high)[:, :-1]) & np.isfinite(np.sort(low)[:, 1:])
+        return overlaps.any(axis=1, keepdims=True) | np.not_equal(*count_sorted(self.ascending, low, high))
+
+    def _tally_own_class(self, tally: Tally, label: int, X: Floats, rows: Ints, n_jobs: int) -> None:
+        """Write the exact scores of `X[rows]` under a label, and their counts within its class."""
+        own, gamma = self.log_sums[label], self.densities.gamma
+
+        def count(part: slice, log_sums: Floats, squared: Floats) -> None:
+            low, high = TOLERANCE.band(_score_of(log_sums, len(own)))
+            counts = np.empty((2, len(log_sums)), dtype=np.int64)
+            # A larger score is a smaller sum, so the band's ends swap.
+            count_joined(squared, gamma, own, _score_of(high, len(own)), _score_of(low, len(own)), *counts)
+            tally.above[rows[part], label], tally.at_least[rows[part], label] = counts
+
+        log_sums = self.densities.classes[label].log_sums(X if len(rows) == len(X) else X[rows], n_jobs, consume=count)
+        tally.scores[rows, label] = _score_of(log_sums, len(own))
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         old, new = self.densities.bag, _Densities(bag, self.densities.gamma)

@@ -1,0 +1,220 @@
+"""Rank test rows within a class from estimated kernel sums, and leave open the rows that the error could change.
+
+**The estimate.** With a row x and a point y measured from the class's centre, the exponent t = −γ‖x − y‖² is
+γ(2x·y − ‖x‖² − ‖y‖²), which takes half the arithmetic of the differences. For d features and the unit of rounding u,
+this and the exact path together err by less than κγ(‖x‖ + ‖y‖)², with κ = (4d + 32)·u. Since ‖y‖ ≤ ‖x‖ + ‖x − y‖, that
+is at most κ(8γ‖x‖² + 2|t|), however wild the point. Scaling all n exponents by 1 ± 2κ moves their log sum L by at most
+2κ(|L| + log n). So, with the error of a short series for the exponential, the estimate of L is within
+
+    δ = κ(8γ‖x‖² + 2|L| + 2 log n) + the series' error.
+
+**The count.** Once the row has joined, example j's log sum L_j becomes log(exp L_j + exp t_j), and its score is above
+the row's if that is below L. The terms are not kept, only their sums in *bundles* of 16. If the bundle of j holds the
+share s < 1 of the row's sum, the example stays below L wherever L_j < L + log(1 − s), and log(1 − s) ≥ −s / (1 − s).
+An example with L_j > L stays above. The few in between get their exact term. If one of those lands within δ of L, or
+ties with it, the row is open.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.p_values import Tolerance
+from exactcp._density.gaussian import GaussianSums
+from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, aligned, count_bits, largest_lane
+from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.simd import (
+    DOUBLE_LANES,
+    below,
+    load,
+    lowest_bit,
+    maximum,
+    multiply,
+    multiply_add,
+    splat,
+    store,
+    subtract,
+)
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._search.distances import squared_distance
+from exactcp._search.tiles import PANEL
+
+# A strip is one vector of points, and a run is 16 strips. A bundle is one lane of a run.
+_RUN = 16 * DOUBLE_LANES
+_FEWEST_POINTS, _FEWEST_ROWS, _FEWEST_PAIRS = 768, 64, 2**17
+_TRIAL_ROWS, _BLOCK_ROWS, _WORK_IN_CALL = 8, 128, 2**31
+# The margin covers the rounding of the sums themselves.
+_LEAST_ERROR, _MOST_ERROR = POWER_ERROR + 2e-9, 1e-4
+_LOG2 = math.log(2)
+
+
+class Screened(NamedTuple):
+    """For each row: its log sum, a bound on that number's error, and how many of the class's scores lie above its own.
+
+    None of them ties with it. A row that is open has an infinite error, and its other numbers mean nothing.
+    """
+
+    log_sums: Floats
+    errors: Floats
+    above: Ints
+
+
+class _Class(NamedTuple):
+    X: Floats
+    members: Ints
+    log_sums: Floats  # of the members, and then ∞ up to a whole run
+    panels: Floats
+    centre: Floats
+    gamma: float
+    scale: float  # √(γ / log 2): in these units a term is 2 to the minus squared distance
+
+
+class _Bundles(NamedTuple):
+    """A bundle's terms add up to sums[row, run, lane]·2^(peaks[row, run] − ‖x‖²).
+
+    Once a row's sum is known, its peaks give way to the factors that turn `sums` into shares of it.
+    """
+
+    sums: Floats
+    peaks: Floats
+
+
+def screen_pays(sums: GaussianSums, n_rows: int) -> bool:
+    return sums.size >= _FEWEST_POINTS and n_rows >= _FEWEST_ROWS and sums.size * n_rows >= _FEWEST_PAIRS
+
+
+def screen(
+    queries: Floats, X: Floats, members: Ints, sums: GaussianSums, log_sums: Floats, tolerance: Tolerance, n_jobs: int
+) -> Screened:
+    """Rank the queries among `X[members]`, whose terms `sums` adds up and whose own log sums are `log_sums`."""
+    # A median, so that one wild point does not drag the centre from the others.
+    centre = np.median(X[members[:: len(members) // 64 + 1]], axis=0)
+    padded = aligned(-(-len(members) // _RUN) * _RUN)
+    padded[: len(members)], padded[len(members) :] = log_sums, np.inf
+    points = _Class(X, members, padded, sums.panels, centre, sums.gamma, math.sqrt(sums.gamma / _LOG2))
+    found = Screened(np.zeros(len(queries)), np.full(len(queries), np.inf), np.zeros(len(queries), dtype=np.int64))
+    runs, features = len(padded) // _RUN, X.shape[1]
+    calls = blocks(runs, _WORK_IN_CALL // (_BLOCK_ROWS * _RUN * (features + 16)))
+
+    def rank(share: slice) -> None:
+        most = min(_BLOCK_ROWS, share.stop - share.start)
+        bundles = _Bundles(aligned(most, runs, DOUBLE_LANES), np.empty((most, runs)))
+        # Rows a power of two apart would compete for the same places in the cache.
+        strip, exponents = aligned(features, DOUBLE_LANES), aligned(most, _RUN + DOUBLE_LANES)
+        rows = slice(share.start, min(share.start + _TRIAL_ROWS, share.stop))
+        while rows.start < share.stop:
+            doubled = (queries[rows] - centre) * (2 * points.scale)
+            for call in calls:
+                stop_if_abandoned()
+                _fill_bundles(doubled, points, call.start, call.stop, strip, exponents, bundles)
+            part = Screened(*(each[rows] for each in found))
+            _fill_estimates(doubled, bundles, len(members), part)
+            _count(queries[rows], points, bundles, tolerance, strip[0], part)
+            # Where most rows are open, as copies of examples are, the others are not worth trying.
+            if 2 * np.count_nonzero(part.errors == np.inf) > len(doubled):
+                return
+            rows = slice(rows.stop, min(rows.stop + _BLOCK_ROWS, share.stop))
+
+    map_threads(rank, blocks(len(queries), 1024, n_jobs), n_jobs)
+    return found
+
+
+@bare_kernel
+def _fill_exponents(doubled: Floats, points: _Class, first: int, strip: Floats, out: Floats) -> None:
+    """Write 2x·y − ‖y‖² for the strip from point `first` on, four rows at a time. Past the last row, it is repeated."""
+    (n_rows, features), stride, column = doubled.shape, out.shape[1], first % _RUN
+    source, lengths = first // PANEL * PANEL * features + first % PANEL, splat(0.0)
+    for axis in range(features):
+        centred = subtract(load(points.panels, source + axis * PANEL), splat(points.centre[axis]))
+        scaled = multiply(centred, splat(points.scale))
+        store(strip, axis * DOUBLE_LANES, scaled)
+        lengths = multiply_add(scaled, scaled, lengths)
+    for i0 in range(0, n_rows, 4):
+        i1, i2, i3 = min(i0 + 1, n_rows - 1), min(i0 + 2, n_rows - 1), min(i0 + 3, n_rows - 1)
+        q0, q1, q2, q3 = doubled[i0], doubled[i1], doubled[i2], doubled[i3]
+        s0 = s1 = s2 = s3 = subtract(splat(0.0), lengths)
+        for axis in range(features):
+            scaled = load(strip, axis * DOUBLE_LANES)
+            s0, s1 = multiply_add(scaled, splat(q0[axis]), s0), multiply_add(scaled, splat(q1[axis]), s1)
+            s2, s3 = multiply_add(scaled, splat(q2[axis]), s2), multiply_add(scaled, splat(q3[axis]), s3)
+        store(out, i0 * stride + column, s0)
+        store(out, i1 * stride + column, s1)
+        store(out, i2 * stride + column, s2)
+        store(out, i3 * stride + column, s3)
+
+
+@bare_kernel
+def _fill_bundles(
+    doubled: Floats, points: _Class, start: int, stop: int, strip: Floats, exponents: Floats, bundles: _Bundles
+) -> None:
+    """Add up the terms of the runs from `start` to `stop`. `doubled` holds each row's 2x."""
+    for run in range(start, stop):
+        size = min(len(points.members) - run * _RUN, _RUN)
+        for column in range(0, size, DOUBLE_LANES):
+            _fill_exponents(doubled, points, run * _RUN + column, strip, exponents)
+        for row in range(len(doubled)):
+            own, peaks, total = exponents[row], splat(-1e300), splat(0.0)
+            for column in range(size, _RUN):
+                own[column] = -np.inf
+            for column in range(0, size, DOUBLE_LANES):
+                peaks = maximum(load(own, column), peaks)
+            peak = bundles.peaks[row, run] = largest_lane(peaks)
+            for column in range(0, size, DOUBLE_LANES):
+                total = add_powers_of_two(total, subtract(load(own, column), splat(peak)))
+            store(bundles.sums[row, run], 0, total)
+
+
+@sum_kernel
+def _fill_estimates(doubled: Floats, bundles: _Bundles, size: int, out: Screened) -> None:
+    """Write the log sums and their errors, and turn each run's peak into what scales its sums to shares."""
+    rounding = (4 * doubled.shape[1] + 32) * 2.0**-53
+    for row in range(len(doubled)):
+        peaks, peak, length, total = bundles.peaks[row], -np.inf, 0.0, 0.0
+        for axis in range(doubled.shape[1]):
+            length += doubled[row, axis] ** 2 / 4
+        for run in range(len(peaks)):
+            peak = max(peak, peaks[run])
+        for run in range(len(peaks)):
+            peaks[run], of_run = np.exp2(peaks[run] - peak), 0.0
+            for lane in range(DOUBLE_LANES):
+                of_run += bundles.sums[row, run, lane]
+            total += peaks[run] * of_run
+        for run in range(len(peaks)):
+            peaks[run] /= total
+        log_sum = out.log_sums[row] = (peak - length) * _LOG2 + math.log(total)
+        out.errors[row] = rounding * (8 * length + 2 * abs(log_sum) + 2 * math.log(size)) + _LEAST_ERROR
+
+
+@bare_kernel
+def _count(
+    queries: Floats, points: _Class, bundles: _Bundles, tolerance: Tolerance, floors: Floats, out: Screened
+) -> None:
+    for row in range(len(queries)):
+        log_sum, error = out.log_sums[row], out.errors[row]
+        margin = error + tolerance.relative * (abs(log_sum) + math.log(len(points.members))) + tolerance.absolute
+        bottom, top, above, is_open = log_sum - margin, log_sum + margin, 0, not margin < _MOST_ERROR
+        # A wide kernel makes many examples close, and the exact path is then the quicker.
+        terms_left = 64 + len(points.members) // 32
+        for run in range(0 if is_open else bundles.peaks.shape[1]):
+            # The factor covers the errors of the terms, of their sum and of `bottom`.
+            sums, to_share = bundles.sums[row, run], 1.001 * bundles.peaks[row, run]
+            for lane in range(DOUBLE_LANES):
+                share = sums[lane] * to_share
+                floors[lane] = bottom - share / max(1 - share, 0.0)
+            floor = load(floors, 0)
+            for first in range(run * _RUN, (run + 1) * _RUN, DOUBLE_LANES):
+                own = load(points.log_sums, first)
+                sure = below(own, floor)
+                above, close = above + count_bits(sure), below(own, splat(top)) & ~sure
+                while close:
+                    j, close = first + lowest_bit(close), close & (close - 1)
+                    terms_left -= 1
+                    term = -points.gamma * squared_distance(queries, row, points.X, points.members[j])
+                    joined = np.logaddexp(points.log_sums[j], term)
+                    above, is_open = above + (joined < bottom), is_open | (bottom <= joined < top)
+            if is_open or terms_left < 0:
+                is_open = True
+                break
+        out.above[row], out.errors[row] = above, np.inf if is_open else error
