@@ -109,7 +109,7 @@ def screen(
             for call in calls:
                 stop_if_abandoned()
                 _fill_bundles(doubled, points, call.start, call.stop, strip, exponents, bundles)
-            part = Screened(*(each[rows] for each in found))
+            part = Screened(found.log_sums[rows], found.errors[rows], found.above[rows])
             _fill_estimates(doubled, bundles, len(members), part)
             _count(queries[rows], points, bundles, tolerance, strip[0], part)
             # Where most rows are open, as copies of examples are, the others are not worth trying.

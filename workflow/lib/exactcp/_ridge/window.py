@@ -25,7 +25,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.regions import Lines, Targets, regions
 from exactcp._jit.compiler import bare_kernel
-from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.threads import blocks, stop_if_abandoned, stream_threads
 from exactcp._ridge.primal import PrimalFit
 from exactcp._ridge.smoother import Probe
 
@@ -50,8 +50,7 @@ class WindowedRegions:
     def regions(self, X: Floats, needed: Sequence[int], n_jobs: int) -> list[Sequence[Floats]]:
         """Return for each row, and each count in `needed`, the targets at which that many scores reach the row's."""
 
-        def answer(task: slice) -> list[list[Floats]]:
-            probe = Probe(*map(np.concatenate, zip(*(self.fit.probe(X[rows]) for rows in parts[task]), strict=True)))
+        def answer(probe: Probe) -> list[list[Floats]]:
             found: list[list[Floats]] = [[] for _ in probe.leverage]
             like = np.frexp(probe.leverage)[1] // 2
             for rows in (np.flatnonzero(like == each) for each in np.unique(like)):
@@ -65,7 +64,12 @@ class WindowedRegions:
         # BLAS rounds a row by its place in a block, so these are the blocks in which p-values see the rows.
         parts = self.fit.blocks(len(X), n_jobs, len(self.residuals))
         tasks = blocks(len(parts), _ENTRIES_IN_TASK // (self.fit.width * parts[0].stop), n_jobs)
-        return [row for found in map_threads(answer, tasks, n_jobs) for row in found]
+        # Probes are many short calls, for which threads would only fight over the GIL, so the caller makes them.
+        probes = (self._probe(X, parts[task]) for task in tasks)
+        return [row for found in stream_threads(answer, probes, min(n_jobs, len(tasks))) for row in found]
+
+    def _probe(self, X: Floats, parts: list[slice]) -> Probe:
+        return Probe(*map(np.concatenate, zip(*(self.fit.probe(X[rows]) for rows in parts), strict=True)))
 
     def bounds(self, probe: Probe) -> tuple[Floats, Floats]:
         """Return the earliest and the latest start of each example's exclusion, for any of these rows."""
