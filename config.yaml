@@ -135,16 +135,28 @@ benchmark:
   examples: 100000
   features: 30
   test_rows: 1000
-  # Other sizes: for the forests; beside online-cp; the largest, for k-NN and LS-SVM; and for the distorted
-  # data and the sweeps of features and classes.
+  # Other sizes: for the forests; beside online-cp; the largest, for the command's file and the memory of k-NN and
+  # LS-SVM; for the distorted data and the sweeps of features and classes; and for adding and forgetting a row.
   forest_examples: 46415
   online_examples: 5000
   largest_examples: 1000000
   sweep_examples: 20000
-  # A call is repeated until it has taken this long in all, and the median is kept.
-  enough_seconds: 2
+  update_examples: 50000
+  # Shapes that are hard on k-NN: long rows; a large k, among ten times as many examples; and many classes, of k
+  # examples each.
+  embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
+  large_k: 1000
+  many_classes: 1000
+  # The sides of a ratio take turns for this many rounds. A quick call is repeated for `enough_seconds` in all, and a
+  # slow side sits out the remaining rounds once it has had `most_seconds`.
+  rounds: 5
+  enough_seconds: 0.5
+  most_seconds: 6
+  # The same for k-NN on MNIST and for the command.
+  long_calls: {rounds: 3, most_seconds: 24}
   growth:
-    examples: [1000, 3000, 10000, 30000, 100000]
+    # The figure adds a point at `examples`, above.
+    examples: [1000, 3000, 10000, 30000]
     features: [3, 10, 30, 100, 300]
     classes: [2, 10, 50]
 

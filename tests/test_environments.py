@@ -21,10 +21,12 @@ EXTRAS_OF = {"exactcp.yaml": [], "benchmark.yaml": ["peers"]}
 # Modules that are not named as their package, or that belong to another package's interface.
 PROVIDED_BY = {
     "cycler": "matplotlib",
+    "faiss": "faiss-cpu",
     "llvmlite": "numba",
     "markupsafe": "jinja2",
     "online_cp": "online-cp",
     "sklearn": "scikit-learn",
+    "sklearnex": "scikit-learn-intelex",
     "umap": "umap-learn",
     "yaml": "pyyaml",
 }

@@ -46,8 +46,15 @@ benchmark:
   online_examples: 500
   largest_examples: 4000
   sweep_examples: 1000
+  update_examples: 500
+  embeddings: {examples: 500, features: 64, classes: 10, test_rows: 50}
+  large_k: 50
+  many_classes: 20
+  rounds: 2
   enough_seconds: 0.02
-  growth: {examples: [500, 2000], features: [3, 30], classes: [2, 5]}
+  most_seconds: 0.1
+  long_calls: {rounds: 1}
+  growth: {examples: [500, 1000], features: [3, 30], classes: [2, 5]}
 
 sensitivity:
   datasets: [iris]

@@ -1,4 +1,4 @@
-# Speed and memory beside scikit-learn and other conformal libraries (docs/performance.md).
+# Speed and memory beside plain k-NN and other conformal libraries (docs/performance.md).
 
 BENCHMARK = RUN.studies["benchmark"]
 

@@ -13,15 +13,33 @@ properties:
         items:
           enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual]
         contains: {const: knn}
-      # Timing `forget` removes up to 200.
       examples: &examples {type: integer, minimum: 500}
       forest_examples: *examples
       online_examples: *examples
       largest_examples: *examples
       sweep_examples: *examples
+      update_examples: *examples
       features: {type: integer, minimum: 10}
       test_rows: {type: integer, minimum: 1}
-      enough_seconds: {type: number, minimum: 0}
+      embeddings:
+        type: object
+        additionalProperties: false
+        properties:
+          examples: *examples
+          features: {type: integer, minimum: 2}
+          classes: {type: integer, minimum: 2}
+          test_rows: {type: integer, minimum: 1}
+      large_k: {type: integer, minimum: 2}
+      many_classes: {type: integer, minimum: 2}
+      rounds: &rounds {type: integer, minimum: 1, maximum: 50}
+      enough_seconds: &seconds {type: number, minimum: 0}
+      most_seconds: *seconds
+      long_calls:
+        type: object
+        additionalProperties: false
+        properties:
+          rounds: *rounds
+          most_seconds: *seconds
       growth:
         type: object
         additionalProperties: false

@@ -21,4 +21,5 @@ with threadpool_limits(1), progress(f"benchmark, {part}") as state:
         logger.debug("%s", row)
         rows.append(row)
         state.step = f"{len(rows):,} results"
-write_csv(snakemake.output[0], pd.DataFrame(rows), params.seed)
+# A part with nothing to run still needs a header.
+write_csv(snakemake.output[0], pd.DataFrame(rows or {"measure": []}), params.seed)

@@ -1,25 +1,33 @@
-"""Time k-NN beside other conformal libraries."""
+"""Calls that are timed in turns, and the rows in which their times are stored."""
 
-from exactcp_studies.benchmark.clock import seconds
-from exactcp_studies.benchmark.peers import LEVEL, crepes_sets, fit_online, mapie_sets
-from exactcp_studies.benchmark.speed import Times
-from exactcp_studies.benchmark.workloads import MEASURES, Workload
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
+from exactcp_studies.benchmark.clock import Call, Clock
+from exactcp_studies.benchmark.workloads import Workload
 
-def against_online(load: Workload, enough: float) -> Times:
-    """Time a row of k-NN. online-cp takes one row a call; we take one or many."""
-    data = load.data()
-    ours = load.estimator().fit(data.X_train, data.y_train)
-    theirs = fit_online(data, MEASURES[load.measure].k, load.seed)
-    yield "row_in_batch", seconds(lambda: ours.predict_p(data.X_test), enough) / load.test_rows
-    yield "one_row", seconds(lambda: ours.predict_p(data.X_test[:1]), enough)
-    yield "online_row", seconds(lambda: theirs.predict(data.X_test[0], return_p_values=True), enough)
+Rows = Iterator[dict[str, Any]]
 
 
-def against_splits(load: Workload, enough: float) -> Times:
-    """Time k-NN from the training rows to the sets."""
-    data, k = load.data(), MEASURES[load.measure].k
-    ours = load.estimator()
-    yield "exactcp full", seconds(lambda: ours.fit(data.X_train, data.y_train).predict_set(data.X_test, LEVEL), enough)
-    yield "MAPIE split", seconds(lambda: mapie_sets(data, k, load.seed), enough)
-    yield "crepes split", seconds(lambda: crepes_sets(data, k, load.seed), enough)
+@dataclass(frozen=True)
+class Contest:
+    """The calls to time on one workload, by name. They run in their order, so a prediction may follow its fit."""
+
+    data: str
+    load: Workload
+    sides: dict[str, Call]
+    # Times that are not taken but worked out: each is a side's, times a factor.
+    scaled: dict[str, tuple[str, float]] = field(default_factory=dict)
+
+
+def hold(clock: Clock, threads: int, *contests: Contest) -> Rows:
+    """Yield a row for each turn. The sides of all the contests share the rounds."""
+    sides = {(place, side): call for place, each in enumerate(contests) for side, call in each.sides.items()}
+    for (place, side), turn in clock.take_turns(sides):
+        contest, load = contests[place], contests[place].load
+        case = {"data": contest.data, "measure": load.measure, "examples": load.examples, "test_rows": load.test_rows}
+        factors = {side: 1.0} | {work: factor for work, (source, factor) in contest.scaled.items() if source == side}
+        for work, factor in factors.items():
+            times = {"seconds": factor * turn.seconds, "cpu_seconds": factor * turn.cpu_seconds}
+            yield {**case, "threads": threads, "work": work, "round": turn.round, **times}

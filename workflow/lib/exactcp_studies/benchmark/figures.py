@@ -2,27 +2,31 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from exactcp_studies.figures import COLOURS, MARKERS, PAGE_WIDTH
 from exactcp_studies.labels import measure_label
 
 _AXES = {"examples": "Training examples", "features": "Features", "classes": "Classes"}
+_SMALLEST_RATIO = 0.01
 
 
 def ratio_figure(ratios: pd.DataFrame) -> Figure:
-    """A bar for each ratio that has a limit and fits a linear axis."""
-    shown = ratios[ratios["must"].between(0.01, 3)]
-    figure = Figure(figsize=(PAGE_WIDTH, 0.9 + 0.3 * len(shown)))
-    axes, places = figure.subplots(), range(len(shown))
-    axes.barh(places, shown["ratio"], height=0.55, color=COLOURS[5], label="Measured")
-    axes.plot(shown["must"], places, "|", color=COLOURS[6], markersize=11, markeredgewidth=1.5, label="Must reach")
-    axes.plot(shown["aim"], places, "D", color=COLOURS[1], label="Aim")
-    axes.set_yticks(places, shown["work"] + "\nagainst " + shown["against"], fontsize=6.5)
-    axes.invert_yaxis()
-    axes.grid(axis="y", visible=False)
-    axes.set_xlabel("Our time / the baseline's time (less is better)")
-    axes.legend(loc="lower right")
+    """A point for each ratio, with its range over the rounds. The smallest would squeeze the others out of sight."""
+    shown = ratios[ratios["ratio"] >= _SMALLEST_RATIO].reset_index()
+    repeated, single = shown[shown["rounds"] > 1], shown[shown["rounds"] == 1]
+    figure = Figure(figsize=(PAGE_WIDTH, 0.9 + 0.27 * len(shown)))
+    axes = figure.subplots()
+    axes.axvline(1, color=COLOURS[6], linewidth=0.8)
+    axes.hlines(repeated.index, repeated["lowest"], repeated["highest"], COLOURS[5], lw=5, label="Range of the rounds")
+    axes.plot(repeated["ratio"], repeated.index, "o", color=COLOURS[0], label="Ratio of the medians")
+    axes.plot(single["ratio"], single.index, "o", color=COLOURS[1], fillstyle="none", label="Single timing")
+    axes.set_yticks(shown.index, shown["work"] + "\nagainst " + shown["against"], fontsize=6.5)
+    axes.set(xscale="log", xlabel="Our time / the baseline's time (less is better)", ylim=(len(shown) - 0.5, -0.5))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_locator(NullLocator())
+    figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 

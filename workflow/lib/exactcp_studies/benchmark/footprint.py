@@ -45,8 +45,9 @@ def footprint(load: Workload, data_file: str | None = None) -> dict[str, Any]:
 
 def _run(load: Workload, data_file: str | None) -> dict[str, Any]:
     threadpool_limits(1)
-    load.warm_up()
-    data = Dataset.load(data_file) if data_file else load.data()
+    stored = Dataset.load(data_file) if data_file else None
+    load.warm_up(stored)
+    data = stored or load.data()
     start = perf_counter()
     model = load.estimator().fit(data.X_train, data.y_train)
     fitted = perf_counter()

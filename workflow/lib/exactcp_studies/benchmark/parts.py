@@ -1,24 +1,21 @@
 """The benchmark's jobs. Each takes the config's `benchmark` section and yields the rows of one stored table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
 from typing import Any
 
-from exactcp_studies.benchmark.clock import seconds
+from sklearn.ensemble import RandomForestClassifier
+
+from exactcp_studies.benchmark.clock import Clock
+from exactcp_studies.benchmark.command import against_pandas
+from exactcp_studies.benchmark.contest import Contest, Rows, hold
 from exactcp_studies.benchmark.footprint import first_calls, footprint
-from exactcp_studies.benchmark.speed import (
-    Times,
-    batch_costs,
-    bootstrap_costs,
-    neighbour_baselines,
-    real_data_costs,
-    real_forest_costs,
-)
+from exactcp_studies.benchmark.speed import batch_costs, bootstrap_costs, updates
 from exactcp_studies.benchmark.workloads import DISTORTIONS, MEASURES, Workload, predict
 from exactcp_studies.datasets import Dataset
-
-Rows = Iterator[dict[str, Any]]
 
 _BOOTSTRAP = "random_forest"
 # The most test rows of each: a row of a forest costs far more than one of the other measures.
@@ -29,31 +26,58 @@ _AT_LARGEST_SIZE = ("knn", "lssvm")
 
 @dataclass(frozen=True)
 class Parts:
+    """`neighbours` is imported where it is used, so that the other parts run without the peers."""
+
     settings: Mapping[str, Any]
     seed: int
     threads: int
     mnist_file: str | None
 
     def speed(self) -> Rows:
-        # Imported here, so that the other parts run without the peers.
-        from exactcp_studies.benchmark import contest
-
-        enough = self.settings["enough_seconds"]
         for name in self.settings["measures"]:
-            costs = bootstrap_costs if name == _BOOTSTRAP else batch_costs
-            yield from self._rows("synthetic", self._load(name), costs(self._load(name), self.threads, enough))
-        knn = self._load("knn")
-        yield from self._rows("synthetic", knn, neighbour_baselines(knn, enough))
-        yield from self._rows("synthetic", knn, contest.against_splits(knn, enough))
-        small = replace(knn, examples=self.settings["online_examples"])
-        yield from self._rows("small", small, contest.against_online(small, enough))
+            if name not in _FORESTS:
+                yield from self._costs([name])
+
+    def forests(self) -> Rows:
+        """They share their rounds, since ours is set against the paper's."""
+        return self._costs([name for name in self.settings["measures"] if name in _FORESTS])
+
+    def shapes(self) -> Rows:
+        from exactcp_studies.benchmark import neighbours
+
+        knn, settings, clock = self._load("knn"), self.settings, self._clock()
+        yield from self._hold(clock, neighbours.on_embeddings(replace(knn, **settings["embeddings"])))
+        k = settings["large_k"]
+        yield from self._hold(clock, neighbours.with_large_k(replace(knn, examples=10 * k), k))
+        yield from self._hold(clock, neighbours.with_small_classes(replace(knn, classes=settings["many_classes"])))
+        yield from self._hold(clock, neighbours.against_online(replace(knn, examples=settings["online_examples"])))
+        updated = replace(knn, examples=settings["update_examples"])
+        # Longer turns, so that they take in the updates that rebuild the model.
+        longer = replace(self._update_clock(updated), enough_seconds=5 * clock.enough_seconds)
+        yield from self._hold(longer, neighbours.with_updates(updated))
+
+    def command(self) -> Rows:
+        with TemporaryDirectory() as folder:
+            load = self._load("lssvm", examples=self.settings["largest_examples"])
+            yield from self._hold(self._long_clock(), against_pandas(load, Path(folder)))
+
+    def mnist(self) -> Rows:
+        from exactcp_studies.benchmark import neighbours
+
         if self.mnist_file:
+            contest = neighbours.on_mnist(self._load("knn"), Dataset.load(self.mnist_file))
+            yield from self._hold(self._long_clock(), contest)
+
+    def mnist_forest(self) -> Rows:
+        """Our forest takes minutes, so one run gives both its time and its memory."""
+        if self.mnist_file:
+            ours = footprint(self._load("forest"), self.mnist_file)
             data = Dataset.load(self.mnist_file)
-            mnist = replace(knn, examples=len(data.X_train), test_rows=len(data.X_test))
-            yield from self._rows("mnist", mnist, real_data_costs(mnist, data, enough))
-            if "forest" in self.settings["measures"]:
-                forest = replace(mnist, measure="forest")
-                yield from self._rows("mnist", forest, real_forest_costs(forest, data, enough))
+            start = perf_counter()
+            RandomForestClassifier(MEASURES["forest"].n_estimators, random_state=self.seed).fit(
+                data.X_train, data.y_train
+            )
+            yield {"data": "mnist", **ours, "plain_fit_seconds": perf_counter() - start}
 
     def growth(self) -> Rows:
         sweeps = self.settings["growth"]
@@ -69,7 +93,7 @@ class Parts:
             if name in _AT_LARGEST_SIZE:
                 largest = self._load(name, examples=self.settings["largest_examples"], threads=self.threads)
                 yield {"data": "largest", **footprint(largest)}
-            if name in ("knn", "forest") and self.mnist_file:
+            if name == "knn" and self.mnist_file:
                 yield {"data": "mnist", **footprint(self._load(name, threads=self.threads), self.mnist_file)}
 
     def distortions(self) -> Rows:
@@ -80,6 +104,24 @@ class Parts:
     def startup(self) -> Rows:
         return first_calls(self.settings["measures"])
 
+    def _costs(self, measures: list[str]) -> Rows:
+        """Time the measures' fits and predictions, and then updates of the models that those leave."""
+        contests, changes = [], []
+        for load in map(self._load, measures):
+            data, model = load.data(), load.estimator()
+            costs = (bootstrap_costs if load.measure == _BOOTSTRAP else batch_costs)(load, data, model, self.threads)
+            if load.measure == "knn":
+                from exactcp_studies.benchmark import neighbours
+
+                costs = neighbours.with_baselines(costs, data, model)
+            contests.append(costs)
+            if load.measure != _BOOTSTRAP:
+                changes.append(Contest("synthetic", load, updates(model, data)))
+        yield from self._hold(self._clock(), *contests)
+        for contest in changes:
+            # These enter no ratio with a spread, so one round will do.
+            yield from self._hold(replace(self._update_clock(contest.load), rounds=1), contest)
+
     def _load(self, measure: str, **changes: Any) -> Workload:
         shape = {key: self.settings[key] for key in ("examples", "features", "test_rows")}
         load = Workload(measure, **shape, seed=self.seed)
@@ -89,13 +131,22 @@ class Parts:
             )
         return replace(load, **changes)
 
-    def _rows(self, data: str, load: Workload, times: Times) -> Rows:
-        case = {"data": data, "measure": load.measure, "examples": load.examples, "test_rows": load.test_rows}
-        return ({**case, "threads": self.threads, "work": work, "seconds": spent} for work, spent in times)
+    def _hold(self, clock: Clock, *contests: Contest) -> Rows:
+        return hold(clock, self.threads, *contests)
+
+    def _clock(self) -> Clock:
+        return Clock(self.settings["rounds"], self.settings["enough_seconds"], self.settings["most_seconds"])
+
+    def _long_clock(self) -> Clock:
+        return replace(self._clock(), **self.settings["long_calls"])
+
+    def _update_clock(self, load: Workload) -> Clock:
+        """The number of examples changes by about a tenth at most."""
+        return replace(self._clock(), most_calls=load.examples // (10 * self.settings["rounds"]))
 
     def _time(self, load: Workload) -> dict[str, Any]:
         data, model = load.data(), load.estimator()
-        # A sweep has many points, so each gets less time.
-        clock = partial(seconds, enough=self.settings["enough_seconds"] / 10)
-        fit = clock(lambda: model.fit(data.X_train, data.y_train))
-        return {**asdict(load), "fit_seconds": fit, "predict_seconds": clock(lambda: predict(model, data.X_test))}
+        sides = {"fit": lambda: model.fit(data.X_train, data.y_train), "predict": lambda: predict(model, data.X_test)}
+        # A sweep has many points, so each gets one short turn.
+        clock = replace(self._clock(), rounds=1, enough_seconds=self.settings["enough_seconds"] / 10)
+        return {**asdict(load), **{f"{name}_seconds": turn.seconds for name, turn in clock.take_turns(sides)}}

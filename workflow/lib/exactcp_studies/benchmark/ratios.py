@@ -1,7 +1,6 @@
-"""Our time over a baseline's, beside the targets that we set ourselves."""
+"""Our time over a baseline's, and its range over the rounds."""
 
 from collections.abc import Iterator
-from math import nan
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -17,80 +16,101 @@ class Ratio(NamedTuple):
     work: str
     ours: list[str]
     against: str
-    baseline: list[str]
-    must: float = nan
-    aim: float = nan
+    baseline: list[str]  # empty for the quickest of `LIBRARIES`
     baseline_measure: str | None = None  # where the baseline is another of our measures
 
 
-_PLAIN = "plain k-NN's prediction", ["plain_predict"]
+LIBRARIES = {"plain_predict": "scikit-learn", "intelex_predict": "scikit-learn-intelex", "faiss_predict": "faiss"}
+
+_FASTEST: tuple[str, list[str]] = "the fastest k-NN's prediction", []
+_PLAIN = "scikit-learn's k-NN prediction", ["plain_predict"]
+_PREDICT = "predict", ["predict"]
 _WHOLE = "fit and predict", ["fit", "predict"]
-_PRODUCTS = "a float32 product for every pair (est.)"
-_BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"]
+_TO_SETS = "fit and predict", ["fit", "predict_set"]
+_IN_BATCH = "a row of a batch", ["row_in_batch"]
+_ALONE = "a row alone", ["one_row"]
+_PRODUCTS = "a float32 product for every pair (est.)", ["fit_products", "predict_products"]
+_BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"], "random_forest"
 RATIOS = [
-    Ratio("mnist", "knn", *_WHOLE, *_PLAIN, 1.2, 0.5),
-    Ratio("synthetic", "knn", "predict", ["predict"], *_PLAIN, 1.0, 0.4),
-    Ratio("synthetic", "knn", "fit", ["fit"], "plain kneighbors()", ["plain_search"], 0.3, 0.12),
-    Ratio("synthetic", "kde", "predict", ["predict"], *_PLAIN, 2.5, 1.0),
-    Ratio("synthetic", "lssvm", "predict", ["predict"], *_PLAIN, 1.5, 0.2),
-    Ratio("synthetic", "knn_regression", "predict", ["predict"], *_PLAIN, 2.0, 1.0),
-    Ratio("synthetic", "random_forest", "a row", ["predict"], "classes × B′ tree fits (est.)", ["tree_fits"], 1.0),
-    Ratio(
-        "synthetic", "forest", "a row of a batch", ["row_in_batch"], *_BOOTSTRAP_ROW, 1 / 500, 1 / 5000, "random_forest"
-    ),
-    Ratio("synthetic", "forest", "a row alone", ["one_row"], *_BOOTSTRAP_ROW, 1 / 500, 1 / 5000, "random_forest"),
-    Ratio("mnist", "forest", *_WHOLE, "fitting scikit-learn's forest", ["plain_fit"], 30, 5),
-    Ratio("small", "knn", "a row of a batch", ["row_in_batch"], "online-cp", ["online_row"], 1e-4),
-    Ratio("small", "knn", "a row alone", ["one_row"], "online-cp", ["online_row"], aim=1e-4),
-    Ratio("synthetic", "knn", "fit and predict", ["exactcp full"], "MAPIE's split k-NN", ["MAPIE split"]),
-    Ratio("synthetic", "knn", "fit and predict", ["exactcp full"], "crepes' split k-NN", ["crepes split"]),
-    Ratio("synthetic", "knn", *_WHOLE, _PRODUCTS, ["fit_products", "predict_products"]),
-    Ratio("mnist", "knn", *_WHOLE, _PRODUCTS, ["fit_products", "predict_products"]),
+    Ratio("mnist", "knn", *_WHOLE, *_FASTEST),
+    Ratio("mnist", "knn", *_WHOLE, *_PLAIN),
+    Ratio("synthetic", "knn", *_PREDICT, *_FASTEST),
+    Ratio("synthetic", "knn", *_PREDICT, *_PLAIN),
+    Ratio("synthetic", "knn", "fit", ["fit"], "scikit-learn's kneighbors()", ["plain_search"]),
+    Ratio("embeddings", "knn", *_PREDICT, *_FASTEST),
+    Ratio("large_k", "knn", *_PREDICT, "scikit-learn's, with that k", ["plain_predict"]),
+    Ratio("small_classes", "knn", "fit", ["fit"], "the same with one more example a class", ["larger_fit"]),
+    Ratio("updates", "knn", "add a row", ["partial_fit"], "predicting a row", ["one_row"]),
+    Ratio("updates", "knn", "forget a row", ["forget"], "predicting a row", ["one_row"]),
+    Ratio("synthetic", "kde", *_PREDICT, *_PLAIN),
+    Ratio("synthetic", "lssvm", *_PREDICT, *_PLAIN),
+    Ratio("synthetic", "knn_regression", *_PREDICT, *_PLAIN),
+    Ratio("synthetic", "ridge_regression", *_PREDICT, *_PLAIN),
+    Ratio("synthetic", "random_forest", "a row", ["predict"], "a tree for each class and sample (est.)", ["tree_fits"]),
+    Ratio("synthetic", "forest", *_IN_BATCH, *_BOOTSTRAP_ROW),
+    Ratio("synthetic", "forest", *_ALONE, *_BOOTSTRAP_ROW),
+    Ratio("mnist", "forest", *_WHOLE, "fitting scikit-learn's forest", ["plain_fit"]),
+    Ratio("file", "lssvm", "the command on CSV", ["predict_csv"], "reading it with pandas", ["read_csv"]),
+    Ratio("file", "lssvm", "the command on Parquet", ["predict_parquet"], "reading it with pandas", ["read_parquet"]),
+    Ratio("small", "knn", *_IN_BATCH, "online-cp", ["online_row"]),
+    Ratio("small", "knn", *_ALONE, "online-cp", ["online_row"]),
+    Ratio("synthetic", "knn", *_TO_SETS, "MAPIE's split k-NN", ["MAPIE split"]),
+    Ratio("synthetic", "knn", *_TO_SETS, "crepes' split k-NN", ["crepes split"]),
+    Ratio("synthetic", "knn", *_WHOLE, *_PRODUCTS),
+    Ratio("mnist", "knn", *_WHOLE, *_PRODUCTS),
 ]
 
 
-def ratios(speed: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each ratio whose times were taken, and for each measure's gain from threads."""
-    threads = speed["threads"].max()
+def ratios(times: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each ratio whose times were taken, and for each measure's gain from threads.
+
+    A ratio is that of the two sides' medians, over the rounds in which both ran. `lowest` and `highest` are the
+    extremes of those rounds' own ratios.
+    """
+    threads = times["threads"].max()
     threaded = f"fit and predict on {threads} threads", ["threaded_fit", "threaded_predict"]
-    # The targets, 1.6 and 1.9 times as fast, are for two threads.
-    limits = (1 / 1.6, 1 / 1.9) if threads == 2 else ()
     by_threads = [
-        Ratio("synthetic", measure, *threaded, "one thread", _WHOLE[1], *limits)
-        for measure in speed["measure"].unique()
+        Ratio("synthetic", measure, *threaded, "one thread", _WHOLE[1])
+        for measure in times["measure"].unique()
         if threads > 1
     ]
-    return pd.DataFrame(_measured([*RATIOS, *by_threads], speed))
+    return pd.DataFrame(_measured([*RATIOS, *by_threads], times))
 
 
-def _measured(wanted: list[Ratio], speed: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def data_label(data: str, examples: int) -> str:
+    size = f"n = {examples:,}"
+    shapes = {"embeddings": "embeddings", "large_k": "k = n/10", "small_classes": "classes of k examples"}
+    return "MNIST" if data == "mnist" else f"{shapes[data]}, {size}" if data in shapes else size
+
+
+def _measured(wanted: list[Ratio], times: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for each in wanted:
-        times, theirs = (
-            speed[(speed["data"] == each.data) & (speed["measure"] == measure)].set_index("work")
+        mine, theirs = (
+            times[(times["data"] == each.data) & (times["measure"] == measure)]
             for measure in (each.measure, each.baseline_measure or each.measure)
         )
-        if times.empty or theirs.empty:
+        against, baseline = each.against, each.baseline
+        if not baseline:
+            libraries = theirs[theirs["work"].isin(LIBRARIES)].groupby("work")["seconds"].median()
+            if len(libraries) < 2:
+                continue
+            against, baseline = f"{against} ({LIBRARIES[libraries.idxmin()]})", [libraries.idxmin()]
+        rounds = pd.DataFrame({"ours": _by_round(mine, each.ours), "theirs": _by_round(theirs, baseline)}).dropna()
+        if rounds.empty:
             continue
-        ours, baseline = times.loc[each.ours, "seconds"].sum(), theirs.loc[each.baseline, "seconds"].sum()
-        data = "MNIST" if each.data == "mnist" else f"n = {times['examples'].iloc[0]:,}"
+        medians, by_round = rounds.median(), rounds["ours"] / rounds["theirs"]
         yield {
-            "work": f"{measure_label(each.measure)}, {data}, {each.work}",
-            "against": each.against,
-            "seconds": ours,
-            "baseline_seconds": baseline,
-            "ratio": ours / baseline,
-            "must": each.must,
-            "aim": each.aim,
-            "verdict": verdict(ours / baseline, each.must, each.aim),
+            "work": f"{measure_label(each.measure)}, {data_label(each.data, mine['examples'].iloc[0])}, {each.work}",
+            "against": against,
+            "seconds": medians["ours"],
+            "baseline_seconds": medians["theirs"],
+            "ratio": medians["ours"] / medians["theirs"],
+            "lowest": by_round.min(),
+            "highest": by_round.max(),
+            "rounds": len(rounds),
         }
 
 
-def verdict(ratio: float, must: float, aim: float) -> str:
-    """Either target may be NaN, for none."""
-    if ratio > must:
-        return "MISSED"
-    if ratio > aim:
-        return "aim missed" if pd.isna(must) else "met; aim missed"
-    if ratio <= aim:
-        return "aim met"
-    return "" if pd.isna(must) else "met"
+def _by_round(times: pd.DataFrame, works: list[str]) -> pd.Series:
+    """The works' summed time, in each round that has them all."""
+    return times.pivot_table("seconds", "round", "work").reindex(columns=works).sum(axis=1, skipna=False)

@@ -12,14 +12,21 @@ class Benchmark(Study):
     has_claims = False
     exhibits = (
         Figure("benchmark_ratios", "Time against the baselines"),
-        Table("benchmark", "Time against the baselines, with the targets"),
+        Table("benchmark", "Time against the baselines"),
         Table("benchmark_costs", "What each measure costs"),
         Figure("benchmark_growth", "How the costs grow"),
         Table("benchmark_memory", "Peak memory"),
         Table("benchmark_distortions", "Data that is hard on the shortcuts"),
         Table("benchmark_startup", "Imports and first calls"),
     )
-    parts = ("speed", "growth", "memory", "distortions", "startup")
+
+    @property
+    def parts(self) -> list[str]:
+        """A job and a file for each, so that a failure loses only its own."""
+        parts = ["speed", "forests", "shapes", "command", "growth", "memory", "distortions", "startup"]
+        if "mnist" in self.run.datasets.names:
+            parts += ["mnist", "mnist_forest"] if "forest" in self.settings["measures"] else ["mnist"]
+        return parts
 
     def stored(self, part: str) -> str:
         return f"{self.folder}/{part}.csv"
@@ -29,7 +36,7 @@ class Benchmark(Study):
 
     def mnist(self, wildcards: Any) -> list[str]:
         """MNIST, for the parts that use it, if the run has it."""
-        wanted = wildcards.part in ("speed", "memory") and "mnist" in self.run.datasets.names
+        wanted = wildcards.part in ("mnist", "mnist_forest", "memory") and "mnist" in self.run.datasets.names
         return [self.run.datasets.prepared("mnist")] if wanted and self.run.availability.has("mnist") else []
 
     def megabytes(self) -> int:

@@ -1,38 +1,69 @@
 """The benchmark's tables, each as values, as text for reading, and notes."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
-from exactcp_studies.benchmark.ratios import ratios
-from exactcp_studies.formats import BLANK, format_number, format_seconds
+from exactcp_studies.benchmark.ratios import LIBRARIES, data_label, ratios
+from exactcp_studies.formats import format_number, format_seconds
 from exactcp_studies.labels import measure_label
 
 Table = tuple[pd.DataFrame, pd.DataFrame, list[str]]
 
 _COSTS = ["fit", "predict", "one_row", "icp_predict", "threaded_fit", "threaded_predict", "partial_fit", "forget"]
+# CPU time above this multiple of the time on the clock shows a second thread.
+_ONE_THREAD = 1.1
 
 
-def ratio_table(speed: pd.DataFrame) -> Table:
-    values = ratios(speed)
+def ratio_table(times: pd.DataFrame) -> Table:
+    values = ratios(times)
     shown = {
         "Work": values["work"],
         "Against": values["against"],
         "Ours": values["seconds"].map(format_seconds),
         "Theirs": values["baseline_seconds"].map(format_seconds),
         "Ratio": values["ratio"].map(_ratio),
-        "Must": values["must"].map(_ratio),
-        "Aim": values["aim"].map(_ratio),
-        "Verdict": values["verdict"].replace("", BLANK),
+        "Range": [
+            f"{_ratio(row.lowest)} to {_ratio(row.highest)}" if row.rounds > 1 else "single timing"
+            for row in values.itertuples()
+        ],
+        "Rounds": values["rounds"],
     }
-    notes = ["The times of products and of tree fits are estimates, scaled up from one matrix product and one tree."]
-    if "mnist" not in set(speed["data"]):
+    notes = [
+        *_library_times(times),
+        "The times of products and of tree fits are estimates, scaled up from one matrix product and one tree.",
+        *_extra_threads(times),
+    ]
+    if "mnist" not in set(times["data"]):
         notes.append("MNIST was not run.")
     return values, pd.DataFrame(shown), notes
 
 
-def cost_table(speed: pd.DataFrame) -> Table:
+def _library_times(times: pd.DataFrame) -> Iterator[str]:
+    plain = times[(times["measure"] == "knn") & times["work"].isin(LIBRARIES)]
+    for (data, examples), rows in plain.groupby(["data", "examples"], sort=False):
+        medians = rows.groupby("work")["seconds"].median().sort_values()
+        if len(medians) > 1:
+            each = ", ".join(f"{LIBRARIES[work]} {format_seconds(seconds)}" for work, seconds in medians.items())
+            yield f"Plain k-NN's prediction ({data_label(data, examples)}): {each}."
+    if "intelex_predict" not in set(plain["work"]):
+        yield "scikit-learn-intelex was not run."
+
+
+def _extra_threads(times: pd.DataFrame) -> Iterator[str]:
+    """Name each side that was meant to use one thread and used more."""
+    # The CPU clock is too coarse for the quickest calls.
+    single = times[~times["work"].str.startswith("threaded") & (times["seconds"] > 0.01)]
+    totals = single.groupby(["measure", "data", "work"])[["cpu_seconds", "seconds"]].sum()
+    for (measure, data, work), cores in (totals["cpu_seconds"] / totals["seconds"]).items():
+        if cores > _ONE_THREAD:
+            yield f"The side {work} ({measure_label(measure)}, {data}) kept {cores:.1f} cores busy instead of one."
+
+
+def cost_table(times: pd.DataFrame) -> Table:
     keys = ["measure", "examples", "test_rows", "threads"]
-    times = speed[speed["data"] == "synthetic"].pivot_table("seconds", keys, "work", sort=False)
-    values = times.reindex(columns=_COSTS).reset_index()
+    medians = times[times["data"] == "synthetic"].pivot_table("seconds", keys, "work", "median", sort=False)
+    values = medians.reindex(columns=_COSTS).reset_index()
     shown = {
         "Measure": values["measure"].map(measure_label),
         "n": values["examples"].map("{:,}".format),
@@ -55,25 +86,19 @@ def cost_table(speed: pd.DataFrame) -> Table:
 
 def memory_table(memory: pd.DataFrame) -> Table:
     data_mb = (memory["examples"] + memory["test_rows"]) * memory["features"] * 8 / 1e6
-    values = memory.assign(
-        limit_mb=(4 * data_mb + 500).mask((memory["measure"] == "forest") & (memory["data"] == "mnist"), 2500)
-    )
+    values = memory.assign(data_mb=data_mb)
     shown = {
         "Measure": values["measure"].map(measure_label),
         "Data": [
             "MNIST" if row.data == "mnist" else f"{row.examples:,} × {row.features}" for row in values.itertuples()
         ],
+        "Threads": values["threads"],
         "Fit": values["fit_seconds"].map(format_seconds),
         "Row of a batch": (values["predict_seconds"] / values["test_rows"]).map(format_seconds),
         "Peak, MB": values["peak_mb"].map(format_number),
-        "Limit, MB": values["limit_mb"].map(format_number),
-        "Verdict": (values["peak_mb"] <= values["limit_mb"]).map({True: "met", False: "MISSED"}),
+        "Data as float64, MB": values["data_mb"].map(format_number),
     }
-    note = (
-        f"On {values['threads'].max()} threads. The limit is four times the data as float64, plus 500 MB; "
-        "for our forest on MNIST it is 2,500 MB."
-    )
-    return values, pd.DataFrame(shown), [note]
+    return values, pd.DataFrame(shown), ["Each time is a single timing."]
 
 
 def distortion_table(values: pd.DataFrame) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification, make_regression
+from sklearn.preprocessing import normalize
 
 from exactcp.measures import (
     KDE,
@@ -24,7 +25,7 @@ from exactcp.measures import (
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.measures import build_estimator
 
-# Fixed, not taken from the config: the targets and the baselines are for these settings.
+# Fixed, not taken from the config: the baselines are for these settings.
 MEASURES = {
     "knn": KNN(),
     "simplified_knn": SimplifiedKNN(),
@@ -36,6 +37,7 @@ MEASURES = {
     "forest": Forest(n_estimators=100),
     "forest_residual": ForestResidual(n_estimators=100),
 }
+_WARM_UP_EXAMPLES = 2000
 
 
 def _in_groups(X: NDArray[np.float64], count: int, rng: Generator) -> NDArray[np.float64]:
@@ -83,11 +85,25 @@ class Workload:
     def estimator(self, variant: str = "optimized") -> Any:
         return build_estimator(MEASURES[self.measure], variant, n_jobs=self.threads, random_state=self.seed)
 
-    def warm_up(self) -> None:
-        """Load the compiled code, on data just large enough to need all of it."""
-        small = replace(self, examples=min(self.examples, 2000))
-        data = small.data()
-        predict(small.estimator().fit(data.X_train, data.y_train), data.X_test[:200])
+    def warm_up(self, data: Dataset | None = None) -> None:
+        """Load the compiled code, on just enough of the data to need all of it."""
+        data = data or replace(self, examples=min(self.examples, _WARM_UP_EXAMPLES)).data()
+        model = self.estimator().fit(data.X_train[:_WARM_UP_EXAMPLES], data.y_train[:_WARM_UP_EXAMPLES])
+        predict(model, data.X_test[:200])
+
+
+def clusters(load: Workload) -> Dataset:
+    """Classes of equal size, each a standard normal cloud about a centre of its own."""
+    rng, n = np.random.default_rng(load.seed), load.examples
+    y = np.arange(n + load.test_rows) % load.classes
+    X = 0.4 * rng.normal(size=(load.classes, load.features))[y] + rng.normal(size=(len(y), load.features))
+    return Dataset(X[:n], y[:n], X[n:], y[n:], "classification")
+
+
+def embeddings(load: Workload) -> Dataset:
+    """Clusters with rows of unit length, as a text or image encoder gives them."""
+    data = clusters(load)
+    return replace(data, X_train=normalize(data.X_train), X_test=normalize(data.X_test))
 
 
 def predict(model: Any, X: NDArray[np.float64]) -> NDArray[np.float64]:
