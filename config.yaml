@@ -135,13 +135,14 @@ benchmark:
   examples: 100000
   features: 30
   test_rows: 1000
-  # Other sizes: for the forests; beside online-cp; the largest, for the command's file and the memory of k-NN and
-  # LS-SVM; for the distorted data and the sweeps of features and classes; and for adding and forgetting a row.
+  # Other sizes: for the forests; beside online-cp; the largest, for the memory of k-NN and LS-SVM; for the distorted
+  # data and the sweeps of features and classes; for adding and forgetting a row; and for the command's file.
   forest_examples: 46415
   online_examples: 5000
-  largest_examples: 1000000
+  largest_examples: 500000
   sweep_examples: 20000
   update_examples: 50000
+  file_examples: 1000000
   # Shapes that are hard on k-NN: long rows; a large k, among ten times as many examples; and many classes, of k
   # examples each.
   embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
@@ -152,8 +153,9 @@ benchmark:
   rounds: 5
   enough_seconds: 0.5
   most_seconds: 6
-  # The same for k-NN on MNIST and for the command.
+  # The same for k-NN on MNIST and for the command. The forests have these seconds too, and rounds of their own.
   long_calls: {rounds: 3, most_seconds: 24}
+  forest_rounds: 2
   growth:
     # The figure adds a point at `examples`, above.
     examples: [1000, 3000, 10000, 30000]

@@ -47,6 +47,7 @@ benchmark:
   largest_examples: 4000
   sweep_examples: 1000
   update_examples: 500
+  file_examples: 2000
   embeddings: {examples: 500, features: 64, classes: 10, test_rows: 50}
   large_k: 50
   many_classes: 20
@@ -54,6 +55,7 @@ benchmark:
   enough_seconds: 0.02
   most_seconds: 0.1
   long_calls: {rounds: 1}
+  forest_rounds: 1
   growth: {examples: [500, 1000], features: [3, 30], classes: [2, 5]}
 
 sensitivity:

@@ -19,6 +19,7 @@ properties:
       largest_examples: *examples
       sweep_examples: *examples
       update_examples: *examples
+      file_examples: *examples
       features: {type: integer, minimum: 10}
       test_rows: {type: integer, minimum: 1}
       embeddings:
@@ -34,6 +35,7 @@ properties:
       rounds: &rounds {type: integer, minimum: 1, maximum: 50}
       enough_seconds: &seconds {type: number, minimum: 0}
       most_seconds: *seconds
+      forest_rounds: *rounds
       long_calls:
         type: object
         additionalProperties: false

@@ -22,13 +22,15 @@ _READ = {
 _WRITE = {"csv": pyarrow.csv.write_csv, "parquet": pyarrow.parquet.write_table}
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ARROW_IO_THREADS"], "1")
 _WARM_UP_ROWS = 2000
+# With every digit, a million rows of CSV would pass the command's limit on the size of a file.
+_DECIMALS = 6
 
 
 def against_pandas(load: Workload, folder: Path) -> Contest:
     """Write the training table into `folder` in each format. The table to predict holds the test rows."""
     data, names = load.data(), [f"x{column}" for column in range(load.features)]
-    train = pa.table([*data.X_train.T, data.y_train], [*names, "label"])
-    pyarrow.csv.write_csv(pa.table([*data.X_test.T], names), folder / "new.csv")
+    train = pa.table([*data.X_train.round(_DECIMALS).T, data.y_train], [*names, "label"])
+    pyarrow.csv.write_csv(pa.table([*data.X_test.round(_DECIMALS).T], names), folder / "new.csv")
 
     def predict(table: Path) -> None:
         options = ["--target", "label", "--measure", load.measure, "--cores", "1", "-o", folder / "sets.csv"]

@@ -19,7 +19,7 @@ from exactcp_studies.datasets import Dataset
 
 _BOOTSTRAP = "random_forest"
 # The most test rows of each: a row of a forest costs far more than one of the other measures.
-_FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 100}
+_FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 16}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
@@ -36,11 +36,12 @@ class Parts:
     def speed(self) -> Rows:
         for name in self.settings["measures"]:
             if name not in _FORESTS:
-                yield from self._costs([name])
+                yield from self._costs([name], self._clock())
 
     def forests(self) -> Rows:
         """They share their rounds, since ours is set against the paper's."""
-        return self._costs([name for name in self.settings["measures"] if name in _FORESTS])
+        clock = replace(self._long_clock(), rounds=self.settings["forest_rounds"])
+        return self._costs([name for name in self.settings["measures"] if name in _FORESTS], clock)
 
     def shapes(self) -> Rows:
         from exactcp_studies.benchmark import neighbours
@@ -58,7 +59,7 @@ class Parts:
 
     def command(self) -> Rows:
         with TemporaryDirectory() as folder:
-            load = self._load("lssvm", examples=self.settings["largest_examples"])
+            load = self._load("lssvm", examples=self.settings["file_examples"])
             yield from self._hold(self._long_clock(), against_pandas(load, Path(folder)))
 
     def mnist(self) -> Rows:
@@ -104,7 +105,7 @@ class Parts:
     def startup(self) -> Rows:
         return first_calls(self.settings["measures"])
 
-    def _costs(self, measures: list[str]) -> Rows:
+    def _costs(self, measures: list[str], clock: Clock) -> Rows:
         """Time the measures' fits and predictions, and then updates of the models that those leave."""
         contests, changes = [], []
         for load in map(self._load, measures):
@@ -117,7 +118,7 @@ class Parts:
             contests.append(costs)
             if load.measure != _BOOTSTRAP:
                 changes.append(Contest("synthetic", load, updates(model, data)))
-        yield from self._hold(self._clock(), *contests)
+        yield from self._hold(clock, *contests)
         for contest in changes:
             # These enter no ratio with a spread, so one round will do.
             yield from self._hold(replace(self._update_clock(contest.load), rounds=1), contest)

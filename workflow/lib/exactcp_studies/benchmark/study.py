@@ -41,4 +41,5 @@ class Benchmark(Study):
 
     def megabytes(self) -> int:
         """Room for four copies of the largest data."""
-        return 4000 + self.settings["largest_examples"] * self.settings["features"] * 8 * 4 // 10**6
+        examples = max(self.settings["largest_examples"], self.settings["file_examples"])
+        return 4000 + examples * self.settings["features"] * 8 * 4 // 10**6
