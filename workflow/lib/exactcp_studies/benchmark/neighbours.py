@@ -43,13 +43,13 @@ def on_mnist(load: Workload, data: Dataset) -> Contest:
 def on_embeddings(load: Workload) -> Contest:
     data = embeddings(load)
     model = load.estimator().fit(data.X_train, data.y_train)
-    return Contest("embeddings", load, {"predict": partial(model.predict_p, data.X_test), **all_libraries(data)})
+    return Contest("embeddings", load, {"predict": lambda: model.predict_p(data.X_test), **all_libraries(data)})
 
 
 def with_large_k(load: Workload, k: int) -> Contest:
     data = load.data()
     model = load.estimator().set_params(measure=KNN(k=k)).fit(data.X_train, data.y_train)
-    sides = {"predict": partial(model.predict_p, data.X_test), "plain_predict": with_scikit_learn(data, k)}
+    sides = {"predict": lambda: model.predict_p(data.X_test), "plain_predict": with_scikit_learn(data, k)}
     return Contest("large_k", load, sides)
 
 

@@ -30,7 +30,7 @@ _TO_SETS = "fit and predict", ["fit", "predict_set"]
 _IN_BATCH = "a row of a batch", ["row_in_batch"]
 _ALONE = "a row alone", ["one_row"]
 _PRODUCTS = "a float32 product for every pair (est.)", ["fit_products", "predict_products"]
-_BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"], "random_forest"
+_BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"]
 RATIOS = [
     Ratio("mnist", "knn", *_WHOLE, *_FASTEST),
     Ratio("mnist", "knn", *_WHOLE, *_PLAIN),
@@ -47,8 +47,8 @@ RATIOS = [
     Ratio("synthetic", "knn_regression", *_PREDICT, *_PLAIN),
     Ratio("synthetic", "ridge_regression", *_PREDICT, *_PLAIN),
     Ratio("synthetic", "random_forest", "a row", ["predict"], "a tree for each class and sample (est.)", ["tree_fits"]),
-    Ratio("synthetic", "forest", *_IN_BATCH, *_BOOTSTRAP_ROW),
-    Ratio("synthetic", "forest", *_ALONE, *_BOOTSTRAP_ROW),
+    Ratio("synthetic", "forest", *_IN_BATCH, *_BOOTSTRAP_ROW, "random_forest"),
+    Ratio("synthetic", "forest", *_ALONE, *_BOOTSTRAP_ROW, "random_forest"),
     Ratio("mnist", "forest", *_WHOLE, "fitting scikit-learn's forest", ["plain_fit"]),
     Ratio("file", "lssvm", "the command on CSV", ["predict_csv"], "reading it with pandas", ["read_csv"]),
     Ratio("file", "lssvm", "the command on Parquet", ["predict_parquet"], "reading it with pandas", ["read_parquet"]),
