@@ -27,6 +27,7 @@ rule predict_shard:
     params:
         measure=lambda wildcards: config["measures"][wildcards.measure],
         settings=COMPARISON.prediction_settings,
+        standard=COMPARISON.standard_timing,
         code=RUN.code("predict_shard"),
     script:
         "../scripts/predict_shard.py"
@@ -53,6 +54,7 @@ rule merge_shards:
         "../scripts/merge_shards.py"
 
 
+# For a long budget. With a short one, the first shard does this.
 rule time_standard_cp:
     input:
         data=DATASETS.prepared("{dataset}"),

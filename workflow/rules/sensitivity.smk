@@ -24,10 +24,30 @@ rule prepare_points:
         "../scripts/prepare_points.py"
 
 
-# Many values of k share a job, since loading umap takes seconds. A job that is stopped resumes at the next k.
+# In a new environment this takes a minute or two, which every sweep that started meanwhile would spend as well.
+rule compile_layouts:
+    output:
+        touch(f"{RESULTS}/sensitivity/compiled"),
+    log:
+        f"{LOGS}/compile_layouts.log",
+    priority: 1
+    conda:
+        ENV
+    threads: 1
+    resources:
+        mem_mb=3000,
+        runtime=20,
+    params:
+        code=RUN.code("compile_layouts"),
+    script:
+        "../scripts/compile_layouts.py"
+
+
+# All values of k share a job, since they are laid out together. A job that is stopped keeps its finished layouts.
 rule sweep_layouts:
     input:
         points=rules.prepare_points.output[0],
+        compiled=ancient(rules.compile_layouts.output[0]),
     output:
         f"{RESULTS}/sensitivity/sweeps/{{dataset}}/{{mode}}-{{repeat}}.npz",
     log:

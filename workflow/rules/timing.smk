@@ -51,11 +51,12 @@ rule time_measure:
         "../scripts/time_measure.py"
 
 
+# The measures share a job, since its imports and worker processes take longer to start than most take to time.
 rule time_parallel:
     output:
-        f"{RESULTS}/timing/parallel/{{scale}}/{{measure}}.csv",
+        f"{RESULTS}/timing/parallel/{{scale}}.csv",
     log:
-        f"{LOGS}/time_parallel/{{scale}}/{{measure}}.log",
+        f"{LOGS}/time_parallel/{{scale}}.log",
     wildcard_constraints:
         scale="small|large",
     conda:
@@ -66,7 +67,7 @@ rule time_parallel:
         mem_mb=TIMING.megabytes(),
         runtime=TIMING.parallel_minutes,
     params:
-        measure=lambda wildcards: config["measures"][wildcards.measure],
+        measures=lambda wildcards: TIMING.parallel_measures(wildcards.scale),
         scale=TIMING.scale,
         features=TIMING.settings["features"],
         training_budget=TIMING.parallel["training_budget_seconds"],

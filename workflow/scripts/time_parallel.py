@@ -1,4 +1,4 @@
-"""Time one measure on one thread and on all."""
+"""Time each measure on one thread and on all."""
 
 from typing import TYPE_CHECKING
 
@@ -13,15 +13,18 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 start_log(snakemake.log[0])
-params, name = snakemake.params, snakemake.wildcards.measure
-with progress(name, "timing one thread against all"):
-    runs = time_threads(
-        build_measure(params.measure),
-        **params.scale,
-        features=params.features,
-        threads=snakemake.threads,
-        training_budget=params.training_budget,
-        seed=params.seed,
-    )
-    rows = [{"measure": name, **run} for run in runs]
+params = snakemake.params
+rows = []
+with progress("One thread against all", "measures", len(params.measures)) as state:
+    for name, entry in params.measures.items():
+        runs = time_threads(
+            build_measure(entry),
+            **params.scale,
+            features=params.features,
+            threads=snakemake.threads,
+            training_budget=params.training_budget,
+            seed=params.seed,
+        )
+        rows += [{"measure": name, **run} for run in runs]
+        state.done += 1
 write_csv(snakemake.output[0], pd.DataFrame(rows), params.seed)

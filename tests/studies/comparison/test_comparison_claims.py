@@ -26,14 +26,11 @@ def verdicts(random_split=True, **changes):
         ({"fuzziness_welch_p": 0.02}, "less_fuzzy_mnist", "not confirmed"),
         ({"published_cp_fuzziness": math.nan}, "less_fuzzy_mnist", "not run"),
         ({"published_cp_fuzziness": math.nan}, "less_fuzzy_elsewhere", "confirmed"),
-        (
-            {"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2},
-            "less_fuzzy_elsewhere",
-            "not confirmed",
-        ),
+        ({"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2}, "less_fuzzy_elsewhere", "not tested"),
+        ({"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.995}, "less_fuzzy_elsewhere", "not confirmed"),
         ({}, "less_fuzzy_elsewhere", "not tested"),
         (
-            {"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2, "n_test": 20},
+            {"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.995, "n_test": 20},
             "less_fuzzy_elsewhere",
             "not tested",
         ),

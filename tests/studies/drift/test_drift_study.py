@@ -16,7 +16,7 @@ def stream(name, random_split, test_labels_swapped):
 
 
 @pytest.mark.parametrize(
-    ("drifts", "verdicts"), [(True, ["confirmed", "not confirmed"]), (False, ["not confirmed", "confirmed"])]
+    ("drifts", "verdicts"), [(True, ["confirmed", "not confirmed"]), (False, ["not tested", "confirmed"])]
 )
 def test_the_claims_follow_the_alarms(drifts, verdicts):
     streams = join_streams([stream("mnist", False, drifts), stream("digits", True, drifts)])

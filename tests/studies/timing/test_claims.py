@@ -76,11 +76,18 @@ def test_estimates_are_not_checked_against_themselves(make_cells):
     assert judge(make_cells(sizes=[100_000]))[ESTIMATES].verdict == "not tested"
 
 
-def test_no_verdict_turns_on_one_noisy_cell(make_cells):
+def test_a_size_too_slow_to_train_says_nothing_of_the_time_to_predict(make_cells):
+    cells = make_cells(optimized=lambda n: math.nan if n == 100_000 else 1e-8 * n)
+    cells.loc[cells["status"] == "timed_out", "training_seconds"] = math.nan
+    assert judge(cells)[CLOSE].verdict == "confirmed"
+
+
+@pytest.mark.parametrize("slowdown", [100, math.nan], ids=["slowed", "timed out"])
+def test_no_verdict_turns_on_one_noisy_cell(make_cells, slowdown):
     cells = make_cells(SMALL_AND_LARGE)
     for row in cells.index[(cells["repetition"] == 0) & cells["n"].isin([10, 10_000, 100_000])]:
         noisy = cells.copy()
-        noisy.loc[row, "seconds_per_point"] *= 100
+        noisy.loc[row, "seconds_per_point"] *= slowdown
         assert {claim.verdict for claim in timing_claims(noisy)} == {"confirmed"}
 
 

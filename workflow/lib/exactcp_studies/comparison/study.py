@@ -7,6 +7,8 @@ from typing import Any
 from exactcp_studies.planning.declaration import Figure, Study, Table
 
 _PAIR = ["dataset", "measure", "n_train", "n_test", "confidence_level"]
+# Starting a job takes seconds, so standard CP gets jobs of its own only with a longer budget than this.
+_SHORT_BUDGET_SECONDS = 60
 
 
 class Comparison(Study):
@@ -75,7 +77,7 @@ class Comparison(Study):
         return {
             "predictions": self.predictions(wildcards),
             "times": [path for measure in self.measures(name) for path in self.shards(name, measure, ".json")],
-            "standard": self._of_each_measure(name, "standard_time.json"),
+            "standard": [] if self._standard_is_short() else self._of_each_measure(name, "standard_time.json"),
         }
 
     def prediction_settings(self, wildcards: Any) -> dict[str, Any]:
@@ -89,6 +91,12 @@ class Comparison(Study):
             "confidence_level": self.settings["confidence_level"] if regression else None,
         }
 
+    def standard_timing(self, wildcards: Any) -> dict[str, float] | None:
+        """The limits within which a job of predictions times standard CP too, or None if it does not."""
+        if int(wildcards.shard) > 1 or not self._standard_is_short():
+            return None
+        return {"budget": self.settings["standard_budget_seconds"], "enough": self.settings["enough_seconds"]}
+
     def megabytes(self, wildcards: Any) -> int:
         """The data as float64, several times over."""
         if wildcards.dataset in self.run.datasets.on_mnist:
@@ -99,6 +107,9 @@ class Comparison(Study):
     def minutes(self, wildcards: Any) -> int:
         """Refits read 10⁷ values a second or more."""
         return 60 + int(self.settings["refit_budget"] / int(wildcards.shards) / 1e7 / 60)
+
+    def _standard_is_short(self) -> bool:
+        return self.settings["standard_budget_seconds"] <= _SHORT_BUDGET_SECONDS
 
     def _setting(self, dataset: str, key: str) -> Any:
         return self.run.datasets.entries[dataset].get(key, self.settings[key])

@@ -25,8 +25,8 @@ def summarise(
 ) -> dict[str, list[dict[str, Any]]]:
     """Return the data set's rows of each table.
 
-    `files` has the `predictions` and `standard` files in the order of `measures`, and their shards'
-    `times`. Where it has none, the rows say that the data set was not run.
+    `files` has the `predictions` in the order of `measures`, and their shards' `times`. Where it has none, the rows say
+    that the data set was not run.
     """
     parts: dict[str, list[dict[str, Any]]] = {"efficiency": [], "classes": [], "times": []}
     for place, (measure, entry) in enumerate(measures.items()):
@@ -38,7 +38,8 @@ def summarise(
             stored = read_arrays(files["predictions"][place])
             shards = [read_json(path) for path in files["times"] if Path(path).parent.name == measure]
             found = {"n_train": shards[0]["n_train"], "confidence_level": level, **efficiency(stored, level)}
-            timed = times(shards, read_json(files["standard"][place]), found["n_test_available"])
+            own_file = Path(files["predictions"][place]).with_name("standard_time.json")
+            timed = times(shards, shards[0].get("standard") or read_json(own_file), found["n_test_available"])
             parts["classes"] += [names | row for row in class_coverage(stored, level)]
         parts["efficiency"].append(names | found | paper)
         parts["times"].append(names | timed | paper)

@@ -13,6 +13,7 @@ from exactcp_studies.figures import COLOURS, PAGE_WIDTH
 from exactcp_studies.labels import dataset_label
 
 COLUMNS = ["dataset", "random_split", "part", "row", "p", "log10_martingale", "log10_threshold"]
+_MNIST_DRIFTS = "MNIST's images drift in their official order, so no guarantee of coverage applies to that split."
 
 
 def join_streams(streams: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -47,8 +48,9 @@ def drift_claims(streams: pd.DataFrame) -> list[Claim]:
     mnist = streams[(streams["dataset"] == "mnist") & ~streams["random_split"].astype(bool)]
     if len(mnist):
         raised = bool(_alarms(mnist).any())
-        finding = "In their official order, MNIST's images are not exchangeable." if raised else ""
-        official = replace(official, ours=_outcome("mnist", mnist), verdict=verdict(raised), finding=finding)
+        finding = _MNIST_DRIFTS if raised else ""
+        # A sample without an alarm does not show that the rows are exchangeable.
+        official = replace(official, ours=_outcome("mnist", mnist), verdict=verdict(raised or None), finding=finding)
 
     shuffled = streams[streams["random_split"].astype(bool)]
     outcomes = [_outcome(str(name), stream) for name, stream in shuffled.groupby("dataset", sort=False)]

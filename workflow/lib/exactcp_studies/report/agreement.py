@@ -1,6 +1,6 @@
 """Compare the numbers that no clock enters with those of the reference run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import yaml
 
+from exactcp_studies.labels import dataset_label, measure_label
 from exactcp_studies.report.exhibits import Exhibit
 from exactcp_studies.storage import read_csv
 
 # Allows for sums taken in another order, and for nothing that would change a rank.
 TOLERANCE = 1e-9
+_LABELS: dict[str, Callable[[Any], str]] = {"measure": measure_label, "dataset": dataset_label}
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ def _compare(exhibit: Exhibit, reference_path: Path) -> Agreement:
     for row, column in shared:
         values = ours[row, column], theirs[row, column]
         if not np.isclose(*values, rtol=TOLERANCE, atol=0):
-            label = ", ".join(f"{key} {value}" for key, value in zip(exhibit.keys, row, strict=True))
+            label = ", ".join(f"{key} {_LABELS.get(key, str)(value)}" for key, value in zip(exhibit.keys, row, strict=True))
             differences.append(Difference(label, column, *values))
-    return Agreement(exhibit.name, len(shared), differences)
+    return Agreement(exhibit.title, len(shared), differences)
 
 
 def _cells(exhibit: Exhibit, path: str | Path) -> dict[tuple[tuple[Any, ...], str], float]:

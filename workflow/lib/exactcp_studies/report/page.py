@@ -52,9 +52,19 @@ def render(
         agreements=compare_tables(exhibits, reference) if reference else [],
         changed_settings=changed_settings(config, reference) if reference else [],
         tolerance=TOLERANCE,
-        provenance={Path(path).parent.name: read_provenance(path) for path in claim_files},
+        provenance=_provenance(claim_files, titles),
         config=yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True, default_flow_style=None),
     )
+
+
+def _provenance(claim_files: Sequence[str | Path], titles: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """Return a record for each study: that of its claims, or else that of a result in its folder."""
+    records = {Path(path).parent.name: Path(path) for path in claim_files}
+    for results in {path.parents[1] for path in records.values()}:
+        for stage in titles:
+            for path in sorted((results / stage).glob("*.provenance.json")):
+                records.setdefault(stage, path)
+    return {titles.get(stage, stage): read_provenance(path) for stage, path in records.items()}
 
 
 def _caption(path: str) -> Markup:

@@ -21,8 +21,7 @@ ORDER_OF_MAGNITUDE = 10
 ESTIMATE_TOLERANCE = 0.25
 # One cell in so many may miss that tolerance, since a busy moment can slow the sample or the point alone.
 CELLS_TO_A_MISS = 10
-# A busy machine only ever slows a cell, so one noisy repetition leaves this column as it is.
-QUICKEST = "seconds_per_point_min"
+QUICKEST = "quickest_seconds_per_point"
 ONE_REPETITION = "It needs two repetitions or more, to tell a slow cell from a busy moment."
 
 
@@ -113,9 +112,9 @@ def close_to_icp(summary: pd.DataFrame) -> Claim:
     """Take each measure's worst ratio over all sizes."""
     worst = {}
     for measure in summary["measure"].unique():
-        optimized, icp = (series(summary, measure, name)[QUICKEST] for name in ("optimized", "icp"))
-        # Timing out where ICP finished counts against the claim.
-        ratios = (optimized.fillna(float("inf")) / icp).dropna()
+        optimized, icp = (series(summary, measure, name) for name in ("optimized", "icp"))
+        # A prediction that timed out where ICP's finished counts against the claim. Without training, none was tried.
+        ratios = (optimized[QUICKEST][optimized["trained"]].fillna(float("inf")) / icp[QUICKEST]).dropna()
         if len(ratios):
             worst[measure_label(measure)] = (ratios.max(), ratios.idxmax())
     ours, holds = "No measure but the forests was timed with ICP.", None

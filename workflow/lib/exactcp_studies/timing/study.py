@@ -39,8 +39,11 @@ class Timing(Study):
         return [f"{self.folder}/runs/{name}/{each}.csv" for name in self.settings["measures"] for each in repetitions]
 
     def parallel_runs(self) -> list[str]:
-        scales = {"small": self.parallel["measures"], "large": self.parallel["large_measures"]}
-        return [f"{self.folder}/parallel/{scale}/{name}.csv" for scale, names in scales.items() for name in names]
+        return [f"{self.folder}/parallel/{scale}.csv" for scale in ("small", "large") if self.parallel_measures(scale)]
+
+    def parallel_measures(self, scale: str) -> dict[str, dict[str, Any]]:
+        names = self.parallel["measures" if scale == "small" else "large_measures"]
+        return {name: self.run.config["measures"][name] for name in names}
 
     def first_of_type(self, kind: str) -> list[str]:
         """The first timed measure of a type, if there is one. The figures add our forests to the paper's panels."""
@@ -65,4 +68,5 @@ class Timing(Study):
         return 30 + int(self.settings["training_budget_seconds"] + predicting) // 60
 
     def parallel_minutes(self, wildcards: Any) -> int:
-        return 30 + int(self.parallel["training_budget_seconds"] + 2 * self.scale(wildcards)["budget"]) // 60
+        each = self.parallel["training_budget_seconds"] + 2 * self.scale(wildcards)["budget"]
+        return 30 + int(each * len(self.parallel_measures(wildcards.scale))) // 60

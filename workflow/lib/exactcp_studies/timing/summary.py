@@ -23,6 +23,9 @@ def summarise(cells: pd.DataFrame) -> pd.DataFrame:
         finished = summary[column].notna()
         summary[f"{column}_min"] = groups[column].min().where(finished)
         summary[f"{column}_max"] = groups[column].max().where(finished)
+    # A busy machine only ever slows a cell or times it out, so one noisy repetition leaves this as it is.
+    summary["quickest_seconds_per_point"] = groups["seconds_per_point"].min()
+    summary["trained"] = groups["training_seconds"].count() > 0
     return summary.reset_index()
 
 

@@ -32,7 +32,7 @@ def headline_table(cells: pd.DataFrame) -> Table:
     largest = summary["n"].max()
     places = zip(summary["measure"], summary["n"], strict=True)
     values = summary[[n == largest or (measure, n) in published.PER_POINT for measure, n in places]]
-    values = values.drop(columns=values.filter(regex="_(min|max)$").columns)
+    values = values.drop(columns=values.filter(regex="_(min|max)$|^quickest_|^trained$").columns)
     keys = list(values[CELL].itertuples(index=False, name=None))
     standard = [series(summary, measure, "standard").loc[n] for measure, _, n in keys]
     standard_seconds = [cell["seconds_per_point"] for cell in standard]
