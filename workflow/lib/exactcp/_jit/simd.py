@@ -66,6 +66,22 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring a flat offset of a C-contiguous array into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        # The three numbers say: for reading, into every level of the cache, as data.
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape),
+            [builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))],
+        )
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def splat(_: Any, value: Any) -> Any:
     """Repeat a number in every lane."""
     vector = Vector(value)

@@ -7,7 +7,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.ties import compare
 from exactcp._jit.compiler import bare_kernel
-from exactcp._search.screen import Pairs
+from exactcp._search.lists import Pairs
 from exactcp._search.summaries import HEAD, MEAN, RADIUS, SIZE
 
 

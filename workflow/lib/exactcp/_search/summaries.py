@@ -4,7 +4,6 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel
-from exactcp._search.screen import offer
 
 # What is kept of a list of neighbours: with one more at distance d, its mean is (HEAD + min(d, RADIUS)) / SIZE.
 HEAD, RADIUS, SIZE, MEAN = range(4)
@@ -53,18 +52,36 @@ def means_inside(nearest: Floats, k: int) -> Floats:
 
 
 @bare_kernel
+def _merge(ascending: Floats, group: int, best: Floats, groups: Ints) -> None:
+    """Merge a group's list into the longer list `best`, whose length stays. It fills from the end, to need no room."""
+    old, new = len(best) - 1, 0
+    while new < len(ascending) and ascending[new] < best[old]:
+        old, new = old - 1, new + 1
+    while new:
+        if old >= 0 and best[old] > ascending[new - 1]:
+            best[old + new], groups[old + new] = best[old], groups[old]
+            old -= 1
+        else:
+            best[old + new], groups[old + new] = ascending[new - 1], group
+            new -= 1
+
+
+@bare_kernel
 def _fill_means_outside(nearest: Floats, k: int, best: Floats, groups: Ints, rest: Floats, out: Floats) -> None:
     for row in range(nearest.shape[1]):
         # No group holds more than k of the 2k nearest of all, so those hold the k nearest outside any group.
-        best[0, 0, :] = np.inf
+        best[:] = np.inf
         for group in range(len(nearest)):
-            for rank in range(k):
-                offer(best, groups, 0, 0, nearest[group, row, rank], group)
+            _merge(nearest[group, row, :k], group, best, groups)
+        of_all = _mean(best[:k])
         for group in range(len(nearest)):
+            if nearest[group, row, 0] > best[k - 1]:
+                out[row, group] = of_all
+                continue
             count = 0
             for rank in range(2 * k):
-                if count < k and groups[0, 0, rank] != group:
-                    rest[count] = best[0, 0, rank]
+                if count < k and groups[rank] != group:
+                    rest[count] = best[rank]
                     count += 1
             out[row, group] = _mean(rest[:count])
 
@@ -72,6 +89,5 @@ def _fill_means_outside(nearest: Floats, k: int, best: Floats, groups: Ints, res
 def means_outside(nearest: Floats, k: int) -> Floats:
     """Like `means_inside`, for the k nearest outside each group."""
     means = np.empty((nearest.shape[1], len(nearest)))
-    best, groups = np.empty((1, 1, 2 * k)), np.full((1, 1, 2 * k), -1, dtype=np.int32)
-    _fill_means_outside(nearest, k, best, groups, np.empty(k), means)
+    _fill_means_outside(nearest, k, np.empty(2 * k), np.full(2 * k, -1), np.empty(k), means)
     return means

@@ -6,12 +6,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Bools, Floats, Ints, Points
+from exactcp._conformal.p_values import class_members
 from exactcp._jit.threads import map_threads
-from exactcp._search.brute_force import Consumer, Found, Lists
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
-from exactcp._search.screen import MUTUAL, NEAREST, WITHIN, Pairs, Side, meet_tiles
+from exactcp._search.lists import Consumer, Found, Lists, Pairs
+from exactcp._search.meetings import MUTUAL, NEAREST, WITHIN, Side, meet_tiles
 from exactcp._search.sketch import Sketches, choose_projection, sketch
-from exactcp._search.tiles import TILE, make_tiles, tile_members
+from exactcp._search.tiles import TILE, grouped_members, make_tiles, tile_members
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
@@ -43,10 +44,11 @@ class TiledSearch:
         self.bytes = _as_bytes(points) if 128 <= points.shape[1] <= MOST_BYTES else None
         self.projection = choose_projection(points, (points if self.bytes is None else self.bytes)[0].nbytes)
         sketches = sketch(points, self.projection, n_jobs)
-        by_group = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-        members = [leaf for rows in by_group for leaf in tile_members(sketches.coordinates, rows)]
-        self.tiles = make_tiles(sketches, members)
-        self.tile_groups = groups[self.tiles.rows[self.tiles.start]]
+        members = [*grouped_members(sketches.coordinates, class_members(groups, n_groups))]
+        self.tiles = make_tiles(sketches, groups.astype(np.intp), members)
+        # A tile's first group stands for it: no other tile has any of a packed tile's groups.
+        self.tile_groups = self.tiles.groups[self.tiles.start]
+        self.is_packed = self.tile_groups != self.tiles.groups[self.tiles.start + self.tiles.size - 1]
 
     def among_themselves(self, k: int, n_lists: int, n_jobs: int, indexed: bool = True) -> Lists:
         """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
@@ -77,7 +79,10 @@ class TiledSearch:
         across = (self.tile_groups[s] != self.tile_groups[t]).astype(np.intp)
         wanted = (across < n_lists) & ((s <= t) | (first != second))
         meetings = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
-        return meetings[np.argsort(apart[wanted], kind="stable")]
+        meetings = meetings[np.argsort(apart[wanted], kind="stable")]
+        # A packed tile meets itself a second time, for the pairs across its groups.
+        packed = left[self.is_packed[left] & (first == second) & (n_lists > 1)]
+        return np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), meetings])
 
     def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
@@ -90,7 +95,8 @@ class TiledSearch:
 
         def try_search(block: Ints) -> bool:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
-            tile = make_tiles(Sketches(*(part[block] for part in sketches)), [np.arange(len(block))])
+            slots = np.arange(len(block))
+            tile = make_tiles(Sketches(*(part[block] for part in sketches)), np.zeros_like(slots), [slots])
             own_radii = np.full((self.n_groups, len(tile.rows)), np.inf)
             if of_queries:
                 own_radii[:] = squared[block][tile.rows]

@@ -1,4 +1,4 @@
-"""Points cut into tiles: the leaves of a k-d tree, each of one group, laid out for vector loads."""
+"""Points cut into tiles: the leaves of a k-d tree over one group, or several small groups, laid out for vector loads."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,6 +20,7 @@ class Tiles(NamedTuple):
 
     panels: Floats  # (panels, width, PANEL)
     rows: Ints  # for each slot, the point in it
+    groups: Ints  # for each slot, its point's group
     error: Floats  # for each slot, the rounding error of its sketch
     start: Ints  # for each tile, its first slot
     size: Ints
@@ -67,7 +68,24 @@ def tile_members(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[
         yield leaf[np.concatenate([*leaves(coordinates[leaf, :STAGE], np.arange(len(leaf)), 16)])] if is_long else leaf
 
 
-def make_tiles(sketches: Sketches, members: Sequence[Ints]) -> Tiles:
+def grouped_members(coordinates: Floats, by_group: Sequence[Ints]) -> Iterator[Ints]:
+    """Cut large groups into tiles, and pack small ones whole, one after another, so that few slots go unused."""
+    packed: list[Ints] = []
+    size = 0
+    for rows in by_group:
+        if len(rows) > TILE // 2:
+            yield from tile_members(coordinates, rows)
+            continue
+        if size + len(rows) > TILE:
+            yield np.concatenate(packed)
+            packed, size = [], 0
+        packed.append(rows)
+        size += len(rows)
+    if size:
+        yield np.concatenate(packed)
+
+
+def make_tiles(sketches: Sketches, groups: Ints, members: Sequence[Ints]) -> Tiles:
     padded = [whole_panels(rows) for rows in members]
     rows = np.concatenate(padded)
     start = np.cumsum([0, *map(len, padded[:-1])])
@@ -77,6 +95,7 @@ def make_tiles(sketches: Sketches, members: Sequence[Ints]) -> Tiles:
     return Tiles(
         panels=panels,
         rows=rows,
+        groups=groups[rows],
         error=error,
         start=start,
         size=np.array([len(rows) for rows in members]),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._search.brute_force import Found
+from exactcp._search.lists import Found
 from exactcp._search.search import NeighbourSearch, including
 
 

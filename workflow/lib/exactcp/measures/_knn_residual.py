@@ -10,7 +10,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import LineConsumer, LineModel, Predictor
 from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
-from exactcp._search.brute_force import Found, Lists
+from exactcp._search.lists import Found, Lists
 from exactcp._search.search import distinct_rows, including
 from exactcp._search.updates import touched_rows
 from exactcp.measures._base import LinearResidual

@@ -15,9 +15,8 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
-from exactcp._search.brute_force import Found
 from exactcp._search.corrections import Counts, correct_counts
-from exactcp._search.screen import Pairs
+from exactcp._search.lists import Found, Pairs
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import MEAN, RADIUS, summarise
 from exactcp._search.updates import touched_rows
