@@ -4,9 +4,11 @@ Numba vectorises simple loops but keeps their sums in memory. LLVM maps the oper
 vector instructions the processor has.
 """
 
+import platform
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, extending, types
 from numba.core import cgutils
@@ -19,6 +21,8 @@ _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 VECTOR_BITS = 2048 if "+avx512f" in _FEATURES else 512
 SINGLE_LANES = VECTOR_BITS // 32
 DOUBLE_LANES = VECTOR_BITS // 64
+# Every x86 processor multiplies pairs of 16-bit integers, and adds each pair, in one instruction.
+HAS_PAIRED_PRODUCTS = platform.machine().lower() in ("x86_64", "amd64")
 
 
 # Callers do not pass an intrinsic's first argument, which its own annotations cannot express.
@@ -26,7 +30,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Float | types.Integer) -> None:
         self.dtype = dtype
         self.lanes = VECTOR_BITS // dtype.bitwidth
         super().__init__(name=f"Vector({dtype} x {self.lanes})")
@@ -37,6 +41,12 @@ class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def aligned(size: int, dtype: type) -> np.ndarray:
+    """Return an unfilled buffer that starts on a cache line, so that no vector load straddles two."""
+    buffer = np.empty(size * np.dtype(dtype).itemsize + 64, dtype=np.uint8)
+    return buffer[-buffer.ctypes.data % 64 :][: len(buffer) - 64].view(dtype)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -94,11 +104,43 @@ def splat(_: Any, value: Any) -> Any:
     return vector(value), build
 
 
+def _paired_products(builder: Any, a: Any, b: Any) -> Any:
+    """Spell it out in the way that LLVM knows for the instruction."""
+    count = 2 * a.type.count
+    short, long = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(each, short), long) for each in (a, b)))
+    halves = (a.type([*range(first, count, 2)]) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+
+
 @intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a * b + c, fused where the processor can."""
+def as_singles(_: Any, vector: Any) -> Any:
+    """Round a vector of 32-bit integers to float32, or return one of float32 as it is."""
+    singles = Vector(types.float32)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return args[0] if vector == singles else builder.sitofp(args[0], context.get_value_type(singles))
+
+    return singles(vector), build
+
+
+@intrinsic
+def zeros_for(_: Any, array: Any) -> Any:
+    """Return a vector of zeros, of an array's type."""
+    vector = Vector(array.dtype)
+    return vector(array), lambda context, builder, signature, args: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c, fused where the processor can.
+
+    A lane of 32-bit integers in a or b is a pair of 16-bit ones, and a * b is the sum of the pair's two products.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if a.dtype == types.int32:
+            return builder.add(_paired_products(builder, *args[:2]), args[2])
         shape = ir.FunctionType(args[0].type, [args[0].type] * 3)
         name = f"llvm.fmuladd.v{a.lanes}f{a.dtype.bitwidth}"
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
@@ -131,7 +173,7 @@ def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
     return apply
 
 
-add = _lanewise(ir.IRBuilder.fadd)
+add = _lanewise(lambda builder, a, b: (builder.add if a.type.element == cgutils.int32_t else builder.fadd)(a, b))
 subtract = _lanewise(ir.IRBuilder.fsub)
 multiply = _lanewise(ir.IRBuilder.fmul)
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -9,8 +9,10 @@ from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import SINGLE_LANES, lowest_bit, prefetch
 from exactcp._jit.threads import blocks, stop_if_abandoned
 from exactcp._search.distances import squared_distance
+from exactcp._search.grid import GridTiles
 from exactcp._search.lists import Pairs, offer
-from exactcp._search.screen import Screen, gap_and_scale, round_tile, scaled_limit, screen_pairs, unscaled_floor
+from exactcp._search.screen import Screen, screen_pairs
+from exactcp._search.singles import DOUBLE_UNDERFLOW, Rounded, gap_and_scale, round_tile
 from exactcp._search.tiles import TILE, Tiles
 
 # What a meeting does with a pair that passes the screen.
@@ -28,6 +30,7 @@ class Side(NamedTuple):
     """The points on one side of a search, with one or more lists of nearest neighbours for each."""
 
     tiles: Tiles
+    on_grid: GridTiles
     points: Points
     radii: Floats  # (lists, slots), squared: only what is strictly nearer is of interest
     nearest: Floats  # (lists, points, k), squared and ascending
@@ -42,13 +45,28 @@ class _Queue(NamedTuple):
     floors: Singles
 
 
+class _Room(NamedTuple):
+    left: Rounded
+    right: Rounded
+    screen: Screen
+    queue: _Queue
+
+
+class _Units(NamedTuple):
+    """A pair's squared distance is at least its floor / `scale` − `slack`."""
+
+    scale: float
+    slack: float
+
+
 def meet_tiles(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs) -> int:
     """Hold each meeting (tile of a, its list, tile of b, its list). Return the pairs noted, or -1 if too many."""
-    screen, noted = Screen.empty(a.tiles.panels.shape[1]), 0
+    width, noted = a.tiles.panels.shape[1], 0
     queue = _Queue(*(np.empty(TILE * TILE, dtype=kind) for kind in (np.uint16, np.uint16, np.float32)))
+    room = _Room(Rounded.empty(width), Rounded.empty(width), Screen.empty(), queue)
     for some in blocks(len(meetings), _WORK_IN_CALL // (a.points.shape[1] + a.nearest.shape[2])):
         stop_if_abandoned()
-        noted = _meet_all(a, b, meetings[some], mode, pairs, noted, screen, queue)
+        noted = _meet_all(a, b, meetings[some], mode, pairs, noted, room)
         if noted < 0:
             break
     return noted
@@ -66,9 +84,9 @@ def _any_exceeds(radii: Floats, gap: float) -> bool:
 def _lowest_first(right: Ints, floors: Singles, k: int) -> None:
     """Move about k of the lowest floors to the front: once these are measured, the radius rules out most others."""
     low = high = floors[0]
-    for floor in floors:
-        low, high = min(low, floor), max(high, floor)
-    for _ in range(12):
+    for place in range(0, len(floors), len(floors) // 32 + 1):
+        low, high = min(low, floors[place]), max(high, floors[place])
+    for _ in range(8):
         middle, count = np.float32(0.5) * (low + high), np.int32(0)
         for place in range(len(floors)):
             count = np.int32(count + (floors[place] <= middle))
@@ -116,10 +134,42 @@ def _fetch(points: Points, row: int) -> None:
         prefetch(points, row * points.shape[1] + axis)
 
 
+@inline_kernel
+def _limit(radius: float, units: _Units) -> np.float32:
+    """Return the floor that rules a pair out of a squared radius. Nothing is inside a radius of 0."""
+    return np.float32((radius + units.slack) * units.scale * (1 + 2.0**-20) if radius > 0 else -np.inf)
+
+
 @bare_kernel
-def _meet_all(
-    a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs, noted: int, screen: Screen, queue: _Queue
-) -> int:
+def _screen(
+    a: Side, s: int, a_radii: Floats, b: Side, t: int, b_radii: Floats, scale: float, with_itself: bool, room: _Room
+) -> _Units:
+    """Screen two tiles: on the grid where both are on it, and otherwise in float32 at `scale`."""
+    left, right, screen, width = a.on_grid, b.on_grid, room.screen, a.tiles.panels.shape[1]
+    on_grid, sizes = len(left.words) > 0 and len(right.words) > 0, (len(a_radii), len(b_radii))
+    units = _Units(scale**2, DOUBLE_UNDERFLOW)
+    if on_grid:
+        # A hair more than η is given up, for rounding the integer floor to float32.
+        slack = ((left.moved + right.moved) / left.scale) ** 2 / left.share
+        units = _Units(left.scale**2 / (1 - left.share - 2.0**-20), slack)
+    for slot in range(len(a_radii)):
+        screen.left_limits[slot] = _limit(a_radii[slot], units)
+    for slot in range(len(b_radii)):
+        screen.right_limits[slot] = _limit(b_radii[slot], units)
+    if on_grid:
+        width = -(-width // 2)
+        ours, theirs = left.doubled[a.tiles.start[s] * width :], right.words[b.tiles.start[t] * width :]
+        screen_pairs(screen, (ours, left.norms[s]), (theirs, right.norms[t]), sizes, width, with_itself)
+    else:
+        round_tile(a.tiles, s, b.tiles.centre[t], scale, -2.0, room.left)
+        round_tile(b.tiles, t, b.tiles.centre[t], scale, 1.0, room.right)
+        screen_pairs(screen, room.left, room.right, sizes, width, with_itself)
+    return units
+
+
+@bare_kernel
+def _meet_all(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs, noted: int, room: _Room) -> int:
+    queue, b_limits = room.queue, room.screen.right_limits
     for meeting in range(len(meetings)):
         s, a_list, t, b_list = meetings[meeting, 0], meetings[meeting, 1], meetings[meeting, 2], meetings[meeting, 3]
         a_start, b_start = a.tiles.start[s], b.tiles.start[t]
@@ -128,38 +178,38 @@ def _meet_all(
         gap, scale = gap_and_scale(a.tiles, s, b.tiles, t)
         if not (_any_exceeds(a_radii, gap) or _any_exceeds(b_radii, gap)):
             continue
-        # The sign and the factor 2 of −2a·b go on the left side.
-        round_tile(a.tiles, s, a_radii, b.tiles.centre[t], scale, -2.0, screen.left)
-        round_tile(b.tiles, t, b_radii, b.tiles.centre[t], scale, 1.0, screen.right)
         with_itself = mode == MUTUAL and s == t
-        screen_pairs(screen, len(a_radii), len(b_radii), a.tiles.panels.shape[1], with_itself)
+        units = _screen(a, s, a_radii, b, t, b_radii, scale, with_itself, room)
         rows, points, groups = a.tiles.rows[a_slots], b.tiles.rows[b_slots], b.tiles.groups[b_slots]
-        count = _line_up(screen, a.tiles.groups[a_slots], groups, mode, a_list == 0, a.nearest.shape[2], queue)
+        count = _line_up(room.screen, a.tiles.groups[a_slots], groups, mode, a_list == 0, a.nearest.shape[2], queue)
         # A long queue uses each point many times, so it finds them in the cache.
-        fetching = count - _AHEAD if count < 8 * TILE else 0
+        fetching, i, a_limit = count - _AHEAD if count < 16 * TILE else 0, TILE, np.float32(0)
         for place in range(count):
             if place < fetching:
                 _fetch(a.points, rows[queue.left[place + _AHEAD]])
                 _fetch(b.points, points[queue.right[place + _AHEAD]])
-            i, j, floor = queue.left[place], queue.right[place], queue.floors[place]
-            if with_itself and j <= i:
+            j, floor = queue.right[place], queue.floors[place]
+            if queue.left[place] != i or (mode == NEAREST and groups[j] != a_list):
+                i, a_list = queue.left[place], groups[j] if mode == NEAREST else a_list
+                a_limit = _limit(a.radii[a_list, a_start + i], units)
+            for_a, for_b = floor < a_limit, floor < b_limits[j]
+            if not (for_a | for_b) or (with_itself and j <= i):
                 continue
-            a_list = groups[j] if mode == NEAREST else a_list
-            for_a = floor < scaled_limit(a.radii[a_list, a_start + i], scale)
-            for_b = floor < screen.right.limit[j]
             if mode == WITHIN or (mode == NEAREST and for_b):
                 if noted == len(pairs.rows):
                     return -1
                 pairs.rows[noted], pairs.points[noted] = rows[i], points[j]
-                pairs.floors[noted] = unscaled_floor(floor, scale)
+                pairs.floors[noted] = max(floor / units.scale - units.slack, 0.0)
                 noted += 1
-            for_a, for_b = for_a and mode != WITHIN, for_b and mode == MUTUAL
-            if not (for_a or for_b):
+            if mode == WITHIN or (mode == NEAREST and not for_a):
                 continue
             distance = squared_distance(a.points, rows[i], b.points, points[j])
             if distance < a.radii[a_list, a_start + i]:
-                a.radii[a_list, a_start + i] = offer(a.nearest, a.indices, a_list, rows[i], distance, points[j])
-            if for_b and distance < b_radii[j]:
+                a.radii[a_list, a_start + i] = radius = offer(
+                    a.nearest, a.indices, a_list, rows[i], distance, points[j]
+                )
+                a_limit = _limit(radius, units)
+            if mode == MUTUAL and distance < b_radii[j]:
                 b_radii[j] = offer(b.nearest, b.indices, b_list, points[j], distance, rows[i])
-                screen.right.limit[j] = scaled_limit(b_radii[j], scale)
+                b_limits[j] = _limit(b_radii[j], units)
     return noted

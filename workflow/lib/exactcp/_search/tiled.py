@@ -9,6 +9,7 @@ from exactcp._arrays import Bools, Floats, Ints, Points
 from exactcp._conformal.p_values import class_members
 from exactcp._jit.threads import map_threads
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
+from exactcp._search.grid import Grid, GridTiles
 from exactcp._search.lists import Consumer, Found, Lists, Pairs
 from exactcp._search.meetings import MUTUAL, NEAREST, WITHIN, Side, meet_tiles
 from exactcp._search.sketch import Sketches, choose_projection, sketch
@@ -46,6 +47,8 @@ class TiledSearch:
         sketches = sketch(points, self.projection, n_jobs)
         members = [*grouped_members(sketches.coordinates, class_members(groups, n_groups))]
         self.tiles = make_tiles(sketches, groups.astype(np.intp), members)
+        self.grid = Grid.of(sketches, members)
+        self.on_grid = GridTiles.of(self.tiles, self.grid)
         # A tile's first group stands for it: no other tile has any of a packed tile's groups.
         self.tile_groups = self.tiles.groups[self.tiles.start]
         self.is_packed = self.tile_groups != self.tiles.groups[self.tiles.start + self.tiles.size - 1]
@@ -54,7 +57,7 @@ class TiledSearch:
         """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
         lists = Lists.empty(n_lists, len(self.points), k, indexed)
         radii = np.full((n_lists, len(self.tiles.rows)), np.inf)
-        side = Side(self.tiles, self.points if self.bytes is None else self.bytes, radii, *lists)
+        side = Side(self.tiles, self.on_grid, self.points if self.bytes is None else self.bytes, radii, *lists)
         least = max(1 if n_jobs == 1 else 2 * n_jobs, -(-len(self.tile_groups) // _TILES_IN_SHARD))
         n_shards = 1 << (least - 1).bit_length()
 
@@ -91,7 +94,7 @@ class TiledSearch:
             queries, points = query_bytes, self.bytes
         squared = self.metric.to_squared(radii) * (1 + 1e-15)
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
-        theirs = Side(self.tiles, points, point_radii[None], *Lists.empty(0, 0, 0))
+        theirs = Side(self.tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
 
         def try_search(block: Ints) -> bool:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
@@ -101,7 +104,7 @@ class TiledSearch:
             if of_queries:
                 own_radii[:] = squared[block][tile.rows]
             nearest = Lists.empty(self.n_groups, len(block), k)
-            ours = Side(tile, queries[block], own_radii, *nearest)
+            ours = Side(tile, GridTiles.of(tile, self.grid), queries[block], own_radii, *nearest)
             order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
             zeros = np.zeros_like(order)
             meetings = np.stack([zeros, self.tile_groups[order], order, zeros], axis=1)

@@ -1,4 +1,4 @@
-"""Points cut into tiles: the leaves of a k-d tree over one group, or several small groups, laid out for vector loads."""
+"""Points cut into tiles, laid out for vector loads: the leaves of a k-d tree over one group, or some small groups."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from exactcp._search.sketch import Sketches
 
 PANEL = 64
 TILE = 8 * PANEL
-# The screen takes this many coordinates at a time.
+# The screen takes this many words at a time: coordinates in float32, or pairs of them in integers.
 STAGE = 32
 
 
