@@ -45,7 +45,7 @@ def growth_figure(growth: pd.DataFrame, largest: pd.DataFrame) -> Figure:
         panels[1].set(xscale="log", xlabel=title)
         if varied != "examples":
             values = growth.loc[growth["varied"] == varied, varied].unique()
-            panels[1].set_xticks(values, map(str, values))
+            panels[1].set_xticks(values, map("{:g}".format, values))
             panels[1].xaxis.set_minor_locator(NullLocator())
     grid[0, 0].set(yscale="log", ylabel="Fit (s)")
     grid[1, 0].set(yscale="log", ylabel="A row of a batch (s)")
