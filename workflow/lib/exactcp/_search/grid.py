@@ -1,8 +1,8 @@
 """Tiles rounded once to 16-bit integers, whose products run at twice the rate of float32 on x86 processors.
 
 Sketches are centred, scaled and rounded. Two of them are then D apart, which the screen computes exactly: their
-lengths stay below 2¹⁴, so every sum fits 32 bits. If rounding, here and in the sketch, has moved the two by e in all, the
-points are at least D − e apart. For any η between 0 and 1, that distance squared is at least (1 − η)D² − e²/η.
+lengths stay below 2¹⁴, so every sum fits 32 bits. If rounding, here and in the sketch, has moved the two by e in
+all, the points are at least D − e apart. Squared, that is at least (1 − η)D² − e²/η, for any η between 0 and 1.
 
 So the bound holds on any grid, but it is tight only where neighbours are many steps apart. Other data, and queries
 that lie off the grid, are screened in float32.

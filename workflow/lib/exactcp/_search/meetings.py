@@ -6,11 +6,12 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints, Points, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.simd import SINGLE_LANES, lowest_bit, prefetch
+from exactcp._jit.simd import prefetch
 from exactcp._jit.threads import blocks, stop_if_abandoned
 from exactcp._search.distances import squared_distance
 from exactcp._search.grid import GridTiles
 from exactcp._search.lists import Pairs, offer
+from exactcp._search.queue import Queue, line_up, line_up_seeds
 from exactcp._search.screen import Screen, screen_pairs
 from exactcp._search.singles import DOUBLE_UNDERFLOW, Rounded, gap_and_scale, round_tile
 from exactcp._search.tiles import TILE, Tiles
@@ -37,19 +38,11 @@ class Side(NamedTuple):
     indices: Ints  # likewise, or empty where they are not wanted
 
 
-class _Queue(NamedTuple):
-    """Pairs that passed the screen, by their slots in the two tiles."""
-
-    left: Ints
-    right: Ints
-    floors: Singles
-
-
 class _Room(NamedTuple):
     left: Rounded
     right: Rounded
     screen: Screen
-    queue: _Queue
+    queue: Queue
 
 
 class _Units(NamedTuple):
@@ -59,11 +52,18 @@ class _Units(NamedTuple):
     slack: float
 
 
+class _Slots(NamedTuple):
+    """One side of a meeting: a tile's points, and their radii in the list at stake, whose number is `which`."""
+
+    rows: Ints
+    radii: Floats
+    which: int
+
+
 def meet_tiles(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs) -> int:
     """Hold each meeting (tile of a, its list, tile of b, its list). Return the pairs noted, or -1 if too many."""
     width, noted = a.tiles.panels.shape[1], 0
-    queue = _Queue(*(np.empty(TILE * TILE, dtype=kind) for kind in (np.uint16, np.uint16, np.float32)))
-    room = _Room(Rounded.empty(width), Rounded.empty(width), Screen.empty(), queue)
+    room = _Room(Rounded.empty(width), Rounded.empty(width), Screen.empty(), Queue.empty())
     for some in blocks(len(meetings), _WORK_IN_CALL // (a.points.shape[1] + a.nearest.shape[2])):
         stop_if_abandoned()
         noted = _meet_all(a, b, meetings[some], mode, pairs, noted, room)
@@ -80,54 +80,6 @@ def _any_exceeds(radii: Floats, gap: float) -> bool:
     return exceeding > 0
 
 
-@bare_kernel
-def _lowest_first(right: Ints, floors: Singles, k: int) -> None:
-    """Move about k of the lowest floors to the front: once these are measured, the radius rules out most others."""
-    low = high = floors[0]
-    for place in range(0, len(floors), len(floors) // 32 + 1):
-        low, high = min(low, floors[place]), max(high, floors[place])
-    for _ in range(8):
-        middle, count = np.float32(0.5) * (low + high), np.int32(0)
-        for place in range(len(floors)):
-            count = np.int32(count + (floors[place] <= middle))
-        low, high = (middle, high) if count < k else (low, middle)
-        if count == k:
-            break
-    front = 0
-    for place in range(len(floors)):
-        if floors[place] <= high:
-            right[front], right[place] = right[place], right[front]
-            floors[front], floors[place] = floors[place], floors[front]
-            front += 1
-
-
-@bare_kernel
-def _line_up(screen: Screen, a_groups: Ints, b_groups: Ints, mode: int, own: bool, k: int, queue: _Queue) -> int:
-    """Queue the pairs that passed the screen, row by row, and clear its marks. Return how many they are."""
-    count = 0
-    for i in range(len(a_groups)):
-        strips, screen.strips[i], first = screen.strips[i], 0, count
-        while strips:
-            strip = lowest_bit(strips)
-            strips &= strips - 1
-            lanes = screen.lanes[i, strip]
-            while lanes:
-                j = strip * SINGLE_LANES + lowest_bit(lanes)
-                lanes &= lanes - 1
-                if mode != MUTUAL or (a_groups[i] == b_groups[j]) == own:
-                    queue.left[count], queue.right[count], queue.floors[count] = i, j, screen.floors[i * TILE + j]
-                    count += 1
-        while 0 < k < (count - first) // 2:
-            # The pairs that compete for one list.
-            stop = count if mode == MUTUAL else first + 1
-            while stop < count and b_groups[queue.right[stop]] == b_groups[queue.right[first]]:
-                stop += 1
-            if k < (stop - first) // 2:
-                _lowest_first(queue.right[first:stop], queue.floors[first:stop], k)
-            first = stop
-    return count
-
-
 @inline_kernel
 def _fetch(points: Points, row: int) -> None:
     for axis in range(0, min(points.shape[1], _FETCHED_BYTES // points.itemsize), 64 // points.itemsize):
@@ -140,76 +92,129 @@ def _limit(radius: float, units: _Units) -> np.float32:
     return np.float32((radius + units.slack) * units.scale * (1 + 2.0**-20) if radius > 0 else -np.inf)
 
 
+@inline_kernel
+def _slots(side: Side, tile: int, which: int) -> _Slots:
+    start, stop = side.tiles.start[tile], side.tiles.start[tile] + side.tiles.size[tile]
+    return _Slots(side.tiles.rows[start:stop], side.radii[which][start:stop], which)
+
+
 @bare_kernel
-def _screen(
-    a: Side, s: int, a_radii: Floats, b: Side, t: int, b_radii: Floats, scale: float, with_itself: bool, room: _Room
-) -> _Units:
+def _set_limits(radii: Floats, units: _Units, limits: Singles) -> None:
+    for slot in range(len(radii)):
+        limits[slot] = _limit(radii[slot], units)
+
+
+@bare_kernel
+def _screen(a: Side, s: int, ours: _Slots, b: Side, t: int, theirs: _Slots, scale: float, room: _Room) -> _Units:
     """Screen two tiles: on the grid where both are on it, and otherwise in float32 at `scale`."""
     left, right, screen, width = a.on_grid, b.on_grid, room.screen, a.tiles.panels.shape[1]
-    on_grid, sizes = len(left.words) > 0 and len(right.words) > 0, (len(a_radii), len(b_radii))
-    units = _Units(scale**2, DOUBLE_UNDERFLOW)
+    on_grid, units = len(left.words) > 0 and len(right.words) > 0, _Units(scale**2, DOUBLE_UNDERFLOW)
     if on_grid:
         # A hair more than η is given up, for rounding the integer floor to float32.
         slack = ((left.moved + right.moved) / left.scale) ** 2 / left.share
         units = _Units(left.scale**2 / (1 - left.share - 2.0**-20), slack)
-    for slot in range(len(a_radii)):
-        screen.left_limits[slot] = _limit(a_radii[slot], units)
-    for slot in range(len(b_radii)):
-        screen.right_limits[slot] = _limit(b_radii[slot], units)
+    _set_limits(ours.radii, units, screen.left_limits)
+    _set_limits(theirs.radii, units, screen.right_limits)
+    rows, columns = len(ours.rows), len(theirs.rows)
     if on_grid:
         width = -(-width // 2)
-        ours, theirs = left.doubled[a.tiles.start[s] * width :], right.words[b.tiles.start[t] * width :]
-        screen_pairs(screen, (ours, left.norms[s]), (theirs, right.norms[t]), sizes, width, with_itself)
+        doubled, words = left.doubled[a.tiles.start[s] * width :], right.words[b.tiles.start[t] * width :]
+        screen_pairs(screen, (doubled, left.norms[s]), (words, right.norms[t]), rows, columns, width)
     else:
         round_tile(a.tiles, s, b.tiles.centre[t], scale, -2.0, room.left)
         round_tile(b.tiles, t, b.tiles.centre[t], scale, 1.0, room.right)
-        screen_pairs(screen, room.left, room.right, sizes, width, with_itself)
+        screen_pairs(screen, room.left, room.right, rows, columns, width)
     return units
 
 
 @bare_kernel
-def _meet_all(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs, noted: int, room: _Room) -> int:
-    queue, b_limits = room.queue, room.screen.right_limits
-    for meeting in range(len(meetings)):
-        s, a_list, t, b_list = meetings[meeting, 0], meetings[meeting, 1], meetings[meeting, 2], meetings[meeting, 3]
-        a_start, b_start = a.tiles.start[s], b.tiles.start[t]
-        a_slots, b_slots = slice(a_start, a_start + a.tiles.size[s]), slice(b_start, b_start + b.tiles.size[t])
-        a_radii, b_radii = a.radii[a_list][a_slots], b.radii[b_list][b_slots]
-        gap, scale = gap_and_scale(a.tiles, s, b.tiles, t)
-        if not (_any_exceeds(a_radii, gap) or _any_exceeds(b_radii, gap)):
+def _hide_unwanted(screen: Screen, groups: Ints, within_groups: bool) -> None:
+    """In a tile that meets itself, hide each point from itself and the pairs that belong to the other list.
+
+    Every pair shows twice, so each serves its left point alone.
+    """
+    screen.right_limits[:] = -np.inf
+    for i in range(len(groups)):
+        floors = screen.floors[i * TILE :]
+        for j in range(len(groups)):
+            floors[j] = floors[j] if (groups[i] == groups[j]) == within_groups else np.inf
+        floors[i] = np.inf
+
+
+@bare_kernel
+def _measure(
+    a: Side,
+    ours: _Slots,
+    b: Side,
+    theirs: _Slots,
+    mode: int,
+    units: _Units,
+    room: _Room,
+    count: int,
+    pairs: Pairs,
+    noted: int,
+) -> int:
+    """Work through `count` queued pairs. Return how many pairs are noted after that, or -1 if too many."""
+    queue, screen = room.queue, room.screen
+    # A long queue uses each point many times, so it finds them in the cache.
+    fetching = count - _AHEAD if count < 4 * TILE else 0
+    for place in range(count):
+        if place < fetching:
+            _fetch(a.points, ours.rows[queue.left[place + _AHEAD]])
+            _fetch(b.points, theirs.rows[queue.right[place + _AHEAD]])
+        i, j, floor = queue.left[place], queue.right[place], queue.floors[place]
+        row, point = ours.rows[i], theirs.rows[j]
+        for_a, for_b = floor < screen.left_limits[i], floor < screen.right_limits[j]
+        if mode == WITHIN or (mode == NEAREST and for_b):
+            if noted == len(pairs.rows):
+                return -1
+            pairs.rows[noted], pairs.points[noted] = row, point
+            pairs.floors[noted] = max(floor / units.scale - units.slack, 0.0)
+            noted += 1
+        for_a, for_b = for_a and mode != WITHIN, for_b and mode == MUTUAL
+        if not (for_a or for_b):
             continue
-        with_itself = mode == MUTUAL and s == t
-        units = _screen(a, s, a_radii, b, t, b_radii, scale, with_itself, room)
-        rows, points, groups = a.tiles.rows[a_slots], b.tiles.rows[b_slots], b.tiles.groups[b_slots]
-        count = _line_up(room.screen, a.tiles.groups[a_slots], groups, mode, a_list == 0, a.nearest.shape[2], queue)
-        # A long queue uses each point many times, so it finds them in the cache.
-        fetching, i, a_limit = count - _AHEAD if count < 16 * TILE else 0, TILE, np.float32(0)
-        for place in range(count):
-            if place < fetching:
-                _fetch(a.points, rows[queue.left[place + _AHEAD]])
-                _fetch(b.points, points[queue.right[place + _AHEAD]])
-            j, floor = queue.right[place], queue.floors[place]
-            if queue.left[place] != i or (mode == NEAREST and groups[j] != a_list):
-                i, a_list = queue.left[place], groups[j] if mode == NEAREST else a_list
-                a_limit = _limit(a.radii[a_list, a_start + i], units)
-            for_a, for_b = floor < a_limit, floor < b_limits[j]
-            if not (for_a | for_b) or (with_itself and j <= i):
-                continue
-            if mode == WITHIN or (mode == NEAREST and for_b):
-                if noted == len(pairs.rows):
+        distance = squared_distance(a.points, row, b.points, point)
+        if distance < ours.radii[i]:
+            ours.radii[i] = offer(a.nearest, a.indices, ours.which, row, distance, point)
+            screen.left_limits[i] = _limit(ours.radii[i], units)
+        if for_b and distance < theirs.radii[j]:
+            theirs.radii[j] = offer(b.nearest, b.indices, theirs.which, point, distance, row)
+            screen.right_limits[j] = _limit(theirs.radii[j], units)
+    return noted
+
+
+@bare_kernel
+def _meet_all(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs, noted: int, room: _Room) -> int:
+    k = a.nearest.shape[2]
+    for meeting in range(len(meetings)):
+        s, t = meetings[meeting, 0], meetings[meeting, 2]
+        ours, theirs = _slots(a, s, meetings[meeting, 1]), _slots(b, t, meetings[meeting, 3])
+        gap, scale = gap_and_scale(a.tiles, s, b.tiles, t)
+        if not (_any_exceeds(ours.radii, gap) or _any_exceeds(theirs.radii, gap)):
+            continue
+        units = _screen(a, s, ours, b, t, theirs, scale, room)
+        groups, stop = b.tiles.groups[b.tiles.start[t] :][: len(theirs.rows)], 0
+        if mode == MUTUAL and s == t:
+            _hide_unwanted(room.screen, groups, ours.which == 0)
+        # A query has a list for each group, so the groups of a packed tile take turns.
+        while stop < len(groups):
+            first, stop = stop, len(groups)
+            if mode == NEAREST and groups[first] != groups[-1]:
+                stop = first + 1
+                while groups[stop] == groups[first]:
+                    stop += 1
+            if first:
+                ours = _slots(a, s, groups[first])
+                _set_limits(ours.radii, units, room.screen.left_limits)
+            for seeding in (True, False):
+                if seeding and not 0 < 2 * k < stop - first:
+                    continue
+                if seeding:
+                    count = line_up_seeds(room.screen, len(ours.rows), first, stop, k, room.queue)
+                else:
+                    count = line_up(room.screen, len(ours.rows), first, stop, room.queue)
+                noted = _measure(a, ours, b, theirs, mode, units, room, count, pairs, noted)
+                if noted < 0:
                     return -1
-                pairs.rows[noted], pairs.points[noted] = rows[i], points[j]
-                pairs.floors[noted] = max(floor / units.scale - units.slack, 0.0)
-                noted += 1
-            if mode == WITHIN or (mode == NEAREST and not for_a):
-                continue
-            distance = squared_distance(a.points, rows[i], b.points, points[j])
-            if distance < a.radii[a_list, a_start + i]:
-                a.radii[a_list, a_start + i] = radius = offer(
-                    a.nearest, a.indices, a_list, rows[i], distance, points[j]
-                )
-                a_limit = _limit(radius, units)
-            if mode == MUTUAL and distance < b_radii[j]:
-                b_radii[j] = offer(b.nearest, b.indices, b_list, points[j], distance, rows[i])
-                b_limits[j] = _limit(b_radii[j], units)
     return noted

@@ -37,42 +37,35 @@ class Screen(NamedTuple):
     left_limits: Singles
     right_limits: Singles
     strips: Ints  # for each left slot, a bit for each strip with a pair that passed
-    lanes: Ints  # (left slots, strips): in those strips, a bit for each such pair
     floors: Singles  # (left slots × right slots), written for those strips only
 
     @classmethod
     def empty(cls) -> Self:
         left, right, floors = (aligned(size, np.float32) for size in (TILE, TILE, TILE * TILE))
-        strips, lanes = np.zeros(TILE, dtype=np.int64), np.empty((TILE, TILE // SINGLE_LANES), dtype=np.int64)
-        return cls(left, right, strips, lanes, floors)
+        return cls(left, right, np.empty(TILE, dtype=np.int64), floors)
 
 
 @bare_kernel
-def screen_pairs(screen: Screen, left: Any, right: Any, sizes: tuple[int, int], width: int, with_itself: bool) -> None:
-    """Mark the pairs whose floor is below either limit. A tile that meets itself needs those above the diagonal only.
+def screen_pairs(screen: Screen, left: Any, right: Any, rows: int, columns: int, width: int) -> None:
+    """Mark the strips in which a pair's floor is below either of its limits.
 
     `left` and `right` each hold a tile's panels, of `width` words, and its base. The left panels are times −2.
     """
-    rows, columns = sizes
-    screen.left_limits[rows:], screen.right_limits[columns:] = -np.inf, -np.inf
+    screen.strips[:], screen.left_limits[rows:], screen.right_limits[columns:] = 0, -np.inf, -np.inf
     for j in range(0, columns, SINGLE_LANES):
-        used = -1 if columns - j >= SINGLE_LANES else (1 << columns - j) - 1
-        stop = min(rows, j + SINGLE_LANES) if with_itself else rows
-        _screen_strip(screen, left[0], left[1], right[0], right[1], stop, j, used, width)
-    screen.strips[rows:] = 0
+        _screen_strip(screen, left[0], left[1], right[0], right[1], rows, j, width)
 
 
 @inline_kernel
 def _mark(screen: Screen, i: int, j: int, lanes: int, floors: Any) -> None:
     if lanes:
         screen.strips[i] |= 1 << j // SINGLE_LANES
-        screen.lanes[i, j // SINGLE_LANES] = lanes
         store(screen.floors, i * TILE + j, as_singles(floors))
 
 
 @bare_kernel
 def _screen_strip(
-    screen: Screen, left: Any, left_base: Any, right: Any, right_base: Any, rows: int, j: int, used: int, width: int
+    screen: Screen, left: Any, left_base: Any, right: Any, right_base: Any, rows: int, j: int, width: int
 ) -> None:
     first, limits, limit = j // PANEL * PANEL * width + j % PANEL, screen.left_limits, load(screen.right_limits, j)
     for i in range(0, rows, _ROWS):
@@ -98,7 +91,7 @@ def _screen_strip(
             if not m0 | m1 | m2 | m3:
                 break
         if m0 | m1 | m2 | m3:
-            _mark(screen, i, j, m0 & used, f0)
-            _mark(screen, i + 1, j, m1 & used, f1)
-            _mark(screen, i + 2, j, m2 & used, f2)
-            _mark(screen, i + 3, j, m3 & used, f3)
+            _mark(screen, i, j, m0, f0)
+            _mark(screen, i + 1, j, m1, f1)
+            _mark(screen, i + 2, j, m2, f2)
+            _mark(screen, i + 3, j, m3, f3)
