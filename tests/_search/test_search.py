@@ -1,25 +1,35 @@
 """The tiled search against all distances."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 
 from cases import each
-from exactcp._search import tiled
+from exactcp._search import grid, tiled
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
+from exactcp._search.search import NeighbourSearch
 from exactcp._search.sketch import Projection, choose_projection
+from exactcp._search.summaries import means_outside
 from exactcp._search.tiled import TiledSearch
 from hostile import HOSTILE
 
 K = 5
 
 
-def smallest(distances):
-    return np.sort(np.partition(distances, K - 1, axis=1)[:, :K], axis=1)
+needs_grid = pytest.mark.skipif(not grid.HAS_PAIRED_PRODUCTS, reason="This processor screens in float32 alone.")
 
 
-def assert_finds_all(points, queries, n_jobs=1):
-    groups = np.arange(len(points)) % 2
-    search = TiledSearch(points, groups, 2, Metric("euclidean"), n_jobs)
+def smallest(distances, k=K):
+    return np.sort(np.pad(distances, ((0, 0), (0, k)), constant_values=np.inf), axis=1)[:, :k]
+
+
+def assert_finds_all(points, queries, n_jobs=1, groups=None):
+    groups = np.arange(len(points)) % 2 if groups is None else groups
+    search = TiledSearch(points, groups, groups.max() + 1, Metric("euclidean"), n_jobs)
     lists = search.among_themselves(K, 2, n_jobs)
     checked = np.arange(0, len(points), len(points) // 300)
     distances = np.sqrt(squared_distances(points[checked], points))
@@ -28,6 +38,7 @@ def assert_finds_all(points, queries, n_jobs=1):
     for side, wanted in enumerate([same, ~same]):
         np.testing.assert_array_equal(lists.distances[side, checked], smallest(np.where(wanted, distances, np.inf)))
         listed = np.take_along_axis(distances, lists.indices[side, checked], axis=1)
+        listed[lists.indices[side, checked] < 0] = np.inf
         np.testing.assert_array_equal(listed, lists.distances[side, checked])
 
     distances, seen = np.sqrt(squared_distances(queries, points)), []
@@ -36,7 +47,7 @@ def assert_finds_all(points, queries, n_jobs=1):
 
     def check(found, inside, k):
         block = distances[found.queries]
-        for group in range(2 if k else 0):
+        for group in range(search.n_groups if k else 0):
             np.testing.assert_array_equal(found.nearest.distances[group], smallest(block[:, groups == group]))
         exact = block[found.pairs.rows, found.pairs.points]
         np.testing.assert_array_equal(found.measure(slice(None)), exact)
@@ -81,6 +92,77 @@ def test_a_screen_that_ends_at_any_stage_is_safe(kind):
     # Axes that shrink slowly, so that blocks are ruled out after one, two or three stages.
     X = HOSTILE[kind](np.random.default_rng(6), 1300, 100) * 0.98 ** np.arange(100)
     assert_finds_all(X[:1200], X[1200:])
+
+
+@each("kind", HOSTILE)
+def test_small_groups_share_tiles(kind):
+    rng = np.random.default_rng(7)
+    # One group is empty, some have fewer than k points, and the last two are too large to share a tile.
+    groups = rng.permutation(np.repeat(np.arange(49), [0, 1, 2, K, *rng.integers(3, 40, 41), 256, 256, 257, 600]))
+    X = HOSTILE[kind](rng, len(groups) + 80, 9)
+    assert assert_finds_all(X[80:], X[:80], n_jobs=2, groups=groups).is_packed.sum() >= 2
+
+
+@needs_grid
+@each("share", [1e-5, 0.3])
+@each("kind", HOSTILE)
+def test_any_grid_is_safe(kind, share, monkeypatch):
+    X = HOSTILE[kind](np.random.default_rng(8), 1300, 71)
+    # The finest grid that holds the points, whose sums come nearest to overflow, or one of a few steps.
+    scale = (15_990 if share < 0.1 else 20) / np.linalg.norm(X - X[0], axis=1).max()
+    monkeypatch.setattr(grid.Grid, "of", lambda sketches, members: grid.Grid(X[0], scale, share))
+    assert len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
+
+
+@needs_grid
+def test_the_grid_serves_ordinary_points_and_float32_the_rest():
+    X = HOSTILE["normal"](np.random.default_rng(9), 1300, 40)
+    assert len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
+    assert len(assert_finds_all(X[:1200], X[1200:] * np.geomspace(1, 1e9, 100)[:, None]).on_grid.words)
+    X[7] = 1e4
+    assert not len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
+
+
+@each("kind", ["normal", "near ties"])
+def test_without_paired_products(kind, monkeypatch):
+    monkeypatch.setattr(grid, "HAS_PAIRED_PRODUCTS", False)
+    X = HOSTILE[kind](np.random.default_rng(10), 1300, 70)
+    assert assert_finds_all(X[:1200], X[1200:]).grid is None
+
+
+def test_on_a_processor_with_the_fewest_instructions(tmp_path):
+    code = (
+        "import sys, runpy, numpy; sys.path[:0] = sys.argv[2:];"
+        "X = numpy.random.default_rng(0).normal(size=(1300, 70));"
+        "runpy.run_path(sys.argv[1])['assert_finds_all'](X[:1200], X[1200:], groups=numpy.arange(1200) % 9 // 2)"
+    )
+    settings = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", code, __file__, *sys.path], env=settings).returncode == 0
+
+
+@each("k", [3, 200])
+@each("kind", ["normal", "duplicates", "lattice"])
+def test_members_do_not_list_themselves(kind, k):
+    X, groups = HOSTILE[kind](np.random.default_rng(11), 1100, 4), np.arange(1100) % 11 // 5
+    rows = np.arange(1100)[::-3]
+    lists = NeighbourSearch(X, groups, 3, Metric("euclidean")).of_members(k, 1, rows, outside=True, indexed=True)
+    distances = np.column_stack([np.sqrt(squared_distances(X[rows], X)), np.full(len(rows), np.inf)])
+    distances[np.arange(len(rows)), rows] = np.inf
+    same = groups[rows, None] == np.append(groups, -1)
+    for side, wanted in enumerate([same, ~same]):
+        allowed = np.where(wanted, distances, np.inf)
+        np.testing.assert_array_equal(lists.distances[side], smallest(allowed, k))
+        np.testing.assert_array_equal(np.take_along_axis(allowed, lists.indices[side], axis=1), lists.distances[side])
+        assert all(len(set(listed[listed >= 0])) == (listed >= 0).sum() for listed in lists.indices[side])
+
+
+@each("k", [1, 4, 6])
+def test_means_outside_each_group(k):
+    rng = np.random.default_rng(12)
+    nearest = np.sort(rng.choice([0, 1, 2, 3, 7, np.inf, np.inf], size=(4, 300, 6)), axis=2)
+    for group, means in enumerate(means_outside(nearest, k).T):
+        others = smallest(np.hstack([*np.delete(nearest, group, axis=0)]), k)
+        np.testing.assert_array_equal(means, np.ma.masked_invalid(others).mean(axis=1).filled(np.inf))
 
 
 def test_the_widest_rows_of_bytes_do_not_overflow():
