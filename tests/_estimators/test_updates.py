@@ -1,5 +1,6 @@
 """`partial_fit` and `forget` against a fresh fit."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -10,14 +11,15 @@ from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, ea
 from exactcp import ConformalAnomalyDetector
 from exactcp._ridge.primal import PrimalRidge
 from exactcp._search.search import NeighbourSearch
+from exactcp._search.sweep import sweep
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
 MEASURES = [*FAST_CLASSIFICATION, *FAST_REGRESSION, KDE(0.05), LSSVM(1e-4, True)]
 
 
-def run_mixed_updates(measure, X, y, X_test, start, steps, checks):
+def run_mixed_updates(measure, X, y, X_test, start, steps, checks, **settings):
     rng, held = np.random.default_rng(0), list(range(start))
-    model = full(measure, random_state=0).fit(X[held], y[held])
+    model = full(measure, random_state=0, **settings).fit(X[held], y[held])
     for step in range(1, steps + 1):
         count = rng.integers(1, 3)
         if len(held) < 0.8 * start or rng.random() < 0.5:
@@ -29,7 +31,7 @@ def run_mixed_updates(measure, X, y, X_test, start, steps, checks):
             model.forget(gone)
             held = list(np.delete(held, gone))
         if step % (steps // checks) == 0:
-            assert_same(model, full(measure, random_state=0).fit(X[held], y[held]), X_test)
+            assert_same(model, full(measure, random_state=0, **settings).fit(X[held], y[held]), X_test)
 
 
 @each("measure", MEASURES)
@@ -41,6 +43,26 @@ def test_a_thousand_mixed_updates(measure):
 @each("measure", [*MEASURES, KNN(50), KNNResidual(50), KNN(2, "manhattan"), KNNResidual(2, "chebyshev")])
 def test_updates_among_ties(measure, shape):
     run_mixed_updates(measure, *examples(shape, n=60, task=measure.task), start=40, steps=24, checks=12)
+
+
+@each("mondrian", [False, True])
+@each("shape", ["normal", "integers", "duplicates"])
+@each("measure", [KNN(2), SimplifiedKNN(2), KNN(2, "manhattan"), KNN(49)])
+def test_updates_that_touch_few_lists(measure, shape, mondrian):
+    X, y, X_test = examples(shape, n=700, n_test=30)
+    run_mixed_updates(measure, X, y, X_test, start=600, steps=30, checks=10, mondrian=mondrian)
+
+
+@each("measure", [KNN(3), KNNResidual(3)])
+def test_copies_are_updated_apart_and_keep_no_forgotten_row(measure):
+    X, y, X_test = examples(n=503, n_test=30, task=measure.task)
+    first = full(measure).fit(X[:500], y[:500]).partial_fit(X[500:501], y[500:501])
+    second, third = copy.copy(first).partial_fit(X[501:502], y[501:502]), copy.copy(first).forget(7)
+    first.partial_fit(X[502:], y[502:])
+    for model, lacks in [(first, [501]), (second, [502]), (third, [7, 501, 502])]:
+        assert_same(model, full(measure).fit(np.delete(X, lacks, axis=0), np.delete(y, lacks)), X_test)
+        stored = pickle.dumps(model)
+        assert [row for row in range(503) if X[row].tobytes() not in stored] == lacks
 
 
 @each("measure", [KNN(3), SimplifiedKNN(3, "cosine"), KNNResidual(3), KDE(), LSSVM()])
@@ -93,13 +115,14 @@ def test_the_anomaly_detector_learns_and_forgets():
 def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
     X, y, _ = examples(n=2000)
     models = [full(measure).fit(X[1:], y[1:]) for measure in (KNN(5), KNNResidual(5), LSSVM())]
-    searched, of_members = [], NeighbourSearch.of_members
+    searched = []
 
-    def recorded(search, k, n_jobs, rows, **options):
+    def recorded(search, rows, *others):
         searched.append(len(rows))
-        return of_members(search, k, n_jobs, rows, **options)
+        return sweep(search, rows, *others)
 
-    monkeypatch.setattr(NeighbourSearch, "of_members", recorded)
+    monkeypatch.setattr("exactcp._search.updates.sweep", recorded)
+    monkeypatch.delattr(NeighbourSearch, "of_members")
     monkeypatch.delattr(PrimalRidge, "of_rows")
     for model in models:
         model.partial_fit(X[:1], y[:1]).forget(5)

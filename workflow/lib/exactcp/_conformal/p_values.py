@@ -1,7 +1,8 @@
 """The p-value rule, and what counts as a tie."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -62,6 +63,19 @@ class Ranking:
         self.mondrian = mondrian
         parts = class_members(y, n_classes) if mondrian else [slice(None)]
         self.ascending = [np.sort(scores[part]) for part in parts]
+
+    def replaced(self, old: tuple[Floats, Ints], new: tuple[Floats, Ints]) -> Self:
+        """Return a ranking with `new` scores in place of `old` ones that this holds. Both come with their labels."""
+        (going, going_part), (coming, coming_part) = ((scores, y * self.mondrian) for scores, y in (old, new))
+        ranking = copy(self)
+        ranking.ascending = list(self.ascending)
+        for part in np.union1d(going_part, coming_part):
+            out, into = np.sort(going[going_part == part]), np.sort(coming[coming_part == part])
+            # Equal scores leave from successive places.
+            places = self.ascending[part].searchsorted(out) + np.arange(len(out)) - out.searchsorted(out)
+            rest = np.delete(self.ascending[part], places)
+            ranking.ascending[part] = np.insert(rest, rest.searchsorted(into), into)
+        return ranking
 
     def tally(self, scores: Floats) -> Tally:
         low, high = self.tolerance.band(scores)

@@ -11,6 +11,8 @@ from exactcp._arrays import Ints
 
 
 def _is_frame(X: Any) -> bool:
+    if isinstance(X, np.ndarray):
+        return False
     return nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
 
 
@@ -76,7 +78,17 @@ def join_rows(first: Any, second: Any) -> Any:
             return nw.concat([_wrapped(first), _wrapped(second)]).to_native()
         joined = join_rows(as_pandas(first), second)
         return nw.from_arrow(joined, backend=nw.get_native_namespace(first)).to_native()
-    return np.concatenate([first, second.toarray() if sparse.issparse(second) else np.asarray(second)])
+    return _join_arrays(first, second.toarray() if sparse.issparse(second) else np.asarray(second))
+
+
+def _join_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if first.dtype != np.float64 or second.dtype != np.float64:
+        return np.concatenate([first, second])
+    # Rows that grow one at a time ask for the same room again and again, so that the allocator can reuse it. Fresh
+    # pages from the system cost several times the copy.
+    n = len(first) + len(second)
+    step = 1 << max(n.bit_length() - 7, 0)
+    return np.concatenate([first, second], out=np.empty((-(-n // step) * step, *first.shape[1:]))[:n])
 
 
 def _join_pandas(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

@@ -1,35 +1,82 @@
-"""Which points' nearest neighbours can have changed when some points come or go."""
+"""Which lists of nearest neighbours can have changed when some points come or go, and what they hold afterwards."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._search.lists import Found
+from exactcp._search.brute_force import LONGEST_INSERTED
+from exactcp._search.lists import Found, Lists
 from exactcp._search.search import NeighbourSearch, including
+from exactcp._search.sweep import sweep
+
+# Beyond this many lists, tiles repay building them.
+_MOST_SWEPT = 1024
 
 
-def touched_rows(old: NeighbourSearch, new: NeighbourSearch, kept: Ints, radii: Floats, n_jobs: int) -> Ints | None:
-    """Return the rows of `new` whose neighbours need a fresh search, or None where all might as well get one.
+class Touched(NamedTuple):
+    """Lists of neighbours, each named by its point and its side: 0 for the own group, and 1 for the rest."""
 
-    `radii` holds each old example's k-th distance in its own group and, if it has a second row, outside it.
-    """
-    if len(kept) == len(old.points):
-        changed, groups = np.arange(len(kept), len(new.points)), new.groups
-        points, kept_groups = new.points[changed], new.groups[: len(kept)]
+    rows: Ints
+    sides: Ints
+
+
+def left_out(kept: Ints, n: int) -> Ints:
+    """Return the positions below n that `kept` lacks."""
+    is_out = np.full(n, len(kept) < n)
+    if len(kept) < n:
+        is_out[kept] = False
+    return np.flatnonzero(is_out)
+
+
+def carried_over(values: Floats, kept: Ints, n: int) -> Floats:
+    """Return n rows, of which the first are `values[kept]` and the rest are unfilled."""
+    out = np.empty((n, *values.shape[1:]))
+    if len(kept) == len(values):
+        out[: len(kept)] = values
     else:
-        changed, groups = np.delete(np.arange(len(old.points)), kept), old.groups
-        points, kept_groups = old.points[changed], old.groups[kept]
-    if 4 * len(changed) > len(kept):
+        # In its default mode, `take` writes through a buffer.
+        values.take(kept, axis=0, out=out[: len(kept)], mode="clip")
+    return out
+
+
+def touched_lists(
+    old: NeighbourSearch, new: NeighbourSearch, kept: Ints, radii: Floats, reach: Floats, n_jobs: int
+) -> Touched | None:
+    """Return the lists of `new` that need a fresh search, or None where all might as well get one.
+
+    `radii` holds each old point's k-th distance, as (points, sides), and `reach` the larger of each point's.
+    """
+    n, n_sides = radii.shape
+    gone, added = left_out(kept, n), np.arange(len(kept), len(new.points))
+    if 4 * (len(gone) + len(added)) > len(kept):
         return None
-    radii = including(radii[:, kept])
-    touched = np.arange(len(new.points)) >= len(kept)
+    # A class that comes or goes renumbers the others, so groups are compared where the changed points have theirs.
+    source, changed = (old, gone) if len(gone) else (new, added)
+    touched = np.zeros((n + len(added), n_sides), dtype=bool)
+    touched[n:] = True
 
     def mark(found: Found) -> None:
-        # Lower bounds in place of distances can only mark a few rows too many.
+        # Lower bounds in place of distances can only mark a few lists too many.
         rows, members, floors = found.pairs
-        across = (groups[changed[found.queries[rows]]] != kept_groups[members]).astype(np.intp)
-        listed = across < len(radii)
-        touched[members[listed][floors[listed] < radii[across[listed], members[listed]]]] = True
+        sides = (source.groups[changed[found.queries[rows]]] != source.groups[members]).astype(np.intp)
+        members, sides, floors = (part[sides < n_sides] for part in (members, sides, floors))
+        inside = floors < including(radii[members, sides])
+        touched[members[inside], sides[inside]] = True
 
-    survivors = old if len(kept) == len(old.points) else new
-    survivors.nearest(points, 1, mark, n_jobs, radii.max(axis=0))
-    return np.flatnonzero(touched) if 2 * touched.sum() < len(touched) else None
+    old.nearest(source.points[changed], 1, mark, n_jobs, including(reach))
+    touched[gone] = False
+    rows, sides = np.divmod(np.flatnonzero(touched), n_sides)
+    if 2 * len(np.unique(rows)) >= len(new.points):
+        return None
+    return Touched(rows - gone.searchsorted(rows), sides)
+
+
+def search_again(search: NeighbourSearch, touched: Touched, k: int, n_jobs: int, indexed: bool = False) -> Lists:
+    """Return the touched lists, as (1, lists, k). Unless `indexed`, they may hold distances only."""
+    rows, sides = touched
+    if search.metric.follows_euclidean and len(rows) <= _MOST_SWEPT and k <= LONGEST_INSERTED:
+        return sweep(search, rows, sides == 1, k, n_jobs)
+    distinct, places = np.unique(rows, return_inverse=True)
+    lists = search.of_members(k, n_jobs, distinct, bool(sides.any()), indexed)
+    return Lists(lists.distances[None, sides, places], lists.indices[None, sides, places] if indexed else lists.indices)

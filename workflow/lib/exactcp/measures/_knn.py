@@ -1,6 +1,6 @@
 """The k-nearest-neighbours measure."""
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
 from exactcp._search.corrections import ratio, ratios
 from exactcp._search.search import NeighbourSearch
@@ -34,8 +34,8 @@ class KNN(MeanDistanceMeasure):
         distances = self._distances(bag.X, x)
         return ratio(self._near(distances[bag.y == label]), self._near(distances[bag.y != label]))
 
-    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int, rows: Ints | None = None) -> Floats:
-        return search.of_members(k, n_jobs, rows, outside=True).distances
+    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int) -> Floats:
+        return search.of_members(k, n_jobs, outside=True).distances
 
     def _of_means(self, *means: Floats) -> Floats:
         return ratios(*means)

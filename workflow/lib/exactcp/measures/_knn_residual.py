@@ -12,7 +12,7 @@ from exactcp._conformal.regions import Lines, Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._search.lists import Found, Lists
 from exactcp._search.search import distinct_rows, including
-from exactcp._search.updates import touched_rows
+from exactcp._search.updates import Touched, search_again, touched_lists
 from exactcp.measures._base import LinearResidual
 from exactcp.measures._neighbour_settings import NeighbourMeasure
 
@@ -117,11 +117,14 @@ class _NeighbourMeans(Predictor):
         around = self._neighbourhoods(X[found.queries], found.nearest, anchors, None, 1)
         return (anchors - self.targets.offset) + around.mean(self.k)
 
-    def of_members(self, rows: Ints | None, n_jobs: int) -> _Neighbourhoods:
+    def of_members(self, touched: Touched | None, n_jobs: int) -> _Neighbourhoods:
         """Return examples' neighbourhoods among the others, each anchored at its own target."""
-        lists = self.search.of_members(self.k + 1, n_jobs, rows, indexed=True)
-        members = np.arange(len(self.bag.y)) if rows is None else rows
-        points = self.bag.X if rows is None else self.bag.X[rows]
+        if touched is None:
+            members, points = np.arange(len(self.bag.y)), self.bag.X
+            lists = self.search.of_members(self.k + 1, n_jobs, indexed=True)
+        else:
+            members, points = touched.rows, self.bag.X[touched.rows]
+            lists = search_again(self.search, touched, self.k + 1, n_jobs, indexed=True)
         return self._neighbourhoods(points, lists, self.bag.y[members], members, n_jobs)
 
     def _neighbourhoods(
@@ -207,10 +210,11 @@ class _FullNeighbourMeans(LineModel):
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         means = _NeighbourMeans(self.means.measure, bag)
-        rows = touched_rows(self.means.search, means.search, kept, self.around.radius[None], n_jobs)
-        fresh = means.of_members(rows, n_jobs)
-        if rows is None:
+        radius = self.around.radius
+        touched = touched_lists(self.means.search, means.search, kept, radius[:, None], radius, n_jobs)
+        fresh = means.of_members(touched, n_jobs)
+        if touched is None:
             return type(self)(means, fresh)
         around = np.empty((len(fresh), len(bag.y)))
-        around[:, : len(kept)], around[:, rows] = self.around.select(kept), fresh
+        around[:, : len(kept)], around[:, touched.rows] = self.around.select(kept), fresh
         return type(self)(means, _Neighbourhoods(*around))

@@ -6,6 +6,7 @@ and a p-value is a binary search plus a correction for those few.
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from exactcp._search.corrections import Counts, correct_counts
 from exactcp._search.lists import Found, Pairs
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import MEAN, RADIUS, summarise
-from exactcp._search.updates import touched_rows
+from exactcp._search.updates import carried_over, left_out, search_again, touched_lists
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._encoding import encode_pair
 from exactcp.measures._neighbour_settings import NeighbourMeasure
@@ -43,7 +44,7 @@ class MeanDistanceMeasure(NeighbourMeasure, ClassificationMeasure):
         return float(distances.mean()) if len(distances) else np.inf
 
     @abstractmethod
-    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int, rows: Ints | None = None) -> Floats:
+    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int) -> Floats:
         """Return the distances that examples' scores are made of, as (lists, examples, k). The own class is first."""
 
     @abstractmethod
@@ -74,7 +75,7 @@ class MeanDistanceMeasure(NeighbourMeasure, ClassificationMeasure):
     def _optimized(self, bag: Bag, n_jobs: int) -> "_FullMeanDistances":
         search = self._search(bag)
         # The lists are several times the size of their summaries, so no name keeps them alive.
-        return _FullMeanDistances(self, bag, search, summarise(self._lists(search, self._list_length(bag), n_jobs)))
+        return _FullMeanDistances.of(self, bag, search, summarise(self._lists(search, self._list_length(bag), n_jobs)))
 
 
 class _MeanDistances(Scorer):
@@ -91,15 +92,32 @@ class _MeanDistances(Scorer):
         return scores
 
 
+def _scores(measure: MeanDistanceMeasure, summaries: Floats) -> Floats:
+    return measure._of_means(*summaries[:, :, MEAN].T)
+
+
+def _reach(summaries: Floats) -> Floats:
+    return np.maximum(summaries[:, 0, RADIUS], summaries[:, -1, RADIUS])
+
+
+@dataclass(eq=False, repr=False)
 class _FullMeanDistances(ClassificationModel):
     tolerance = TOLERANCE
 
-    def __init__(self, measure: MeanDistanceMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> None:
-        self.measure, self.bag, self.search, self.summaries = measure, bag, search, summaries
-        self.k = measure._list_length(bag)
-        scores = measure._of_means(*summaries[:, :, MEAN].T)
-        self.ranking = Ranking(scores, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
-        self.radii = np.maximum(summaries[:, 0, RADIUS], summaries[:, -1, RADIUS])
+    measure: MeanDistanceMeasure
+    bag: Bag
+    search: NeighbourSearch
+    summaries: Floats
+    ranking: Ranking
+    radii: Floats
+
+    def __post_init__(self) -> None:
+        self.k = self.measure._list_length(self.bag)
+
+    @classmethod
+    def of(cls, measure: MeanDistanceMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> Self:
+        ranking = Ranking(_scores(measure, summaries), bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
+        return cls(measure, bag, search, summaries, ranking, _reach(summaries))
 
     def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
         head, radius, size, mean = self.summaries.T
@@ -129,12 +147,23 @@ class _FullMeanDistances(ClassificationModel):
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         search = self.measure._search(bag)
-        rows = touched_rows(self.search, search, kept, self.summaries[:, :, RADIUS].T, n_jobs)
-        lists = self.measure._lists(search, self.measure._list_length(bag), n_jobs, rows)
-        summaries = np.empty((len(bag.y), *self.summaries.shape[1:]))
-        summaries[: len(kept)] = self.summaries[kept]
-        summaries[slice(None) if rows is None else rows] = summarise(lists)
-        return type(self)(self.measure, bag, search, summaries)
+        k = self.measure._list_length(bag)
+        touched = touched_lists(self.search, search, kept, self.summaries[:, :, RADIUS], self.radii, n_jobs)
+        if touched is None:
+            return self.of(self.measure, bag, search, summarise(self.measure._lists(search, k, n_jobs)))
+        summaries, radii = carried_over(self.summaries, kept, len(bag.y)), carried_over(self.radii, kept, len(bag.y))
+        summaries[touched] = summarise(search_again(search, touched, k, n_jobs).distances)[:, 0]
+        # A class that comes or goes renumbers the others.
+        if bag.n_classes != self.bag.n_classes:
+            return self.of(self.measure, bag, search, summaries)
+        rows = np.unique(touched.rows)
+        radii[rows] = _reach(summaries[rows])
+        stale = np.concatenate([kept[rows[rows < len(kept)]], left_out(kept, len(self.bag.y))])
+        ranking = self.ranking.replaced(
+            (_scores(self.measure, self.summaries[stale]), self.bag.y[stale]),
+            (_scores(self.measure, summaries[rows]), bag.y[rows]),
+        )
+        return type(self)(self.measure, bag, search, summaries, ranking, radii)
 
 
 def tally_by_k(
@@ -148,7 +177,7 @@ def tally_by_k(
     widest = max(measures, key=lambda measure: measure.k)
     search, length = widest._search(bag), widest._list_length(bag)
     lists = widest._lists(search, length, n_jobs)
-    models = [_FullMeanDistances(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
+    models = [_FullMeanDistances.of(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
 
     def count(found: Found) -> None:
         for position, model in enumerate(models):

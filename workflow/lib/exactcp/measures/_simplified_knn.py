@@ -1,6 +1,6 @@
 """The k-nearest-neighbours measure that looks at an example's own label alone."""
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import means_inside
@@ -32,8 +32,8 @@ class SimplifiedKNN(MeanDistanceMeasure):
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
         return self._near(self._distances(bag.X, x)[bag.y == label])
 
-    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int, rows: Ints | None = None) -> Floats:
-        return search.of_members(k, n_jobs, rows).distances
+    def _lists(self, search: NeighbourSearch, k: int, n_jobs: int) -> Floats:
+        return search.of_members(k, n_jobs).distances
 
     def _of_means(self, *means: Floats) -> Floats:
         return means[0]
