@@ -23,10 +23,11 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.p_values import Tolerance
 from exactcp._density.gaussian import GaussianSums
-from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, aligned, count_bits, largest_lane
+from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, count_bits, largest_lane
 from exactcp._jit.compiler import bare_kernel, sum_kernel
 from exactcp._jit.simd import (
     DOUBLE_LANES,
+    aligned,
     below,
     load,
     lowest_bit,
@@ -100,9 +101,9 @@ def screen(
 
     def rank(share: slice) -> None:
         most = min(_BLOCK_ROWS, share.stop - share.start)
-        bundles = _Bundles(aligned(most, runs, DOUBLE_LANES), np.empty((most, runs)))
+        bundles = _Bundles(aligned((most, runs, DOUBLE_LANES)), np.empty((most, runs)))
         # Rows a power of two apart would compete for the same places in the cache.
-        strip, exponents = aligned(features, DOUBLE_LANES), aligned(most, _RUN + DOUBLE_LANES)
+        strip, exponents = aligned((features, DOUBLE_LANES)), aligned((most, _RUN + DOUBLE_LANES))
         rows = slice(share.start, min(share.start + _TRIAL_ROWS, share.stop))
         while rows.start < share.stop:
             doubled = (queries[rows] - centre) * (2 * points.scale)

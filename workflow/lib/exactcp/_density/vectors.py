@@ -3,11 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-from exactcp._arrays import Floats
 from exactcp._jit.compiler import inline_kernel
 from exactcp._jit.simd import add, intrinsic, maximum, multiply_add, splat, subtract
 
@@ -16,13 +14,6 @@ _ROUNDER = 1.5 * 2.0**52 + 1023
 _TAYLOR = tuple(math.log(2) ** power / math.factorial(power) for power in range(7, -1, -1))
 # The series stops before z⁸/8!, for |z| ≤ log(2)/2. That leaves out at most √2·z⁸/8! of the value.
 POWER_ERROR = 7.4e-9
-_LINE_BYTES = 64
-
-
-def aligned(*shape: int) -> Floats:
-    """Return an empty array that starts on a cache line, so that no vector register's load straddles two."""
-    room = np.empty(math.prod(shape) + _LINE_BYTES // 8)
-    return room[-room.ctypes.data % _LINE_BYTES // 8 :][: math.prod(shape)].reshape(shape)
 
 
 @intrinsic

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from exactcp._jit.simd import intrinsic
+from exactcp._jit.simd import address, intrinsic, loader
 
 LANES = 8
 
@@ -63,19 +63,7 @@ _define(operator.gt, "icmp_signed", "fcmp_ordered", ">")
 _define(operator.eq, "icmp_signed", "fcmp_ordered", "==")
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(Lanes(array_type.dtype)).as_pointer())
-
-
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """Read lanes from a flat offset of a C-contiguous array. Bounds are not checked."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=1)
-
-    return Lanes(array.dtype)(array, types.intp), build
+load = loader(Lanes)
 
 
 @intrinsic
@@ -84,7 +72,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         lanes = _spread(context, builder, args[2], value, Lanes(array.dtype))
-        builder.store(lanes, _address(context, builder, array, *args[:2]), align=1)
+        builder.store(lanes, address(context, builder, array, args[0], args[1], Lanes(array.dtype)), align=1)
 
     return types.void(array, types.intp, value), build
 

@@ -30,7 +30,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Float | types.Integer) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.lanes = VECTOR_BITS // dtype.bitwidth
         super().__init__(name=f"Vector({dtype} x {self.lanes})")
@@ -43,26 +43,33 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def aligned(size: int, dtype: type) -> np.ndarray:
-    """Return an unfilled buffer that starts on a cache line, so that no vector load straddles two."""
-    buffer = np.empty(size * np.dtype(dtype).itemsize + 64, dtype=np.uint8)
-    return buffer[-buffer.ctypes.data % 64 :][: len(buffer) - 64].view(dtype)
+def aligned(shape: int | tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
+    """Return an unfilled array that starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    room = np.empty(size + 64, dtype=np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Point at a flat offset of a C-contiguous array, as at a value of the type `vector`."""
     data = context.make_array(array_type)(context, builder, array).data
-    vector_type = context.get_value_type(Vector(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [offset]), vector_type.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(vector).as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """Read a vector from a flat offset of a C-contiguous array. Bounds are not checked."""
+def loader(kind: Callable[[Any], types.Type]) -> Callable[..., Any]:
+    """Return the function that reads a `kind` of vector from a flat offset of an array. Bounds are not checked."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=1)
+    @intrinsic
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(address(context, builder, array, args[0], args[1], signature.return_type), align=1)
 
-    return Vector(array.dtype)(array, types.intp), build
+        return kind(array.dtype)(array, types.intp), build
+
+    return load
+
+
+load = loader(Vector)
 
 
 @intrinsic
@@ -70,7 +77,7 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Write a vector at a flat offset of a C-contiguous array. Bounds are not checked."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
+        builder.store(args[2], address(context, builder, array, args[0], args[1], vector), align=1)
 
     return types.void(array, types.intp, vector), build
 

@@ -39,8 +39,9 @@ class Grid(NamedTuple):
             return None
         centre = points[:: len(points) // 1024 + 1].mean(axis=0)
         reach = _HEADROOM * cdist(points, centre[None]).max()
-        tiles = [points[rows] for rows in members[:: len(members) // 8 + 1] if len(rows) > 1]
-        apart = np.quantile(np.concatenate([np.sort(cdist(tile[::32], tile))[:, 1] for tile in tiles] or [[0]]), 0.25)
+        several = [rows for rows in members if len(rows) > 1]
+        sample = (points[rows] for rows in several[:: len(several) // 8 + 1])
+        apart = np.quantile(np.concatenate([np.sort(cdist(tile[::32], tile))[:, 1] for tile in sample]), 0.25)
         # Rounding moves two points by about 0.6 steps for each √coordinate. The bound is tightest where D = e/η.
         moved = 0.6 * np.sqrt(points.shape[1]) * reach / _LONGEST + 2 * sketches.error.max()
         if not (1e-100 < reach < 1e100 and apart > _FEWEST_STEPS_APART * moved):
@@ -60,7 +61,7 @@ class GridTiles(NamedTuple):
 
     @classmethod
     def of(cls, tiles: Tiles, grid: Grid | None) -> Self:
-        absent = cls(*np.empty((2, 0), dtype=np.int32), np.empty((0, 0), dtype=np.int32))
+        absent = cls(np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32), np.empty((0, 0), dtype=np.int32))
         if grid is None:
             return absent
         width = -(-len(grid.centre) // 2)

@@ -100,7 +100,6 @@ class NeighbourSearch:
         if not outside:
             return inside
         nearest.distances[own], nearest.indices[own] = np.inf, -1
-        distances, indices = (part.transpose(1, 0, 2).reshape(len(members), -1) for part in nearest)
-        distances, columns = smallest(distances, k)
-        indices = np.take_along_axis(indices, columns, axis=1)
+        distances, columns = smallest(nearest.distances.transpose(1, 0, 2).reshape(len(members), -1), k)
+        indices = np.take_along_axis(nearest.indices.transpose(1, 0, 2).reshape(len(members), -1), columns, axis=1)
         return Lists(np.vstack([inside.distances, distances[None]]), np.vstack([inside.indices, indices[None]]))
