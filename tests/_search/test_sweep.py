@@ -11,9 +11,9 @@ from hostile import HOSTILE
 K = 5
 
 
-def assert_finds_all(points, groups, rows, outside, n_jobs=1):
+def assert_finds_all(points, groups, rows, outside):
     search = NeighbourSearch(points, groups, groups.max() + 1, Metric("euclidean"))
-    lists = sweep.sweep(search, rows, outside, K, n_jobs)
+    lists = sweep.sweep(search, rows, outside, K)
     distances = np.sqrt(squared_distances(points[rows], points))
     distances[np.arange(len(rows)), rows] = np.inf
     distances[(groups[rows, None] == groups) == outside[:, None]] = np.inf
@@ -38,7 +38,7 @@ def test_scales_at_the_ends_of_float32(scale):
 
 
 @each("n_groups", [1, 300])
-def test_short_lists_in_several_blocks_and_calls(n_groups, monkeypatch):
+def test_short_lists_in_several_calls(n_groups, monkeypatch):
     monkeypatch.setattr(sweep, "_WORK_IN_CALL", 500)
     rng, rows = np.random.default_rng(0), np.arange(600) // 2
-    assert_finds_all(rng.normal(size=(900, 3)), rng.integers(0, n_groups, 900), rows, np.arange(600) % 2 == 0, 2)
+    assert_finds_all(rng.normal(size=(900, 3)), rng.integers(0, n_groups, 900), rows, np.arange(600) % 2 == 0)

@@ -119,7 +119,8 @@ class ChosenRegression(RegressionModel):
         def parts() -> Iterator[Stretch]:
             for place, stretch in enumerate(forest):
                 low, high = stretch.low, stretch.high
-                changes, winners = lower_envelope(*parabolas[place], (low - offset) / unit, (high - offset) / unit)
+                a, b, c = parabolas[place]
+                changes, winners = lower_envelope(a, b, c, (low - offset) / unit, (high - offset) / unit)
                 ends = [low, *np.clip(changes * unit + offset, low, high).tolist(), high]
                 for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
                     power, blend = divmod(winner, len(self.blends.share))

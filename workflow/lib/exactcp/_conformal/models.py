@@ -99,7 +99,7 @@ class LineModel(RegressionModel):
         )
 
     def _from_lines(self, X: Any, answer: Callable[[Ints, Lines], Iterable[Any]], n_jobs: int) -> list[Any]:
-        answers = {}
+        answers: dict[int, Any] = {}
         self.lines(X, lambda rows, lines: answers.update(zip(rows.tolist(), answer(rows, lines), strict=True)), n_jobs)
         return [answers[row] for row in range(len(answers))]
 

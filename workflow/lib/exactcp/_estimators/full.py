@@ -5,8 +5,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Ints
-from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator, compared_labels
 from exactcp._estimators.fitting import Fit, fit_full
 from exactcp._estimators.state import Examples, Settings, State
@@ -84,22 +82,7 @@ class FullEstimator(ConformalEstimator):
         previous: Fit | None = None,
         kept: Any = None,
     ) -> State:
-        if previous is None or not previous.bag.n_classes:
-            bag = self._bag(settings, columns, examples, declared)
-        else:
-            bag = self._relabelled(settings, columns, examples, declared, previous.bag, kept)
+        bag = self._bag(settings, columns, examples, declared)
         self._check_compared(settings, bag)
         fit = fit_full(settings, bag, self._threads, previous, kept)
         return State(settings, columns, examples, *fit, compared_labels(bag), examples.groups, declared)
-
-    def _relabelled(
-        self, settings: Settings, columns: Columns, examples: Examples, declared: Any, old: Bag, kept: Ints
-    ) -> Bag:
-        """Return what `_bag` does, from the labels of the new examples and of one kept example for each class."""
-        numbers, stand_in = old.y.take(kept), np.full(old.n_classes, -1)
-        stand_in[numbers] = np.arange(len(kept))
-        is_held = stand_in >= 0
-        read = np.concatenate([stand_in[is_held], np.arange(len(kept), len(examples.y))])
-        bag = self._bag(settings, columns, examples._replace(y=examples.y[read]), declared)
-        renumbered = bag.y[is_held.cumsum() - 1]
-        return bag._replace(y=np.concatenate([renumbered.take(numbers), bag.y[is_held.sum() :]]))

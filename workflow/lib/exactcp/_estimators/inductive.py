@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from exactcp._estimators.base import ConformalEstimator, compared_labels
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
+from exactcp.measures._base import Encoder
 
 
 class InductiveEstimator(ConformalEstimator):
@@ -74,7 +75,7 @@ class InductiveEstimator(ConformalEstimator):
         bag = self._bag(settings, columns, examples, declared)
         encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
         fitted = settings.measure._inductive(bag, self._threads)
-        return State(settings, columns, examples, encoder, bag, fitted_measure=fitted)
+        return State(settings, columns, examples, cast(Encoder, encoder), bag, fitted_measure=fitted)
 
     def _calibrated(self, state: State, examples: Examples) -> State:
         bag = self._bag(state.settings, state.columns, examples, state.bag.classes)

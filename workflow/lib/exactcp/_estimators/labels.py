@@ -13,6 +13,9 @@ from exactcp._frames.rows import as_pandas, unmasked
 
 def read_column(y: Any) -> np.ndarray:
     """Return labels or targets as an array of their own type, in which every missing value is still missing."""
+    # scikit-learn's checks are slow beside an update by one row, and pass such an array anyway.
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf":
+        return np.ascontiguousarray(y)
     y = unmasked(as_pandas(y))
     if isinstance(y, list | tuple):
         objects = np.array(y, dtype=object)

@@ -28,6 +28,7 @@ class Columns:
     @classmethod
     def of(cls, X: Any, reads: Reads, owner: str) -> tuple[Self, Any]:
         """Return the columns of training rows, and a copy of the rows as a measure that `reads` so takes them."""
+        kinds: tuple[str, ...]
         if reads == "anything":
             rows, kinds = own_rows(X), ()
         elif reads == "table":

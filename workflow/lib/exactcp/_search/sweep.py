@@ -25,14 +25,13 @@ from exactcp._jit.simd import (
     store,
     zeros_for,
 )
-from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.threads import blocks, stop_if_abandoned
 from exactcp._search.distances import squared_distance
 from exactcp._search.lists import Lists, offer
 from exactcp._search.search import NeighbourSearch
 
 _LARGEST = np.float32(2.0**50)
 _UNDERFLOW = np.float32(2.0**-100)
-_MOST_LISTS = 256
 # Compiled code is deaf to Ctrl-C, so it returns after this many coordinates.
 _WORK_IN_CALL = 2**22
 
@@ -87,12 +86,19 @@ def _floors(strip: _Strip, seekers: _Seekers, seeker: int) -> Any:
 
 @bare_kernel
 def _pass(
-    points: Floats, groups: Ints, order: Ints, centre: Floats, seekers: _Seekers, strip: _Strip, lanes: Ints, out: Lists
+    points: Floats,
+    groups: Ints,
+    sought: Ints,
+    centre: Floats,
+    seekers: _Seekers,
+    strip: _Strip,
+    lanes: Ints,
+    out: Lists,
 ) -> None:
-    """Offer the points in `order` to the lists. `lanes` is room for a bit for each group's points in a strip."""
-    for start in range(0, len(order), SINGLE_LANES):
-        _round(points, order[start:], centre, strip)
-        rows, used = order[start : start + SINGLE_LANES], 0
+    """Offer the points in `sought` to the lists. `lanes` is room for a bit for each group's points in a strip."""
+    for start in range(0, len(sought), SINGLE_LANES):
+        _round(points, sought[start:], centre, strip)
+        rows, used = sought[start : start + SINGLE_LANES], 0
         for lane in range(len(rows)):
             lanes[groups[rows[lane]]] |= 1 << lane
             used |= 1 << lane
@@ -113,7 +119,8 @@ def _pass(
             lanes[groups[rows[lane]]] = 0
 
 
-def _fill(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
+def sweep(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
+    """Return one list for each of `rows`: its k nearest others in its own group or, where `outside`, in the rest."""
     points, groups, width = search.points, search.groups, search.points.shape[1]
     centre, strip = points[rows].mean(axis=0), _Strip.empty(width)
     base, limits = np.full((2, len(rows)), np.inf, dtype=np.float32)
@@ -122,25 +129,11 @@ def _fill(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
         _round(points, rows[part], centre, strip)
         seekers.coordinates[part] = -2 * strip.coordinates.reshape(width, -1).T[: len(rows[part])]
         base[part] = strip.base[: len(rows[part])]
-    # In the order of their groups, most strips hold one group, and the lists of others skip them.
     is_sought = ((np.arange(search.n_groups)[:, None] == groups[rows]) != outside).any(axis=1)
-    order = np.flatnonzero(is_sought.take(groups))
-    if is_sought.sum() > 1:
-        order = order.take(groups.take(order).astype(np.min_scalar_type(search.n_groups)).argsort(kind="stable"))
+    sought = np.flatnonzero(is_sought.take(groups))
     lists, lanes = Lists.empty(1, len(rows), k), np.zeros(search.n_groups, dtype=np.int64)
-    for part in blocks(len(order), _WORK_IN_CALL // width):
+    for part in blocks(len(sought), _WORK_IN_CALL // width):
         stop_if_abandoned()
-        _pass(points, groups, order[part], centre, seekers, strip, lanes, lists)
+        _pass(points, groups, sought[part], centre, seekers, strip, lanes, lists)
     search.metric.from_squared(lists.distances)
-    return lists
-
-
-def sweep(search: NeighbourSearch, rows: Ints, outside: Bools, k: int, n_jobs: int) -> Lists:
-    """Return one list for each of `rows`: its k nearest others in its own group or, where `outside`, in the rest."""
-    lists = Lists.empty(1, len(rows), k)
-
-    def fill(block: slice) -> None:
-        lists.distances[:, block], lists.indices[:, block] = _fill(search, rows[block], outside[block], k)
-
-    map_threads(fill, blocks(len(rows), _MOST_LISTS), n_jobs)
     return lists

@@ -10,8 +10,8 @@ from exactcp._search.lists import Found, Lists
 from exactcp._search.search import NeighbourSearch, including
 from exactcp._search.sweep import sweep
 
-# Beyond this many lists, tiles repay building them.
-_MOST_SWEPT = 1024
+# One point seldom touches more lists than this. Larger updates build tiles, which later predictions use too.
+_MOST_SWEPT = 256
 
 
 class Touched(NamedTuple):
@@ -76,7 +76,7 @@ def search_again(search: NeighbourSearch, touched: Touched, k: int, n_jobs: int,
     """Return the touched lists, as (1, lists, k). Unless `indexed`, they may hold distances only."""
     rows, sides = touched
     if search.metric.follows_euclidean and len(rows) <= _MOST_SWEPT and k <= LONGEST_INSERTED:
-        return sweep(search, rows, sides == 1, k, n_jobs)
+        return sweep(search, rows, sides == 1, k)
     distinct, places = np.unique(rows, return_inverse=True)
     lists = search.of_members(k, n_jobs, distinct, bool(sides.any()), indexed)
     return Lists(lists.distances[None, sides, places], lists.indices[None, sides, places] if indexed else lists.indices)

@@ -119,6 +119,7 @@ class _NeighbourMeans(Predictor):
 
     def of_members(self, touched: Touched | None, n_jobs: int) -> _Neighbourhoods:
         """Return examples' neighbourhoods among the others, each anchored at its own target."""
+        members: Ints
         if touched is None:
             members, points = np.arange(len(self.bag.y)), self.bag.X
             lists = self.search.of_members(self.k + 1, n_jobs, indexed=True)
