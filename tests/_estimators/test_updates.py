@@ -53,6 +53,14 @@ def test_updates_that_touch_few_lists(measure, shape, mondrian):
     run_mixed_updates(measure, X, y, X_test, start=600, steps=30, checks=10, mondrian=mondrian)
 
 
+@pytest.mark.filterwarnings("error")
+@each("measure", [KNN(3), KNNResidual(3)])
+def test_forgetting_an_example_that_is_no_one_s_neighbour(measure):
+    X, y, X_test = examples(n=200, task=measure.task)
+    X[0] = 1e3
+    assert_same(full(measure).fit(X, y).forget(0), full(measure).fit(X[1:], y[1:]), X_test)
+
+
 @each("measure", [KNN(3), KNNResidual(3)])
 def test_copies_are_updated_apart_and_keep_no_forgotten_row(measure):
     X, y, X_test = examples(n=503, n_test=30, task=measure.task)

@@ -119,8 +119,10 @@ class ChosenRegression(RegressionModel):
         def parts() -> Iterator[Stretch]:
             for place, stretch in enumerate(forest):
                 low, high = stretch.low, stretch.high
-                a, b, c = parabolas[place]
-                changes, winners = lower_envelope(a, b, c, (low - offset) / unit, (high - offset) / unit)
+                constant, linear, square = parabolas[place]
+                changes, winners = lower_envelope(
+                    constant, linear, square, (low - offset) / unit, (high - offset) / unit
+                )
                 ends = [low, *np.clip(changes * unit + offset, low, high).tolist(), high]
                 for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
                     power, blend = divmod(winner, len(self.blends.share))

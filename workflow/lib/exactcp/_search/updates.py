@@ -75,6 +75,8 @@ def touched_lists(
 def search_again(search: NeighbourSearch, touched: Touched, k: int, n_jobs: int, indexed: bool = False) -> Lists:
     """Return the touched lists, as (1, lists, k). Unless `indexed`, they may hold distances only."""
     rows, sides = touched
+    if len(rows) == 0:
+        return Lists.empty(1, 0, k)
     if search.metric.follows_euclidean and len(rows) <= _MOST_SWEPT and k <= LONGEST_INSERTED:
         return sweep(search, rows, sides == 1, k)
     distinct, places = np.unique(rows, return_inverse=True)
