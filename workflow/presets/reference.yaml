@@ -8,7 +8,6 @@ datasets:
   mnist_shuffled: {measures: [nn, simplified_knn, knn, kde]}
 
 timing:
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression, forest_residual]
   repetitions: 5
 
 sensitivity:
