@@ -74,7 +74,8 @@ def _less_fuzzy_on_mnist(rows: pd.DataFrame) -> Claim:
         claim,
         ours=", ".join(tests),
         verdict=verdict(bool(lower.all())),
-        finding=f"With {lower.sum()} of those {len(rows)} measures, full CP rules out wrong labels more firmly than ICP does.",
+        finding=f"With {lower.sum()} of those {len(rows)} measures, "
+        "full CP rules out wrong labels more firmly than ICP does.",
     )
 
 

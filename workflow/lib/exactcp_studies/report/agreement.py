@@ -52,7 +52,9 @@ def _compare(exhibit: Exhibit, reference_path: Path) -> Agreement:
     for row, column in shared:
         values = ours[row, column], theirs[row, column]
         if not np.isclose(*values, rtol=TOLERANCE, atol=0):
-            label = ", ".join(f"{key} {_LABELS.get(key, str)(value)}" for key, value in zip(exhibit.keys, row, strict=True))
+            label = ", ".join(
+                f"{key} {_LABELS.get(key, str)(value)}" for key, value in zip(exhibit.keys, row, strict=True)
+            )
             differences.append(Difference(label, column, *values))
     return Agreement(exhibit.title, len(shared), differences)
 
