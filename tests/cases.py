@@ -41,9 +41,13 @@ SHAPES = {
 }
 
 
+def case_name(value):
+    """An address would differ between pytest's workers, which must agree on the names."""
+    return re.sub(r" at 0x\w+", "", str(value))
+
+
 def each(name, values):
-    # An address would differ between pytest's workers, which must agree on the names.
-    return pytest.mark.parametrize(name, values, ids=lambda value: re.sub(r" at 0x\w+", "", str(value)))
+    return pytest.mark.parametrize(name, values, ids=case_name)
 
 
 def examples(shape="normal", n=20, seed=0, n_test=4, task="classification"):

@@ -8,7 +8,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
-from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, each, examples, full
+from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, case_name, each, examples, full
 from exactcp import (
     ConformalAnomalyDetector,
     FullConformalClassifier,
@@ -148,7 +148,7 @@ def test_bad_levels(estimator, level):
         (ConformalAnomalyDetector(KNN()), "measure must work with one class"),
         (ConformalAnomalyDetector(confidence_level=95), "confidence_level must"),
     ],
-    ids=str,
+    ids=case_name,
 )
 def test_bad_settings(model, message):
     X, y, X_test = examples()
@@ -177,7 +177,7 @@ def test_one_class_points_to_the_anomaly_detector(measure, estimator):
         (pl.Series([2**60, 2**60 + 1]), np.array([2**60, 2**60 + 1])),
         ([-1, 2**63 + 1], np.array([-1, 2**63 + 1], dtype=object)),
     ],
-    ids=str,
+    ids=case_name,
 )
 def test_labels_keep_their_type(labels, classes, estimator):
     model = estimator(KNN(1), random_state=0).fit([[0], [1]], labels)
