@@ -2,9 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from numba.core import compiler_lock, event
 
 from exactcp import FullConformalClassifier
 from exactcp.measures import KNN, LSSVM, Bootstrap, KNNResidual
+from exactcp_studies.comparison import predictions
 from exactcp_studies.comparison.outcomes import merge, outcome
 from exactcp_studies.comparison.predictions import Settings, predict_shard, rows_within_budget
 from exactcp_studies.comparison.summary import efficiency
@@ -40,6 +42,21 @@ def test_stored_p_values_are_the_standard_algorithms():
     data = toy("classification")
     standard = FullConformalClassifier(KNN(3), algorithm="standard").fit(data.X_train, data.y_train)
     np.testing.assert_array_equal(run(KNN(3))[0]["cp_p"], standard.predict_p(data.X_test))
+
+
+def test_compiling_is_left_out_of_the_times(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(predictions, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(event, "timer", lambda: now[0])
+
+    def work(answer):
+        now[0] += 2
+        with compiler_lock.global_compiler_lock:
+            now[0] += 30
+        now[0] += 1
+        return answer
+
+    assert predictions.time_without_compiling(work, "done") == ("done", 3)
 
 
 def test_the_budget_counts_work_and_binds_only_measures_that_refit():

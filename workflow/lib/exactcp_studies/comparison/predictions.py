@@ -1,11 +1,13 @@
 """Run full CP and ICP on a shard of a data set's test rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_timer
 from numpy.typing import NDArray
 from sklearn.base import clone
 
@@ -13,7 +15,7 @@ from exactcp._hooks import reads_tables, refits_of
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.jobs import Progress
 from exactcp_studies.measures import build_estimator
-from exactcp_studies.stopwatch import time_rows
+from exactcp_studies.stopwatch import Result, time_rows
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -49,9 +51,7 @@ def predict_shard(
     for method, estimator in estimators.items():
         state.step, state.done = f"training {method.upper()}", 0
         warm_up(estimator, data)
-        start = perf_counter()
-        estimator.fit(data.X_train, data.y_train)
-        training_seconds = perf_counter() - start
+        _, training_seconds = time_without_compiling(estimator.fit, data.X_train, data.y_train)
 
         refits = len(refits_of(estimator, data.X_test[0]))
         chosen = rows_within_budget(
@@ -60,13 +60,14 @@ def predict_shard(
         rows = np.array_split(chosen, shards)[shard]
         state.step, state.total = f"predicting with {method.upper()}", len(rows)
         batch = _REFITTING_BATCH_ROWS if refits else _BATCH_ROWS
-        start = perf_counter()
-        found = _predict(estimator, data, rows, settings.confidence_level, batch, state)
+        found, prediction_seconds = time_without_compiling(
+            _predict, estimator, data, rows, settings.confidence_level, batch, state
+        )
         times[method] = {
             "threads": threads,
             "rows": len(rows),
             "training_seconds": training_seconds,
-            "prediction_seconds": perf_counter() - start,
+            "prediction_seconds": prediction_seconds,
             "row_estimate": math.nan,
         }
         if len(chosen) == 0 and shard == 0:
@@ -107,6 +108,18 @@ def warm_up(estimator: Any, data: Dataset) -> None:
         small.predict_p(data.X_test[:2])
     else:
         small.predict_interval(data.X_test[:2], confidence_level=0.5)
+
+
+def time_without_compiling(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+    """Return the result of `work`, and its seconds less those in which numba compiled or loaded code.
+
+    The warm-up cannot reach the kernels that only large data needs, and the work is too long to run twice.
+    """
+    compiling: list[float] = []
+    start = perf_counter()
+    with install_timer("numba:compiler_lock", compiling.append):
+        result = work(*arguments)
+    return result, perf_counter() - start - sum(compiling)
 
 
 def _predict(
