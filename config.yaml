@@ -139,7 +139,7 @@ benchmark:
   # data and the sweeps of features and classes; for adding and forgetting a row; and for the command's file.
   forest_examples: 46415
   online_examples: 5000
-  largest_examples: 500000
+  largest_examples: 1000000
   sweep_examples: 20000
   update_examples: 50000
   file_examples: 1000000
