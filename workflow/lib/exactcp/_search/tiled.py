@@ -1,6 +1,6 @@
 """The fast neighbour search: which tiles meet, in what order, and on which thread."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,7 +13,7 @@ from exactcp._search.grid import Grid, GridTiles
 from exactcp._search.lists import Consumer, Found, Lists, Pairs
 from exactcp._search.meetings import MUTUAL, NEAREST, WITHIN, Side, meet_tiles
 from exactcp._search.sketch import Sketches, choose_projection, sketch
-from exactcp._search.tiles import TILE, grouped_members, make_tiles, tile_members
+from exactcp._search.tiles import TILE, Tiles, grouped_members, make_tiles, tile_members, to_panels
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
@@ -49,9 +49,18 @@ class TiledSearch:
         self.tiles = make_tiles(sketches, groups.astype(np.intp), members)
         self.grid = Grid.of(sketches, members)
         self.on_grid = GridTiles.of(self.tiles, self.grid)
+        # The panels are then as large as the data, and only a query off the grid reads them.
+        if len(self.on_grid.words) and self.projection is None:
+            self.tiles = self.tiles._replace(panels=self.tiles.panels[:0].copy())
         # A tile's first group stands for it: no other tile has any of a packed tile's groups.
         self.tile_groups = self.tiles.groups[self.tiles.start]
         self.is_packed = self.tile_groups != self.tiles.groups[self.tiles.start + self.tiles.size - 1]
+
+    @cached_property
+    def _tiles_with_panels(self) -> Tiles:
+        if len(self.tiles.panels):
+            return self.tiles
+        return self.tiles._replace(panels=to_panels(self.points, self.tiles.rows))
 
     def among_themselves(self, k: int, n_lists: int, n_jobs: int, indexed: bool = True) -> Lists:
         """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
@@ -94,7 +103,6 @@ class TiledSearch:
             queries, points = query_bytes, self.bytes
         squared = self.metric.to_squared(radii) * (1 + 1e-15)
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
-        theirs = Side(self.tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
 
         def try_search(block: Ints) -> bool:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
@@ -105,6 +113,8 @@ class TiledSearch:
                 own_radii[:] = squared[block][tile.rows]
             nearest = Lists.empty(self.n_groups, len(block), k)
             ours = Side(tile, GridTiles.of(tile, self.grid), queries[block], own_radii, *nearest)
+            tiles = self.tiles if len(ours.on_grid.words) else self._tiles_with_panels
+            theirs = Side(tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
             order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
             zeros = np.zeros_like(order)
             meetings = np.stack([zeros, self.tile_groups[order], order, zeros], axis=1)
