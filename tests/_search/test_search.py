@@ -12,7 +12,7 @@ from cases import each
 from exactcp._search import grid, tiled
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
 from exactcp._search.search import NeighbourSearch
-from exactcp._search.sketch import Projection, choose_projection
+from exactcp._search.sketch import Projection, choose_projection, sketch
 from exactcp._search.summaries import means_outside
 from exactcp._search.tiled import TiledSearch
 from hostile import HOSTILE
@@ -169,6 +169,23 @@ def test_the_widest_rows_of_bytes_do_not_overflow():
     rows = np.repeat(np.array([[0], [255]], dtype=np.uint8), MOST_BYTES, axis=1)
     squared = paired_squared_distances(rows, np.array([0, 1]), rows, np.array([1, 0]))
     assert squared.tolist() == [255**2 * MOST_BYTES] * 2
+
+
+@each("features", [1, 63, 64, 130, 832])
+def test_distances_of_bytes_are_exact(features):
+    X = np.random.default_rng(13).choice(np.uint8([0, 1, 127, 128, 200, 255]), size=(40, features))
+    rows, columns = np.divmod(np.arange(1600), 40)
+    np.testing.assert_array_equal(paired_squared_distances(X, rows, X, columns), cdist(X, X, "sqeuclidean").ravel())
+
+
+def test_the_length_of_a_rest_of_any_size_is_within_the_error():
+    rng = np.random.default_rng(14)
+    axes = np.linalg.qr(rng.normal(size=(200, 200))).Q
+    rests = np.geomspace(1e-12, 10, 500)
+    X = rng.normal(size=(500, 30)) @ axes[:, :30].T + rests[:, None] * axes[:, 30]
+    sketches = sketch(X, Projection(np.zeros(200), axes[:, :30]), 1)
+    assert (np.abs(sketches.coordinates[:, -1] - rests) <= sketches.error).all()
+    assert sketches.error.max() < 1e-9
 
 
 def test_noise_is_not_projected():

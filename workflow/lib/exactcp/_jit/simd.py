@@ -21,6 +21,7 @@ _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 VECTOR_BITS = 2048 if "+avx512f" in _FEATURES else 512
 SINGLE_LANES = VECTOR_BITS // 32
 DOUBLE_LANES = VECTOR_BITS // 64
+CACHE_LINE = 64
 # Every x86 processor multiplies pairs of 16-bit integers, and adds each pair, in one instruction.
 HAS_PAIRED_PRODUCTS = platform.machine().lower() in ("x86_64", "amd64")
 
@@ -46,8 +47,8 @@ class _VectorModel(models.PrimitiveModel):
 def aligned(shape: int | tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     """Return an unfilled array that starts on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    room = np.empty(size + 64, dtype=np.uint8)
-    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    room = np.empty(size + CACHE_LINE, dtype=np.uint8)
+    return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 def address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, vector: Any) -> Any:
@@ -118,6 +119,38 @@ def _paired_products(builder: Any, a: Any, b: Any) -> Any:
     products = builder.mul(*(builder.sext(builder.bitcast(each, short), long) for each in (a, b)))
     halves = (a.type([*range(first, count, 2)]) for first in (0, 1))
     return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+
+
+@intrinsic
+def squared_byte_distance(_: Any, a: Any, i: Any, b: Any, j: Any, lines: Any) -> Any:
+    """Sum the squared differences of some cache lines of unsigned bytes, from flat offsets of two arrays.
+
+    Left to itself, LLVM widens the bytes eight at a time.
+    """
+    octets, shorts, words = (ir.VectorType(ir.IntType(bits), 8 * CACHE_LINE // bits) for bits in (8, 16, 32))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def line(kind: Any, array: Any, offset: Any, number: Any) -> Any:
+            start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+            return builder.load(builder.gep(builder.bitcast(start, octets.as_pointer()), [number]), align=1)
+
+        totals = [cgutils.alloca_once_value(builder, words(None)) for _ in range(2)]
+        with cgutils.for_range(builder, args[4]) as loop:
+            x, y = line(a, args[0], args[1], loop.index), line(b, args[2], args[3], loop.index)
+            is_less = builder.icmp_unsigned("<", x, y)
+            steps = builder.bitcast(builder.sub(builder.select(is_less, y, x), builder.select(is_less, x, y)), shorts)
+            low, high = (
+                builder.and_(steps, shorts([255] * shorts.count)),
+                builder.lshr(steps, shorts([8] * shorts.count)),
+            )
+            for total, half in zip(totals, (low, high), strict=True):
+                pairs = builder.bitcast(half, words)
+                builder.store(builder.add(_paired_products(builder, pairs, pairs), builder.load(total)), total)
+        shape = ir.FunctionType(cgutils.int32_t, [words])
+        add_lanes = cgutils.get_or_insert_function(builder.module, shape, f"llvm.vector.reduce.add.v{words.count}i32")
+        return builder.call(add_lanes, [builder.add(*map(builder.load, totals))])
+
+    return types.int32(a, types.intp, b, types.intp, types.intp), build
 
 
 @intrinsic

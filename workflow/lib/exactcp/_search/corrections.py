@@ -1,6 +1,6 @@
 """Correct the counts of k-NN scores for the few examples whose nearest neighbours a test row joins."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,10 +29,18 @@ def ratios(same: Floats, other: Floats) -> Floats:
 
 
 class Counts(NamedTuple):
+    """For each test row and label, the band of scores that tie with its own, and how many examples reach it."""
+
     low: Floats
     high: Floats
     above: Ints
     at_least: Ints
+    lowest_other: Floats  # the least `low` of the row's other labels
+
+    @classmethod
+    def of(cls, low: Floats, high: Floats, above: Ints, at_least: Ints) -> Self:
+        least = np.partition(np.pad(low, ((0, 0), (0, 1)), constant_values=np.inf), 1, axis=1)
+        return cls(low, high, above, at_least, np.where(low == least[:, :1], least[:, 1:2], least[:, :1]))
 
 
 @bare_kernel
@@ -57,7 +65,7 @@ def correct_counts(
             as_stranger = ratio(own[MEAN], (last[HEAD] + distance) / last[SIZE])
         # A list that is not full gains a member at any distance.
         crosses = own[RADIUS] == np.inf or last[RADIUS] == np.inf
-        own_label_only = mondrian or as_stranger == before
+        own_label_only = mondrian or as_stranger == before or max(as_stranger, before) < counts.lowest_other[row, y[i]]
         for label in range(y[i] if own_label_only else 0, y[i] + 1 if own_label_only else counts.low.shape[1]):
             after = as_friend if label == y[i] else as_stranger
             low, high = counts.low[row, label], counts.high[row, label]

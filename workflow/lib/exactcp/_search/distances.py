@@ -8,6 +8,7 @@ from sklearn.metrics import pairwise_distances
 
 from exactcp._arrays import Floats, Ints, Points
 from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.simd import CACHE_LINE, HAS_PAIRED_PRODUCTS, squared_byte_distance
 from exactcp._jit.threads import blocks, stop_if_abandoned
 
 # Between rows of this many bytes, a squared distance fits an int32.
@@ -20,8 +21,9 @@ _SMALLEST_EXTENT = 1e-120
 @sum_kernel
 def squared_distance(a: Points, i: int, b: Points, j: int) -> float:
     if a.itemsize == 1:
-        whole = np.int32(0)
-        for axis in range(a.shape[1]):
+        lines = a.shape[1] // CACHE_LINE if HAS_PAIRED_PRODUCTS else 0
+        whole = squared_byte_distance(a, i * a.shape[1], b, j * a.shape[1], lines)
+        for axis in range(lines * CACHE_LINE, a.shape[1]):
             step = np.int16(np.int16(a[i, axis]) - np.int16(b[j, axis]))
             whole = np.int32(whole + np.int32(step) * np.int32(step))
         return float(whole)

@@ -18,6 +18,7 @@ _TRIAL_POINTS, _TRIAL_QUERIES = 1024, 128
 _WIDTHS = (3, 7, 15, 23, 31, 47, 63, 95, 127, 159, 191, 255, 383, 511)
 # Outside these, finding the axes costs more than they save.
 _FEWEST_POINTS, _FEWEST_FEATURES, _MOST_FEATURES = 8192, 32, 2048
+_MOST_CANCELLATION = 32
 
 
 class Sketches(NamedTuple):
@@ -34,18 +35,23 @@ def sketch(points: Floats, projection: Projection | None, n_jobs: int) -> Sketch
     if projection is None:
         return Sketches(points, np.zeros(len(points)))
     features, width = projection.axes.shape
-    coordinates, lengths = np.empty((len(points), width + 1)), np.empty(len(points))
+    coordinates, error = np.empty((len(points), width + 1)), np.empty(len(points))
+    # Each of two products is off by at most features · √width · 2⁻⁵³ of the length; δ allows four times both.
+    delta = features * np.sqrt(width) * 2.0**-50
 
     def project(rows: slice) -> None:
-        rest = points[rows] - projection.centre
-        lengths[rows] = _lengths(rest)
-        coordinates[rows, :width] = leading = rest @ projection.axes
-        rest -= leading @ projection.axes.T
-        coordinates[rows, width] = _lengths(rest)
+        centred = points[rows] - projection.centre
+        length, leading = _lengths(centred), centred @ projection.axes
+        # By Pythagoras, rest² is off by at most δ · length², and so the rest by δ · length² / rest.
+        rest = np.sqrt(np.maximum(length**2 - _lengths(leading) ** 2, 0))
+        # Where that is too much, the leading part is taken away in a second product.
+        short = rest * _MOST_CANCELLATION <= length
+        rest[short] = _lengths(centred[short] - leading[short] @ projection.axes.T)
+        coordinates[rows, :width], coordinates[rows, width] = leading, rest
+        error[rows] = delta * length * np.where(short, 1, 1 + _MOST_CANCELLATION)
 
-    map_threads(project, blocks(len(points), 512), n_jobs)
-    # Each of the two products is off by at most features · √width · 2⁻⁵³ of the length; this allows four times both.
-    return Sketches(coordinates, lengths * (features * np.sqrt(width) * 2.0**-50))
+    map_threads(project, blocks(len(points), 128), n_jobs)
+    return Sketches(coordinates, error)
 
 
 def _lengths(vectors: Floats) -> Floats:

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Bools, Floats, Ints, Points
 from exactcp._conformal.p_values import class_members
+from exactcp._jit.simd import CACHE_LINE, aligned
 from exactcp._jit.threads import map_threads
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
 from exactcp._search.grid import Grid, GridTiles
@@ -27,11 +28,13 @@ def _room_for_pairs(count: int) -> Pairs:
 
 
 def _as_bytes(points: Floats) -> Points | None:
-    """Return the points as uint8 if that loses nothing."""
+    """Return the points as uint8 if that loses nothing. Zeros fill each row up to whole cache lines."""
     with np.errstate(invalid="ignore", over="ignore"):
         if np.array_equal(points[:64].astype(np.uint8), points[:64]):
-            narrow = points.astype(np.uint8)
-            if np.array_equal(narrow, points):
+            n, features = points.shape
+            narrow = aligned((n, features + -features % CACHE_LINE), np.uint8)
+            narrow[:, :features], narrow[:, features:] = points, 0
+            if np.array_equal(narrow[:, :features], points):
                 return narrow
     return None
 

@@ -137,7 +137,7 @@ class _FullMeanDistances(ClassificationModel):
     def count(self, found: Found) -> Tally:
         """Tally a block of rows, from a search with this model's k and radii or larger ones."""
         tally = self.ranking.tally(self.measure._of_nearest(found.nearest.distances, self.k))
-        counts = Counts(*TOLERANCE.band(tally.scores), tally.above, tally.at_least)
+        counts = Counts.of(*TOLERANCE.band(tally.scores), tally.above, tally.at_least)
         examples = self.summaries, self.bag.y, self.bag.mondrian
         matters = np.empty(len(found.pairs.rows), dtype=bool)
         correct_counts(found.pairs, *examples, counts, False, matters)
