@@ -1,5 +1,8 @@
 """The three libraries do the same work."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import sklearn.neighbors
@@ -15,6 +18,16 @@ def test_each_predicts_the_labels_of_scikit_learn(module, library):
     pytest.importorskip(module)
     np.testing.assert_array_equal(library(DATA)(), plain.with_scikit_learn(DATA)().argmax(axis=1))
     assert sklearn.neighbors.KNeighborsClassifier is plain.KNeighborsClassifier
+
+
+@pytest.mark.skipif(not plain._blas_kernels(), reason="This processor has no wide vectors.")
+def test_faiss_gets_kernels_that_suit_the_processor():
+    pytest.importorskip("faiss")
+    code = (
+        "import runpy, sys, threadpoolctl; test = runpy.run_path(sys.argv[1]); test['plain'].with_faiss(test['DATA']);"
+        "assert 'Prescott' not in [each.get('architecture') for each in threadpoolctl.threadpool_info()]"
+    )
+    assert subprocess.run([sys.executable, "-c", code, __file__]).returncode == 0
 
 
 def test_a_fallback_to_scikit_learn_is_noticed():

@@ -4,12 +4,15 @@ Each library is handed the rows in the precision that suits it, so no conversion
 """
 
 import logging
+import os
 from functools import partial
 from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
@@ -64,9 +67,19 @@ def runs_accelerated(call: Call) -> bool:
     return bool(heard.buffer) and all("running accelerated version" in each.getMessage() for each in heard.buffer)
 
 
+def _blas_kernels() -> dict[str, str]:
+    """faiss's wheel holds an old OpenBLAS, which gives a processor that it does not know its slowest kernels."""
+    features = get_host_cpu_features()
+    for feature, kernels in [("avx512vl", "SkylakeX"), ("avx2", "Haswell")]:
+        if features.get(feature):
+            return {"OPENBLAS_CORETYPE": kernels}
+    return {}
+
+
 def with_faiss(data: Dataset) -> Call:
     """In float32, with an exact index and a majority vote."""
-    import faiss
+    with patch.dict(os.environ, _blas_kernels()):
+        import faiss
 
     # By default a batch of short rows is searched without a matrix product, which is several times slower.
     faiss.cvar.distance_compute_blas_threshold = 0
