@@ -3,16 +3,19 @@ downloads:
   timeout: 10
   mnist_mirrors: ['https://storage.googleapis.com/cvdf-datasets/mnist/', 'https://ossci-datasets.s3.amazonaws.com/mnist/']
 datasets:
+  mnist:
+    most_rows: {forest: 10000}
+    builtin: mnist
   mnist_shuffled:
     measures: [nn, simplified_knn, knn, kde]
     builtin: mnist
     shuffle: true
   digits: {builtin: digits}
-  mnist: {builtin: mnist}
   diabetes: {builtin: diabetes}
 timing:
   repetitions: 5
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, knn_regression]
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest_10, knn_regression,
+    forest_residual_10]
   sizes: [10, 21, 46, 100, 215, 464, 1000, 2154, 4641, 10000, 21544, 46415, 100000]
   features: 30
   test_points: 100
@@ -86,7 +89,8 @@ seed: 0
 output_dir: .
 comparison:
   skip: []
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, knn_regression, ridge_regression]
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression,
+    ridge_regression, forest_residual]
   confidence_level: 0.9
   calibration_size: 0.5
   shards: 1
@@ -102,6 +106,12 @@ measures:
   random_forest: {type: bootstrap, n_estimators: 10}
   knn_regression: {type: knn_residual, k: 10}
   ridge_regression: {type: ridge_residual, rho: 1.0}
+  forest: {type: forest}
+  forest_residual: {type: forest_residual}
+  auto: {type: auto}
+  auto_residual: {type: auto_residual}
+  forest_10: {type: forest, n_estimators: 10}
+  forest_residual_10: {type: forest_residual, n_estimators: 10}
 parallel:
   measures: [nn, simplified_knn, knn, kde, lssvm, random_forest]
   examples: 1000
@@ -114,8 +124,22 @@ bootstrap:
   ensemble_sizes: [2, 5, 10, 20, 50, 100]
   sizes: [100, 1000, 10000, 100000]
   repetitions: 10
+efficiency:
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits, ames,
+    concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes]
+  sizes:
+  - {n: 100, splits: 20}
+  - {n: 1000, splits: 5}
+  test_rows: 300
+drift:
+  datasets: [mnist, mnist_shuffled]
+  measure: nn
+  learnt_rows: 1000
+  training_rows: 500
+  test_rows: 1500
 benchmark:
-  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest]
+  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest,
+    forest, forest_residual]
   examples: 100000
   features: 30
   test_rows: 1000
@@ -123,10 +147,17 @@ benchmark:
   online_examples: 5000
   largest_examples: 1000000
   sweep_examples: 20000
-  enough_seconds: 2
+  update_examples: 50000
+  file_examples: 1000000
+  embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
+  large_k: 1000
+  many_classes: 1000
+  rounds: 5
+  enough_seconds: 0.5
+  most_seconds: 6
+  long_calls: {rounds: 3, most_seconds: 24}
+  forest_rounds: 2
   growth:
-    examples: [1000, 3000, 10000, 30000, 100000]
+    examples: [1000, 3000, 10000, 30000]
     features: [3, 10, 30, 100, 300]
     classes: [2, 10, 50]
-  peer_sizes: [40, 100, 300]
-  peer_splits: 20
