@@ -39,7 +39,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, low: Floats, high: Floats, above: Ints, at_least: Ints) -> Self:
-        least = np.partition(np.pad(low, ((0, 0), (0, 1)), constant_values=np.inf), 1, axis=1)
+        least = np.partition(np.concatenate([low, np.full((len(low), 1), np.inf)], axis=1), 1, axis=1)
         return cls(low, high, above, at_least, np.where(low == least[:, :1], least[:, 1:2], least[:, :1]))
 
 
