@@ -116,6 +116,17 @@ efficiency:
     - {n: 1000, splits: 5}
   test_rows: 300  # at most
 
+# Probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
+decisions:
+  # Tables of the efficiency study that have classes, with `sizes` and `test_rows` as there.
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
+  sizes:
+    - {n: 100, splits: 3}
+    - {n: 1000, splits: 1}
+  test_rows: 300
+  # Simulated streams, whose noise changes after each number of calm rows.
+  delay: {streams: 11, calm_rows: [200, 5000], changed_rows: 1000}
+
 # The drift monitor, run from a data set's training rows into its test rows: are they exchangeable?
 drift:
   # Entries of `datasets`. Those in comparison.skip are left out.

@@ -32,6 +32,12 @@ efficiency:
   sizes: [{n: 50, splits: 1}]
   test_rows: 40
 
+decisions:
+  tables: [hpc_data]
+  sizes: [{n: 50, splits: 1}]
+  test_rows: 20
+  delay: {streams: 1, calm_rows: [50], changed_rows: 40}
+
 drift:
   datasets: [digits]
   learnt_rows: 100

@@ -1,1 +1,1 @@
-"""The two measurements of docs/decisions.md. Each module runs by itself, with the extra `peers`."""
+"""Probabilities and the drift monitor, beside their peers (docs/decisions.md)."""

@@ -1,6 +1,6 @@
 """The Brier score of Venn–Abers probabilities beside a calibrated forest, on the efficiency study's class tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from exactcp import FullConformalClassifier
 from exactcp.measures import Auto, Forest
-from exactcp_studies.efficiency.catalogue import TABLES, allows
-from exactcp_studies.efficiency.data import Split, draw_splits
+from exactcp_studies.efficiency.data import Split
 from exactcp_studies.efficiency.trial import encoded
-
-SPLITS = {100: 3, 1000: 1}  # for each number of training rows
 
 
 def brier_scores(split: Split) -> Iterator[tuple[str, float]]:
@@ -35,14 +32,14 @@ def brier_scores(split: Split) -> Iterator[tuple[str, float]]:
         yield name, float(np.mean(((probabilities - is_true) ** 2).sum(axis=1) + ~is_true.any(axis=1)))
 
 
-if __name__ == "__main__":
-    found = pd.DataFrame(
-        {"n": n, "table": table, **dict(brier_scores(split))}
-        for n, count in SPLITS.items()
-        for table, source in TABLES.items()
-        if source.task == "classification" and allows(table, n)
-        for split in draw_splits(table, n, count, seed=0, n_test=300)
-    )
-    means = found.groupby(["n", "table"]).mean()
-    print(means.round(3).to_string())
-    print("Geometric means:", np.exp(np.log(means).groupby("n").mean()).round(3).to_string(), sep="\n")
+def mean_scores(splits: Iterable[Split]) -> pd.DataFrame:
+    """Return each method's mean score for each n and table, and their geometric mean over the tables."""
+    rows = [{"n": len(split.y_train), "table": split.table, **dict(brier_scores(split))} for split in splits]
+    tables = pd.DataFrame(rows).groupby(["n", "table"], sort=False).mean()
+    overall = np.exp(np.log(tables).groupby("n").mean()).assign(table="geometric mean")
+    return pd.concat([tables.reset_index(), overall.reset_index()]).sort_values("n", kind="stable")
+
+
+def for_reading(scores: pd.DataFrame) -> pd.DataFrame:
+    shown = {method: scores[method].map("{:.3f}".format) for method in scores.columns.drop(["n", "table"])}
+    return pd.DataFrame({"n": scores.n.map("{:,}".format), "Table": scores.table, **shown})
