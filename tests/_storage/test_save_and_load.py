@@ -172,22 +172,22 @@ def test_the_users_own_parts_are_pickled_with_a_warning_or_refused(model, pickle
         save(model, path, allow_pickle=False)
     assert not list(path.parent.iterdir())
     with pytest.warns(UserWarning, match=f"holds a pickle of {pickled}"):
-        copy = reopened(model, path)
+        copy = reopened(model, path, allow_pickle=True)
     assert type(copy) is type(model)
     assert np.array_equal(p_values(unwrap(copy), X), p_values(unwrap(model), X))
     assert b"exactcp._" not in path.read_bytes()
 
 
-def test_without_allow_pickle_no_code_runs(path, tmp_path):
+def test_by_default_no_code_runs(path, tmp_path):
     trap = Trap(tmp_path / "sprung")
     with pytest.warns(UserWarning, match="Trap"):
         save([trap], path)
     (tmp_path / "plain").write_bytes(pickle.dumps(trap))
     for file in path, tmp_path / "plain":
-        with pytest.raises(ValueError, match="allow_pickle is False"):
-            load(file, allow_pickle=False)
+        with pytest.raises(ValueError, match=r"can run any code.* allow_pickle=True"):
+            load(file)
     assert not trap.path.exists()
-    load(path)
+    load(path, allow_pickle=True)
     assert trap.path.exists()
 
 
@@ -259,7 +259,20 @@ def test_an_archive_that_could_unpack_past_its_size_is_refused(path):
 def test_a_pickle_of_this_version_loads_and_a_table_does_not(path):
     model = FullConformalClassifier(LSSVM()).fit(X, LABELS)
     joblib.dump({"model": model}, path, compress=1)
-    assert np.array_equal(load(path)["model"].predict_p(X_TEST), model.predict_p(X_TEST))
+    assert np.array_equal(load(path, allow_pickle=True)["model"].predict_p(X_TEST), model.predict_p(X_TEST))
     path.write_text("size,town\n1,Bern\n")
     with pytest.raises(ValueError, match="not written by exactcp"):
-        load(path)
+        load(path, allow_pickle=True)
+
+
+def test_labels_from_qcut_need_no_pickle(path):
+    model = FullConformalClassifier().fit(X, pd.qcut(TARGETS, 3))
+    copy = reopened(model, path, allow_pickle=False)
+    assert copy.predict(X_TEST).tolist() == model.predict(X_TEST).tolist()
+    assert isinstance(copy.classes_[0], pd.Interval)
+
+
+def test_labels_that_need_a_pickle_are_named(path):
+    model = FullConformalClassifier().fit(X, pd.Series(pd.period_range("2020", periods=3, freq="Y")[LABELS]))
+    with pytest.raises(ValueError, match="an array of Period can only be stored as a pickle"):
+        save(model, path, allow_pickle=False)

@@ -26,15 +26,15 @@ def models(tmp_path_factory):
 def test_a_released_pickle_gives_its_results_and_can_be_saved_again(file, models, tmp_path):
     name = file.partition(".")[0]
     ask = cases.STORED[name][1] if name in cases.STORED else cases.answers
-    model = load(models / file)
+    model = load(models / file, allow_pickle=True)
     save(model, tmp_path / "model")
-    for opened in pickle.loads(pickle.dumps(model)), load(tmp_path / "model"):
+    for opened in pickle.loads(pickle.dumps(model)), load(tmp_path / "model", allow_pickle=True):
         assert_same(ask(opened), RESULTS[name])
 
 
 @pytest.mark.parametrize("name", ["standard-knn", "full-mondrian-kde", "standard-ridge_residual", "split-both-knn"])
 def test_a_released_pickle_keeps_its_settings(name, models):
-    model, fresh = load(models / f"{name}.pkl"), cases.ESTIMATORS[name]()
+    model, fresh = load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]()
     assert repr(model.get_params()) == repr(fresh.get_params())
     assert repr(model._state.settings) == repr(fresh._state.settings)
 
@@ -42,13 +42,13 @@ def test_a_released_pickle_keeps_its_settings(name, models):
 @pytest.mark.parametrize("name", ["split-knn-cosine", "split-lssvm-function"])
 def test_a_released_inductive_model_is_calibrated_on_a_new_class(name, models):
     y = np.array(["fern", "moss", "reed", "rush", "fern", "moss"])
-    model, fresh = (each.calibrate(cases.X_NEW, y) for each in (load(models / f"{name}.pkl"), cases.ESTIMATORS[name]()))
+    model, fresh = (each.calibrate(cases.X_NEW, y) for each in (load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]()))
     assert model.predict_p(cases.X).shape == (48, 4)
     assert np.array_equal(model.predict_p(cases.X), fresh.predict_p(cases.X))
 
 
 def test_what_needs_the_calibration_examples_asks_for_them(models):
-    classifier, regressor = (load(models / f"split-{name}.pkl") for name in ("lssvm", "ridge_residual"))
+    classifier, regressor = (load(models / f"split-{name}.pkl", allow_pickle=True) for name in ("lssvm", "ridge_residual"))
     for method, arguments in (classifier.predict_proba, ()), (regressor.predict_quantiles, ([0.5],)):
         with pytest.raises(ValueError, match="kept only their scores"):
             method(cases.X_NEW, *arguments)
@@ -58,4 +58,4 @@ def test_what_needs_the_calibration_examples_asks_for_them(models):
 @pytest.mark.parametrize("name", saved.MODELS)
 def test_a_file_of_format_1_gives_what_a_fresh_fit_gives(name):
     build, ask = saved.MODELS[name]
-    assert_same(ask(load(saved.FOLDER / f"{name}.exactcp", allow_pickle=False)), plain(ask(build())))
+    assert_same(ask(load(saved.FOLDER / f"{name}.exactcp")), plain(ask(build())))

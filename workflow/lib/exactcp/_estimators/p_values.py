@@ -3,7 +3,6 @@
 import zlib
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +10,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.p_values import Tally, best_labels, blank_tally, p_values, place
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.query import Query
+from exactcp.measures._model_keys import row_keys
 
 
 class Evaluation(NamedTuple):
@@ -54,6 +54,6 @@ class PValueEstimator(ConformalEstimator):
             return None
         # Seeded by the rows too: the same call gives the same answer, but a stream of calls gets fresh numbers.
         is_numbers = query.state.columns.reads != "anything"
-        rows = query.points.data if is_numbers else joblib.hash(query.points).encode()
+        rows = (query.points if is_numbers else row_keys(query.points)).data
         rng = np.random.default_rng([query.state.settings.seed, int(query.counts.sum()), zlib.crc32(rows)])
         return 1 - rng.random(query.size)

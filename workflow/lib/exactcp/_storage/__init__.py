@@ -7,7 +7,6 @@ from typing import Any
 from exactcp._checks import warn
 from exactcp._files import written_whole
 from exactcp._storage import archive
-from exactcp._storage.released import load_pickle
 
 
 def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) -> None:
@@ -33,34 +32,38 @@ def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) ->
     >>> model = FullConformalClassifier().fit([[i] for i in range(40)], ["low"] * 20 + ["high"] * 20)
     >>> with TemporaryDirectory() as folder:
     ...     save(model, f"{folder}/model.exactcp")
-    ...     load(f"{folder}/model.exactcp", allow_pickle=False).predict([[3]]).tolist()
+    ...     load(f"{folder}/model.exactcp").predict([[3]]).tolist()
     ['low']
     """
     with written_whole(Path(path)) as file:
         pickled = archive.write(model, file, allow_pickle)
         if pickled:
             warn(
-                f"{path} holds a pickle of {', '.join(pickled)}. Loading it runs code, and needs the code of these "
-                "parts, in versions that read their pickles."
+                f"{path} holds a pickle of {', '.join(pickled)}. Loading it runs code, so `load` needs allow_pickle=True, "
+                "and the code of these parts in versions that read their pickles."
             )
 
 
-def load(path: str | PathLike[str], *, allow_pickle: bool = True) -> Any:
+def load(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
     """Return the model in a file that `save` wrote, or in a pickle or joblib file from the first release.
 
-    **A pickle runs code when it is opened, so open only those that you trust.** That goes for pickle and joblib files,
-    and for a file of which `save` warned. Any other file of `save` is only data.
+    By default the file is only read as data, and no code in it can run. If a measure has been improved since the
+    release that wrote the file, the model answers by today's measure, and a warning says so.
 
     Parameters
     ----------
     path : str or path
         The file to read. Its content says what kind it is.
-    allow_pickle : bool, default=True
-        With False, a file that is or holds a pickle is refused, so that no code in it can run.
+    allow_pickle : bool, default=False
+        Whether to open a pickle or joblib file, or a file of which `save` warned that it holds a pickle.
+        **A pickle can run any code when it is opened, so allow this only for a file that you trust.**
     """
     with Path(path).open("rb") as file:
         if file.peek(2).startswith(b"PK"):
             return archive.read(file, str(path), allow_pickle)
         if not allow_pickle:
-            raise ValueError(f"{path} was not written by exactcp.save. It may be a pickle, but allow_pickle is False.")
+            raise ValueError(f"{path} was not written by exactcp.save, and may be a pickle. {archive.PICKLE_RISK}")
+        # It needs a private name of joblib, on which nothing else should depend.
+        from exactcp._storage.released import load_pickle
+
         return load_pickle(file, str(path))

@@ -17,8 +17,12 @@ from exactcp._storage.records import from_record, kind_of, record_of
 from exactcp._version import VERSION
 
 FORMAT = 1
+PICKLE_RISK = (
+    "Opening a pickle can run any code on your computer. If you trust where the file came from, pass allow_pickle=True."
+)
 _INDEX = "model.json"
 _PLAIN = (type(None), bool, int, float, str)
+_LABELS = (*_PLAIN, np.generic, pd.Interval)
 _RAW_KINDS = "biufSUMm"
 _PICKLE_PROTOCOL = 5
 
@@ -73,10 +77,12 @@ class _Writer:
         if type(value) is np.ndarray and value.dtype.kind in _RAW_KINDS:
             data = self._member(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
             return {"kind": "array", "dtype": value.dtype.str, "shape": value.shape, "member": data}
-        if type(value) is np.ndarray and all(isinstance(item, (*_PLAIN, np.generic)) for item in value.flat):
+        if type(value) is np.ndarray and all(isinstance(item, _LABELS) for item in value.flat):
             return {"kind": "objects", "shape": value.shape, "items": self.entry(_items(value))}
         if isinstance(value, np.generic) and value.dtype.kind in _RAW_KINDS:
             return {"kind": "scalar", "array": self.entry(np.array([value]))}
+        if type(value) is pd.Interval:
+            return {"kind": "interval", "ends": self.entry([value.left, value.right]), "closed": value.closed}
         if type(value) is pd.DataFrame and _is_plain_frame(value):
             columns = [column.to_numpy() for _, column in value.items()]
             return {"kind": "frame", "names": self.entry(value.columns.tolist()), "columns": self.entry(columns)}
@@ -93,6 +99,8 @@ class _Writer:
 
     def _pickle(self, value: Any) -> dict[str, Any]:
         name = getattr(value, "__qualname__", type(value).__qualname__)
+        if type(value) is np.ndarray and value.dtype == object:
+            name = f"an array of {next(type(item).__name__ for item in value.flat if not isinstance(item, _LABELS))}"
         if not self.allow_pickle:
             raise ValueError(f"{name} can only be stored as a pickle, but allow_pickle is False.")
         self.pickled.append(name)
@@ -156,6 +164,8 @@ class _Reader:
                 return np.array(self.value(items), dtype=object).reshape(shape)
             case {"kind": "scalar", "array": array}:
                 return self.value(array)[0]
+            case {"kind": "interval", "ends": [left, right], "closed": closed}:
+                return pd.Interval(self.value(left), self.value(right), closed)
             case {"kind": "frame", "names": names, "columns": columns}:
                 return pd.DataFrame(dict(enumerate(self.value(columns)))).set_axis(self.value(names), axis=1)
             case {"kind": "random state", "state": state}:
@@ -175,7 +185,7 @@ class _Reader:
 
     def _unpickle(self, entry: dict[str, Any]) -> Any:
         if not self.allow_pickle:
-            raise _Refusal(f"{self.name} holds a pickle of {entry['of']}, but allow_pickle is False.")
+            raise _Refusal(f"{self.name} holds a pickle of {entry['of']}. {PICKLE_RISK}")
         unpickler = _UnpicklerOfOthers(io.BytesIO(self._member(entry["member"])), self.value(entry["ours"]))
         try:
             return unpickler.load()

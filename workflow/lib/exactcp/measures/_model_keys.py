@@ -55,6 +55,11 @@ def _plain(cell: Any) -> Any:
         return float(cell) + 0.0
     if pd.api.types.is_scalar(cell):
         return np.nan if pd.isna(cell) else [str(cell)]
+    if isinstance(cell, dict):
+        return sorted(ascii([_plain(key), _plain(value)]) for key, value in cell.items())
+    if isinstance(cell, list | tuple | np.ndarray):
+        return [_plain(item) for item in (cell.flat if isinstance(cell, np.ndarray) else cell)]
+    # The last resort, since this hash of a pickle changes with the versions of libraries.
     return [joblib.hash(cell)]
 
 
