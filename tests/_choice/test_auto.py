@@ -122,7 +122,7 @@ def test_a_bag_so_large_that_categories_share_columns(measure):
     # The two bags are the same, so each of the two rows must get from the other's fit the rank that it has in its own.
     ranks = np.round(own_p_values(full(measure, random_state=0), X, y, rows=rows) * 3100)
     model = model.partial_fit(X[1:2], y[1:2])._state
-    x = model.columns.read(X[:1], "")
+    x = model.columns.read(X[:1], "")[1]
     if measure.task == "classification":
         scores = next(model.model.scores(x, 1))[y[0]]
     else:

@@ -97,7 +97,7 @@ def test_optimized_shares_are_the_standard_ones(table, votes_at_a_time, monkeypa
     rng = np.random.default_rng(0)
     X, y = TABLES[table](rng, 53), labels(rng, 50)
     fast, plain = (classifier(algorithm=form).fit(X[:50], y)._state for form in ("optimized", "standard"))
-    rows = fast.columns.read(X.iloc[[0, 50, 51, 52]], "")
+    rows = fast.columns.read(X.iloc[[0, 50, 51, 52]], "")[1]
     np.testing.assert_array_equal(fast.model.left_out, plain.model.left_out)
     np.testing.assert_array_equal(list(fast.model.scores(rows, 2)), list(plain.model.scores(rows, 1)))
     for ours, theirs in zip(fast.model.predictions(rows, 2), plain.model.predictions(rows, 1), strict=True):

@@ -42,13 +42,18 @@ def test_a_released_pickle_keeps_its_settings(name, models):
 @pytest.mark.parametrize("name", ["split-knn-cosine", "split-lssvm-function"])
 def test_a_released_inductive_model_is_calibrated_on_a_new_class(name, models):
     y = np.array(["fern", "moss", "reed", "rush", "fern", "moss"])
-    model, fresh = (each.calibrate(cases.X_NEW, y) for each in (load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]()))
+    model, fresh = (
+        each.calibrate(cases.X_NEW, y)
+        for each in (load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]())
+    )
     assert model.predict_p(cases.X).shape == (48, 4)
     assert np.array_equal(model.predict_p(cases.X), fresh.predict_p(cases.X))
 
 
 def test_what_needs_the_calibration_examples_asks_for_them(models):
-    classifier, regressor = (load(models / f"split-{name}.pkl", allow_pickle=True) for name in ("lssvm", "ridge_residual"))
+    classifier, regressor = (
+        load(models / f"split-{name}.pkl", allow_pickle=True) for name in ("lssvm", "ridge_residual")
+    )
     for method, arguments in (classifier.predict_proba, ()), (regressor.predict_quantiles, ([0.5],)):
         with pytest.raises(ValueError, match="kept only their scores"):
             method(cases.X_NEW, *arguments)

@@ -35,9 +35,9 @@ def check_magnitude(name: str, values: Floats, advice_on_gaps: str = "") -> None
     raise ValueError(f"Input {name} has values beyond ±{LARGEST:g}, whose squares may overflow. Rescale it.")
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the nearest line outside the library."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("exactcp."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

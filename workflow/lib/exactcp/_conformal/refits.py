@@ -25,6 +25,6 @@ class Refits(Sequence[Callable[[], object]]):
 def refits_of(estimator: Any, x: Floats) -> Sequence[Callable[[], object]]:
     """Return the refits that a fitted estimator makes to predict the row `x`: none, for most."""
     state = estimator._state
-    points = state.encoder(state.columns.read(np.array(x, ndmin=2), type(estimator).__name__))
+    points = state.points(state.columns.read(np.array(x, ndmin=2), type(estimator).__name__)[1])
     _, model, rows = next(iter(state.model.parts(points, 1)))
     return model.refits(rows[0]) if hasattr(model, "refits") else ()

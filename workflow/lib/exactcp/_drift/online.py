@@ -42,11 +42,14 @@ class OnlineModel:
             columns, self.batch = model._first_examples(settings, X, y, groups)
             waiting = Waiting(settings, columns, self.batch.take(np.arange(0)))
         else:
-            settings, self.batch = known.settings, model._more_examples(known, X, y, groups)
+            settings = known.settings
+            columns, self.batch = model._more_examples(known.columns, X, y, groups)
+            waiting = waiting and waiting._replace(columns=columns)
         if isinstance(model, ConformalRegressor):
             # A bad target is refused now, and not after the rows before it.
             scale_of(settings).forth(self.batch.y)
         if model.__sklearn_is_fitted__():
+            model._state = model._with_columns(model._state, columns)
             # Encoding the batch lets an error name the row as the caller counts it.
             model._state.encoder(self.batch.X)
         self.waiting = waiting
@@ -62,7 +65,7 @@ class OnlineModel:
             return tau
         self._prepare_for(joined)
         p = self._p_value(row, None if self.groups is None else self.groups.iloc[[position]], tau)
-        model._update(joined, np.arange(len(old.y)), model._state.declared)
+        model._update(model._state.columns, joined, np.arange(len(old.y)), model._state.declared)
         return p
 
     def _can_start(self, waiting: Waiting, joined: Examples) -> bool:
@@ -82,7 +85,7 @@ class OnlineModel:
 
     def _p_value(self, row: Examples, group: Any, tau: float) -> float:
         state = self.model._state
-        query = Query(state, state.encoder(row.X), group, self.model._threads)
+        query = Query(state, state.points(row.X), group, self.model._threads)
         if not isinstance(self.model, ConformalRegressor):
             return float(self.model._evaluate(query, tau).p[0, state.bag.classes.tolist().index(row.y.tolist()[0])])
         ((_, model, X, members),) = query.batches()

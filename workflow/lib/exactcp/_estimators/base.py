@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from threading import RLock
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
@@ -102,7 +103,13 @@ class ConformalEstimator(BaseEstimator):
         if groups is None and state.groups is not None and groups_matter:
             raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
         with one_blas_thread():
-            yield Query(state, state.encoder(state.columns.read(X, type(self).__name__)), groups, self._threads)
+            columns, rows = state.columns.read(X, type(self).__name__, warn_of_new=True)
+            state = self._with_columns(state, columns)
+            yield Query(state, state.points(rows), groups, self._threads)
+
+    def _with_columns(self, state: State, columns: Columns) -> State:
+        """Return the state that takes rows which `columns` has read. They may show an empty column's kind."""
+        raise NotImplementedError
 
     def _settings(self) -> Settings:
         measure = self._default_measure() if self.measure is None else self.measure
@@ -130,10 +137,19 @@ class ConformalEstimator(BaseEstimator):
 
     def _first_examples(self, settings: Settings, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
         columns, rows = Columns.of(X, _reads(settings.measure, settings.encode), type(self).__name__)
+        return replace(columns, target_is_time=self._is_time(y)), self._examples(rows, y, groups)
+
+    def _more_examples(self, columns: Columns, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
+        columns, rows = columns.read(X, type(self).__name__)
+        self._check_target_kind(columns, y)
         return columns, self._examples(rows, y, groups)
 
-    def _more_examples(self, state: State, X: Any, y: Any, groups: Any) -> Examples:
-        return self._examples(state.columns.read(X, type(self).__name__), y, groups)
+    def _is_time(self, y: Any) -> bool:
+        return False
+
+    def _check_target_kind(self, columns: Columns, y: Any) -> None:
+        if not columns.target_is_time and self._is_time(y):
+            raise ValueError("y held numbers in fit, but now has times. Pass numbers in the unit that fit had.")
 
     def _examples(self, rows: Any, y: Any, groups: Any) -> Examples:
         n = count_rows(rows)
@@ -150,7 +166,8 @@ class ConformalEstimator(BaseEstimator):
         return column
 
     def _bag(self, settings: Settings, columns: Columns, examples: Examples, declared: Any = None) -> Bag:
-        bag = Bag(examples.X, examples.y, 0, settings.mondrian, settings.seed, None, columns.names, columns.categorical)
+        X = columns.standard(examples.X)
+        bag = Bag(X, examples.y, 0, settings.mondrian, settings.seed, None, columns.names, columns.categorical)
         return self._with_outcomes(bag, settings, declared)
 
     def _advise(self, state: State) -> None:

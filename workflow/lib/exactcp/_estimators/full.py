@@ -1,5 +1,6 @@
 """Fitting, learning and forgetting, as the three estimators of full conformal prediction share them."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,11 +36,11 @@ class FullEstimator(ConformalEstimator):
             if not self.__sklearn_is_fitted__():
                 return self._fit(X, y, groups, declared)
             state = self._state
-            old, new = state.examples, self._more_examples(state, X, y, groups)
+            old, (columns, new) = state.examples, self._more_examples(state.columns, X, y, groups)
             # Encoding the new rows alone lets an error name the row as the caller counts it.
             state.encoder(new.X)
             examples = old.followed_by(new, self._joined(old.y, new.y))
-            self._update(examples, np.arange(len(old.y)), state.declared if declared is None else declared)
+            self._update(columns, examples, np.arange(len(old.y)), state.declared if declared is None else declared)
         return self
 
     def _joined(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -64,14 +65,20 @@ class FullEstimator(ConformalEstimator):
             kept = np.delete(np.arange(n), positions)
             if len(kept) == 0:
                 raise ValueError("indices name every example, but at least one must stay.")
-            self._update(self._state.examples.take(kept), kept, self._state.declared)
+            self._update(self._state.columns, self._state.examples.take(kept), kept, self._state.declared)
         return self
 
-    def _update(self, examples: Examples, kept: np.ndarray, declared: Any) -> None:
+    def _update(self, columns: Columns, examples: Examples, kept: np.ndarray, declared: Any) -> None:
         """Make these the examples. They start with the present ones at `kept`."""
         old = self._state
-        previous = Fit(old.encoder, old.bag, old.model)
-        self._state = self._state_of(old.settings, old.columns, examples, declared, previous, kept)
+        self._state = self._state_of(old.settings, columns, examples, declared, old, kept)
+
+    def _with_columns(self, state: State, columns: Columns) -> State:
+        if columns is state.columns:
+            return state
+        if np.array_equal(columns.categorical, state.columns.categorical):  # type: ignore[arg-type]
+            return replace(state, columns=columns)
+        return self._state_of(state.settings, columns, state.examples, state.declared)
 
     def _state_of(
         self,
@@ -79,10 +86,13 @@ class FullEstimator(ConformalEstimator):
         columns: Columns,
         examples: Examples,
         declared: Any,
-        previous: Fit | None = None,
+        old: State | None = None,
         kept: Any = None,
     ) -> State:
+        columns = columns.with_categories_of(examples.X)
         bag = self._bag(settings, columns, examples, declared)
         self._check_compared(settings, bag)
+        # No update can follow a change in what the old rows' cells mean.
+        previous = Fit(old.encoder, old.bag, old.model) if old and old.columns.means_the_same(columns) else None
         fit = fit_full(settings, bag, self._threads, previous, kept)
         return State(settings, columns, examples, *fit, compared_labels(bag), examples.groups, declared)

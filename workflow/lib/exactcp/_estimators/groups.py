@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats
-from exactcp._frames.cells import category_numbers
+from exactcp._frames.cells import category_texts, hashed
 from exactcp._frames.rows import as_pandas, unmasked
 
 
@@ -20,4 +20,5 @@ def read_groups(groups: Any, n_rows: int) -> pd.Series:
 
 def group_numbers(groups: pd.Series) -> Floats:
     """Number groups by their text, as categories are. The rows whose group is missing form one more."""
-    return np.nan_to_num(category_numbers(groups), nan=-1)
+    codes, texts = category_texts(groups)
+    return np.append(hashed(texts), -1)[codes]

@@ -48,10 +48,15 @@ class InductiveEstimator(ConformalEstimator):
             if self._needs_no_fit() and not self.__sklearn_is_fitted__():
                 self.fit(X, y, groups)
             state = self._fitted()
-            examples = self._more_examples(state, X, y, groups)
+            columns, examples = self._more_examples(state.columns, X, y, groups)
+            state = self._with_columns(state, columns)
             # Taking all rows copies them, so that the caller's array is not kept.
             self._state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
         return self
+
+    def _with_columns(self, state: State, columns: Columns) -> State:
+        # The measure has learnt nothing of a column that was empty, so that stays unused.
+        return state if columns is state.columns else replace(state, columns=replace(state.columns, keys=columns.keys))
 
     def _needs_no_fit(self) -> bool:
         return getattr(self.measure, "_is_frozen", False) and not self.encode
@@ -72,6 +77,7 @@ class InductiveEstimator(ConformalEstimator):
 
     def _uncalibrated(self, settings: Settings, columns: Columns, examples: Examples, declared: Any) -> State:
         """Fit the measure on the examples set aside for that. `declared` holds the calibration examples' labels."""
+        columns = columns.with_categories_of(examples.X)
         bag = self._bag(settings, columns, examples, declared)
         encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
         fitted = settings.measure._inductive(bag, self._threads)

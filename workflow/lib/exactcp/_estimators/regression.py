@@ -21,7 +21,9 @@ from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
 from exactcp._estimators.target_scales import scale_of
+from exactcp._frames.cells import DATE, DURATION, kind_of
 from exactcp._frames.rows import take_rows
+from exactcp._frames.times import in_days
 from exactcp.measures import KNNResidual
 
 
@@ -41,6 +43,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
     def predict_p(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return the p-value of the target `y[i]` for each row `X[i]`."""
         with self._asking(X, groups) as query:
+            self._check_target_kind(query.state.columns, y)
             targets, p = scale_of(query.state.settings).forth(self._read_targets(y, query.size)), np.empty(query.size)
             query.warn_below(1, "A p-value", "some say nothing")
             for rows, model, points, members in query.batches():
@@ -85,7 +88,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
         `y` is one number, one for each row, or several for each: of shape (rows, points) or (1, points). The
         distribution is a narrow band, and `tau` picks a place in it, from 0 for its lower edge to 1 for its upper. With
-        a uniform random `tau` for each row, the value at the true target is uniform, ties included.
+        a uniform random `tau` for each row, the value at the true target is uniform, ties included, where the band is 1/(n + 1)
+        high. With a forest a few rows have a higher band, and the value is then nearly uniform.
         """
         with self._asking(X, groups) as query:
             query.warn_below(1, "A distribution", "some say nothing")
@@ -104,6 +108,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             raise ValueError(
                 f"y must be a number, or of shape ({query.size},), ({query.size}, points) or (1, points); got {shape}."
             )
+        self._check_target_kind(query.state.columns, y)
         values = self._read_targets(y if len(shape) == 1 else np.ma.ravel(y), math.prod(shape))
         possible, targets = (
             (values > 0) | (query.state.settings.target_transform is None),
@@ -138,11 +143,15 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         if pd.isna(column).any():
             raise ValueError("Input y contains NaN or another missing value.")
         try:
-            targets = column.astype(np.float64)
+            targets = in_days(pd.Series(column)) if self._is_time(column) else column.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise ValueError(f"y must hold numbers: {error}") from None
         check_magnitude("y", targets)
         return targets
+
+    def _is_time(self, y: Any) -> bool:
+        first = np.ravel(y)[:1]
+        return first.dtype.kind in "MmO" and kind_of(pd.Series(first)) in (DATE, DURATION)
 
     def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
         return bag._replace(y=scale_of(settings).forth(bag.y))

@@ -54,3 +54,7 @@ class State:
     declared: Any = None  # labels that keep a column while no example has them
     fitted_measure: Any = None  # of an inductive estimator, as are the calibration examples
     calibration: Examples | None = None
+
+    def points(self, rows: Any) -> Any:
+        """Return rows that `columns` has read as the points that `model` takes."""
+        return self.encoder(self.columns.standard(rows))

@@ -2,10 +2,10 @@
 
 A gap is NaN, a boolean 0 or 1, and a date or a duration a number of days. A category is a hash of its text, so its
 number is the same in every table, seen before or not. Two of a million categories share a number with probability 1e-4,
-which would merge them and leave the guarantee as it is.
+which would merge them and leave the guarantee as it is. A column with no values has no kind yet.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -13,17 +13,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import LARGEST
 from exactcp._frames.rows import unmasked
+from exactcp._frames.spellings import spelling_key
+from exactcp._frames.times import are_iso_dates, in_days
 
-NUMBER, CATEGORY, DATE, DURATION = "number", "category", "date", "duration"
+NUMBER, CATEGORY, DATE, DURATION, EMPTY = "number", "category", "date", "duration", "empty"
 
 _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean"], NUMBER),
-    **dict.fromkeys(["string", "bytes", "categorical", "interval", "period", "time", "empty"], CATEGORY),
-    **dict.fromkeys(["date", "datetime", "datetime64"], DATE),
-    **dict.fromkeys(["timedelta", "timedelta64"], DURATION),
+    **dict.fromkeys(["string", "bytes", "categorical", "interval"], CATEGORY),
+    **dict.fromkeys(["date", "datetime", "datetime64", "period"], DATE),
+    **dict.fromkeys(["timedelta", "timedelta64", "time"], DURATION),
 }
 
 
@@ -39,60 +41,75 @@ def as_table(X: Any) -> pd.DataFrame:
     return pd.DataFrame(np.array(X, dtype=object) if cells.dtype.kind == "U" else cells, copy=False)
 
 
-def _kind(column: pd.Series) -> str | None:
-    if column.dtype == object:
-        column = column.dropna()
-    return _KINDS.get(pd.api.types.infer_dtype(column))
+def kind_of(column: pd.Series) -> str | None:
+    """Return what a column holds, which its type says, or None if it mixes kinds."""
+    if not len(column := column.dropna()):
+        return EMPTY
+    if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("dictionary"):
+        return CATEGORY
+    held = pd.api.types.infer_dtype(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column)
+    return DATE if held == "string" and are_iso_dates(column) else _KINDS.get(held)
 
 
-def kinds_of(table: pd.DataFrame) -> tuple[str, ...]:
-    """Return what each column holds, which its type says."""
+def _is_numbers(table: pd.DataFrame) -> bool:
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes)
+
+
+def kinds_of(table: pd.DataFrame, known: Sequence[str]) -> tuple[str, ...]:
+    """Return the kinds of the columns: those that are `known`, and for the empty ones what the table shows."""
+    if EMPTY not in known:
+        return tuple(known)
     if any(dtype.kind == "c" for dtype in table.dtypes):
         raise ValueError("Complex data not supported.")
-    kinds = [_kind(column) for _, column in table.items()]
+    if _is_numbers(table):
+        shown: Any = [EMPTY if is_empty else NUMBER for is_empty in table.isna().all()]
+    else:
+        shown = [kind == EMPTY and kind_of(column) for kind, (_, column) in zip(known, table.items(), strict=True)]
+    kinds = [new if old == EMPTY else old for old, new in zip(known, shown, strict=True)]
     if mixed := [name for name, kind in zip(table.columns, kinds, strict=True) if kind is None]:
         raise ValueError(
             f"The columns {mixed} of X mix numbers with text or other objects. Convert each to numbers, or to text if "
             "it holds categories."
         )
-    return tuple(map(str, kinds))
+    return tuple(kinds)
 
 
-def category_numbers(column: pd.Series) -> Floats:
-    codes, values = pd.factorize(column)
+def category_texts(column: pd.Series) -> tuple[Ints, list[str]]:
+    """Return each cell's position among the distinct texts, with −1 for a gap, and those texts."""
+    codes, values = pd.factorize(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column)
     # A gap turns a column of whole numbers into floats, so 1.0 is the category 1.
-    texts = (str(int(value) if isinstance(value, float) and value.is_integer() else value) for value in values)
+    cells = np.asarray(values) if values.dtype.kind == "f" else values
+    return codes, [str(int(cell) if pd.api.types.is_float(cell) and cell.is_integer() else cell) for cell in cells]
+
+
+def hashed(texts: Iterable[str]) -> Floats:
     digests = b"".join(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
-    return np.append(np.frombuffer(digests, "<u8") >> 12, np.nan)[codes]
+    return (np.frombuffer(digests, "<u8") >> 12).astype(float)
 
 
-def _numbers(column: pd.Series, kind: str) -> Floats:
-    if kind == CATEGORY:
-        return category_numbers(column)
-    if kind == NUMBER:
-        return column.to_numpy(float, na_value=np.nan)
-    times = pd.to_datetime(column, utc=True).dt.tz_localize(None) if kind == DATE else pd.to_timedelta(column)
-    ticks = times.to_numpy().astype("M8[us]" if kind == DATE else "m8[us]")
-    return np.where(np.isnat(ticks), np.nan, ticks.view(np.int64) / 86_400e6)
+def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[Floats, dict[float, str]]:
+    """Return the table's numbers, and the spelling key of each number that stands for a category.
 
-
-def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> Floats:
-    """Return the table's numbers. Equal cells have equal bits, since rows are hashed and sorted by those."""
+    Equal cells have equal bits, since rows are hashed and sorted by those.
+    """
     cells, faults = np.full(table.shape, np.nan), []
-    if set(kinds) == {NUMBER} and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes):
+    keys: dict[float, str] = {}
+    if set(kinds) <= {NUMBER, EMPTY} and _is_numbers(table):
         cells[:] = table.to_numpy(float)
     else:
         for position, ((name, column), kind) in enumerate(zip(table.items(), kinds, strict=True)):
-            if kind == CATEGORY or _kind(column) == kind:
-                cells[:, position] = _numbers(column, kind)
-            elif column.notna().any():
+            if kind == CATEGORY:
+                codes, texts = category_texts(column)
+                cells[:, position] = np.append(numbers := hashed(texts), np.nan)[codes]
+                keys.update(zip(numbers.tolist(), map(spelling_key, texts), strict=True))
+            elif (found := kind_of(column)) == kind != EMPTY:
+                cells[:, position] = column.to_numpy(float, na_value=np.nan) if kind == NUMBER else in_days(column)
+            elif found != EMPTY:
                 faults.append(f"{name!r} held {kind}s in fit, but now has {column.dropna().tolist()[:3]}")
     if faults:
-        raise ValueError(
-            f"Columns of X have changed their kind: {'; '.join(faults)}. If one was empty in fit, set its type there."
-        )
+        raise ValueError(f"Columns of X have changed their kind: {'; '.join(faults)}.")
     if (beyond := (np.abs(cells) > LARGEST).any(axis=0)).any():
         raise ValueError(f"Input X contains infinity or values beyond ±{LARGEST:g}, in {list(table.columns[beyond])}.")
     cells += 0.0
     cells[np.isnan(cells)] = np.nan
-    return cells
+    return cells, keys

@@ -1,6 +1,6 @@
 """The columns that an estimator was fitted on, and the checks that later rows must pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,8 +10,10 @@ from sklearn.utils.validation import check_array, validate_data
 
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import check_magnitude
-from exactcp._frames.cells import CATEGORY, as_table, kinds_of, read_cells
+from exactcp._frames.categories import Categories, Keys
+from exactcp._frames.cells import CATEGORY, DATE, DURATION, EMPTY, NUMBER, as_table, kinds_of, read_cells
 from exactcp._frames.rows import as_pandas, count_rows, own_rows, unmasked
+from exactcp._frames.times import in_days
 
 Reads = Literal["numbers", "table", "anything"]
 
@@ -23,43 +25,78 @@ class Columns:
     reads: Reads
     count: int | None  # None where rows have no columns, as texts do
     names: Any = None
-    kinds: tuple[str, ...] = ()  # of a raw table
+    kinds: tuple[str, ...] = ()  # of a raw table, or of numbers among which are times
+    keys: Keys = field(default_factory=dict)  # the spelling key of each category that has been read
+    target_is_time: bool = False
+    categories: dict[int, Categories] = field(default_factory=dict)  # of the examples that the measure is fitted on
 
     @classmethod
     def of(cls, X: Any, reads: Reads, owner: str) -> tuple[Self, Any]:
         """Return the columns of training rows, and a copy of the rows as a measure that `reads` so takes them."""
-        kinds: tuple[str, ...]
+        kinds: tuple[str, ...] = ()
+        keys: Keys = {}
         if reads == "anything":
-            rows, kinds = own_rows(X), ()
+            rows = own_rows(X)
         elif reads == "table":
             table = as_table(as_pandas(X))
-            rows = read_cells(table, kinds := kinds_of(table))
+            rows, keys = read_cells(table, kinds := kinds_of(table, [EMPTY] * table.shape[1]))
         else:
-            rows, kinds = np.array(_numbers(X), order="C"), ()
+            numbers, kinds = _numbers(X)
+            rows = np.array(numbers, order="C")
         count = rows.shape[1] if len(rows.shape) > 1 else None
         if count == 0:
             raise ValueError(f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
         noted = _stand_in(owner)
         validate_data(noted, as_pandas(X), skip_check_array=True, ensure_2d=False)
-        columns = cls(reads, count, getattr(noted, "feature_names_in_", None), kinds)
+        columns = cls(reads, count, getattr(noted, "feature_names_in_", None), kinds, keys)
         return columns, columns._checked(rows, owner)
 
     @property
     def categorical(self) -> Bools | None:
-        return np.equal(self.kinds, CATEGORY) if self.kinds else None
+        return np.equal(self.kinds, CATEGORY) if self.reads == "table" else None
 
-    def read(self, X: Any, owner: str) -> Any:
-        """Return later rows in the form of the training rows. The result may be X itself, so must not be changed."""
+    def with_categories_of(self, rows: Any) -> Self:
+        positions = [position for position, kind in enumerate(self.kinds) if kind == CATEGORY]
+        return replace(self, categories={position: Categories(rows[:, position], self.keys) for position in positions})
+
+    def means_the_same(self, other: Self) -> bool:
+        ours, theirs = ({place: each.respelt for place, each in side.categories.items()} for side in (self, other))
+        return ours == theirs
+
+    def standard(self, rows: Any) -> Any:
+        """Return rows as a measure gets them: with one spelling for each category, and gaps in columns of no kind."""
+        if not self.categories and EMPTY not in self.kinds:
+            return rows
+        rows = np.where(np.equal(self.kinds, EMPTY), np.nan, rows)
+        for position, categories in self.categories.items():
+            rows[:, position] = categories.standard(rows[:, position], self.keys)
+        return rows
+
+    def read(self, X: Any, owner: str, warn_of_new: bool = False) -> tuple[Self, Any]:
+        """Return the columns with what later rows add to them, and those rows in the form of the training rows.
+
+        The rows may be X itself, so must not be changed.
+        """
         is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2
         # scikit-learn's checks take longer than the prediction of a row, and pass such an array anyway.
         if self.reads == "numbers" and is_plain and self.names is None:
-            return self._checked(X, owner)
+            return self, self._checked(X, owner)
         self._check_names(frame := as_pandas(X), owner)
-        if self.reads == "table":
-            table = as_table(frame)
-            self._check_count(table, owner)
-            return self._checked(read_cells(table, self.kinds), owner)
-        return self._checked(own_rows(X) if self.reads == "anything" else _numbers(frame), owner)
+        if self.reads == "anything":
+            return self, self._checked(own_rows(X), owner)
+        if self.reads == "numbers":
+            rows, kinds = _numbers(frame)
+            rows = self._checked(rows, owner)
+            for position, kind in enumerate(kinds):
+                if kind not in (NUMBER, fitted := self.kinds[position] if self.kinds else NUMBER):
+                    raise ValueError(f"Column {position} of X held {fitted}s in fit, but now has {kind}s.")
+            return self, rows
+        self._check_count(table := as_table(frame), owner)
+        rows, keys = read_cells(table, kinds := kinds_of(table, self.kinds))
+        for position, categories in self.categories.items():
+            categories.check(table.iloc[:, position], rows[:, position], keys, warn_of_new)
+        known = self.keys if keys.keys() <= self.keys.keys() else {**self.keys, **keys}
+        return replace(self, kinds=kinds, keys=known), self._checked(rows, owner)
 
     def _checked(self, rows: Any, owner: str) -> Any:
         self._check_count(rows, owner)
@@ -102,17 +139,28 @@ def _stand_in(owner: str) -> Any:
     return _STAND_INS[owner]()
 
 
-def _numbers(X: Any) -> Floats:
-    X = unmasked(as_pandas(X))
+def _numbers(X: Any) -> tuple[Floats, tuple[str, ...]]:
+    """Return rows of numbers, with times as days, and the kinds of the columns if there are times among them."""
+    X, kinds = unmasked(as_pandas(X)), []
+    if isinstance(X, list | tuple) and len(X) and np.asarray(X[0]).dtype.kind in "Mm":
+        X = np.asarray(X)
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] if isinstance(X, np.ndarray) else []
+    if any(dtype.kind in "Mm" for dtype in dtypes) and X.ndim == 2:
+        X = pd.DataFrame(X).copy()
+        kinds = [{"M": DATE, "m": DURATION}.get(dtype.kind, NUMBER) for dtype in X.dtypes]
+        # Days beside other units call for scaling, which `encode` does.
+        for position in range(X.shape[1]) if NUMBER not in kinds else ():
+            X.isetitem(position, in_days(X.iloc[:, position]))
+    others = (
+        [name for name, dtype in X.dtypes.items() if dtype.kind not in "biufc"] if isinstance(X, pd.DataFrame) else []
+    )
+    refusal = ValueError(f"The columns {others} of X do not hold numbers. {_RAW_TABLE_ADVICE}")
+    if NUMBER in kinds:
+        raise refusal
     try:
         rows = check_array(X, dtype=np.float64, ensure_min_samples=0, ensure_all_finite=False, input_name="X")
-    except (ValueError, np.exceptions.DTypePromotionError) as error:
-        if isinstance(X, pd.DataFrame):
-            others = [name for name, dtype in X.dtypes.items() if dtype.kind not in "biufc"]
-            if others:
-                raise ValueError(f"The columns {others} of X do not hold numbers. {_RAW_TABLE_ADVICE}") from error
+    except (TypeError, ValueError) as error:
+        if others:
+            raise refusal from error
         raise
-    # A missing date or duration has just become the lowest 64-bit integer.
-    if rows.size and rows.min() == np.iinfo(np.int64).min:
-        return np.where(pd.isna(np.asarray(X)), np.nan, rows)
-    return rows
+    return rows, tuple(kinds)

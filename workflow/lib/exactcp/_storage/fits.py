@@ -25,10 +25,16 @@ Record = dict[str, Any]
 _SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform")
 
 
-def inputs_record(settings: Settings, columns: Columns, examples: Examples) -> Record:
+def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
+    # Only the categories that the examples have, so that nothing is left of one that was forgotten.
+    parts = [part.X[:, columns.categorical] for part in (examples, others) if part and columns.keys]
+    numbers = {number for part in parts for number in np.unique(part).tolist()}
     return {
         "settings": {name: getattr(settings, name) for name in _SETTINGS},
-        "columns": {"count": columns.count, "names": columns.names, "kinds": columns.kinds},
+        "columns": {
+            **{name: getattr(columns, name) for name in ("count", "names", "kinds", "target_is_time")},
+            "keys": {number: key for number, key in columns.keys.items() if number in numbers},
+        },
         "examples": _examples_record(examples),
     }
 
@@ -41,7 +47,7 @@ def settings_and_columns(record: Record) -> tuple[Settings, Columns]:
 
 def fit_record(state: State) -> Record:
     record = {
-        **inputs_record(state.settings, state.columns, state.examples),
+        **inputs_record(state.settings, state.columns, state.examples, state.calibration),
         "classes": state.declared if state.fitted_measure is None else state.bag.classes,
         "learnt": _learnt(state),
     }

@@ -78,7 +78,7 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
     converted = np.asarray(pc.match_substring_regex(values, r"^\d{4}-"))
     if in_question and 0 < converted.sum() < len(values) and pd.DatetimeIndex(dates[converted]).day.max() <= 12:
         raise refuse(~converted, "is text among dates whose day and month may have been swapped", "Import them again.")
-    return np.append(dates, np.datetime64("NaT"))[codes], best if in_question and not dotted else None
+    return np.append(dates, np.datetime64("NaT", "us"))[codes], best if in_question and not dotted else None
 
 
 def _readings(values: pa.Array) -> dict[str, Dates]:

@@ -16,8 +16,9 @@ from exactcp.measures._base import ClassificationMeasure
 def read_table(X: Any, x: Any, owner: str) -> tuple[Bag, Floats]:
     """Return a bag of raw rows, as yet without targets, and one more row."""
     columns, rows = Columns.of(X, "table", owner)
-    row = columns.read(pd.DataFrame([list(x)], columns=columns.names), owner)[0]
-    return Bag(rows, None, categorical=columns.categorical), row
+    columns, row = columns.read(pd.DataFrame([list(x)], columns=columns.names), owner)
+    columns = columns.with_categories_of(rows)
+    return Bag(columns.standard(rows), None, categorical=columns.categorical), columns.standard(row)[0]
 
 
 class Forest(ClassificationMeasure):
