@@ -24,18 +24,11 @@ class Dataset:
     X_test: NDArray[Any]
     y_test: NDArray[Any]
     task: str
-    like_ids: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # positions of columns
 
     @property
     def is_raw(self) -> bool:
         """Whether a measure of numbers needs `encode=True`."""
         return self.X_train.dtype == object
-
-    def without_ids(self) -> "Dataset":
-        if not len(self.like_ids):
-            return self
-        X_train, X_test = (np.delete(X, self.like_ids, axis=1) for X in (self.X_train, self.X_test))
-        return replace(self, X_train=X_train, X_test=X_test, like_ids=self.like_ids[:0])
 
     def save(self, path: str | Path, seed: int) -> None:
         arrays = dict(vars(self))
@@ -52,6 +45,9 @@ class Dataset:
     def load(cls, path: str | Path) -> "Dataset":
         arrays = read_arrays(path)
         task = str(arrays.pop("task"))
+        # A file of exactcp 0.1 may still hold columns of ids, and says which they are.
+        if len(ids := arrays.pop("like_ids", ())):
+            arrays |= {name: np.delete(arrays[name], ids, axis=1) for name in _ROWS}
         if "texts" in arrays:
             texts, categorical = arrays.pop("texts").astype(object), arrays.pop("categorical")
             for name in _ROWS:

@@ -26,7 +26,7 @@ _SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler}
 
 def prepare(source: Source, seed: int, download_record: str | None = None) -> Dataset:
     """Keep the source's own split, if it has one and no other is asked for; else split at random."""
-    task, parts, like_ids = _load(source, download_record)
+    task, parts = _load(source, download_record)
     if len(parts) == 2 and not source.get("shuffle") and "test_size" not in source:
         (X_train, y_train), (X_test, y_test) = parts
     else:
@@ -34,9 +34,7 @@ def prepare(source: Source, seed: int, download_record: str | None = None) -> Da
         test_size = source.get("test_size", len(parts[1][1]) if len(parts) == 2 else _DEFAULT_TEST_SIZE)
         # Not stratified: a plain random split is what makes the rows exchangeable.
         X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=test_size, random_state=seed)
-    return _scaled(
-        Dataset(X_train, y_train, X_test, y_test, task, np.array(like_ids, np.intp)), source.get("scaling", "none")
-    )
+    return _scaled(Dataset(X_train, y_train, X_test, y_test, task), source.get("scaling", "none"))
 
 
 def read_training_table(source: Source) -> Examples:
@@ -49,45 +47,37 @@ def read_training_table(source: Source) -> Examples:
     )
 
 
-def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows], list[int]]:
-    """Return the task, the training rows and any test rows, and the columns that look like ids."""
+def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows]]:
+    """Return the task, and the training rows and any test rows."""
     match source.get("builtin"):
         case "digits":
             X, y = load_digits(return_X_y=True)
-            return "classification", [(X, y.astype(str))], []
+            return "classification", [(X, y.astype(str))]
         case "diabetes":
-            return "regression", [load_diabetes(return_X_y=True)], []
+            return "regression", [load_diabetes(return_X_y=True)]
         case "mnist":
             assert download_record is not None
             files = fetch_recorded(download_record)
-            return "classification", [_mnist_part(files, "train"), _mnist_part(files, "t10k")], []
+            return "classification", [_mnist_part(files, "train"), _mnist_part(files, "t10k")]
     tables = [read_training_table(source)]
     if "test_file" in source:
         path = Path(source["test_file"]).expanduser()
         tables.append(read_matching(path, tables[0], with_target=True, **_reader_options(source)))
     train = tables[0]
-    if all(table.plain for table in tables):
-        _tell(train)
-        ids = [column.name for column in train.columns if column.like_id and not column.left_out]
-        if ids:
-            logger.warning(
-                "%s: these look like ids, and only `auto` and `forest` leave them out: %s", train.source, ", ".join(ids)
-            )
-        return str(train.task), [(table.X, np.asarray(table.y)) for table in tables], [*map(train.features.index, ids)]
-    _tell(train := train.without_ids())
-    return str(train.task), [(_cells(table.frame[train.features]), np.asarray(table.y)) for table in tables], []
-
-
-def _tell(table: Examples) -> None:
-    logger.info("%s", "\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
+    logger.info("%s", "\n  ".join([f"{train.source} has {len(train.row_numbers):,} rows", *train.summary()]))
+    used = [column for table in tables for column in table.columns if not column.left_out]
+    # A matrix goes to the measures as the paper's do, with the `scaling` that the config asks for.
+    is_matrix = all(column.kind in ("number", "yes/no") and not (column.gaps or column.unit) for column in used)
+    return str(train.task), [(table.X if is_matrix else _cells(table.frame), np.asarray(table.y)) for table in tables]
 
 
 def _cells(frame: pd.DataFrame) -> NDArray[np.object_]:
     """Return categories as text, and all else as floats: a date as days, which is how the library reads one."""
     cells = np.empty(frame.shape, object)
     for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind == "M":
-            column = (column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)
+        if column.dtype.kind in "Mm":
+            times = column.to_numpy()
+            column = pd.Series((times - np.zeros(1, times.dtype)) / np.timedelta64(1, "D"))
         if pd.api.types.is_numeric_dtype(column):
             cells[:, position] = column.to_numpy(float, na_value=np.nan)
         else:
@@ -103,11 +93,8 @@ def _mnist_part(files: Mapping[str, bytes], part: str) -> Rows:
 
 
 def _reader_options(source: Source) -> dict[str, Any]:
-    return {
-        key: source[key]
-        for key in ("decimal", "dates", "sheet", "encoding", "names", "drop_unlabelled")
-        if key in source
-    }
+    keys = ("decimal", "dates", "sheet", "encoding", "names", "drop_unlabelled")
+    return {key: source[key] for key in keys if key in source} | {"gap": [str(mark) for mark in source.get("gap", ())]}
 
 
 def _scaled(data: Dataset, scaling: str) -> Dataset:

@@ -3,7 +3,9 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -31,8 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
 
     try:
-        with _fewer_collections(), warnings.catch_warnings():
+        with _fewer_collections(), _orderly_ending(), warnings.catch_warnings():
             command = getattr(import_module(f"exactcp._cli.{options.command}"), options.command)
+            # The reader has already said so, and named the file.
+            warnings.simplefilter("ignore", import_module("exactcp._frames.spellings").NewCategoryWarning)
             warnings.showwarning = _WarningPrinter()
             return command(options) or 0
     except BrokenPipeError:
@@ -56,6 +60,21 @@ def _fewer_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def _orderly_ending() -> Iterator[None]:
+    """Unwind on SIGTERM and SIGHUP as on Ctrl-C, so that a half-written file is removed. `nohup` keeps its say."""
+    is_main = threading.current_thread() is threading.main_thread()
+    endings = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP") and is_main]
+    endings = [each for each in endings if signal.getsignal(each) == signal.SIG_DFL]
+    for ending in endings:
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_DFL)
 
 
 class _WarningPrinter:

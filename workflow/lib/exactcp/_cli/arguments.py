@@ -24,7 +24,7 @@ for at least the share of rows that --level names, on average.
 
 examples:
   exactcp predict train.csv new.csv --target species
-  exactcp predict sales.xlsx offers.xlsx --target price --keep id --measure auto -o prices.csv
+  exactcp predict sales.xlsx offers.xlsx --target price --keep id -o prices.csv
   exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
 """
 _EVALUATE = """\
@@ -41,7 +41,7 @@ _DRIFT = """\
 Take the rows of TABLE in their order, and raise an alarm if they stop being
 exchangeable, which is what conformal guarantees rest on. Each row is predicted from
 those above it. With --target, a change in how the target depends on the features
-counts too. Ids and dates are left out, unless --use names them.
+counts too. Ids, dates and times are left out, unless --use names them.
 """
 _DRIFT_EPILOG = """\
 exit status: 0 no drift found, 3 drift, 1 bad input, 2 a wrong option
@@ -109,19 +109,13 @@ def _add_predict(parser: ArgumentParser) -> None:
         metavar="Q",
         help="add these quantiles of the target, such as 0.1,0.5,0.9",
     )
-    add(
-        "--scale",
-        action="store_true",
-        help="standardise a table of numbers by the training rows' mean and spread",
-    )
 
     add = add_method_options(parser).add_argument
     add(
         "--measure",
         metavar="NAME",
         help="auto, forest or model for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; "
-        "for regression knn_residual, ridge_residual, auto_residual, forest_residual or model_residual (default: knn "
-        "or knn_residual for a table of numbers alone, and auto for any other or with --probabilities)",
+        "for regression knn_residual, ridge_residual, auto_residual, forest_residual or model_residual (default: auto)",
     )
     add_table_options(parser)
 
@@ -177,11 +171,12 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
         metavar="NAME=VALUE",
         help="a setting of the measure, such as k=5, metric=cosine or rho=0.1; repeatable",
     )
+    add("--raw", action="store_true", help="give the named measure the numbers as they are, and not scaled")
     if level:
         add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
         add("--mondrian", action="store_true", help="hold the level within each class")
     add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
-    add("--log-target", action="store_true", help="model the logarithm of a positive target, such as a price")
+    add("--log-target", action="store_true", help="model the logarithm of a positive target")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
     return group
@@ -196,6 +191,7 @@ def add_table_options(parser: ArgumentParser) -> None:
         ("--category", "a feature whose cells are categories, though they look like numbers or dates"),
     ]:
         add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
+    add("--gap", action="append", default=[], metavar="VALUE", help="a cell that marks a gap, such as -999; repeatable")
     add("--drop-unlabelled", action="store_true", help="leave out the rows whose target is a gap")
     add("--names", type=_names, default=[], metavar="A,B,C", help="the columns' names, for a file with no header")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the numbers leave it open")

@@ -29,17 +29,17 @@ def drift(options: Namespace) -> int:
         if options.measure not in (None, *_WITHOUT_TARGET):
             raise ValueError(f"Without --target, the measure is {' or '.join(_WITHOUT_TARGET)}.")
     task = None if options.target is None else shared.task_asked_for(options)
-    table = _without_dates(shared.read_training(options.table, options, task).without_ids())
+    table = _without_dates(shared.read_training(options.table, options, task))
     name = shared.measure_name(options.measure or _DEFAULT_MEASURE[table.task], table.task)
     monitor = DriftMonitor(_estimator(name, options), options.false_alarm_rate, random_state=options.seed)
     shared.tell_reading(table)
     tell(f"watching the rows{' and their targets' * (table.y is not None)} by the measure {name}")
 
-    n_rows = len(table.row_numbers)
+    X, n_rows = shared.features(table, options), len(table.row_numbers)
     with progress("Watching", n_rows) as count:
         for rows in batches(n_rows, _ROWS_PER_BATCH):
             y, groups = (None if values is None else values[rows] for values in (table.y, table.groups))
-            monitor.update(table.frame[rows], y, groups)
+            monitor.update(X[rows], y, groups)
             count(rows.stop - rows.start)
             if monitor.alarm_ is not None:
                 print(
@@ -55,11 +55,11 @@ def drift(options: Namespace) -> int:
 
 
 def _without_dates(table: Examples) -> Examples:
-    """Leave out dates unless asked for: in a log they rise with the rows, and would always raise the alarm."""
-    return table.without(lambda column: column.kind == "date" and not column.asked_for, "a date")
+    """Leave out dates and times unless asked for: in a log they rise with the rows, and would always raise the alarm."""
+    return table.without(lambda column: column.kind in ("date", "time") and not column.asked_for, "a date or time")
 
 
 def _estimator(name: str, options: Namespace) -> Any:
     if options.target is not None:
-        return shared.make_estimator(name, options, encode=True)
-    return ConformalAnomalyDetector(shared.make_measure(name, options), n_jobs=options.cores, encode=True)
+        return shared.make_estimator(name, options)
+    return ConformalAnomalyDetector(shared.make_measure(name, options), n_jobs=options.cores, encode=not options.raw)

@@ -26,13 +26,13 @@ def evaluate(options: Namespace) -> None:
     """Print coverage and size for each measure, beside split CP, and write the page if one is asked for."""
     task = shared.task_asked_for(options)
     with page_file(options.report, options.table) as file:
-        table = shared.read_training(options.table, options, task).without_ids()
+        table = shared.read_training(options.table, options, task)
         shared.tell_reading(table)
         settings = _options_by_measure(options, table.task)
-        estimators = {name: shared.make_estimator(name, own, encode=not table.plain) for name, own in settings.items()}
+        estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}
         with _warnings_kept() as cautions:
             findings = _cross_validate(table, estimators, options)
-        command = predict_command(findings.measure, table, settings[findings.measure])
+        command = predict_command(findings, settings[findings.measure])
         if file:
             from exactcp._findings.page import render_page
 
@@ -59,7 +59,7 @@ def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namesp
     folds = draw_folds(len(y), options.folds, options.max_rows, options.seed)
     details = {"groups": table.groups, "details": ["prediction", "p"] if options.report else ["prediction"]}
     with progress("Evaluating", 2 * len(estimators) * sum(len(fold.test) for fold in folds)) as count:
-        outcomes = compare(estimators, table.frame, y, folds, options.level, report=count, **details)
+        outcomes = compare(estimators, shared.features(table, options), y, folds, options.level, report=count, **details)
     return Findings(table, options.level, folds, outcomes)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from exactcp._tabular.compression import inner_name
-from exactcp._tabular.files import STANDARD_STREAM
+from exactcp._tabular.files import OTHER_FORMATS, STANDARD_STREAM
 from exactcp._tabular.writer import replacing
 
 
@@ -18,7 +18,7 @@ def csv_file(path: Path | None, inputs: Sequence[Path]) -> AbstractContextManage
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         return nullcontext(sys.stdout)
-    if Path(inner_name(path)).suffix.lower() in (".xlsx", ".xls", ".parquet", ".tsv"):
+    if Path(inner_name(path)).suffix.lower() in OTHER_FORMATS | {".tsv", ".html", ".htm"}:
         raise ValueError(f"The output is CSV, so {path} would mislead. End its name in .csv.")
     if _is_among(path, inputs):
         raise ValueError(f"{path} is an input. Choose another file for the output.")

@@ -1,6 +1,7 @@
 """From the options that the commands share to a table and an estimator."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from exactcp._cli.terminal import progress, tell
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._tabular import Examples, read_examples
+from exactcp._tabular.header import name_key
 from exactcp.measures import MEASURES
 
 # These take a table's columns as they are.
@@ -31,13 +33,15 @@ def measure_name(name: str, task: str | None) -> str:
 
 def task_asked_for(options: Namespace) -> str | None:
     """Return the task that the options imply, if any. `options.measure` is a name, a list of names or None."""
-    task = options.task
+    task, names = options.task, [options.measure] if isinstance(options.measure, str) else options.measure or []
+    if options.raw and all(map(takes_tables, names)):
+        raise ValueError("--raw is for a measure of numbers. Name one, such as --measure knn.")
     for option, implied in _TASK_OF_OPTION.items():
         if getattr(options, option, None):
             if task not in (None, implied):
                 raise ValueError(f"--{option.replace('_', '-')} is for {implied}, and this task is {task}.")
             task = implied
-    for name in [options.measure] if isinstance(options.measure, str) else options.measure or []:
+    for name in names:
         if name in _FOR_BOTH_TASKS:
             continue
         if name not in MEASURES:
@@ -52,11 +56,11 @@ def task_asked_for(options: Namespace) -> str | None:
 def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     """Return the reader's options for a command's first table, or for its `last`."""
     sheet = (options.sheet or [None])[-1 if last else 0]
-    return {"sheet": sheet} | {name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names")}
+    return {"sheet": sheet} | {name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names", "gap")}
 
 
 def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
-    """Read the table that has the targets."""
+    """Read the table that has the targets, with its columns in the order of their names."""
     chosen = ("ignore", "keep", "use", "category", "group", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
     with progress("Reading"):
@@ -69,7 +73,12 @@ def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
             f"{train.source}, row {train.row_numbers[row]}: the target is {train.y[row]:g}, "
             "but --log-target needs positive ones."
         )
-    return train
+    # A forest draws columns by their position, which must not depend on how the file was laid out.
+    return replace(train, columns=sorted(train.columns, key=lambda column: (name_key(column.name), column.name)))
+
+
+def features(table: Examples, options: Namespace) -> Any:
+    return table.X if options.raw else table.frame
 
 
 def tell_reading(table: Examples) -> None:
@@ -86,10 +95,10 @@ def make_measure(name: str, options: Namespace) -> Any:
     return measure.set_params(**settings)
 
 
-def make_estimator(name: str, options: Namespace, encode: bool = False) -> Any:
+def make_estimator(name: str, options: Namespace) -> Any:
     """Return the unfitted full conformal predictor for the measure of this name in `MEASURES`."""
     measure, mondrian = make_measure(name, options), getattr(options, "mondrian", False)
-    settings = {"n_jobs": options.cores, "random_state": options.seed, "encode": encode and not takes_tables(name)}
+    settings = {"n_jobs": options.cores, "random_state": options.seed, "encode": not (options.raw or takes_tables(name))}
     if measure.task == "classification":
         return FullConformalClassifier(measure, mondrian=mondrian, **settings)
     if mondrian:

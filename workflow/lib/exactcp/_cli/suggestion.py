@@ -6,18 +6,22 @@ from collections.abc import Iterator
 
 from exactcp._cli import shared
 from exactcp._cli.arguments import add_method_options, add_table_options
-from exactcp._tabular import Examples
+from exactcp._findings.findings import Findings
 from exactcp._tabular.files import STANDARD_STREAM
 
 
-def predict_command(measure: str, table: Examples, options: Namespace) -> str:
-    """Return the command that reads the table and sets up the measure just as this run did."""
+def predict_command(findings: Findings, options: Namespace) -> str:
+    """Return the command that does as this run did, and also holds the level where this run fell short."""
+    measure = findings.measure
+    mended = {
+        "mondrian": options.mondrian or findings.needs_mondrian,
+        "group": options.group or findings.needed_group,
+        "raw": options.raw and not shared.takes_tables(measure),
+    }
+    options = Namespace(**vars(options) | mended)
     path = "table.csv" if options.table == STANDARD_STREAM else str(options.table)
     words = ["exactcp", "predict", f"./{path}" if path.startswith("-") else path, "new.csv"]
     pairs = [("--target", options.target), ("--measure", measure), *_shared_options(options)]
-    if table.plain and not shared.takes_tables(measure):
-        # In this case alone, `predict` would keep them as features.
-        pairs += [("--ignore", column.name) for column in table.columns if column.like_id]
     for flag, value in pairs:
         words += [flag] if value is None else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
     return shlex.join(words)

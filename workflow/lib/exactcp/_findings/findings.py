@@ -169,6 +169,25 @@ class Findings:
             groupings.setdefault(str(self.examples.group), pd.Series(self.examples.groups[rows]))
         return coverage_by_group(self.best, groupings, self.level)
 
+    @property
+    def needs_mondrian(self) -> bool:
+        return self.classifies and bool((self.groups.short & (self.groups.grouping == self.target)).any())
+
+    @property
+    def needed_group(self) -> str | None:
+        """The column of the value that is covered least among those that fall short, if no group is set yet."""
+        short = self.groups[self.groups.short & self.groups.grouping.isin(self.examples.features)]
+        return None if short.empty or self.examples.group else str(short.sort_values("coverage").grouping.iloc[0])
+
+    def on_mending(self) -> str:
+        within = ["class"] * self.needs_mondrian + [f"value of {self.needed_group}"] * bool(self.needed_group)
+        if not within:
+            return ""
+        return (
+            f"The command below therefore holds the level within each {' and '.join(within)}. "
+            "Evaluate with its options to see what that costs in size."
+        )
+
     def most_wrong(self) -> np.ndarray:
         """Return the missed rows with the least p-values, as places in `best`. Among equals the worst miss leads."""
         best = self.best

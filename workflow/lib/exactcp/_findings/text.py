@@ -27,4 +27,4 @@ def _on_groups(findings: Findings) -> str:
         for row in short.head(_GROUPS_NAMED).itertuples()
     ]
     named += [f"and in {len(short) - len(named)} more group(s)"] * (len(short) > len(named))
-    return f"Coverage falls short, beyond chance, where {'; '.join(named)}." if named else ""
+    return f"Coverage falls short, beyond chance, where {'; '.join(named)}. {findings.on_mending()}" if named else ""

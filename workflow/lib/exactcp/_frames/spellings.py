@@ -9,6 +9,7 @@ from typing import Any
 
 # Up to 28 digits, which a Decimal holds exactly.
 _NUMBER = re.compile(r"[-+]?(?=.{1,28}$)(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", re.ASCII)
+_MIDNIGHT = re.compile(r"[ t]00:00:00(\.0+)?$")
 _OFTEN_ROWS, _OFTEN_SHARE = 5, 0.2
 
 
@@ -18,7 +19,7 @@ class NewCategoryWarning(UserWarning):
 
 def spelling_key(text: str) -> str:
     """Return what saving and reading a file leave of a category: East is EAST, and 01 is 1, 1.0 and 1e+00."""
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(" 00:00:00")
+    key = _MIDNIGHT.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
     return f"{Decimal(key).normalize():f}" if is_code(key) else key
 
 

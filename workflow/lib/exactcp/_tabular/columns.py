@@ -1,7 +1,5 @@
 """Reading each column as its kind."""
 
-import unicodedata
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,12 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular import numbers
-from exactcp._tabular.dates import read_dates
-from exactcp._tabular.errors import Faults, listed, quoted
+from exactcp._tabular.categories import read_categories
+from exactcp._tabular.dates import read_dates, read_times
+from exactcp._tabular.errors import Faults
 from exactcp._tabular.files import FileOptions
 from exactcp._tabular.kinds import NO, YES, Column, describe
-from exactcp._tabular.labels import label_key
-from exactcp._tabular.table import BLANKS, Table, matching
+from exactcp._tabular.table import Table, matching
 
 _MEND_OR_CATEGORY = "Correct it, empty the cell, ignore the column or name it in the `category` option."
 
@@ -38,27 +36,28 @@ class ColumnReader:
 
     def describe(self, position: int) -> Column:
         """Return the kind that a column's cells suggest."""
-        values = self._plain_numbers(position)
+        values = None if position in self._table.categorical else self._plain_numbers(position)
         if values is None or np.isnan(values).all():
             return describe(self._table, position)
         return Column(self._table.names[position], "number")
 
-    def read(self, columns: Mapping[int, Column]) -> None:
-        """Fill `values`, and `columns` with what reading shows of each. A column at fault is in neither."""
+    def read(self, columns: Mapping[int, Column], known: Mapping[str, Any]) -> None:
+        """Fill `values` and `columns`, but for those at fault. `known` holds a training table's values, if any."""
         self._read_numbers({position: column for position, column in columns.items() if column.kind == "number"})
         for position, column in columns.items():
             with self._faults.noted():
                 if column.kind == "date":
                     dates, order = read_dates(self._table, position, self._options.dates, column.order)
                     self._keep(position, replace(column, order=order), dates)
+                elif column.kind == "time":
+                    self._keep(position, column, read_times(self._table, position))
                 elif column.kind == "yes/no":
                     self._read_answers(position, column)
                 elif column.kind == "category":
-                    self._keep(position, column, _categories(self._table, position))
+                    self._keep(position, column, read_categories(self._table, position, known.get(column.name)))
 
-    def _keep(self, position: int, column: Column, values: Any, plain: bool = False) -> None:
-        gaps = int(pd.isna(values).sum())
-        self.columns[position], self.values[position] = replace(column, gaps=gaps, plain=plain and not gaps), values
+    def _keep(self, position: int, column: Column, values: Any) -> None:
+        self.columns[position], self.values[position] = replace(column, gaps=int(pd.isna(values).sum())), values
 
     def _plain_numbers(self, position: int) -> NDArray[np.float64] | None:
         if position not in self._plain:
@@ -96,7 +95,7 @@ class ColumnReader:
                 assert values is not None
                 if (wrong := np.isinf(values)).any():
                     raise table.stray(position, wrong, "is too large a number", numbers.MEND)
-                self._keep(position, columns[position], values, plain=not unit)
+                self._keep(position, columns[position], values)
 
     def _written(self, columns: Mapping[int, Column]) -> dict[int, pa.ChunkedArray]:
         written = {}
@@ -112,28 +111,4 @@ class ColumnReader:
         gap = np.asarray(words.is_null())
         if (wrong := ~(yes | no | gap)).any():
             raise self._table.stray(position, wrong, "is neither yes nor no", _MEND_OR_CATEGORY)
-        plain = pc.all(pc.is_in(words, pa.array(["true", "false", "1", "0"]))).as_py()
-        self._keep(position, column, pd.arrays.BooleanArray(yes, gap) if gap.any() else yes, plain)
-
-
-def _categories(table: Table, position: int) -> pd.Categorical:
-    filled = table.filled(position, BLANKS)
-    distinct = filled.unique().drop_null()
-    # An accent is the same letter whether it is stored with it or after it, and a space is a space.
-    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in distinct.to_pylist()]
-    categories = pd.Categorical(texts)
-    codes = np.append(categories.codes, -1)[np.asarray(pc.index_in(filled, distinct).fill_null(-1))]
-    return pd.Categorical.from_codes(codes, dtype=categories.dtype)
-
-
-def warn_of_categories(source: str, name: str, values: pd.Categorical, known: pd.Categorical | None) -> None:
-    """Warn of categories that are spelled almost alike or, where the training table's are `known`, that it lacks."""
-    if known is not None:
-        doubtful, doubt = values.categories.difference(known.categories), "are not in the training table"
-    else:
-        twins = values.categories.map(label_key).duplicated(keep=False)
-        doubtful, doubt = values.categories[twins], "are spelled almost alike, and are taken as different"
-    if len(doubtful):
-        warnings.warn(
-            f"{source}, column {quoted(name)}: the categories {listed(list(doubtful))} {doubt}.", stacklevel=2
-        )
+        self._keep(position, column, pd.arrays.BooleanArray(yes, gap) if gap.any() else yes)

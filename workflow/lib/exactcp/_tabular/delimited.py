@@ -3,9 +3,10 @@
 import codecs
 import csv
 import io
+import re
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +41,7 @@ def read_delimited(
 
 
 def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Sequence[str]]) -> Table:
+    content = _without_comments(content, wanted, has_header=not given)
     lines = list(islice(_lines(content), HEAD_ROWS))
     check_size(source, columns=max((line.count(s) for line in lines for s in _SEPARATORS), default=0))
     if not "".join(lines).strip(_SEPARATORS + string.whitespace):
@@ -56,7 +58,22 @@ def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Se
     row_numbers, columns = _read_regular(source, content, start, separator, len(names), skipped) or read_body(
         source, _checked_rows(source, content, separator, skipped), len(names), skipped, is_text=True
     )
-    return Table(source, names, row_numbers, lambda chosen: {i: columns[i] for i in chosen}, separator)
+    return Table(source, names, row_numbers, lambda used: {i: columns[i] for i in used}, separator, first_row=skipped + 1)
+
+
+def _without_comments(content: bytes, wanted: Sequence[str], has_header: bool) -> bytes:
+    """Empty the first lines that start with #. The last may be the header, as `#,name` and `# of rooms,price` are."""
+    marked = list(takewhile(lambda line: line.startswith("#" if has_header else "# "), _lines(content)))[:HEAD_ROWS]
+    lines = list(islice(_lines(content), len(marked) + 1))
+    rows = [re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in lines]
+    for position in range(len(marked) if has_header and len(rows) > 1 else 0):
+        row, below = rows[position], rows[position + 1 :]
+        is_named = find_header([row], wanted).matches > find_header(below, wanted).matches
+        is_above_data = len(below) == 1 and any(map(NUMBER_LIKE.fullmatch, below[0]))
+        if all(len(other) >= len(row) for other in below) and (is_named if wanted else is_above_data and len(row) == len(below[0])):
+            del marked[position:]
+            break
+    return b"\n" * len(marked) + content[len("".join(marked).encode()) :] if marked else content
 
 
 def _read_regular(source: str, content: bytes, start: int, separator: str, width: int, skipped: int) -> Body | None:
@@ -113,9 +130,10 @@ def _rows(source: str, content: bytes, separator: str) -> Iterator[list[str]]:
             rows_read += 1
             yield row
     except csv.Error as error:
-        raise TableError(
-            f"{source}, row {rows_read + 1} is not valid CSV ({error}). Look for a stray quotation mark."
-        ) from None
+        cause = f"is not valid CSV ({error}). Look for a stray quotation mark"
+        if "field limit" in str(error) and max(map(len, _lines(content))) > csv.field_size_limit():
+            cause = f"has a cell that is over the limit of {csv.field_size_limit():,} characters"
+        raise TableError(f"{source}, row {rows_read + 1} {cause}.") from None
 
 
 def _checked_rows(source: str, content: bytes, separator: str, skipped: int) -> Iterator[list[str]]:

@@ -1,6 +1,6 @@
 """A table that has been read: its features, its target, and how each column was taken."""
 
-import warnings
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,10 +12,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError, listed, quoted
-from exactcp._tabular.kinds import ID, Column
+from exactcp._tabular.kinds import Column
 
 _ROWS_PER_BLOCK = 4096
-_HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "category": "categories"}
+_SENTINEL = re.compile(r"-?9{2,}(\.9+)?")
+_HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "time": "times", "category": "categories"}
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,16 @@ class Examples:
     group: str | None = None
     groups: NDArray | None = None
     kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+    first_row: int = 1
+
+    def __post_init__(self) -> None:
+        if not self.features:
+            lacking = f"{self.source} has no column left to use as a feature"
+            raise TableError("; ".join([lacking, *self.summary()]) + ".")
 
     @property
     def features(self) -> list[str]:
         return [column.name for column in self.columns if not column.left_out]
-
-    @property
-    def plain(self) -> bool:
-        """Whether the table has only numbers and true or false, with no gaps, so that any measure takes it as it is."""
-        return all(column.plain for column in self.columns)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -52,8 +54,9 @@ class Examples:
 
     @cached_property
     def X(self) -> NDArray[np.float64]:
-        """The features of a plain table as a matrix."""
-        if others := [column for column in self.columns if not column.plain and not column.left_out]:
+        """The features as a matrix, if all are numbers or yes/no, with no gaps."""
+        used = [column for column in self.columns if not column.left_out]
+        if others := [column for column in used if column.gaps or column.kind not in ("number", "yes/no")]:
             found = "; ".join(f"{quoted(column.name)} ({column.description})" for column in others)
             raise TableError(f"{self.source}: only numbers with no gaps will do here, but it has {found}.")
         columns = [self.values[name] for name in self.features]
@@ -63,28 +66,10 @@ class Examples:
             X[rows] = np.array([values[rows] for values in columns], np.float64).T
         return X
 
-    def warn_of_ids(self) -> None:
-        """Warn of the features that look like ids, for a caller that keeps them."""
-        if ids := [column.name for column in self.columns if column.like_id and not column.left_out]:
-            warnings.warn(
-                f"{self.source}: {listed(ids)} looks like an id, and is used as a feature. "
-                "Leave it out with the `ignore` option.",
-                stacklevel=2,
-            )
-
-    def without_ids(self) -> "Examples":
-        """Return the examples without the columns of numbers that look like ids."""
-        return self.without(lambda column: column.like_id, ID)
-
     def without(self, unwanted: Callable[[Column], bool], reason: str) -> "Examples":
         """Return the examples without some features, which the summary then lists with the `reason`."""
         columns = [replace(column, left_out=reason) if unwanted(column) else column for column in self.columns]
-        examples = replace(self, columns=columns)
-        if not examples.features:
-            raise TableError(
-                "; ".join([f"{self.source} has no column left to use as a feature", *examples.summary()]) + "."
-            )
-        return examples
+        return replace(self, columns=columns)
 
     def summary(self) -> list[str]:
         """Return a few lines on how the columns were read."""
@@ -97,4 +82,15 @@ class Examples:
                 lines.append(f"{heading}: {listed([column.name for column in columns], notes)}")
         if out := [f"{quoted(column.name)} ({column.left_out})" for column in self.columns if column.left_out]:
             lines.append(f"left out: {', '.join(out)}. The `use` option takes a column back")
+        return lines + self.likely_gaps()
+
+    def likely_gaps(self) -> list[str]:
+        """Return a line for each column that ends in a number such as −999, far from its other values."""
+        lines, left_out = [], {column.name for column in self.columns if column.left_out}
+        for name, values in self.values.items():
+            is_used_number = values.dtype == np.float64 and name not in left_out
+            for end in {np.fmin.reduce(values), np.fmax.reduce(values)} if is_used_number else ():
+                rest = values[(values != end) & ~np.isnan(values)] if _SENTINEL.fullmatch(f"{end:.15g}") else values[:0]
+                if len(rest) > 1 and np.abs(rest - end).min() > np.ptp(rest):
+                    lines.append(f"{quoted(name)} has {end:.15g}. If that marks a gap, name it in the `gap` option")
         return lines

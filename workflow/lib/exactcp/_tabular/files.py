@@ -17,8 +17,9 @@ from exactcp._tabular.errors import TableError
 from exactcp._tabular.table import Table
 
 STANDARD_STREAM = Path("-")
-_UNSUPPORTED = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".tar", ".tgz", ".7z", ".rar"}
-_PARQUET = (".parquet", ".pq")
+_UNSUPPORTED = {".arff", ".xls", ".xlsb", ".ods", ".numbers", ".json", ".feather", ".tar", ".tgz", ".7z", ".rar"}
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+OTHER_FORMATS = {*_UNSUPPORTED, *_PARQUET, *_WORKBOOKS}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class FileOptions:
     sheet: str | None = None
     encoding: str = "utf-8"
     names: Sequence[str] = ()
+    gap: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -50,7 +52,7 @@ def read_table(path: Path, wanted: Sequence[str], options: FileOptions, other_na
         # Parquet stays on disk, where its unused columns are never touched.
         suffix, content = (".parquet", b"") if path.suffix.lower() in _PARQUET else _content(path, source)
         # Each reader is imported on demand, since its library takes longer to load than most files.
-        if suffix in (".xlsx", ".xlsm"):
+        if suffix in _WORKBOOKS:
             from exactcp._tabular.workbook import read_workbook
 
             table = read_workbook(source, io.BytesIO(content), wanted, given, options.sheet, decimal)

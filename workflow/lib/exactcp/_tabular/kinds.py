@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._tabular.dates import ORDERS, are_dates
+from exactcp._tabular.dates import ORDERS, TIME, are_dates
 from exactcp._tabular.numbers import ANY_NUMBER, common_unit, without_unit
 from exactcp._tabular.table import BLANKS, Table, matching
 
@@ -32,7 +32,7 @@ class Column:
 
     name: str
     kind: str
-    """One of number, yes/no, date and category."""
+    """One of number, yes/no, date, time and category."""
     gaps: int = 0
     left_out: str | None = None
     """Why the column is no feature: it is an id, free text, the index or empty."""
@@ -40,9 +40,6 @@ class Column:
     """What stands with each number, such as $ or %."""
     order: str | None = None
     """The order of a date's parts, where the cells could have had another."""
-    plain: bool = False
-    """Whether it has only bare numbers, or only true and false."""
-    like_id: bool = False
     asked_for: bool = False
     """Whether the user named it as a feature."""
 
@@ -70,11 +67,13 @@ def describe(table: Table, column: int) -> Column:
     # An F or an N alone is no answer to a question.
     if words <= {*YES[:2], *NO[:2]} or words in ({"t", "f"}, {"y", "n"}):
         return Column(name, "yes/no")
-    unit = common_unit(values)
-    if _prevail(matching(without_unit(values, unit), _MEANT_AS_NUMBER), counts):
-        return Column(name, "number", unit=unit)
-    if _prevail(are_dates(values), counts):
-        return Column(name, "date")
+    if column not in table.categorical:
+        unit = common_unit(values)
+        if _prevail(matching(without_unit(values, unit), _MEANT_AS_NUMBER), counts):
+            return Column(name, "number", unit=unit)
+        for kind, fitting in ("date", are_dates(values)), ("time", matching(values, TIME)):
+            if _prevail(fitting, counts):
+                return Column(name, kind)
 
     n_values, n_cells = len(tally), pc.sum(tally.field(1)).as_py()
     enough = n_values > _FEW_VALUES or (n_values == n_cells > _FEW_CELLS + 1) or _ID_NAME.search(_words(name))

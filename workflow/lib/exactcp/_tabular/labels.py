@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.spellings import spelling_key
 from exactcp._tabular import limits
 from exactcp._tabular.errors import TableError, listed, quoted
-from exactcp._tabular.table import BLANKS, Table
+from exactcp._tabular.table import BLANKS, SPREADSHEET_ERRORS, Table
 
-_SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -45,9 +45,9 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
             raise TableError(f"{place(label)}: {fault}.")
 
     trained = set(() if known is None else known)
-    spellings = {label_key(label): label for label in trained}
+    spellings = {spelling_key(label): label for label in trained}
     for label, count in counts.most_common():
-        twin = spellings.setdefault(label_key(label), label)
+        twin = spellings.setdefault(spelling_key(label), label)
         if twin == label or label in trained:
             continue
         doubt = f"{place(label)}: the label {quoted(label)} looks like {quoted(twin)}"
@@ -71,15 +71,10 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
 def _fault(label: str) -> str | None:
     if not label:
         return "the label is empty. Fill it in, remove the row or set the `drop_unlabelled` option"
-    if label in _SPREADSHEET_ERRORS:
+    if label in (*SPREADSHEET_ERRORS, "#N/A"):
         return f"{quoted(label)} is a spreadsheet error, not a label"
     if len(label) > limits.MAX_LABEL_LENGTH:
         return f"the label {quoted(label)} is over the limit of {limits.MAX_LABEL_LENGTH} characters"
     if _CONTROL_CHARACTER.search(label):
         return f"the label {quoted(label)} holds a control character"
     return None
-
-
-def label_key(label: str) -> str:
-    """Return what is left of a label without its case, letter width, and a final point or '.0'."""
-    return re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", label).casefold())

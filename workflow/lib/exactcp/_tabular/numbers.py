@@ -33,7 +33,7 @@ ANY_NUMBER = "|".join(NUMBER.values())
 # 1.234 and 1,234 are numbers under both marks, a thousand times apart.
 _TWO_READINGS = {mark: rf"^{_SIGN}[1-9]\d{{0,2}}[{mark}]\d{{3}}$" for mark in ".,"}
 _WITH_UNIT = (
-    rf"^\(?{_SIGN}(?P<before>\p{{Sc}}?)[{_SPACES}]?{_SIGN}[\d.,{_GROUPING}]*\d"
+    rf"^\(?{_SIGN}(?P<before>\p{{Sc}}?)[{_SPACES}]*\(?{_SIGN}[\d.,{_GROUPING}]*\d"
     rf"(?P<after>[{_SPACES}]?[%\p{{Sc}}]|[{_SPACES}][\pL°][\pL/²³]*|)\)?$"
 )
 
@@ -64,9 +64,13 @@ def common_unit(values: pa.Array) -> str:
 
 
 def without_unit(text: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
+    """Return the bare numbers. In accounts, ($5) and (5.00) are −5 and $- is 0, but a (5) alone may be a note."""
+    if pc.any(pc.match_substring_regex(text, r"\(.*[\p{Sc}.,%].*\)$|^\p{Sc}.*\)$")).as_py():
+        text = pc.replace_substring_regex(text, r"^(\p{Sc}?)\s*\((.*\d.*)\)$", r"-\1\2")
     if not unit:
         return text
-    return pc.replace_substring_regex(text, rf"^({_SIGN})\Q{unit}\E[{_SPACES}]?|[{_SPACES}]?\Q{unit}\E$", r"\1")
+    text = pc.replace_substring_regex(text, r"^(\p{Sc})\s*-$|^-\s*(\p{Sc})$", r"0\1\2")
+    return pc.replace_substring_regex(text, rf"^({_SIGN})\Q{unit}\E[{_SPACES}]*|[{_SPACES}]?\Q{unit}\E$", r"\1")
 
 
 def decimal_mark(table: Table, written: Mapping[int, pa.ChunkedArray], usual: str | None) -> str | None:

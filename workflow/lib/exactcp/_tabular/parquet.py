@@ -35,7 +35,8 @@ def read_parquet(source: str, file: Path | IO[bytes], decimal: str) -> Table:
 
     names = [field.name.strip() for field in fields]
     labels = [position for position, field in enumerate(fields) if field.name in index]
-    return Table(source, names, np.arange(1, meta.num_rows + 1), load, index=labels, decimal=decimal)
+    coded = [position for position, field in enumerate(fields) if pa.types.is_dictionary(field.type)]
+    return Table(source, names, np.arange(1, meta.num_rows + 1), load, None, labels, decimal, coded)
 
 
 def _read_columns(
@@ -68,6 +69,8 @@ def _read_columns(
                 elif field.name in text:
                     n_bytes += cells.nbytes
                 check_size(source, n_bytes=n_bytes)
+                if pa.types.is_duration(cells.type):
+                    cells = pa.array(np.asarray(cells).astype("m8[us]") / np.timedelta64(1, "D"), from_pandas=True)
                 chunks.append(cells.dictionary_decode() if coded else cells)
             yield pa.chunked_array(chunks)
 

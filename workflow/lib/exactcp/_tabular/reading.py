@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._tabular.columns import ColumnReader, warn_of_categories
+from exactcp._tabular.categories import read_categories
+from exactcp._tabular.columns import ColumnReader
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
 from exactcp._tabular.examples import Examples
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
-from exactcp._tabular.kinds import Column, looks_like_id
+from exactcp._tabular.kinds import ID, Column, looks_like_id
 from exactcp._tabular.labels import read_labels
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
@@ -44,7 +45,7 @@ def read_examples(
 
     The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
     table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
-    Ids that are numbers stay in a plain table until `without_ids` is called. Without `task`, the target suggests one.
+    Without `task`, the target suggests one.
     """
     if task not in (None, *TASKS):
         raise TableError(f"The `task` option must be classification or regression; got {task!r}.")
@@ -60,13 +61,13 @@ def read_examples(
     index = [position for position in candidates if position in table.index and position not in used]
     candidates = [position for position in candidates if position not in index]
     table.require([table.names[i] for i in candidates if table.names[i]])  # Refuses a name that stands twice.
-    table = table.having({*candidates, *target_columns, *group_columns})
+    table = table.having({*candidates, *target_columns, *group_columns}).with_gaps(options.gap)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
 
     faults = Faults(table.source)
     reader = ColumnReader(table, options, faults)
-    columns = {position: Column(table.names[position], "category", 0, "the index", plain=True) for position in index}
+    columns = {position: Column(table.names[position], "category", 0, "the index") for position in index}
     for position in candidates:
         with faults.noted():
             if _is_named(table, position):
@@ -84,10 +85,8 @@ def read_examples(
             column = columns[position] = reader.columns[position]
             if column.gaps == len(values):
                 columns[position] = replace(column, left_out="empty")
-            elif column.kind == "number" and not column.asked_for:
-                columns[position] = replace(column, like_id=looks_like_id(column.name, values))
-            elif column.kind == "category":
-                warn_of_categories(table.source, column.name, values, None)
+            elif column.kind == "number" and not column.asked_for and looks_like_id(column.name, values):
+                columns[position] = replace(column, left_out=ID)
     examples = Examples(
         table.source,
         [columns[position] for position in sorted(columns)],
@@ -102,7 +101,7 @@ def read_examples(
         _groups(reader, table, group_columns),
     )
     check_training_totals(table, examples)
-    return examples if examples.plain and examples.features else examples.without_ids()
+    return examples
 
 
 def read_matching(
@@ -127,6 +126,8 @@ def read_matching(
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
     target_columns, group_columns, kept = map(table.require, (targets, _some(train.group), keep))
     table = table.having({*positions, *target_columns, *group_columns, *kept})
+    copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
+    table = table.with_gaps(options.gap)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
 
@@ -137,13 +138,11 @@ def read_matching(
     columns = dict(zip(positions, (column for column in train.columns if not column.left_out), strict=True))
     for position, column in columns.items():
         # One file may have 1 and 0 where the other has true and false.
-        if column.plain and np.isin(train.values[column.name][:1000], (0, 1)).all():
+        if column.kind in ("number", "yes/no") and pd.Series(train.values[column.name][:1000]).dropna().astype(float).isin((0, 1)).all():
             kind = reader.describe(position).kind
             columns[position] = replace(column, kind=kind) if kind in ("number", "yes/no") else column
     y = _read(reader, table, columns, target_columns, train.task, faults, train)
     values = {column.name: reader.values[position] for position, column in columns.items()}
-    for name in (column.name for column in columns.values() if column.kind == "category"):
-        warn_of_categories(table.source, name, values[name], train.values[name])
     examples = replace(
         train,
         source=table.source,
@@ -153,8 +152,9 @@ def read_matching(
         row_numbers=table.row_numbers,
         separator=table.separator,
         decimal=reader.decimal,
-        groups=_groups(reader, table, group_columns),
-        kept={name: table.text(position) for name, position in zip(keep, kept, strict=True)},
+        groups=_groups(reader, table, group_columns, train.groups),
+        kept=copied,
+        first_row=table.first_row,
     )
     warn_of_new_totals(examples)
     return examples
@@ -205,7 +205,7 @@ def _read(
     if targets and task == "regression":
         reader.target = targets[0]
         wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
-    reader.read(wanted)
+    reader.read(wanted, {} if train is None else train.values)
     y = None
     with faults.noted():
         if targets and task == "classification":
@@ -219,11 +219,11 @@ def _read(
     return y
 
 
-def _groups(reader: ColumnReader, table: Table, columns: list[int]) -> NDArray | None:
+def _groups(reader: ColumnReader, table: Table, columns: list[int], known: NDArray | None = None) -> NDArray | None:
     """Return each row's group as text. A feature counts by its value, so that 1.0 in one file is 1 in another."""
     if not columns:
         return None
     values = reader.values.get(columns[0])
-    codes, distinct = pd.factorize(np.asarray(table.filled(columns[0], BLANKS)) if values is None else values)
+    codes, distinct = pd.factorize(read_categories(table, columns[0], known) if values is None else values)
     names = [f"{value:.17g}" if isinstance(value, float) else str(value) for value in distinct]
     return np.array([*names, ""], object)[codes]

@@ -93,6 +93,7 @@ def _is_data(row: Sequence[str], width: int) -> bool:
 def _is_like_the_rest(names: list[str], rows: list[list[str]], has_wanted: bool) -> bool:
     """Tell whether the supposed names are data: they are numbers, or stand again further down their columns."""
     numbers = {column for column, name in enumerate(names) if NUMBER_LIKE.fullmatch(name)}
+    rows = [row for row in rows if _trimmed(row) != names]
     again = {i for row in rows for i, cell in enumerate(row[: len(names)]) if names[i] and cell.strip() == names[i]}
     if has_wanted:
         # The user may have given a label for the target's name. But a column spam can also hold the label spam.

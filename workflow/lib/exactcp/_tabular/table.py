@@ -1,5 +1,6 @@
 """A table of cells that remembers where in its file each one stands."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?")
 """What marks a gap in any column, in lower case."""
 GAPS = (*BLANKS, "none", "missing", "n.a.", ".", "..", "-", "--", "–", "—")
 """What marks a gap among numbers or dates. Among categories, "none" and "-" are answers."""
+SPREADSHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!")
 
 Cells = Mapping[int, pa.ChunkedArray]
 
@@ -35,11 +37,33 @@ class Table:
     """The columns that the file declares to be row labels."""
     decimal: str = "."
     """The mark with which a stored number is written as text."""
+    categorical: Collection[int] = ()
+    """The columns that the file declares to be categories."""
+    first_row: int = 1
+    """The number of the row below the header, which may be empty."""
     columns: Cells = field(default_factory=dict)
 
     def having(self, columns: Collection[int]) -> "Table":
         """Return the table with these columns loaded."""
-        return replace(self, columns=self.load(columns))
+        table = replace(self, columns=self.load(columns))
+        again = np.ones(len(self.row_numbers), bool)
+        for position, cells in table.columns.items():
+            again &= cells.type == pa.string() and np.asarray(pc.equal(table.text(position), self.names[position]))
+            if not again.any():
+                return table
+        if len(columns) > 1:
+            row = self.row_numbers[again.argmax()]
+            raise TableError(f"{self.source}, row {row}: the header stands again. Make one table with one header.")
+        return table
+
+    def with_gaps(self, marks: Sequence[str]) -> "Table":
+        """Return the table without the cells that are one of the `marks`. −999 is also −999.0."""
+        pattern = rf"(?i)^({'|'.join(map(re.escape, marks))})([.,]0+)?$"
+        columns = {
+            position: pc.if_else(matching(self.text(position), pattern), None, cells) if marks else cells
+            for position, cells in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def where(self, rows: NDArray[np.bool_]) -> "Table":
         """Return the chosen rows of the loaded columns."""
@@ -58,6 +82,8 @@ class Table:
     def filled(self, column: int, gaps: Sequence[str] = GAPS) -> pa.ChunkedArray:
         """Return a column as trimmed text, with null for each gap."""
         text = self.text(column)
+        if (wrong := np.asarray(pc.is_in(text, pa.array(SPREADSHEET_ERRORS)))).any():
+            raise self.stray(column, wrong, "is a spreadsheet error", "Correct it, or name it in the `gap` option.")
         return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(gaps)), pa.scalar(None, pa.string()), text)
 
     def stores_numbers(self, column: int) -> bool:

@@ -8,7 +8,7 @@ from exactcp._tabular.table import Table
 
 TASKS = ("classification", "regression")
 
-_FEW_VALUES = 20
+_FEW_VALUES, _FEW_DECIMALS = 20, 5
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()))
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(?:[.,]0*)?")
 _ZERO_PADDED = re.compile(r"0\d+")
@@ -31,7 +31,7 @@ def infer_task(table: Table, column: int) -> str:
         if repeated or len(values) < min(n_rows, _FEW_VALUES):
             return "classification"
     elif not all(map(_WHOLE_NUMBER.fullmatch, numbers)):
-        if not few:
+        if not few or len(values) > _FEW_DECIMALS:
             return "regression"
     elif few:
         return "classification"

@@ -17,12 +17,10 @@ _FEWEST_TERMS = 4
 
 
 def check_training_totals(table: Table, examples: Examples) -> None:
-    """Refuse a last row that is called a total, or whose target sums the others. A plain table gets a warning."""
+    """Refuse a last row that is called a total, or whose target sums the others."""
     adds_up = examples.task == "regression" and examples.y is not None and _ends_in_sum(examples.y)
-    if not examples.plain and (adds_up or _ends_in_total(table)):
+    if adds_up or _ends_in_total(table):
         raise TableError(_message(examples))
-    if adds_up:
-        warnings.warn(_message(examples), stacklevel=2)
 
 
 def warn_of_new_totals(examples: Examples) -> None:

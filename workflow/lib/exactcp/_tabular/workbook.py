@@ -64,7 +64,7 @@ def read_workbook(
         faults.check()
         return {column: columns[column] for column in used}
 
-    return Table(source, names, row_numbers, load)
+    return Table(source, names, row_numbers, load, first_row=skipped + 1)
 
 
 def _named_sheet(path: str, book: Any, name: str) -> Any:

@@ -46,8 +46,8 @@ def write_header(file: TextIO, names: Sequence[str]) -> None:
     file.write(",".join(_field(name, position == 0) for position, name in enumerate(names)) + "\n")
 
 
-def write_rows(file: TextIO, blocks: Sequence[NDArray | pa.Array]) -> None:
-    """Write rows from `blocks` side by side: columns of text or integers, and matrices of floats."""
+def write_rows(file: TextIO, blocks: Sequence[NDArray | pa.Array], empty_before: NDArray | None = None) -> None:
+    """Write `blocks` side by side: columns of text or integers, and matrices of floats. Rows may follow empty ones."""
     fields = []
     for block in blocks:
         if isinstance(block, np.ndarray) and block.ndim == 2:
@@ -57,7 +57,11 @@ def write_rows(file: TextIO, blocks: Sequence[NDArray | pa.Array]) -> None:
             coded = pa.array(block).cast(pa.string()).dictionary_encode()
             distinct = [_field(text, not fields) for text in coded.dictionary.to_pylist()]
             fields.append(pa.array(distinct, pa.string()).take(coded.indices))
-    file.write("\n".join(pc.binary_join_element_wise(*fields, ",").to_pylist()) + "\n")
+    lines = pc.binary_join_element_wise(*fields, ",")
+    if empty_before is not None and empty_before.any():
+        width = sum(block.shape[1] if np.ndim(block) == 2 else 1 for block in blocks)
+        lines = pc.binary_join_element_wise(pc.binary_repeat("," * (width - 1) + "\n", empty_before), lines, "")
+    file.write("\n".join(lines.to_pylist()) + "\n")
 
 
 def _shortest(values: NDArray[np.float64]) -> pa.Array:

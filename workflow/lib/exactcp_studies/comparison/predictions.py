@@ -78,10 +78,6 @@ def predict_shard(
     return arrays, times
 
 
-def columns_for(measure: Any, data: Dataset) -> Dataset:
-    """Leave out the columns that look like ids, for the measures for which the command does."""
-    return data.without_ids() if reads_tables(measure) else data
-
 
 def rows_within_budget(
     data: Dataset, refits_per_row: int, budget: float, seed: int, most_rows: int | None = None

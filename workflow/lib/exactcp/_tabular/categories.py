@@ -1,0 +1,43 @@
+"""Reading cells as categories, each in the spelling that the training table uses."""
+
+import unicodedata
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from exactcp._frames.spellings import spelling_key, spellings_in_use, standard_spelling
+from exactcp._tabular.errors import listed, quoted
+from exactcp._tabular.table import BLANKS, Table, matching
+
+
+def read_categories(table: Table, column: int, known: Any = None) -> pd.Categorical:
+    """Return a column's categories. `known` are the training table's cells, where this is a later table."""
+    filled = table.filled(column, BLANKS)
+    distinct = filled.unique().drop_null()
+    codes = np.asarray(pc.index_in(filled, distinct).fill_null(-1))
+    # An accent is the same letter whether it is stored with it or after it, and a space is a space.
+    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in distinct.to_pylist()]
+    counts = pd.Series(_categorical(texts, codes) if known is None else known).value_counts().to_dict()
+    in_use = spellings_in_use(counts, spelling_key)
+    alike = [in_use.get(spelling_key(text), []) for text in texts]
+    standard = list(map(standard_spelling, texts, alike))
+    is_new = np.array([text not in counts for text in standard], bool)
+    # A spreadsheet rounds a long code to 1.23457E+11, and a stored 1 could be the 01 or the 1 of another table.
+    is_either = [len(each) > 1 and table.stores_numbers(column) for each in alike]
+    if (doubtful := is_new & matching(distinct, r"^[\d.,]+[eE]\+\d+$") | np.array(is_either, bool)).any():
+        problem = "cannot be matched to a category of the training table for certain"
+        raise table.stray(column, np.append(doubtful, False)[codes], problem, "Save the column as text.")
+    place = f"{table.source}, column {quoted(table.names[column])}"
+    if respelt := {text: f"as {quoted(to)}" for text, to in zip(texts, standard, strict=True) if text != to}:
+        warnings.warn(f"{place}: read {listed(list(respelt), list(respelt.values()))}.", stacklevel=2)
+    if new := sorted({text for text in standard if text not in counts}):
+        warnings.warn(f"{place}: the categories {listed(new)} are not in the training table.", stacklevel=2)
+    return _categorical(standard, codes)
+
+
+def _categorical(texts: list[str], codes: np.ndarray) -> pd.Categorical:
+    categories = pd.Categorical(texts)
+    return pd.Categorical.from_codes(np.append(categories.codes, -1)[codes], dtype=categories.dtype)
