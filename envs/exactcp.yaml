@@ -30,5 +30,6 @@ dependencies:
       - narwhals==2.31.0
       - platformdirs==4.16.0
       - pynndescent==0.8.0
+      - python-calamine==0.11.0
       - snakemake[reports]==9.27.2
       - umap-learn==0.6.1

@@ -1,6 +1,7 @@
 """What users stored with a release opens, and gives the same results."""
 
 import pickle
+from functools import partial
 from zipfile import ZipFile
 
 import numpy as np
@@ -16,6 +17,8 @@ RESULTS = recorded("estimators")
 with ZipFile(cases.RECORDED / "models.zip") as archive:
     FILES = archive.namelist()
 
+trusted = partial(load, allow_pickle=True)
+
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
@@ -26,15 +29,15 @@ def models(tmp_path_factory):
 def test_a_released_pickle_gives_its_results_and_can_be_saved_again(file, models, tmp_path):
     name = file.partition(".")[0]
     ask = cases.STORED[name][1] if name in cases.STORED else cases.answers
-    model = load(models / file, allow_pickle=True)
+    model = trusted(models / file)
     save(model, tmp_path / "model")
-    for opened in pickle.loads(pickle.dumps(model)), load(tmp_path / "model", allow_pickle=True):
+    for opened in pickle.loads(pickle.dumps(model)), trusted(tmp_path / "model"):
         assert_same(ask(opened), RESULTS[name])
 
 
 @pytest.mark.parametrize("name", ["standard-knn", "full-mondrian-kde", "standard-ridge_residual", "split-both-knn"])
 def test_a_released_pickle_keeps_its_settings(name, models):
-    model, fresh = load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]()
+    model, fresh = trusted(models / f"{name}.pkl"), cases.ESTIMATORS[name]()
     assert repr(model.get_params()) == repr(fresh.get_params())
     assert repr(model._state.settings) == repr(fresh._state.settings)
 
@@ -43,17 +46,14 @@ def test_a_released_pickle_keeps_its_settings(name, models):
 def test_a_released_inductive_model_is_calibrated_on_a_new_class(name, models):
     y = np.array(["fern", "moss", "reed", "rush", "fern", "moss"])
     model, fresh = (
-        each.calibrate(cases.X_NEW, y)
-        for each in (load(models / f"{name}.pkl", allow_pickle=True), cases.ESTIMATORS[name]())
+        each.calibrate(cases.X_NEW, y) for each in (trusted(models / f"{name}.pkl"), cases.ESTIMATORS[name]())
     )
     assert model.predict_p(cases.X).shape == (48, 4)
     assert np.array_equal(model.predict_p(cases.X), fresh.predict_p(cases.X))
 
 
 def test_what_needs_the_calibration_examples_asks_for_them(models):
-    classifier, regressor = (
-        load(models / f"split-{name}.pkl", allow_pickle=True) for name in ("lssvm", "ridge_residual")
-    )
+    classifier, regressor = (trusted(models / f"split-{name}.pkl") for name in ("lssvm", "ridge_residual"))
     for method, arguments in (classifier.predict_proba, ()), (regressor.predict_quantiles, ([0.5],)):
         with pytest.raises(ValueError, match="kept only their scores"):
             method(cases.X_NEW, *arguments)

@@ -21,6 +21,7 @@ properties:
         category: *columns
         names: *columns
         drop_unlabelled: {type: boolean}
+        gap: {type: array, items: {type: [string, number]}}
         dates: {enum: [dmy, mdy, ymd]}
         decimal: {enum: [".", ","]}
         sheet: *text
@@ -41,6 +42,7 @@ properties:
         category: [file]
         names: [file]
         drop_unlabelled: [file]
+        gap: [file]
         dates: [file]
         decimal: [file]
         sheet: [file]

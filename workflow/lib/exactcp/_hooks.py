@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
     from exactcp._tabular import Examples, as_cell, read_examples, read_matching
     from exactcp.measures._samples import draw_sample, draw_samples
-    from exactcp.measures._traits import check_settings, reads_tables
+    from exactcp.measures._traits import check_settings
 
 __all__ = [
     "Examples",
@@ -24,7 +24,6 @@ __all__ = [
     "kernel",
     "read_examples",
     "read_matching",
-    "reads_tables",
     "refits_of",
     "significance",
 ]
@@ -37,7 +36,7 @@ _NAMES = {
     # Reading stored p-values at a level exactly as the estimators do.
     "_conformal.levels": ["exact_significance", "in_set", "significance"],
     # Checking a config, and giving each measure the columns that the command would.
-    "measures._traits": ["check_settings", "reads_tables"],
+    "measures._traits": ["check_settings"],
     # Compiling with the same cache.
     "_jit.compiler": ["bare_kernel", "inline_kernel", "kernel"],
     # Reading and writing users' tables as the command does.

@@ -1,6 +1,6 @@
 """A data set as the jobs get it: training and test rows in one file."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 

@@ -8,7 +8,7 @@ from exactcp._version import VERSION
 
 _PREDICT = """\
 Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
-prediction. Both are CSV, TSV, xlsx or Parquet files, which may be compressed, or -
+prediction. Both are CSV, TSV, workbook or Parquet files, which may be compressed, or -
 for standard input. Every column of TRAIN but the target is a feature, found in NEW
 by name: numbers, categories, yes/no or dates, with or without gaps.
 """

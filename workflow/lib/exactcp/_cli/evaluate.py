@@ -59,7 +59,9 @@ def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namesp
     folds = draw_folds(len(y), options.folds, options.max_rows, options.seed)
     details = {"groups": table.groups, "details": ["prediction", "p"] if options.report else ["prediction"]}
     with progress("Evaluating", 2 * len(estimators) * sum(len(fold.test) for fold in folds)) as count:
-        outcomes = compare(estimators, shared.features(table, options), y, folds, options.level, report=count, **details)
+        outcomes = compare(
+            estimators, shared.features(table, options), y, folds, options.level, report=count, **details
+        )
     return Findings(table, options.level, folds, outcomes)
 
 

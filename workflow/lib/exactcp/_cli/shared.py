@@ -56,7 +56,9 @@ def task_asked_for(options: Namespace) -> str | None:
 def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     """Return the reader's options for a command's first table, or for its `last`."""
     sheet = (options.sheet or [None])[-1 if last else 0]
-    return {"sheet": sheet} | {name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names", "gap")}
+    return {"sheet": sheet} | {
+        name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names", "gap")
+    }
 
 
 def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
@@ -98,7 +100,11 @@ def make_measure(name: str, options: Namespace) -> Any:
 def make_estimator(name: str, options: Namespace) -> Any:
     """Return the unfitted full conformal predictor for the measure of this name in `MEASURES`."""
     measure, mondrian = make_measure(name, options), getattr(options, "mondrian", False)
-    settings = {"n_jobs": options.cores, "random_state": options.seed, "encode": not (options.raw or takes_tables(name))}
+    settings = {
+        "n_jobs": options.cores,
+        "random_state": options.seed,
+        "encode": not (options.raw or takes_tables(name)),
+    }
     if measure.task == "classification":
         return FullConformalClassifier(measure, mondrian=mondrian, **settings)
     if mondrian:

@@ -88,8 +88,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
         `y` is one number, one for each row, or several for each: of shape (rows, points) or (1, points). The
         distribution is a narrow band, and `tau` picks a place in it, from 0 for its lower edge to 1 for its upper. With
-        a uniform random `tau` for each row, the value at the true target is uniform, ties included, where the band is 1/(n + 1)
-        high. With a forest a few rows have a higher band, and the value is then nearly uniform.
+        a uniform random `tau` for each row, the value at the true target is uniform, ties included, if the ranks rise
+        with the target. With a forest they need not, and the value is only nearly uniform.
         """
         with self._asking(X, groups) as query:
             query.warn_below(1, "A distribution", "some say nothing")
@@ -150,7 +150,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         return targets
 
     def _is_time(self, y: Any) -> bool:
-        first = np.ravel(y)[:1]
+        first = np.asarray(y).ravel()[:1]
         return first.dtype.kind in "MmO" and kind_of(pd.Series(first)) in (DATE, DURATION)
 
     def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:

@@ -1,32 +1,60 @@
-"""What chance allows a share of covered rows. The rows count as independent, which in folds they nearly are."""
+"""What chance allows a share of covered rows.
+
+Rows that are predicted from the same examples share those examples' luck, so each counts as less than one independent
+row. `worth` says how much, and the binomial tails are taken at the counts times that, as beta distributions.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binom, binomtest
+from scipy.stats import beta, binom
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools, Floats, Ints
 
 FALSE_ALARMS = 0.05
 
 
-def coverage_interval(covered: int, rows: int) -> tuple[float, float]:
+def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) -> float:
+    """Return it for folds of training and test rows, in each of which `ranked` training rows set the threshold.
+
+    Let e_i be 1 if row i scores below the true quantile. To first order, a fold's coverage less the level is the mean
+    of e over its test rows less that over its ranked rows. Over all folds this is Σ w_i e_i, whose variance is that of
+    a mean of 1 / Σ w_i² rows. Drawing r of a fold's n training rows adds 1/r − 1/n to the variance of their mean.
+    """
+    tested = sum(len(test) for _, test in folds)
+    weights, drawing = np.zeros(sum(map(len, folds[0]))), 0.0
+    for (train, test), count in zip(folds, ranked, strict=True):
+        share = len(test) / tested
+        weights[test] += 1 / tested
+        weights[train] -= share / len(train)
+        drawing += share**2 * (1 / count - 1 / len(train))
+    # Where every row is tested the weights cancel, and terms of higher order are left. The binomial covers those.
+    return min(1.0, 1 / (tested * (weights @ weights + drawing) or 1))
+
+
+def coverage_interval(covered: int, rows: int, worth: float) -> tuple[float, float]:
     """Return Clopper and Pearson's 95% interval."""
-    low, high = binomtest(covered, rows).proportion_ci(1 - FALSE_ALARMS)
+    hits, misses = worth * covered, worth * (rows - covered)
+    low = beta.ppf(FALSE_ALARMS / 2, hits, misses + 1) if hits else 0
+    high = beta.isf(FALSE_ALARMS / 2, hits + 1, misses) if misses else 1
     return float(low), float(high)
 
 
-def chance_band(levels: Floats, rows: int) -> tuple[Floats, Floats]:
+def chance_band(levels: Floats, rows: int, worth: float) -> tuple[Floats, Floats]:
     """Return, for each level, the shares between which an exact predictor's coverage lies 95 times in 100."""
+    rows = max(round(worth * rows), 1)
     low, high = binom.interval(1 - FALSE_ALARMS, rows, levels)
     return low / rows, high / rows
 
 
-def fall_short(covered: ArrayLike, rows: ArrayLike, level: float) -> Bools:
+def fall_short(covered: ArrayLike, rows: ArrayLike, level: float, worth: float) -> Bools:
     """Return which groups are covered less than chance allows, by Holm's rule.
 
-    If every group has the level, the chance that any is picked out is at most `FALSE_ALARMS`, however many they are.
+    If every group has the level, the chance that any is picked out is about `FALSE_ALARMS`, however many they are.
     """
-    p = np.atleast_1d(binom.cdf(covered, rows, level))
+    hits, misses = worth * np.atleast_1d(covered), worth * np.atleast_1d(np.subtract(rows, covered))
+    p = np.where(misses > 0, beta.sf(level, hits + 1, misses), 1)
     order = np.argsort(p, kind="stable")
     short = np.empty(len(p), dtype=bool)
     short[order] = np.logical_and.accumulate(p[order] <= FALSE_ALARMS / np.arange(len(p), 0, -1))

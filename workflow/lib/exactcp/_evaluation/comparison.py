@@ -57,7 +57,7 @@ def _as_split(estimator: Any) -> Any:
 def summarise(outcomes: Outcomes) -> pd.DataFrame:
     rows = []
     for outcome in outcomes.values():
-        low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows))
+        low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows), outcome.worth)
         rows.append(
             {
                 "coverage": outcome.covered.mean(),
@@ -75,8 +75,7 @@ def summarise(outcomes: Outcomes) -> pd.DataFrame:
 def recommend(outcomes: Outcomes, level: float) -> str:
     """Return the measure with the least mean size under full CP. One that covers too little comes last."""
     full = {name: outcome for (name, method), outcome in outcomes.items() if method == FULL}
-    short = fall_short(
-        [each.covered.sum() for each in full.values()], [len(each.rows) for each in full.values()], level
-    )
+    first = next(iter(full.values()))
+    short = fall_short([each.covered.sum() for each in full.values()], len(first.rows), level, first.worth)
     ranks = {name: (is_short, full[name].size.mean()) for name, is_short in zip(full, short, strict=True)}
     return min(ranks, key=ranks.__getitem__)

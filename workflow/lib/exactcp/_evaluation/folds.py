@@ -1,5 +1,6 @@
 """Cross-validation that keeps each held-out row's answer."""
 
+import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,7 +13,9 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Bools, Floats, Ints
+from exactcp._evaluation.chance import worth_of_a_row
 from exactcp._frames.rows import take_rows
+from exactcp._frames.spellings import NewCategoryWarning
 from exactcp._unwrap import unwrap
 
 FOLDS = 5
@@ -36,6 +39,7 @@ class Outcome:
     prediction: Any
     p: Any  # of the true label or target
     seconds: float
+    worth: float  # of each row, in independent rows
 
 
 def draw_folds(n: int, folds: int = FOLDS, max_rows: int | None = MAX_ROWS, random_state: Any = 0) -> list[Fold]:
@@ -77,23 +81,28 @@ def cross_validate(
     def groups_at(rows: Ints) -> dict[str, Any]:
         return {} if groups is None else {"groups": groups[rows]}
 
-    start, parts = perf_counter(), []
+    start, parts, ranked = perf_counter(), [], []
     classes = None if is_regressor(estimator) else np.unique(y)
     for number, (train, test) in enumerate(folds, 1):
         rows, truth = take_rows(X, test), y[test]
         try:
-            model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train)))
-            if classes is None:
-                parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
-            else:
-                parts.append(_sets(model, rows, truth, classes, level, groups_at(test)))
+            with warnings.catch_warnings():
+                # A rare category is new to some fold, but not to the user.
+                warnings.simplefilter("ignore", NewCategoryWarning)
+                model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train)))
+                if classes is None:
+                    parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
+                else:
+                    parts.append(_sets(model, rows, truth, classes, level, groups_at(test)))
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
+        ranked.append(len(model._state.compared))
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
-    return Outcome(rows=np.concatenate([fold.test for fold in folds]), seconds=perf_counter() - start, **joined)
+    joined |= {"seconds": perf_counter() - start, "worth": worth_of_a_row(folds, ranked)}
+    return Outcome(rows=np.concatenate([fold.test for fold in folds]), **joined)
 
 
 def _sets(

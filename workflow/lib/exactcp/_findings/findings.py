@@ -85,12 +85,12 @@ class Findings:
 
     def on_coverage(self) -> str:
         covered, rows = int(self.best.covered.sum()), len(self.best.rows)
-        low, high = coverage_interval(covered, rows)
+        low, high = coverage_interval(covered, rows, self.best.worth)
         said = (
             f"The {'set' if self.classifies else 'interval'} held the truth for {percent(covered / rows)} of the "
             f"held-out rows (95% interval: {percent(low)} to {percent(high)})"
         )
-        if fall_short(covered, rows, self.level)[0]:
+        if fall_short(covered, rows, self.level, self.best.worth)[0]:
             return f"{said}, which is below the {self.level_text} asked for."
         return f"{said}, which {'exceeds' if low > self.level else 'agrees with'} the {self.level_text} asked for."
 
@@ -184,7 +184,7 @@ class Findings:
         if not within:
             return ""
         return (
-            f"The command below therefore holds the level within each {' and '.join(within)}. "
+            f"To mend the coverage, the command below holds the level within each {' and '.join(within)}. "
             "Evaluate with its options to see what that costs in size."
         )
 

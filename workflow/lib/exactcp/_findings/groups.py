@@ -27,7 +27,9 @@ def coverage_by_group(outcome: Outcome, groupings: Mapping[str, pd.Series], leve
     ]
     found = pd.DataFrame(groups, columns=["grouping", "value", "rows", "covered", "mean_size"], dtype=object)
     found = found.astype({"rows": int, "covered": int, "mean_size": float})
-    return found.assign(coverage=found.covered / found.rows, short=fall_short(found.covered, found.rows, level))
+    return found.assign(
+        coverage=found.covered / found.rows, short=fall_short(found.covered, found.rows, level, outcome.worth)
+    )
 
 
 def quarters(values: np.ndarray) -> pd.Series:

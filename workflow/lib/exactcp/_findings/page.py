@@ -27,7 +27,7 @@ def render_page(findings: Findings, **context: Any) -> str:
         found=findings,
         pictures=_pictures(findings),
         groupings=list(_groupings(findings.groups)),
-        short=[_group(row) for row in findings.groups[findings.groups.short].itertuples()],
+        short=[_group(row, findings.best.worth) for row in findings.groups[findings.groups.short].itertuples()],
         wrong=list(_wrong_rows(findings)),
         version=VERSION,
         **context,
@@ -52,14 +52,14 @@ def _groupings(groups: pd.DataFrame) -> Iterator[dict[str, Any]]:
         rest = part[~shown]
         yield {
             "name": name,
-            "groups": [_group(row) for row in part[shown].itertuples()],
+            "groups": [_group(row, findings.best.worth) for row in part[shown].itertuples()],
             "any_short": part.short.any(),
             "rest": {"values": len(rest), "rows": rest.rows.sum(), "covered": rest.covered.sum()},
         }
 
 
-def _group(row: Any) -> dict[str, Any]:
-    low, high = coverage_interval(int(row.covered), int(row.rows))
+def _group(row: Any, worth: float) -> dict[str, Any]:
+    low, high = coverage_interval(int(row.covered), int(row.rows), worth)
     return {**row._asdict(), "low": low, "high": high}
 
 

@@ -39,8 +39,8 @@ def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) ->
         pickled = archive.write(model, file, allow_pickle)
         if pickled:
             warn(
-                f"{path} holds a pickle of {', '.join(pickled)}. Loading it runs code, so `load` needs allow_pickle=True, "
-                "and the code of these parts in versions that read their pickles."
+                f"{path} holds a pickle of {', '.join(pickled)}. Loading it runs code, so `load` needs "
+                "allow_pickle=True, and the code of these parts in versions that read their pickles."
             )
 
 

@@ -110,7 +110,8 @@ def _readings(values: pa.Array) -> dict[str, Dates]:
     since_midnight = np.append(moments.to_numpy(_TIME), _NO_DATE)[codes] - np.datetime64(0, "us")
     codes, distinct = pd.factorize(np.asarray(days))
     return {
-        order: np.array([*(_day(day, _SURE_FORMATS + formats) for day in distinct), None], _TIME)[codes] + since_midnight
+        order: np.array([*(_day(day, _SURE_FORMATS + formats) for day in distinct), None], _TIME)[codes]
+        + since_midnight
         for order, formats in _FORMATS.items()
     }
 

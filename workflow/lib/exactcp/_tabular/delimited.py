@@ -58,7 +58,9 @@ def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Se
     row_numbers, columns = _read_regular(source, content, start, separator, len(names), skipped) or read_body(
         source, _checked_rows(source, content, separator, skipped), len(names), skipped, is_text=True
     )
-    return Table(source, names, row_numbers, lambda used: {i: columns[i] for i in used}, separator, first_row=skipped + 1)
+    return Table(
+        source, names, row_numbers, lambda used: {i: columns[i] for i in used}, separator, first_row=skipped + 1
+    )
 
 
 def _without_comments(content: bytes, wanted: Sequence[str], has_header: bool) -> bytes:
@@ -70,7 +72,9 @@ def _without_comments(content: bytes, wanted: Sequence[str], has_header: bool) -
         row, below = rows[position], rows[position + 1 :]
         is_named = find_header([row], wanted).matches > find_header(below, wanted).matches
         is_above_data = len(below) == 1 and any(map(NUMBER_LIKE.fullmatch, below[0]))
-        if all(len(other) >= len(row) for other in below) and (is_named if wanted else is_above_data and len(row) == len(below[0])):
+        if all(len(other) >= len(row) for other in below) and (
+            is_named if wanted else is_above_data and len(row) == len(below[0])
+        ):
             del marked[position:]
             break
     return b"\n" * len(marked) + content[len("".join(marked).encode()) :] if marked else content

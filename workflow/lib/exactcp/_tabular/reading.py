@@ -138,7 +138,10 @@ def read_matching(
     columns = dict(zip(positions, (column for column in train.columns if not column.left_out), strict=True))
     for position, column in columns.items():
         # One file may have 1 and 0 where the other has true and false.
-        if column.kind in ("number", "yes/no") and pd.Series(train.values[column.name][:1000]).dropna().astype(float).isin((0, 1)).all():
+        if (
+            column.kind in ("number", "yes/no")
+            and pd.Series(train.values[column.name][:1000]).dropna().astype(float).isin((0, 1)).all()
+        ):
             kind = reader.describe(position).kind
             columns[position] = replace(column, kind=kind) if kind in ("number", "yes/no") else column
     y = _read(reader, table, columns, target_columns, train.task, faults, train)

@@ -6,8 +6,3 @@ from exactcp.measures._base import Measure
 def check_settings(measure: Measure) -> None:
     """Raise ValueError for a bad setting."""
     measure._check()
-
-
-def reads_tables(measure: Measure) -> bool:
-    """Tell whether the measure takes categories and gaps as they are."""
-    return measure._reads == "table"

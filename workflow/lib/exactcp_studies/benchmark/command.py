@@ -33,7 +33,17 @@ def against_pandas(load: Workload, folder: Path) -> Contest:
     pyarrow.csv.write_csv(pa.table([*data.X_test.round(_DECIMALS).T], names), folder / "new.csv")
 
     def predict(table: Path) -> None:
-        options = ["--target", "label", "--measure", load.measure, "--cores", "1", "-o", str(folder / "sets.csv")]
+        options = [
+            "--target",
+            "label",
+            "--measure",
+            load.measure,
+            "--raw",
+            "--cores",
+            "1",
+            "-o",
+            str(folder / "sets.csv"),
+        ]
         _python(_COMMAND, "predict", table, folder / "new.csv", *options)
 
     # The clock cannot see another process compile.

@@ -11,7 +11,7 @@ from numba.core.event import install_timer
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from exactcp._hooks import reads_tables, refits_of
+from exactcp._hooks import refits_of
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.jobs import Progress
 from exactcp_studies.measures import build_estimator
@@ -40,7 +40,6 @@ def predict_shard(
     data: Dataset, measure: Any, settings: Settings, shard: int, shards: int, threads: int, state: Progress
 ) -> tuple[Arrays, dict[str, Any]]:
     """Return the predictions, which depend on the seed alone, and apart from them the times they took."""
-    data = columns_for(measure, data)
     options = {"n_jobs": threads, "random_state": settings.seed, "encode": data.is_raw}
     estimators = {
         "cp": build_estimator(measure, "optimized", **options),
@@ -76,7 +75,6 @@ def predict_shard(
             times[method]["row_estimate"] = sample.seconds
         arrays |= {f"{method}_{name}": values for name, values in found.items()}
     return arrays, times
-
 
 
 def rows_within_budget(

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from exactcp_studies.comparison.predictions import columns_for, warm_up
+from exactcp_studies.comparison.predictions import warm_up
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.measures import build_estimator
 from exactcp_studies.stopwatch import time_rows
@@ -11,7 +11,6 @@ from exactcp_studies.stopwatch import time_rows
 
 def time_standard(data: Dataset, measure: Any, budget: float, enough: float, seed: int) -> dict[str, Any]:
     """Return the seconds a row, whether they were measured, and how far the run got."""
-    data = columns_for(measure, data)
     estimator = build_estimator(measure, "standard", random_state=seed, encode=data.is_raw)
     warm_up(estimator, data)
     estimator.fit(data.X_train, data.y_train)
