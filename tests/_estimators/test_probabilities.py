@@ -6,7 +6,7 @@ from sklearn.model_selection import cross_validate
 
 from cases import each, examples, full
 from exactcp import FullConformalClassifier, InductiveConformalClassifier
-from exactcp.measures import KNN, LSSVM
+from exactcp.measures import KNN, LSSVM, Auto
 
 MEASURE = LSSVM(fit_intercept=True)
 
@@ -84,3 +84,21 @@ def test_offered_only_for_measures_that_predict_a_class():
     assert not hasattr(FullConformalClassifier(), "predict_proba")
     assert not hasattr(full(KNN(2)).fit(X, y).set_params(measure=MEASURE), "predict_proba_bounds")
     assert hasattr(full(MEASURE), "predict_proba")
+
+
+@each("shape", ["normal", "integers"])
+def test_more_classes_share_one_curve(shape):
+    X, y, X_test = examples(shape, n=18, n_test=1)
+    predict, values = left_out(np.vstack([X, X_test])), []
+    for labels in (np.append(y, label) for label in range(3)):
+        ratings = np.column_stack([predict(labels, c) for c in range(3)]).round(9)
+        values.append(IsotonicRegression().fit_transform(ratings.ravel(), np.eye(3)[labels].ravel())[-3:])
+    merged = np.max(values, axis=0) / (1 + np.ptp(values, axis=0))
+    np.testing.assert_allclose(full(MEASURE).fit(X, y).predict_proba(X_test)[0], merged / merged.sum())
+
+
+def test_many_well_separated_classes_get_high_probabilities():
+    rng, y = np.random.default_rng(0), np.arange(240) % 20
+    X = 6 * rng.normal(size=(20, 10))[y] + rng.normal(size=(240, 10))
+    probabilities = FullConformalClassifier(Auto(), random_state=0).fit(X[:200], y[:200]).predict_proba(X[200:])
+    assert probabilities[np.arange(40), y[200:]].mean() >= 0.93

@@ -4,6 +4,10 @@ Under one label for the test row, regress "is of class c" isotonically on how li
 The fit cuts them into blocks, by a rule that ignores their order, and gives each block its share of class c. So under
 the true label, the test row's value is calibrated: given that value, the row is of class c with just that probability.
 The true label is unknown, so a row gets one value for each label, and we keep the lowest and the highest.
+
+The test row's own label can lift each class by about one over the size of its block, and over many classes that adds up
+to much. One curve *shared* by all classes is fitted on all pairs of an example and a class, so its blocks are larger.
+By the same argument its value is calibrated for a class that is drawn at random.
 """
 
 from collections.abc import Iterable
@@ -17,37 +21,41 @@ from exactcp._conformal.ties import compare
 
 
 class _Pools:
-    """The examples in order of one class's predictions, pooled where those tie. The test row is the last example."""
+    """Pairs of an example and a class in order of their predictions, pooled where those tie. The test row is last."""
 
     def __init__(self, predictions: Floats, is_of_class: Bools, tolerance: Tolerance) -> None:
-        order = np.argsort(predictions)
-        ascending, pool = predictions[order], np.empty(len(order), dtype=np.intp)
+        order = np.argsort(predictions, axis=None)
+        ascending, pool = predictions.ravel()[order], np.empty(len(order), dtype=np.intp)
         pool[order] = np.append(0, np.cumsum(compare(ascending[1:], *tolerance.band(ascending[:-1]))[0]))
-        self.sizes, self.own = np.bincount(pool), pool[-1]
-        self.hits = np.bincount(pool[:-1][is_of_class], minlength=len(self.sizes))
+        self.sizes, pool = np.bincount(pool), pool.reshape(predictions.shape)
+        self.own, self.hits = pool[-1], np.bincount(pool[:-1][is_of_class], minlength=len(self.sizes))
+        self.known: dict[int | None, Floats] = {}
 
-    def calibrated(self, is_of_class: bool) -> float:
-        """Return the isotonic fit at the test row, if it is of the class or if it is not."""
-        shares = self.hits / self.sizes
-        shares[self.own] = (self.hits[self.own] + is_of_class) / self.sizes[self.own]
-        return float(isotonic_regression(shares, weights=self.sizes).x[self.own])
+    def calibrated(self, place: int | None) -> Floats:
+        """Return the isotonic fit at the test row, if it is of the class in this place, or of none of these."""
+        if place not in self.known:
+            hits = self.hits.copy()
+            if place is not None:
+                hits[self.own[place]] += 1
+            self.known[place] = isotonic_regression(hits / self.sizes, weights=self.sizes).x[self.own]
+        return self.known[place]
 
 
-def bounds(by_label: Iterable[Floats], y: Ints, n_classes: int, members: Ints | None, tolerance: Tolerance) -> Floats:
+def bounds(
+    by_label: Iterable[Floats], y: Ints, n_classes: int, members: Ints | None, tolerance: Tolerance, shared: bool
+) -> Floats:
     """Return one row's lower and upper probabilities, of shape (classes, 2), from its `predictions`."""
     chosen, labels = (slice(None), y) if members is None else (np.append(members, len(y)), y[members])
-    # Of two classes, the first has what the second leaves.
-    classes = [1] if n_classes == 2 else range(n_classes)
+    # The classes of each curve. Of two classes, the first has what the second leaves.
+    curves = [[1]] if n_classes == 2 else [list(range(n_classes))] if shared else [[c] for c in range(n_classes)]
     values, previous = np.empty((n_classes, n_classes)), None
     for label, predictions in enumerate(by_label):
         # An inductive model's predictions are the same under every label.
         if predictions is not previous:
-            pools = {c: _Pools(predictions[chosen, c], labels == c, tolerance) for c in classes}
-            previous, if_not = predictions, {}
-        for c in classes:
-            if c != label and c not in if_not:
-                if_not[c] = pools[c].calibrated(False)
-            values[c, label] = pools[c].calibrated(True) if c == label else if_not[c]
+            previous, ranked = predictions, predictions[chosen]
+            fits = [_Pools(ranked[:, classes], labels[:, None] == classes, tolerance) for classes in curves]
+        for classes, pools in zip(curves, fits, strict=True):
+            values[classes, label] = pools.calibrated(classes.index(label) if label in classes else None)
     if n_classes == 2:
         values[0] = 1 - values[1]
     return np.column_stack([values.min(axis=1), values.max(axis=1)]).clip(0, 1)

@@ -103,10 +103,11 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
     def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return Venn–Abers probabilities, of shape (rows, classes). Each row sums to 1.
 
-        They merge the two of `predict_proba_bounds`, as ``upper / (1 − lower + upper)``. With `groups`, they are
-        calibrated within each group. Near a boundary, the most probable label may differ from that of `predict`.
+        A lower and an upper probability are merged as ``upper / (1 − lower + upper)``. For two classes these are
+        `predict_proba_bounds`; more classes share one isotonic curve. With `groups`, they are calibrated within each
+        group. Near a boundary, the most probable label may differ from that of `predict`.
         """
-        return venn_abers.merged(self._probability_bounds(X, groups))
+        return venn_abers.merged(self._probability_bounds(X, groups, shared=True))
 
     @available_if(_predicts_classes)
     def predict_proba_bounds(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
@@ -115,9 +116,9 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         A perfectly calibrated probability lies between them, and with two classes it is one of the two. They lie far
         apart where few examples are like the row.
         """
-        return self._probability_bounds(X, groups)
+        return self._probability_bounds(X, groups, shared=False)
 
-    def _probability_bounds(self, X: ArrayLike, groups: Any) -> Floats:
+    def _probability_bounds(self, X: ArrayLike, groups: Any, shared: bool) -> Floats:
         # Scorers pass no groups, and get probabilities that are calibrated over all examples.
         with self._asking(X, groups, groups_matter=False) as query:
             if groups is not None:
@@ -126,7 +127,7 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
             bounds = np.empty((query.size, n_classes, 2))
             for rows, model, points, members in query.batches():
                 for row, by_label in zip(rows, model.predictions(points, query.n_jobs), strict=True):
-                    bounds[row] = venn_abers.bounds(by_label, model.bag.y, n_classes, members, model.tolerance)
+                    bounds[row] = venn_abers.bounds(by_label, model.bag.y, n_classes, members, model.tolerance, shared)
         return bounds
 
     def _ranked(self, query: Query) -> Evaluation:
