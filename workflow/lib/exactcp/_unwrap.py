@@ -52,6 +52,11 @@ def unwrap(model: Any) -> Any:
     return _Transformed(steps, model) if steps else model
 
 
+def estimator_of(unwrapped: Any) -> Any:
+    """Return the conformal estimator in a result of `unwrap`."""
+    return unwrapped._estimator if isinstance(unwrapped, _Transformed) else unwrapped
+
+
 class _Transformed:
     def __init__(self, steps: list[Any], estimator: Any) -> None:
         self._steps, self._estimator = steps, estimator

@@ -55,7 +55,7 @@ def drift(options: Namespace) -> int:
 
 
 def _without_dates(table: Examples) -> Examples:
-    """Leave out dates and times unless asked for: in a log they rise with the rows, and would always raise the alarm."""
+    """Leave out dates and times unless asked for: in a log they rise with the rows, which always raises the alarm."""
     return table.without(lambda column: column.kind in ("date", "time") and not column.asked_for, "a date or time")
 
 

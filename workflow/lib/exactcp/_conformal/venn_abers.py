@@ -27,8 +27,8 @@ class _Pools:
         order = np.argsort(predictions, axis=None)
         ascending, pool = predictions.ravel()[order], np.empty(len(order), dtype=np.intp)
         pool[order] = np.append(0, np.cumsum(compare(ascending[1:], *tolerance.band(ascending[:-1]))[0]))
-        self.sizes, pool = np.bincount(pool), pool.reshape(predictions.shape)
-        self.own, self.hits = pool[-1], np.bincount(pool[:-1][is_of_class], minlength=len(self.sizes))
+        self.sizes, pools = np.bincount(pool), pool.reshape(predictions.shape)
+        self.own, self.hits = pools[-1], np.bincount(pools[:-1][is_of_class], minlength=len(self.sizes))
         self.known: dict[int | None, Floats] = {}
 
     def calibrated(self, place: int | None) -> Floats:

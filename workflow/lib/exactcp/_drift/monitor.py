@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats
 from exactcp._drift.betting import Wealth
+from exactcp._drift.copies import Copies
 from exactcp._drift.online import OnlineModel, Waiting
 from exactcp._estimators.base import taking_turns
 from exactcp._estimators.full import FullEstimator
@@ -31,6 +32,7 @@ class Record:
     p_values: Floats = field(default_factory=lambda: np.empty(0))
     log_martingale: Floats = field(default_factory=lambda: np.empty(0))
     wealth: Wealth = field(default_factory=Wealth)
+    copies: Copies | None = None  # None until they are counted
 
     def with_p_values(self, p_values: Floats) -> Self:
         """Return the record after bets on more p-values."""
@@ -49,6 +51,9 @@ class DriftMonitor(BaseEstimator):
     p-values are independent and uniform. The monitor bets against that, and raises the alarm when its wealth M, a
     test martingale, first reaches ``1 / false_alarm_rate``. However long it watches exchangeable rows, it ever does
     so with probability at most `false_alarm_rate`.
+
+    A row with more than ten copies is ranked by their number, and not by the model's measure, so that a change of
+    shares shows even where all columns are discrete.
 
     Parameters
     ----------
@@ -98,11 +103,12 @@ class DriftMonitor(BaseEstimator):
         """
         with taking_turns(self):
             record = self._record if self.__sklearn_is_fitted__() else self._blank_record()
-            online, seen = OnlineModel(record.model, record.waiting, X, y, groups), len(record.p_values)
+            online, seen = OnlineModel(record.model, record.waiting, record.copies, X, y, groups), len(record.p_values)
             # τ follows the row's position, so it does not matter how the stream is cut into calls.
             taus = (1 - np.random.default_rng([record.seed, seen + row]).random() for row in range(len(online.batch.y)))
             p_values = np.array([online.take(row, tau) for row, tau in enumerate(taus)])
-            self._record = replace(record, model=online.model, waiting=online.waiting).with_p_values(p_values)
+            record = replace(record, model=online.model, waiting=online.waiting, copies=online.copies)
+            self._record = record.with_p_values(p_values)
         return self
 
     def _blank_record(self) -> Record:

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactcp._arrays import Ints
 from exactcp._conformal.joined_scores import count_at
+from exactcp._drift.copies import Copies, example_keys
 from exactcp._estimators.groups import read_groups
 from exactcp._estimators.labels import distinct_labels
 from exactcp._estimators.query import Query
@@ -33,7 +35,7 @@ class Waiting(NamedTuple):
 class OnlineModel:
     """A copy of a full conformal estimator, which reads a batch of rows and then takes them one at a time."""
 
-    def __init__(self, model: Any, waiting: Waiting | None, X: Any, y: Any, groups: Any) -> None:
+    def __init__(self, model: Any, waiting: Waiting | None, copies: Copies | None, X: Any, y: Any, groups: Any) -> None:
         # A fitted state is never changed, so the copy may share it.
         self.model = model = copy.copy(model)
         known = model._state if model.__sklearn_is_fitted__() else waiting
@@ -53,6 +55,8 @@ class OnlineModel:
             # Encoding the batch lets an error name the row as the caller counts it.
             model._state.encoder(self.batch.X)
         self.waiting = waiting
+        self.copies = copies or Copies.of(example_keys((waiting or model._state).examples))
+        self.keys = example_keys(self.batch)
         self.groups = None if groups is None else read_groups(groups, len(self.batch.y))
 
     def take(self, position: int, tau: float) -> float:
@@ -60,6 +64,7 @@ class OnlineModel:
         model, row = self.model, self.batch.take(np.array([position]))
         old = model._state.examples if self.waiting is None else self.waiting.examples
         joined = old.followed_by(row, model._joined(old.y, row.y))
+        self.copies = self.copies.followed_by(self.keys[position])
         if self.waiting is not None and not self._can_start(self.waiting, joined):
             self.waiting = self.waiting._replace(examples=joined)
             return tau
@@ -86,8 +91,24 @@ class OnlineModel:
     def _p_value(self, row: Examples, group: Any, tau: float) -> float:
         state = self.model._state
         query = Query(state, state.points(row.X), group, self.model._threads)
-        if not isinstance(self.model, ConformalRegressor):
-            return float(self.model._evaluate(query, tau).p[0, state.bag.classes.tolist().index(row.y.tolist()[0])])
-        ((_, model, X, members),) = query.batches()
-        above, at_least = count_at(model, X, scale_of(state.settings).forth(row.y)[0], members, query.n_jobs)
-        return float((above + tau * (at_least - above + 1)) / (query.counts[0, 0] + 1))
+        (compared,), counts, is_common = query.members, self.copies.counts, self.copies.is_common
+        compared = np.arange(len(counts) - 1) if compared is None else compared
+        if state.settings.mondrian:
+            compared = compared[state.compared[compared] == self._column(row)]
+        if is_common[-1]:
+            above, at_least = np.sum(counts[compared] < counts[-1]), np.sum(counts[compared] <= counts[-1])
+        else:
+            rare = compared[~is_common[compared]] if is_common.any() else query.members[0]
+            above, at_least = self._count_by_measure(query, row, rare)
+        return float((above + tau * (at_least - above + 1)) / (len(compared) + 1))
+
+    def _count_by_measure(self, query: Query, row: Examples, members: Ints | None) -> tuple[int, int]:
+        """Return how many of the examples at `members`, or of all, score above the row, and how many above or level."""
+        ((_, model, X, _),) = query.batches()
+        if isinstance(self.model, ConformalRegressor):
+            return count_at(model, X, scale_of(query.state.settings).forth(row.y)[0], members, query.n_jobs)
+        tally = model.tally(X, query.n_jobs) if members is None else model.tally_among(X, members, query.n_jobs)
+        return tally.above[0, self._column(row)], tally.at_least[0, self._column(row)]
+
+    def _column(self, row: Examples) -> int:
+        return int(self.model._state.bag.classes.tolist().index(row.y.tolist()[0]))

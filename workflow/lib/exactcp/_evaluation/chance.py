@@ -30,7 +30,7 @@ def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) ->
         weights[train] -= share / len(train)
         drawing += share**2 * (1 / count - 1 / len(train))
     # Where every row is tested the weights cancel, and terms of higher order are left. The binomial covers those.
-    return min(1.0, 1 / (tested * (weights @ weights + drawing) or 1))
+    return min(1.0, 1 / (tested * float(weights @ weights + drawing) or 1))
 
 
 def coverage_interval(covered: int, rows: int, worth: float) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._evaluation.chance import worth_of_a_row
 from exactcp._frames.rows import take_rows
 from exactcp._frames.spellings import NewCategoryWarning
-from exactcp._unwrap import unwrap
+from exactcp._unwrap import estimator_of, unwrap
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -97,7 +97,7 @@ def cross_validate(
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
-        ranked.append(len(model._state.compared))
+        ranked.append(len(estimator_of(model)._state.compared))
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}

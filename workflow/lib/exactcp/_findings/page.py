@@ -26,7 +26,7 @@ def render_page(findings: Findings, **context: Any) -> str:
     return template.render(
         found=findings,
         pictures=_pictures(findings),
-        groupings=list(_groupings(findings.groups)),
+        groupings=list(_groupings(findings.groups, findings.best.worth)),
         short=[_group(row, findings.best.worth) for row in findings.groups[findings.groups.short].itertuples()],
         wrong=list(_wrong_rows(findings)),
         version=VERSION,
@@ -45,14 +45,14 @@ def _pictures(findings: Findings) -> dict[str, str]:
     return {name: pictures.picture(draw) for name, draw in drawings.items()}
 
 
-def _groupings(groups: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _groupings(groups: pd.DataFrame, worth: float) -> Iterator[dict[str, Any]]:
     """Keep each grouping's largest groups, and every one that falls short."""
     for name, part in groups.groupby("grouping", sort=False):
         shown = (part.rows.rank(method="first", ascending=False) <= _VALUES_SHOWN) | part.short
         rest = part[~shown]
         yield {
             "name": name,
-            "groups": [_group(row, findings.best.worth) for row in part[shown].itertuples()],
+            "groups": [_group(row, worth) for row in part[shown].itertuples()],
             "any_short": part.short.any(),
             "rest": {"values": len(rest), "rows": rest.rows.sum(), "covered": rest.covered.sum()},
         }

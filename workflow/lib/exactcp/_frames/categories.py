@@ -47,12 +47,12 @@ class Categories:
         if not (is_new.any() or is_doubtful):
             return
         new = column[np.append(is_new, False)[codes]].drop_duplicates()
-        kind = kind_of(column)
+        kind, are_all_new = kind_of(column), bool(is_new.all())
         if kind == NUMBER and not pd.api.types.is_bool_dtype(column):
             has_codes = any(isinstance(key, str) and is_code(key) for key in self.in_use)
-            is_doubtful = is_doubtful or _may_be_rounded(new) or (is_new.all() and not has_codes)
+            is_doubtful = is_doubtful or _may_be_rounded(new) or (are_all_new and not has_codes)
         else:
-            is_doubtful = is_new.all() and kind not in (CATEGORY, EMPTY, None) and not isinstance(new.iloc[0], str)
+            is_doubtful = are_all_new and kind not in (CATEGORY, EMPTY, None) and not isinstance(new.iloc[0], str)
         if is_doubtful and self.counts:
             raise ValueError(
                 f"The column {column.name!r} held categories in fit, but now has {kind}s such as "
