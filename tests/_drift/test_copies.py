@@ -19,8 +19,10 @@ CHANGES = {
 def test_a_change_of_shares_raises_the_alarm(kind, seed):
     values, *shares = CHANGES[kind]
     rng = np.random.default_rng(seed)
-    rows = pd.DataFrame({"x": np.concatenate([rng.choice(values, n, p=p) for n, p in zip([200, 120], shares)])})
-    assert 200 <= DriftMonitor(ConformalAnomalyDetector(), random_state=seed).update(rows).alarm_ < 320
+    rows = pd.DataFrame(
+        {"x": np.concatenate([rng.choice(values, n, p=p) for n, p in zip([200, 120], shares, strict=True)])}
+    )
+    assert 200 <= DriftMonitor(ConformalAnomalyDetector(encode=True), random_state=seed).update(rows).alarm_ < 320
 
 
 def mixed_stream(n, seed):

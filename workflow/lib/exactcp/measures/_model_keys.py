@@ -30,7 +30,7 @@ def row_keys(X: Any) -> Keys:
         X = as_pandas(X)
         is_numbers = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in _dtypes(X))
         cells = np.asarray(X) if is_numbers else np.asarray(X.astype(object))
-        contents = map(_float_bytes if is_numbers else _cell_bytes, cells.reshape(len(cells), -1))
+        contents = map(_float_bytes if is_numbers else _cell_bytes, (row.ravel() for row in cells[:, None]))
     return np.frombuffer(b"".join(blake2b(content, digest_size=8).digest() for content in contents), dtype="<u8")
 
 
