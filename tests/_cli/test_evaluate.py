@@ -87,7 +87,7 @@ def test_the_page_picks_out_a_weak_group_and_a_wrong_entry(run, tmp_path):
     table.to_csv("t.csv", index=False)
     out = run("evaluate t.csv --target price --measure ridge_residual --report p.html").out
     page = Page(tmp_path / "p.html")
-    assert re.search(r"falls short.*place.*hills", out)
+    assert re.search(r"falls short.*place.*hills", out) and "--group place" in out.splitlines()[-1]
     assert [row[0] for row in page.rows if row and "falls short" in row[0]] == ["hills (falls short)"]
     assert next(row for row in page.rows if len(row) == 5 and row[0].isdigit())[:2] == ["42", "4,321"]
 
@@ -111,7 +111,7 @@ def test_names_and_values_stay_text_and_the_command_predicts(run, tmp_path, meas
     assert "--ignore 'a note'" in command
     predicted = run(command.removeprefix("exactcp "))
     assert len(pd.read_csv(io.StringIO(predicted.out))) == len(table)
-    assert f"level 0.8, by the measure {measure}" in predicted.err
+    assert "level 0.8" in predicted.err and f"by the measure {measure}" in predicted.err
 
 
 def test_the_narrowest_measure_is_recommended_with_its_own_settings_and_no_id(run):

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from exactcp import FullConformalClassifier, FullConformalRegressor
 from exactcp._cli import main
@@ -47,7 +46,12 @@ def numbers(columns, names):
 
 def test_classification_gives_the_estimators_results_and_labels_stay_text(tables, capsys):
     train, new = tables
-    assert main([*CLASSIFY, "--param", "k=3", "--level", "0.95", "--non-empty", "--keep", "id"]) == 0
+    assert (
+        main(
+            [*CLASSIFY, "--measure", "knn", "--raw", "--param", "k=3", "--level", "0.95", "--non-empty", "--keep", "id"]
+        )
+        == 0
+    )
     out, err = capsys.readouterr()
     columns = columns_of(out)
     classifier = FullConformalClassifier(KNN(k=3)).fit(train[FEATURES], train["kind"])
@@ -57,17 +61,15 @@ def test_classification_gives_the_estimators_results_and_labels_stay_text(tables
     assert columns["prediction"] == ["007", "'=1+1", "<b>", "NB", "a|é"] * 2
     assert columns["set"] == ["{007}", "{=1+1}", "{<b>}", "{NB}", '{"a|é"}'] * 2
     assert columns["id"][0] == "'@0"
-    assert "numbers: 'width', 'mass'" in err and "measure knn" in err and "--measure auto" in err
+    assert "numbers: 'width', 'mass'" in err and "measure knn" in err
 
 
 def test_regression_gives_the_estimators_intervals(tables):
     train, new = tables
-    assert main([*REGRESS, "--measure", "ridge_residual", "--scale", "--level", "0.8", "-o", "out.csv"]) == 0
+    assert main([*REGRESS, "--measure", "ridge_residual", "--level", "0.8", "-o", "out.csv"]) == 0
     columns = columns_of(Path("out.csv").read_text("utf-8"))
-    pipeline = make_pipeline(StandardScaler(), FullConformalRegressor(RidgeResidual()))
-    pipeline.fit(train[FEATURES], train["price"])
-    intervals = pipeline[-1].predict_interval(pipeline[0].transform(new[FEATURES]), 0.8)
-    expected = np.column_stack([pipeline.predict(new[FEATURES]), intervals])
+    regressor = FullConformalRegressor(RidgeResidual(), encode=True).fit(train[FEATURES], train["price"])
+    expected = np.column_stack([regressor.predict(new[FEATURES]), regressor.predict_interval(new[FEATURES], 0.8)])
     np.testing.assert_allclose(numbers(columns, ["prediction", "lower", "upper"]), expected, rtol=1e-10)
 
 
@@ -87,15 +89,16 @@ def test_too_few_rows_for_the_level_give_the_whole_line_and_one_warning(capsys):
         ([*CLASSIFY, "--measure", "svm"], "Choose from knn"),
         ([*CLASSIFY, "--measure", "kde", "--task", "regression"], "kde is for classification"),
         ([*CLASSIFY, "--param", "bandwidth=1"], "no setting 'bandwidth'"),
-        ([*CLASSIFY, "--param", "k=0"], "k must"),
-        ([*CLASSIFY, "--param", "k=many"], "k must"),
+        ([*CLASSIFY, "--measure", "knn", "--param", "k=0"], "k must"),
+        ([*CLASSIFY, "--measure", "knn", "--param", "k=many"], "k must"),
         ([*CLASSIFY, "--probabilities", "--measure", "knn"], "needs a measure that predicts a class"),
         ([*CLASSIFY, "--probabilities", "--quantiles", "0.5"], "is for classification"),
         ([*CLASSIFY, "--group", "kind"], "--mondrian option"),
         (["predict", "-", "-", "--target", "kind"], "Only one"),
         ([*REGRESS, "--mondrian"], "for classification"),
         ([*CLASSIFY, "-o", "new.csv"], "is an input"),
-        ([*CLASSIFY, "-o", "out.xlsx"], "The output is CSV"),
+        *[([*CLASSIFY, "-o", f"out.{suffix}"], "The output is CSV") for suffix in ("xlsx", "xlsm", "pq", "ods")],
+        ([*CLASSIFY, "--raw"], "--raw"),
         ([*CLASSIFY, "-o", "absent/out.csv"], "Cannot write absent/out.csv"),
     ],
 )
@@ -128,3 +131,11 @@ def test_help_names_every_measure_without_loading_the_numerical_libraries():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert [name for name in MEASURES if name not in result.stdout] == []
     assert "numpy" not in result.stderr
+
+
+def test_a_terminated_command_leaves_no_file():
+    before = set(Path().iterdir())
+    stop = "import os; from exactcp._cli import answers; answers.Sets.blocks = lambda *_: os.kill(os.getpid(), 15); "
+    arguments = [*CLASSIFY, "--measure", "knn", "-o", "out.csv"]
+    assert subprocess.run([*COMMAND[:2], stop + COMMAND[2], *arguments]).returncode == 128 + signal.SIGTERM
+    assert set(Path().iterdir()) == before

@@ -14,7 +14,7 @@ from exactcp import FullConformalClassifier, FullConformalRegressor
 from exactcp._cli import answers, main, predict, terminal
 from exactcp.measures import LSSVM, Auto, RidgeResidual
 
-FEATURES = ["start", "age", "smoker", "region"]
+FEATURES = ["age", "region", "smoker", "start"]
 CLASSIFY = ["predict", "train.csv", "new.csv", "--target", "risk", "--ignore", "cost"]
 REGRESS = ["predict", "train.csv", "new.csv", "--target", "cost", "--ignore", "risk"]
 
@@ -78,16 +78,32 @@ def test_groups_quantiles_and_the_logarithm_are_the_regressors(tables, capsys, q
     np.testing.assert_allclose(output[["q_0.1", "q_0.9"]], regressor.predict_quantiles(X, [0.1, 0.9], groups))
 
 
-def test_the_released_default_keeps_an_id_of_numbers_and_warns(tables, capsys):
+def test_an_id_is_left_out_and_a_gap_in_one_new_row_changes_no_other(tables, capsys):
     table = tables[0][["cost", "risk"]].assign(id=np.arange(60) * 1000)
     table.to_csv("train.csv", index=False)
-    arguments = ["predict", "train.csv", "train.csv", "--target", "risk"]
-    with_id, err = run(arguments, capsys)
-    assert "warning: train.csv: 'id' looks like an id" in err and "measure knn" in err
-    assert not with_id.equals(run([*arguments, "--ignore", "id"], capsys)[0])
-    # A gap in the new table alone makes it a pair that only encoding can take, and then the id is left out.
-    table[:2].assign(cost=[1, None]).to_csv("new.csv", index=False)
-    assert "left out: 'id' (an id)" in run([*CLASSIFY[:5], "--measure", "knn"], capsys)[1]
+    table[:3].to_csv("new.csv", index=False)
+    whole, err = run(CLASSIFY[:5], capsys)
+    assert "left out: 'id' (an id)" in err and "measure auto" in err
+    table[:3].assign(cost=[*table["cost"][:2], None]).to_csv("new.csv", index=False)
+    pd.testing.assert_frame_equal(run(CLASSIFY[:5], capsys)[0][:2], whole[:2])
+
+
+def test_the_order_of_the_columns_and_a_stray_spelling_change_no_answer(capsys):
+    clean, _ = run(REGRESS, capsys)
+    table = pd.read_csv("train.csv", dtype=str)
+    table.loc[:3, "region"] = table["region"].str.upper()
+    table.iloc[:, ::-1].to_csv("train.csv", index=False)
+    pd.testing.assert_frame_equal(run(REGRESS, capsys)[0], clean)
+
+
+def test_an_empty_row_between_rows_keeps_its_place(capsys):
+    arguments = [*REGRESS, "--measure", "ridge_residual", "--keep", "policy"]
+    assert main(arguments) == 0
+    answered = capsys.readouterr().out.splitlines()
+    lines = Path("new.csv").read_text().splitlines()
+    Path("new.csv").write_text("\n".join([lines[0], "", *lines[1:3], ",,,,,,", *lines[3:], "", ""]))
+    assert main(arguments) == 0
+    assert capsys.readouterr().out.splitlines() == [answered[0], ",,,", *answered[1:3], ",,,", *answered[3:]]
 
 
 def test_standard_streams_and_compression_change_nothing(capsys, monkeypatch):
@@ -136,7 +152,7 @@ def test_drift_has_an_exit_status_of_its_own(target, capsys):
 
     assert main(["drift", "calm.csv", *target]) == 0
     out, err = capsys.readouterr()
-    assert out.startswith("No drift") and "'id' (an id), 'day' (a date)" in err
+    assert out.startswith("No drift") and "'day' (a date or time), 'id' (an id)" in err
     assert main(["drift", "changed.csv", *target]) == 3
     assert 102 <= int(capsys.readouterr().out.partition("at row ")[2].partition(",")[0]) < 140
     assert main(["drift", "absent.csv", *target]) == 1

@@ -37,7 +37,6 @@ def test_a_gap_is_one_in_every_kind_of_column(saved, gap):
         "c": pd.Categorical(["north", None, "south", "south"]),
     }
     pd.testing.assert_frame_equal(examples.frame, pd.DataFrame(expected))
-    assert not examples.plain
     assert examples.summary() == [
         f"{kind} (1 gap)" for kind in ("numbers: 'n'", "yes/no: 'b'", "dates: 'd'", "categories: 'c'")
     ]
@@ -57,6 +56,7 @@ def test_answers_that_resemble_something_else_are_categories(table_of, cells):
         *["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d. %m. %Y", "%d-%m-%Y", "%m/%d/%y", "%d/%m/%y"],
         *["%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%A, %B %d, %Y", "%Y年%m月%d日", "%Y-%m-%d 00:00:00"],
         *["%m/%d/%Y 12:00 AM", "%Y-%m-%dT02:00:00+02:00", "%Y-%m-%dT00:00:00.000Z"],
+        *["%Y-%m-%d 02:00 GMT+2", "%Y-%m-%d 02:00 UTC+02:00", "%Y-%m-%d 00:00 UTC"],
     ],
 )
 def test_dates_are_read_as_locales_write_them(table_of, layout):
@@ -91,6 +91,7 @@ def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_
         (["24-12-27", "24-01-03", "24-05-15", "24-06-01"], "dmy or ymd"),
         (["2024-03-02", "27/12/2024", "2024-05-01", "13/01/2024"], "row 3, .* may have been swapped"),
         (["13/01/55", "14/01/85"] * 2, "either century"),
+        (["2024-01-31 10:00 EST", "2024-02-01 10:00 CET"] * 2, "row 2, .* time zone that cannot be placed"),
     ],
 )
 def test_stray_cells_are_an_error_and_make_no_categories(table_of, cells, message):
@@ -133,35 +134,23 @@ def test_a_unit_that_all_cells_share_is_set_aside(table_of, layout, factor):
     ],
 )
 def test_ids_and_free_text_are_left_out_until_asked_for(table_of, name, cells, reason):
-    examples = read_examples(table_of(cells, name), "y").without_ids()
+    examples = read_examples(table_of(cells, name), "y")
     assert examples.columns[1].left_out == reason
     assert (name in examples.frame, f"'{name}' ({reason})" in examples.summary()[-1]) == (not reason, bool(reason))
     if reason != "empty":
-        assert name in read_examples(table_of(cells, name), "y", use=[name]).without_ids().frame
-
-
-def test_a_table_of_numbers_keeps_its_id_with_a_warning(table_of):
-    examples = read_examples(table_of(range(30), "id"), "y")
-    with pytest.warns(UserWarning, match="'id' looks like an id"):
-        examples.warn_of_ids()
-    assert examples.plain and examples.X.shape == (30, 2)
+        assert name in read_examples(table_of(cells, name), "y", use=[name]).frame
 
 
 def test_new_rows_are_read_as_the_training_tables_kinds(table_of):
     train = read_examples(table_of(["007", "x", "y"] * 4), "y")
-    with pytest.warns(UserWarning, match="'7' are not in the training table"):
-        assert read_matching(table_of(["007", "7"]), train).frame["x"].tolist() == ["007", "7"]
+    with pytest.warns(UserWarning, match="'8' are not in the training table"):
+        assert read_matching(table_of(["007", "8"]), train).frame["x"].tolist() == ["007", "8"]
     with pytest.raises(TableError, match="'maybe' is neither yes nor no"):
         read_matching(table_of(["maybe"], file="new.csv"), read_examples(table_of(["yes", "no"] * 2), "y"))
     with pytest.raises(TableError, match="'TRUE' is not a number"):
         read_matching(table_of(["TRUE"], file="new.csv"), read_examples(table_of([3, 4] * 2), "y"))
     zeros_and_ones = read_examples(table_of([0, 1] * 2), "y")
     assert read_matching(table_of(["TRUE"]), zeros_and_ones).X.tolist() == [[0, 1]]
-
-
-def test_categories_that_differ_only_in_case_get_a_warning(table_of):
-    with pytest.warns(UserWarning, match="'North', 'north' are spelled almost alike"):
-        read_examples(table_of(["north", "North"] * 3), "y")
 
 
 @pytest.mark.parametrize(("last", "is_total"), [("11,8", True), (",8", True), ("11,2.5", False)])
@@ -191,3 +180,59 @@ def test_a_group_is_the_same_however_its_number_is_written(table_of):
     train = read_examples(table_of([1, 2, "", 2]), "y", group="x")
     assert train.groups.tolist() == ["1", "2", "", "2"]
     assert read_matching(table_of(["2.0"]), train).groups.tolist() == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("known", "written", "read"),
+    [
+        (["1", "2"], ["1.0", "2.0"], ["1", "2"]),
+        (["01", "2A"], ["1"], ["01"]),
+        (["12345678901", "7"], ["1.2345678901e+10"], ["12345678901"]),
+        (["East", "West"], ["EAST", " west"], ["East", "West"]),
+    ],
+)
+def test_a_category_is_read_in_the_training_tables_spelling(table_of, known, written, read):
+    train = read_examples(table_of(known * 6), "y", category=["x"])
+    with pytest.warns(UserWarning, match=f"as '{read[0]}'"):
+        assert read_matching(table_of(written), train).frame["x"].tolist() == read
+
+
+def test_a_code_that_a_spreadsheet_has_rounded_is_refused(table_of):
+    train = read_examples(table_of(["12345678901", "7"] * 6), "y", category=["x"])
+    with pytest.raises(TableError, match="row 2, column 'x'.* cannot be matched"):
+        read_matching(table_of(["1.23457E+10"]), train)
+
+
+@pytest.mark.parametrize(("others", "categories"), [(2, ["Aa"]), (10, ["AA", "Aa"])])
+@pytest.mark.filterwarnings("ignore:.*read 'AA'")
+def test_two_spellings_are_two_categories_only_if_both_are_common(table_of, others, categories):
+    examples = read_examples(table_of(["Aa"] * 20 + ["AA"] * others), "y")
+    assert examples.frame["x"].cat.categories.tolist() == categories
+
+
+def test_accounts_write_a_debt_in_brackets_and_nothing_as_a_dash(table_of):
+    examples = read_examples(table_of(["$1,200.50", "($2,111.33)", "$-", "$ (4.00)", "$3.25", "$7.00"]), "y")
+    assert examples.frame["x"].tolist() == [1200.5, -2111.33, 0, -4, 3.25, 7]
+
+
+def test_times_of_day_are_a_quantity_and_the_end_of_time_is_a_date(table_of):
+    times = read_examples(table_of(["00:30", "1:15 PM", "23:59:30", "12:00 AM"]), "y").frame["x"]
+    assert times.dt.total_seconds().tolist() == [1800, 47_700, 86_370, 0]
+    for last in "9999-12-31", "31/12/9999":
+        dates = read_examples(table_of([last.replace("9999", "2024"), last] * 2), "y").frame["x"]
+        assert dates.dt.year.tolist() == [2024, 9999] * 2
+
+
+@pytest.mark.parametrize("cells", [["a", "b", "#REF!"] * 3, ["#DIV/0!"] * 20 + [1.5, 2.5]])
+def test_a_spreadsheets_error_is_no_category(table_of, cells):
+    with pytest.raises(TableError, match=r"row \d, column 'x': '#.*!' is a spreadsheet error"):
+        read_examples(table_of(cells), "y")
+    assert read_examples(table_of(cells), "y", gap=["#REF!", "#DIV/0!"]).frame["x"].isna().any()
+
+
+def test_a_number_that_may_mark_gaps_is_pointed_out_and_can_be_made_one(table_of):
+    path = table_of([1.5, -999, 2.5, "-999.0", 4])
+    assert "'x' has -999." in read_examples(path, "y").summary()[-1]
+    examples = read_examples(path, "y", gap=["-999"])
+    assert examples.frame["x"].isna().tolist() == [False, True, False, True, False] and not examples.likely_gaps()
+    assert not read_examples(table_of([1.5, 999, 850, 420, 4]), "y").likely_gaps()

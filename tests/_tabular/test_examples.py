@@ -26,6 +26,7 @@ SAME = {
     "thousands gaps": EUROPEAN.replace("1200,25", "1\u00a0200,25"),
     "exponent and typographic minus": CLEAN.replace("-2", "−2E+00"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "comments": '# Leaves, by "kind\n#\n# a width, a mass, and a kind\n' + CLEAN,
     "title": "Leaves; by kind, 2024\n\n" + CLEAN,
     "title that is the target's name": "kind,,\n" + CLEAN,
     "title of two lines": '"Leaves\nby kind"\n' + CLEAN,
@@ -41,7 +42,7 @@ SAME = {
 
 
 def with_target(values):
-    return "x,y\n" + "".join(f"{row},{value}\n" for row, value in enumerate(values))
+    return "x,y\n" + "".join(f"{row / 2},{value}\n" for row, value in enumerate(values))
 
 
 @pytest.mark.parametrize("variant", SAME)
@@ -73,6 +74,9 @@ def test_variants_read_as_the_clean_file(saved, variant):
         (CLEAN.replace("mass", ""), "row 2, column 2: the column has no name"),
         (EUROPEAN.replace("kind", "sort"), "no column 'kind'. It has 'leaf_width', 'mass', 'sort'"),
         ("1,2,other\n3,4,kind\n5,6,other\n", "row 1: data come before any row of column names"),
+        ("# Leaves, 2024\n1,2,a\n3,4,b\n5,6,a\n", "row 2: data come before any row of column names"),
+        (CLEAN + "Second harvest,,\n" + CLEAN, "row 7: the header stands again"),
+        pytest.param(CLEAN.replace("-2", "2" * 140_000) + "1", "row 3 has a cell that is over the limit", id="long"),
         ("kind\na\na\n", "no column left"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
@@ -140,8 +144,8 @@ def test_row_labels_are_no_feature_and_booleans_are(saved):
 def test_doubtful_labels_are_kept_with_a_warning(saved):
     with pytest.warns(UserWarning, match="'Aa' looks like 'aa'"):
         assert read_examples(saved(with_target(["aa", "Aa"] * 2)), "y").y.tolist() == ["aa", "Aa"] * 2
-    with pytest.warns(UserWarning, match="row 4, .* only one row has the label 'Total'"):
-        read_examples(saved(with_target(["a", "a", "Total"])), "y")
+    with pytest.warns(UserWarning, match="row 4, .* only one row has the label 'b'"):
+        read_examples(saved(with_target(["a", "a", "b"])), "y")
 
 
 def test_a_test_label_spelled_unlike_the_training_one_is_refused(saved):
@@ -173,6 +177,7 @@ def test_another_encoding_is_asked_for_and_not_guessed(saved, encoding):
         ([price**2 for price in range(30)], "regression"),
         (list(range(26)) * 4, None),
         ([0.5, 1, 1.5] * 4, None),
+        ([tenths / 10 for tenths in range(60, 75)] * 4, "regression"),
         ([f"${price}" for price in range(30)], None),
         ([f"${price}.50" for price in range(30)], "regression"),
     ],

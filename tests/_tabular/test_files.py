@@ -2,6 +2,7 @@
 
 import gzip
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -68,7 +69,7 @@ def test_a_zero_padded_label_reads_as_the_sheet_shows_it(tmp_path):
 
 def test_a_stray_cell_is_placed(tmp_path):
     workbook(data=[[], *ROWS, [1, "#DIV/0!", "NA"]]).save(tmp_path / "a.xlsx")
-    with pytest.raises(TableError, match="sheet 'data', row 7, column 'mass': '#DIV/0!' is not a number"):
+    with pytest.raises(TableError, match="sheet 'data', row 7, column 'mass': '#DIV/0!' is a spreadsheet error"):
         read(tmp_path / "a.xlsx")
     FRAME.assign(mass=[1, float("inf"), 3, 4]).to_parquet(tmp_path / "a.parquet")
     with pytest.raises(TableError, match="row 2, column 'mass': 'inf' is too large"):
@@ -190,7 +191,7 @@ def test_a_named_index_is_no_feature_but_can_be_kept(tmp_path):
     path = tmp_path / "a.parquet"
     FRAME.set_axis(pd.Index([5, 3, 9, 1], name="site")).to_parquet(path)
     train = read_examples(path, "kind")
-    assert train.plain and train.X.tolist() == X and "'site' (the index)" in train.summary()[-1]
+    assert train.X.tolist() == X and "'site' (the index)" in train.summary()[-1]
     assert read_matching(path, train, keep=["site"]).kept["site"].to_pylist() == ["5", "3", "9", "1"]
     assert "site" in read_examples(path, "kind", use=["site"]).features
 
@@ -208,3 +209,25 @@ def test_repeated_text_counts_as_decoded_and_only_if_used(tmp_path, monkeypatch,
     assert len(read(path, ignore=["note"])[1]) == n
     with pytest.raises(TableError, match="limit of 1,000,000 bytes"):
         read(path)
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_other_workbooks_are_read_and_a_damaged_one_is_named(tmp_path, suffix):
+    path = Path(__file__).with_name(f"leaves.{suffix}")
+    assert read(path) == (X, Y)
+    (tmp_path / path.name).write_bytes(path.read_bytes()[:600])
+    with pytest.raises(TableError, match="is damaged"):
+        read(tmp_path / path.name)
+
+
+def test_arff_is_refused_by_name(saved):
+    with pytest.raises(TableError, match=r"\.arff files are not read"):
+        read(saved("@relation leaves\n", "a.arff"))
+
+
+def test_a_parquet_dictionary_holds_categories_and_a_duration_has_one_unit(tmp_path):
+    for unit in "ns", "us":
+        wait = pd.to_timedelta([6, 12, 36, 48], "h").as_unit(unit)
+        FRAME.assign(zip=pd.Categorical(["01234", "99501"] * 2), wait=wait).to_parquet(tmp_path / "a.parquet")
+        frame = read_examples(tmp_path / "a.parquet", "kind").frame
+        assert (frame["zip"].tolist(), frame["wait"].tolist()) == (["01234", "99501"] * 2, [0.25, 0.5, 1.5, 2])

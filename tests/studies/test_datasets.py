@@ -62,7 +62,7 @@ def test_a_raw_table_gives_the_p_values_of_the_frame_that_the_command_reads(raw_
     data = Dataset.load(tmp_path / "data.npz")
     assert data.X_train.shape == (60, 4)
     stored, _ = predict_shard(data, KNN(3), Settings(0, 0.5, 1e9, None), 0, 1, 1, Progress("", 0))
-    table = read_training_table(raw_source).without_ids()
+    table = read_training_table(raw_source)
     expected = FullConformalClassifier(KNN(3), encode=True).fit(table.frame, table.y).predict_p(table.frame)
     np.testing.assert_array_equal(stored["cp_p"], expected)
 
@@ -70,7 +70,7 @@ def test_a_raw_table_gives_the_p_values_of_the_frame_that_the_command_reads(raw_
 def test_auto_takes_a_raw_table(raw_source):
     data = prepare({**raw_source, "test_file": raw_source["file"]}, seed=0)
     stored, _ = predict_shard(data, Auto(), Settings(0, 0.5, 1e9, None), 0, 1, 1, Progress("", 0))
-    table = read_training_table(raw_source).without_ids()
+    table = read_training_table(raw_source)
     expected = FullConformalClassifier(Auto(), random_state=0).fit(table.frame, table.y).predict_p(table.frame)
     np.testing.assert_array_equal(stored["cp_p"], expected)
     assert time_standard(data, Auto(), budget=60, enough=0.01, seed=0)["row_seconds"] > 0
@@ -85,9 +85,9 @@ def test_the_budgets_hold_on_a_raw_table(raw_source):
     assert time_standard(data, KNN(3), budget=5, enough=0.01, seed=0)["refits_per_row"] == 2 * 43
 
 
-def test_an_id_among_plain_numbers_is_kept_and_marked(raw_source, tmp_path):
+def test_an_id_among_plain_numbers_is_left_out(raw_source, tmp_path):
     (tmp_path / "raw.csv").write_text(
         "size,id,kind\n" + "".join(f"{row % 7},{row},{'ab'[row % 2]}\n" for row in range(60))
     )
     data = prepare(raw_source, seed=0)
-    assert (data.is_raw, data.X_train.shape[1], data.without_ids().X_test.max()) == (False, 2, 6)
+    assert (data.is_raw, data.X_train.shape[1], data.X_test.max()) == (False, 1, 6)
