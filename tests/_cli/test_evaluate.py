@@ -114,11 +114,11 @@ def test_names_and_values_stay_text_and_the_command_predicts(run, tmp_path, meas
     assert "level 0.8" in predicted.err and f"by the measure {measure}" in predicted.err
 
 
-def test_the_narrowest_measure_is_recommended_with_its_own_settings_and_no_id(run):
+def test_the_narrowest_measure_is_recommended_with_its_own_settings(run):
     houses().drop(columns="place").assign(id=range(1, 201)).to_csv("t.csv", index=False)
     measures = "--measure knn_residual --measure ridge_residual --param k=1 --param rho=0.001"
     out = " ".join(run(f"evaluate t.csv --target price {measures}").out.split())
-    assert out.endswith("--target price --measure ridge_residual --param rho=0.001 --ignore id")
+    assert out.endswith("--target price --measure ridge_residual --param rho=0.001")
     assert "outside the exact guarantee" in out
 
 

@@ -61,7 +61,7 @@ def test_classification_gives_the_estimators_results_and_labels_stay_text(tables
     assert columns["prediction"] == ["007", "'=1+1", "<b>", "NB", "a|é"] * 2
     assert columns["set"] == ["{007}", "{=1+1}", "{<b>}", "{NB}", '{"a|é"}'] * 2
     assert columns["id"][0] == "'@0"
-    assert "numbers: 'width', 'mass'" in err and "measure knn" in err
+    assert "numbers: 'mass', 'width'" in err and "measure knn" in err
 
 
 def test_regression_gives_the_estimators_intervals(tables):

@@ -28,7 +28,7 @@ from exactcp import metrics, plots
 from exactcp.measures import KDE, KNN, LSSVM, MEASURES, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
 HERE = Path(__file__).parent
-RECORDED = HERE / "d7df52e"
+FIRST, LATEST = HERE / "d7df52e", HERE / "991f66d"
 MODULES = ["exactcp", "exactcp.measures", "exactcp.metrics", "exactcp.plots"]
 
 # Made-up plants, with no two alike, so that no result hangs on rounding.
@@ -232,23 +232,27 @@ def _parameters(function):
 
 _CLASSES = "train.csv new.csv --target species --ignore weight --keep id"
 _NUMBERS = "train.csv new.csv --target weight --ignore species --ignore id"
-COMMANDS = [
-    _CLASSES,
-    f"{_CLASSES} --level 0.6 --non-empty --cores 1",
-    f"{_CLASSES} --mondrian --param k=3 --param metric=cosine",
-    f"{_CLASSES} --scale --measure simplified_knn",
-    f"{_CLASSES} --measure kde --param bandwidth=0.5",
-    f"{_CLASSES} --measure lssvm --param fit_intercept=true --param kernel=rbf --param gamma=none",
-    f"{_CLASSES} --measure bootstrap --param n_estimators=2 --seed 4",
-    f"{_CLASSES} -o out.csv",
-    _NUMBERS,
-    f"{_NUMBERS} --task regression --scale --level 0.8 --output out.csv",
-    f"{_NUMBERS} --measure ridge_residual --param rho=0.1",
-    "train.tsv new.parquet --target species --keep id --keep weight",
-    "commas.csv new-commas.csv --target species --ignore id --ignore weight --decimal , --encoding cp1252",
-    "book.xlsx book.xlsx --target species --ignore id --ignore weight --sheet known --sheet new",
-    "codes.csv new.csv --target code --task classification",
-]
+# Each with what the changelog says to add to keep its answers. With None they have changed, and it need only work.
+_KNN, _KNN_RESIDUAL = "--measure knn --raw", "--measure knn_residual --raw"
+COMMANDS = {
+    _CLASSES: _KNN,
+    f"{_CLASSES} --level 0.6 --non-empty --cores 1": _KNN,
+    f"{_CLASSES} --mondrian --param k=3 --param metric=cosine": _KNN,
+    f"{_CLASSES} --measure kde --param bandwidth=0.5": "--raw",
+    f"{_CLASSES} --measure lssvm --param fit_intercept=true --param kernel=rbf --param gamma=none": "--raw",
+    f"{_CLASSES} --measure bootstrap --param n_estimators=2 --seed 4": None,
+    f"{_CLASSES} --measure forest": None,
+    f"{_CLASSES} --measure auto --probabilities": None,
+    f"{_CLASSES} -o out.csv": _KNN,
+    _NUMBERS: _KNN_RESIDUAL,
+    f"{_NUMBERS} --task regression --level 0.8 --output out.csv": _KNN_RESIDUAL,
+    f"{_NUMBERS} --measure ridge_residual --param rho=0.1 --quantiles 0.25,0.75": "--raw",
+    "train.csv new.csv --target weight --ignore species --measure ridge_residual --log-target": None,
+    "train.tsv new.parquet --target species --keep id --keep weight": _KNN,
+    "commas.csv new-commas.csv --target species --ignore id --ignore weight --decimal , --encoding cp1252": _KNN,
+    "book.xlsx book.xlsx --target species --ignore id --ignore weight --sheet known --sheet new": _KNN,
+    "codes.csv new.csv --target code --task classification": _KNN,
+}
 
 
 def write_tables(folder):

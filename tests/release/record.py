@@ -1,8 +1,10 @@
 """Record what a release does, so that the tests beside this file can hold every later commit to it.
 
-With RELEASE a checkout of commit d7df52e, and its dependencies installed:
+With RELEASE a checkout of the commit, and its dependencies installed:
 
-    PYTHONPATH=RELEASE/workflow/lib:tests python -m release.record RELEASE
+    PYTHONPATH=RELEASE/workflow/lib:tests python -m release.record RELEASE COMMIT
+
+Of d7df52e only what users stored is kept. Of 991f66d, what programs may count on is kept too.
 
 A recording is never made again to let a test pass: a test that fails shows a broken promise.
 """
@@ -24,7 +26,7 @@ import sklearn
 
 import exactcp
 from release import cases
-from release.cases import HERE, RECORDED, plain
+from release.cases import FIRST, HERE, LATEST, plain
 
 # Besides a plain pickle of every case: the other ways in which people store a model.
 OTHER_FILES = {
@@ -39,13 +41,13 @@ OTHER_FILES = {
 IN_EVERY_WAY = ["full-smoothed-knn", "split-ridge_residual", "sklearn-pipeline"]
 
 
-def write_json(name, content):
+def write_json(path, content):
     lines = (f"{json.dumps(key)}: {json.dumps(value, separators=(',', ':'))}" for key, value in plain(content).items())
-    (RECORDED / name).write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
 def pack(name, folder):
-    with ZipFile(RECORDED / name, "w", ZIP_DEFLATED, compresslevel=9) as archive:
+    with ZipFile(FIRST / name, "w", ZIP_DEFLATED, compresslevel=9) as archive:
         for path in sorted(path for path in folder.rglob("*") if path.is_file()):
             archive.write(path, path.relative_to(folder))
 
@@ -59,14 +61,14 @@ def record_models(folder):
             if name in IN_EVERY_WAY or (suffix == "joblib" and name.startswith(("frame", "updated", "sklearn"))):
                 dump(model, folder / f"{name}.{suffix}")
         results[name] = ask(model)
-    write_json("estimators.json", results)
+    write_json(FIRST / "estimators.json", results)
     pack("models.zip", folder)
 
 
 def record_commands(folder):
     cases.write_tables(folder)
     with chdir(folder):
-        write_json("commands.json", {command: cases.command_output(command) for command in cases.COMMANDS})
+        write_json(LATEST / "commands.json", {command: cases.command_output(command) for command in cases.COMMANDS})
 
 
 def record_run(release, folder):
@@ -89,20 +91,40 @@ def without_host(content):
     return {**content, "provenance": {**content["provenance"], "host": ""}}
 
 
-def record(release):
+def record_stored_files(release):
+    write_json(FIRST / "versions.json", {"scikit-learn": sklearn.__version__, "numpy": np.__version__})
+    with TemporaryDirectory() as models, TemporaryDirectory() as run:
+        record_models(Path(models))
+        record_run(release, Path(run))
+
+
+def record_programs_and_saved_models():
+    from release.saved import MODELS  # It needs names that d7df52e lacks.
+
+    write_json(LATEST / "signatures.json", cases.signatures())
+    write_json(LATEST / "functions.json", cases.function_results())
+    with TemporaryDirectory() as folder:
+        record_commands(Path(folder))
+    answers = {}
+    for name, (build, ask) in MODELS.items():
+        if not (path := LATEST / "models" / f"{name}.exactcp").exists():
+            exactcp.save(build(), path, allow_pickle=False)
+        answers[name] = ask(exactcp.load(path))
+    write_json(LATEST / "answers.json", answers)
+
+
+def record(release, folder):
     if not Path(exactcp.__file__).is_relative_to(release):
         sys.exit(f"exactcp was imported from {exactcp.__file__}. Put {release}/workflow/lib on PYTHONPATH.")
     warnings.simplefilter("ignore", UserWarning)
-    (RECORDED / "settings").mkdir(parents=True, exist_ok=True)
+    (folder / "settings").mkdir(parents=True, exist_ok=True)
     for path in release / "config.yaml", *release.glob("workflow/presets/*.yaml"):
-        shutil.copyfile(path, RECORDED / "settings" / path.name)
-    write_json("versions.json", {"scikit-learn": sklearn.__version__, "numpy": np.__version__})
-    write_json("signatures.json", cases.signatures())
-    write_json("functions.json", cases.function_results())
-    for step in record_models, record_commands, lambda folder: record_run(release, folder):
-        with TemporaryDirectory() as folder:
-            step(Path(folder))
+        shutil.copyfile(path, folder / "settings" / path.name)
+    if folder == FIRST:
+        record_stored_files(release)
+    else:
+        record_programs_and_saved_models()
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]).resolve())
+    record(Path(sys.argv[1]).resolve(), HERE / sys.argv[2])

@@ -6,22 +6,22 @@ from zipfile import ZipFile
 import pytest
 import sklearn
 
-from release.cases import RECORDED, plain
+from release.cases import FIRST, LATEST, plain
 
 
-def recorded(name):
-    return json.loads((RECORDED / f"{name}.json").read_text("utf-8"))
+def recorded(name, release=LATEST):
+    return json.loads((release / f"{name}.json").read_text("utf-8"))
 
 
 def unpack(name, folder):
-    with ZipFile(RECORDED / f"{name}.zip") as archive:
+    with ZipFile(FIRST / f"{name}.zip") as archive:
         archive.extractall(folder)
     return folder
 
 
 def case(name):
     """scikit-learn promises neither its pickles nor its random draws across versions, so there a case may fail."""
-    is_other = "sklearn" in name and sklearn.__version__ != recorded("versions")["scikit-learn"]
+    is_other = "sklearn" in name and sklearn.__version__ != recorded("versions", FIRST)["scikit-learn"]
     return pytest.param(name, marks=pytest.mark.xfail(is_other, reason="recorded with another scikit-learn"))
 
 

@@ -1,7 +1,4 @@
-"""Models of which a file in format 1 is kept, so that every later release is held to opening it.
-
-`PYTHONPATH=tests python -m release.saved` writes the files that are missing. It never replaces one.
-"""
+"""Models of which a release saved a file, so that every later release is held to opening it."""
 
 import numpy as np
 import pandas as pd
@@ -14,12 +11,10 @@ from exactcp import (
     FullConformalRegressor,
     InductiveConformalClassifier,
     InductiveConformalRegressor,
-    save,
 )
-from exactcp.measures import KNN, LSSVM, Model, RidgeResidual
-from release.cases import CODES, FEATURES, HERE, SPECIES, TRAIN, WEIGHT, X
+from exactcp.measures import KNN, LSSVM, Auto, AutoResidual, Forest, ForestResidual, Model, RidgeResidual
+from release.cases import CODES, FEATURES, SPECIES, TRAIN, WEIGHT, X
 
-FOLDER = HERE / "format-1"
 GROUPS = np.array(["north", "south"])[np.arange(len(X)) % 2]
 TABLE = TRAIN[FEATURES].assign(
     width=TRAIN["width"].where(TRAIN.index % 5 > 0),
@@ -53,6 +48,17 @@ MODELS = {
     "logarithm": _by_groups(InductiveConformalRegressor(RidgeResidual(), 0.5, None, 2, True, "log"), WEIGHT),
     "mondrian": _plain(InductiveConformalClassifier(LSSVM(), mondrian=True, random_state=3), X, CODES),
     "frame": _plain(FullConformalClassifier(Model(), random_state=np.int64(4)), TRAIN[FEATURES], CODES > 0),
+    "auto": _plain(FullConformalClassifier(Auto(), random_state=6), TABLE, SPECIES),
+    "auto-two-classes": _plain(FullConformalClassifier(Auto(), random_state=6), TABLE, CODES > 0),
+    "auto-residual": _plain(FullConformalRegressor(AutoResidual(), random_state=7), TABLE, WEIGHT),
+    "forest": _plain(FullConformalClassifier(Forest(), random_state=8), TABLE, SPECIES),
+    "forest-two-classes": _plain(FullConformalClassifier(Forest(), random_state=8), TABLE, CODES > 0),
+    "forest-residual": _by_groups(FullConformalRegressor(ForestResidual(), random_state=9), WEIGHT),
+    "default-classifier": _plain(FullConformalClassifier(random_state=10), X, SPECIES),
+    "default-regressor": _plain(FullConformalRegressor(random_state=10), X, WEIGHT),
+    "default-detector": _plain(ConformalAnomalyDetector(random_state=10), X, SPECIES),
+    "default-split-classifier": _plain(InductiveConformalClassifier(random_state=10), X, SPECIES),
+    "default-split-regressor": _plain(InductiveConformalRegressor(random_state=10), X, WEIGHT),
     "monitor-waiting": _monitor(5),
     "monitor": _monitor(30),
     "unfitted": (
@@ -60,9 +66,3 @@ MODELS = {
         lambda model: model.random_state.random(3),
     ),
 }
-
-if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for name, (build, _) in MODELS.items():
-        if not (path := FOLDER / f"{name}.exactcp").exists():
-            save(build(), path, allow_pickle=False)

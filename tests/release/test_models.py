@@ -13,10 +13,11 @@ from release.cases import plain
 from release.recorded import assert_same, case, recorded, unpack
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-RESULTS = recorded("estimators")
-with ZipFile(cases.RECORDED / "models.zip") as archive:
+RESULTS = recorded("estimators", cases.FIRST)
+with ZipFile(cases.FIRST / "models.zip") as archive:
     FILES = archive.namelist()
 
+IMPROVED = {"mondrian", "monitor", "monitor-waiting", "auto", "forest"}
 trusted = partial(load, allow_pickle=True)
 
 
@@ -61,6 +62,16 @@ def test_what_needs_the_calibration_examples_asks_for_them(models):
 
 
 @pytest.mark.parametrize("name", saved.MODELS)
-def test_a_file_of_format_1_gives_what_a_fresh_fit_gives(name):
+def test_a_saved_file_answers_as_a_fresh_fit_does_and_as_it_did_unless_it_says_otherwise(name, recwarn, tmp_path):
     build, ask = saved.MODELS[name]
-    assert_same(ask(load(saved.FOLDER / f"{name}.exactcp")), plain(ask(build())))
+    model = load(cases.LATEST / "models" / f"{name}.exactcp")
+    is_improved = any("was saved by exactcp 0.1.0" in str(warning.message) for warning in recwarn)
+    assert is_improved == (name in IMPROVED)
+    save(model, tmp_path / "again")
+    answers = plain(ask(model))
+    assert_same(answers, plain(ask(build())))
+    if not is_improved:
+        assert_same(answers, recorded("answers")[name])
+    recwarn.clear()
+    assert_same(ask(load(tmp_path / "again")), answers)
+    assert not any("was saved by" in str(warning.message) for warning in recwarn)

@@ -9,7 +9,7 @@ import yaml
 from exactcp_studies import storage
 from planned_run import plan
 from release import cases
-from release.cases import HERE, RECORDED
+from release.cases import FIRST, HERE, LATEST
 from release.recorded import unpack
 from workflow_runner import Runner, runs_jobs
 
@@ -21,13 +21,14 @@ def settings(path):
     return yaml.safe_load(path.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("path", sorted((RECORDED / "settings").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/settings/*")), ids=lambda path: f"{path.parts[-3]}-{path.name}")
 def test_released_settings_are_valid(path):
     assert {"comparison", "timing", "bootstrap", "sensitivity", "benchmark"} <= plan(**settings(path)).studies.keys()
 
 
-def test_the_released_config_plans_every_released_target(tmp_path):
-    jobs = Runner(tmp_path, settings(RECORDED / "settings" / "config.yaml")).planned(*TARGETS)
+@pytest.mark.parametrize("release", [FIRST, LATEST], ids=lambda path: path.name)
+def test_the_released_config_plans_every_released_target(tmp_path, release):
+    jobs = Runner(tmp_path, settings(release / "settings" / "config.yaml")).planned(*TARGETS)
     assert set(TARGETS) <= {rule for rule, _ in jobs}
 
 

@@ -13,6 +13,8 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 import numpy as np
 import pandas as pd
 
+from exactcp._checks import warn
+from exactcp._storage.improvements import improved_since
 from exactcp._storage.records import from_record, kind_of, record_of
 from exactcp._version import VERSION
 
@@ -49,11 +51,18 @@ def read(file: IO[bytes], name: str, allow_pickle: bool) -> Any:
                     f"{name} has format {index['format']}, from {index.get('written_by')}, and this version reads "
                     f"up to format {FORMAT}. Upgrade exactcp."
                 )
-            return _Reader(archive, name, allow_pickle).value(index["model"])
+            reader = _Reader(archive, name, allow_pickle)
+            model, changes = reader.value(index["model"]), improved_since(index["written_by"], reader.ours)
     except _Refusal as refusal:
         raise ValueError(str(refusal)) from refusal.__cause__
     except (BadZipFile, EOFError, OSError, RuntimeError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is damaged, or was not written by exactcp.save: {error}") from error
+    if changes:
+        warn(
+            f"{name} was saved by {index['written_by']}. It opens whole, but answers as exactcp {VERSION} does: "
+            f"{'; '.join(changes)}. Save it again to end this warning."
+        )
+    return model
 
 
 class _Refusal(Exception):
@@ -148,6 +157,7 @@ class _Reader:
     def __init__(self, archive: ZipFile, name: str, allow_pickle: bool) -> None:
         self.archive, self.name, self.allow_pickle = archive, name, allow_pickle
         self.unread = set(archive.namelist())
+        self.ours: list[Any] = []  # every estimator, monitor and measure that was read
 
     def value(self, entry: Any) -> Any:
         match entry:
@@ -173,7 +183,8 @@ class _Reader:
             case {"kind": "pickle"}:
                 return self._unpickle(entry)
             case {"kind": kind, "fields": fields}:
-                return from_record(kind, {name: self.value(field) for name, field in fields.items()})
+                self.ours.append(from_record(kind, {name: self.value(field) for name, field in fields.items()}))
+                return self.ours[-1]
             case dict():
                 raise ValueError(f"an entry of the kind {entry.get('kind')!r} cannot be read")
         return entry

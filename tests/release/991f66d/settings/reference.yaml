@@ -1,0 +1,15 @@
+# The run that is kept in results/reference/ and figures/reference/. It takes about an hour and a quarter on two cores:
+#   snakemake --cores 2 benchmark efficiency reference --configfile workflow/presets/reference.yaml
+downloads:
+  required: true
+
+datasets:
+  mnist: {most_rows: {forest: 10000}}
+  mnist_shuffled: {measures: [nn, simplified_knn, knn, kde]}
+
+timing:
+  repetitions: 5
+
+sensitivity:
+  # Those of fewer than 1,000 points, less the one that we could not download.
+  datasets: [articles_1442_5, articles_1442_80, authorship, diabetes, ecoli, iris, wine, yeast_galactose]

@@ -1,0 +1,41 @@
+"""What answers differently than it did in an earlier release, so that `load` can say so.
+
+A file holds examples and settings, and no fit, so a loaded model always answers by today's code. A change to what a
+measure or an estimator computes adds a line here.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from exactcp._drift.monitor import DriftMonitor
+
+
+class Improvement(NamedTuple):
+    release: str  # the first that has it
+    concerns: Callable[[Any], bool]  # asked of each estimator, monitor and measure in a file
+    description: str
+
+
+IMPROVEMENTS = [
+    Improvement(
+        "0.2.0",
+        lambda model: len(getattr(model, "classes_", ())) > 2 and hasattr(model, "predict_proba"),
+        "predict_proba calibrates three or more classes on one shared curve",
+    ),
+    Improvement(
+        "0.2.0",
+        lambda model: isinstance(model, DriftMonitor),
+        "DriftMonitor ranks a row with many copies by their number",
+    ),
+]
+
+
+def improved_since(release: str, parts: Sequence[Any]) -> list[str]:
+    """Describe the improvements that came after `release` and concern any of these objects."""
+    later = [each for each in IMPROVEMENTS if _numbers(each.release) > _numbers(release)]
+    return [each.description for each in later if any(map(each.concerns, parts))]
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", release)[:3]]
