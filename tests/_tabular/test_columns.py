@@ -199,7 +199,7 @@ def test_a_category_is_read_in_the_training_tables_spelling(table_of, known, wri
 
 def test_a_code_that_a_spreadsheet_has_rounded_is_refused(table_of):
     train = read_examples(table_of(["12345678901", "7"] * 6), "y", category=["x"])
-    with pytest.raises(TableError, match="row 2, column 'x'.* cannot be matched"):
+    with pytest.raises(TableError, match=r"row 2, column 'x'.* cannot be matched"):
         read_matching(table_of(["1.23457E+10"]), train)
 
 

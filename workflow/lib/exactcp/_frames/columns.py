@@ -141,26 +141,23 @@ def _stand_in(owner: str) -> Any:
 
 def _numbers(X: Any) -> tuple[Floats, tuple[str, ...]]:
     """Return rows of numbers, with times as days, and the kinds of the columns if there are times among them."""
-    X, kinds = unmasked(as_pandas(X)), []
+    X = unmasked(as_pandas(X))
     if isinstance(X, list | tuple) and len(X) and np.asarray(X[0]).dtype.kind in "Mm":
         X = np.asarray(X)
-    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [X.dtype] if isinstance(X, np.ndarray) else []
-    if any(dtype.kind in "Mm" for dtype in dtypes) and X.ndim == 2:
-        X = pd.DataFrame(X).copy()
-        kinds = [{"M": DATE, "m": DURATION}.get(dtype.kind, NUMBER) for dtype in X.dtypes]
-        # Days beside other units call for scaling, which `encode` does.
-        for position in range(X.shape[1]) if NUMBER not in kinds else ():
-            X.isetitem(position, in_days(X.iloc[:, position]))
-    others = (
-        [name for name, dtype in X.dtypes.items() if dtype.kind not in "biufc"] if isinstance(X, pd.DataFrame) else []
-    )
+    if isinstance(X, np.ndarray) and X.dtype.kind in "Mm" and X.ndim == 2:
+        X = pd.DataFrame(X)
+    dtypes = list(X.dtypes.items()) if isinstance(X, pd.DataFrame) else []
+    times = tuple(DATE if dtype.kind == "M" else DURATION for _, dtype in dtypes if dtype.kind in "Mm")
+    others = [name for name, dtype in dtypes if dtype.kind not in "biufc"]
     refusal = ValueError(f"The columns {others} of X do not hold numbers. {_RAW_TABLE_ADVICE}")
-    if NUMBER in kinds:
-        raise refusal
+    if times:
+        # Days beside other units call for scaling, which `encode` does.
+        if len(times) < len(dtypes):
+            raise refusal
+        X = np.column_stack([in_days(column) for _, column in X.items()])
     try:
-        rows = check_array(X, dtype=np.float64, ensure_min_samples=0, ensure_all_finite=False, input_name="X")
+        return check_array(X, dtype=np.float64, ensure_min_samples=0, ensure_all_finite=False, input_name="X"), times
     except (TypeError, ValueError) as error:
         if others:
             raise refusal from error
         raise
-    return rows, tuple(kinds)
