@@ -25,6 +25,7 @@ PROVIDED_BY = {
     "llvmlite": "numba",
     "markupsafe": "jinja2",
     "online_cp": "online-cp",
+    "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
     "sklearnex": "scikit-learn-intelex",
     "umap": "umap-learn",

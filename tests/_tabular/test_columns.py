@@ -188,7 +188,7 @@ def test_a_group_is_the_same_however_its_number_is_written(table_of):
         (["1", "2"], ["1.0", "2.0"], ["1", "2"]),
         (["01", "2A"], ["1"], ["01"]),
         (["12345678901", "7"], ["1.2345678901e+10"], ["12345678901"]),
-        (["East", "West"], ["EAST", " west"], ["East", "West"]),
+        (["East", "West"], ["EAST", " west."], ["East", "West"]),
     ],
 )
 def test_a_category_is_read_in_the_training_tables_spelling(table_of, known, written, read):

@@ -34,6 +34,7 @@ properties:
             skip_columns: {type: array, items: {type: integer}}
             file: {type: string, minLength: 1}
             ignore: &columns {type: array, items: {type: string}}
+            use: *columns
             names: *columns
             decimal: {enum: [".", ","]}
             sheet: {type: string}
@@ -47,6 +48,7 @@ properties:
             header: [url]
             skip_columns: [url]
             ignore: [file]
+            use: [file]
             names: [file]
             decimal: [file]
             sheet: [file]

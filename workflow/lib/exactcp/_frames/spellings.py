@@ -18,8 +18,8 @@ class NewCategoryWarning(UserWarning):
 
 
 def spelling_key(text: str) -> str:
-    """Return what saving and reading a file leave of a category: East is EAST, and 01 is 1, 1.0 and 1e+00."""
-    key = _MIDNIGHT.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
+    """Return what saving and reading a file leave of a category: East is EAST and East., and 01 is 1, 1.0 and 1e+00."""
+    key = _MIDNIGHT.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split())).removesuffix(".")
     return f"{Decimal(key).normalize():f}" if is_code(key) else key
 
 

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_diabetes, load_iris, load_wine
 
 from exactcp._hooks import read_examples
+from exactcp_studies.jobs import logger
 from exactcp_studies.sensitivity.neighbours import unit_rows
 
 BUILTINS = {"iris": load_iris, "wine": load_wine, "diabetes": load_diabetes}
+_READER_KEYS = ("ignore", "use", "names", "decimal", "sheet", "encoding")
 SEPARATORS = {"comma": ",", "tab": "\t", "whitespace": r"\s+"}
 
 
@@ -33,8 +35,10 @@ def _read(source: Mapping[str, Any], download: bytes) -> NDArray[np.float64]:
     if "builtin" in source:
         return BUILTINS[source["builtin"]]().data
     if "file" in source:
-        options = {key: source[key] for key in ("ignore", "names", "decimal", "sheet", "encoding") if key in source}
-        return read_examples(Path(source["file"]).expanduser(), target=None, **options).X
+        options = {key: source[key] for key in _READER_KEYS if key in source}
+        table = read_examples(Path(source["file"]).expanduser(), target=None, **options)
+        logger.info("%s", "\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
+        return table.X
 
     separator = SEPARATORS[source.get("separator", "comma")]
     table = pd.read_csv(BytesIO(download), sep=separator, header=None, skiprows=int(source.get("header", False)))
