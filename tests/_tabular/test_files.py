@@ -231,3 +231,30 @@ def test_a_parquet_dictionary_holds_categories_and_a_duration_has_one_unit(tmp_p
         FRAME.assign(zip=pd.Categorical(["01234", "99501"] * 2), wait=wait).to_parquet(tmp_path / "a.parquet")
         frame = read_examples(tmp_path / "a.parquet", "kind").frame
         assert (frame["zip"].tolist(), frame["wait"].tolist()) == (["01234", "99501"] * 2, [0.25, 0.5, 1.5, 2])
+
+
+def ods_with(tmp_path, rows):
+    """Return leaves.ods with more rows, as LibreOffice writes them."""
+    space = 'xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"'
+    more = "".join(f"<table:table-row {space} {row}</table:table-row>" for row in rows) + "</table:table>"
+    with (
+        zipfile.ZipFile(Path(__file__).with_name("leaves.ods")) as old,
+        zipfile.ZipFile(tmp_path / "a.ods", "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</table:table>", more.encode()))
+    return tmp_path / "a.ods"
+
+
+def test_an_ods_keeps_its_merges_its_errors_and_the_limit(tmp_path):
+    two = '<table:table-cell office:value-type="float" office:value="2" table:number-columns-repeated="{}"/>'.format
+    text = '<table:table-cell office:value-type="string" office:string-value="{}" {}>'
+        "<text:p>{}</text:p></table:table-cell>"
+    merged = [f">{two(2)}" + text.format("007", 'table:number-rows-spanned="2"', "007"), f">{two(2)}"]
+    padding = 'table:number-rows-repeated="1000000"><table:table-cell table:number-columns-repeated="16000"/>'
+    assert read(ods_with(tmp_path, [*merged, padding]))[1] == [*Y, "007", "007"]
+    error = text.format("", 'calcext:value-type="error"', "#DIV/0!")
+    with pytest.raises(TableError, match="row 6, column 'mass': '#DIV/0!' is a spreadsheet error"):
+        read(ods_with(tmp_path, [f">{two(1)}{error}" + text.format("NA", "", "NA")]))
+    with pytest.raises(TableError, match="limit of 50,000,000 cells"):
+        read(ods_with(tmp_path, [f'table:number-rows-repeated="1000000">{two(90)}']))

@@ -8,9 +8,7 @@ from exactcp_studies.efficiency.data import Split
 
 def test_a_label_that_training_lacks_counts_against_every_method():
     X, y = np.repeat([[0.0], [10.0]], 20, axis=0), np.repeat(["a", "b"], 20)
-    splits = [
-        Split(name, 0, 0, pd.DataFrame(X), y, pd.DataFrame(X[:1]), np.array([name])) for name in "az"
-    ]
+    splits = [Split(name, 0, 0, pd.DataFrame(X), y, pd.DataFrame(X[:1]), np.array([name])) for name in "az"]
     scores = brier.mean_scores(splits).set_index("table").drop(columns="n")
     assert (scores.loc["a"] < 0.1).all() and (scores.loc["z"] > 1.7).all()
     np.testing.assert_allclose(scores.loc["geometric mean"], np.sqrt(scores.loc["a"] * scores.loc["z"]))

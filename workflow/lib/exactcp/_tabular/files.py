@@ -17,8 +17,8 @@ from exactcp._tabular.errors import TableError
 from exactcp._tabular.table import Table
 
 STANDARD_STREAM = Path("-")
-_UNSUPPORTED = {".arff", ".numbers", ".json", ".feather", ".tar", ".tgz", ".7z", ".rar"}
-_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_UNSUPPORTED = {".arff", ".xlsb", ".numbers", ".json", ".feather", ".tar", ".tgz", ".7z", ".rar"}
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls", ".ods")
 OTHER_FORMATS = {*_UNSUPPORTED, *_PARQUET, *_WORKBOOKS}
 
 

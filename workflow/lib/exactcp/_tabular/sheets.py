@@ -10,6 +10,7 @@ from openpyxl.utils import range_boundaries
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from exactcp._tabular.limits import check_size
+from exactcp._tabular.ods import Survey
 
 # What openpyxl does not tell while it streams a sheet. It also reports fullCalcOnLoad where that is absent.
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
@@ -18,13 +19,16 @@ _COMPUTE_ON_OPENING = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 
 
 def open_book(path: str, file: IO[bytes]) -> "Xlsx | OtherBook":
+    survey = None
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             check_size(path, n_bytes=sum(member.file_size for member in archive.infolist()))
             if books := [archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml")]:
                 return Xlsx(path, file, pending=any(map(_COMPUTE_ON_OPENING.search, books)))
+            with archive.open("content.xml") as content:
+                survey = Survey(path, content)
     file.seek(0)
-    return OtherBook(path, file)
+    return OtherBook(path, file, survey)
 
 
 class Xlsx:
@@ -69,16 +73,21 @@ class Xlsx:
 
 
 class OtherBook:
-    def __init__(self, path: str, file: IO[bytes]) -> None:
-        self.path, self.book = path, CalamineWorkbook.from_filelike(file)
+    def __init__(self, path: str, file: IO[bytes], survey: Survey | None) -> None:
+        self.path, self.book, self.survey = path, CalamineWorkbook.from_filelike(file), survey
         self.visible = {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in self.book.sheets_metadata}
 
     def rows(self, title: str, decimal: str) -> Iterator[list[str]]:
         sheet = self.book.get_sheet_by_name(title)
         check_size(self.path, cells=sheet.total_height * sheet.total_width)
-        return ([_text(value, decimal) for value in row] for row in sheet.to_python(skip_empty_area=False))
+        rows = sheet.to_python(skip_empty_area=False)
+        for row, column, text in self.survey.errors[title] if self.survey else ():
+            rows[row - 1][column - 1] = text
+        return ([_text(value, decimal) for value in row] for row in rows)
 
     def merged(self, title: str) -> list[tuple[int, int, int]]:
+        if self.survey:
+            return self.survey.merged[title]
         ranges = self.book.get_sheet_by_name(title).merged_cell_ranges or []
         return [(left + 1, top + 1, bottom + 1) for (top, left), (bottom, _) in ranges]
 
