@@ -176,3 +176,14 @@ def test_an_error_leaves_the_files_as_they_were(run, tmp_path, options, message)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert message in run(f"evaluate t.csv --target price --measure ridge_residual {options}", status=1).err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_command_mends_a_class_that_falls_short(run):
+    rng = np.random.default_rng(0)
+    is_rare = rng.random(500) < 0.15
+    pd.DataFrame({"x": rng.normal(is_rare), "y": np.where(is_rare, "rare", "usual")}).to_csv("t.csv", index=False)
+    out = run("evaluate t.csv --target y --measure lssvm --param fit_intercept=true").out
+    assert "falls short" in out and out.split()[-1] == "--mondrian"
+    assert (
+        "falls short" not in run("evaluate t.csv --target y --measure lssvm --param fit_intercept=true --mondrian").out
+    )

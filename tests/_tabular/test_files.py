@@ -249,7 +249,7 @@ def ods_with(tmp_path, rows):
 def test_an_ods_keeps_its_merges_its_errors_and_the_limit(tmp_path):
     two = '<table:table-cell office:value-type="float" office:value="2" table:number-columns-repeated="{}"/>'.format
     text = '<table:table-cell office:value-type="string" office:string-value="{}" {}>'
-        "<text:p>{}</text:p></table:table-cell>"
+    text += "<text:p>{}</text:p></table:table-cell>"
     merged = [f">{two(2)}" + text.format("007", 'table:number-rows-spanned="2"', "007"), f">{two(2)}"]
     padding = 'table:number-rows-repeated="1000000"><table:table-cell table:number-columns-repeated="16000"/>'
     assert read(ods_with(tmp_path, [*merged, padding]))[1] == [*Y, "007", "007"]

@@ -56,12 +56,10 @@ def _options_by_measure(options: Namespace, task: str | None) -> dict[str, Names
 
 def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namespace) -> Findings:
     y = np.asarray(table.y)
-    folds = draw_folds(len(y), options.folds, options.max_rows, options.seed)
+    X, folds = shared.features(table, options), draw_folds(len(y), options.folds, options.max_rows, options.seed)
     details = {"groups": table.groups, "details": ["prediction", "p"] if options.report else ["prediction"]}
     with progress("Evaluating", 2 * len(estimators) * sum(len(fold.test) for fold in folds)) as count:
-        outcomes = compare(
-            estimators, shared.features(table, options), y, folds, options.level, report=count, **details
-        )
+        outcomes = compare(estimators, X, y, folds, options.level, report=count, **details)
     return Findings(table, options.level, folds, outcomes)
 
 

@@ -39,9 +39,8 @@ def predict(options: Namespace) -> None:
                 blocks = answers.blocks(X_new[rows], None if new.groups is None else new.groups[rows])
                 if rows.start == 0:
                     write_header(file, [*new.kept, *answers.names])
-                write_rows(
-                    file, [*(cells[rows].combine_chunks() for cells in new.kept.values()), *blocks], empty_before[rows]
-                )
+                kept = [cells[rows].combine_chunks() for cells in new.kept.values()]
+                write_rows(file, [*kept, *blocks], empty_before[rows])
                 file.flush()
                 count(rows.stop - rows.start)
 

@@ -56,9 +56,8 @@ def task_asked_for(options: Namespace) -> str | None:
 def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     """Return the reader's options for a command's first table, or for its `last`."""
     sheet = (options.sheet or [None])[-1 if last else 0]
-    return {"sheet": sheet} | {
-        name: getattr(options, name) for name in ("decimal", "dates", "encoding", "names", "gap")
-    }
+    for_both = ("decimal", "dates", "encoding", "names", "gap")
+    return {"sheet": sheet} | {name: getattr(options, name) for name in for_both}
 
 
 def read_training(path: Path, options: Namespace, task: str | None) -> Examples:

@@ -27,9 +27,8 @@ def coverage_by_group(outcome: Outcome, groupings: Mapping[str, pd.Series], leve
     ]
     found = pd.DataFrame(groups, columns=["grouping", "value", "rows", "covered", "mean_size"], dtype=object)
     found = found.astype({"rows": int, "covered": int, "mean_size": float})
-    return found.assign(
-        coverage=found.covered / found.rows, short=fall_short(found.covered, found.rows, level, outcome.worth)
-    )
+    short = fall_short(found.covered, found.rows, level, outcome.worth)
+    return found.assign(coverage=found.covered / found.rows, short=short)
 
 
 def quarters(values: np.ndarray) -> pd.Series:

@@ -40,9 +40,8 @@ def draw_calibration(outcomes: Mapping[str, Outcome], level: float, ax: Axes) ->
     """Draw coverage less the level, which shows what would hug the diagonal of the usual picture."""
     percents = np.arange(min(50, int(100 * level)), 100)
     levels, significances = percents / 100, (100 - percents) / 100
-    low, high = chance_band(
-        levels, len(next(iter(outcomes.values())).rows), min(each.worth for each in outcomes.values())
-    )
+    least_sure = min(outcomes.values(), key=lambda outcome: outcome.worth)
+    low, high = chance_band(levels, len(least_sure.rows), least_sure.worth)
     ax.fill_between(levels, low - levels, high - levels, color="0.88", linewidth=0, label="chance")
     ax.axhline(0, color="0.4", linewidth=0.8)
     ax.axvline(level, color="0.4", linewidth=0.8, linestyle=":")
