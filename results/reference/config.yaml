@@ -161,3 +161,13 @@ benchmark:
     examples: [1000, 3000, 10000, 30000]
     features: [3, 10, 30, 100, 300]
     classes: [2, 10, 50]
+decisions:
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
+  sizes:
+  - {n: 100, splits: 3}
+  - {n: 1000, splits: 1}
+  test_rows: 300
+  delay:
+    streams: 11
+    calm_rows: [200, 5000]
+    changed_rows: 1000
