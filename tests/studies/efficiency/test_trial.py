@@ -71,3 +71,14 @@ def test_peers_cover_even_with_a_label_seen_once(table):
         split = replace(split, y_train=np.r_[split.y_train[:-1], ["once"]])
     quick = {name: method for name, method in methods(split.task).items() if "linear" in name or "quantile" in name}
     assert run_methods(quick, split).coverage.between(0.75, 0.99).all()
+
+
+def test_a_peer_with_too_few_calibration_rows_gives_the_whole_line():
+    pytest.importorskip("mapie")
+    pytest.importorskip("lightgbm")
+    from exactcp_studies.efficiency.peers import methods
+
+    gamma = {"gamma": methods("regression")["split linear, gamma"]}
+    assert run_methods(gamma, draw_split("diabetes", 50, 0, seed=0))[["size", "coverage"]].values.tolist() == [
+        [np.inf, 1]
+    ]

@@ -120,4 +120,7 @@ def _fit_and_calibrate(model: Any, split: Split) -> Any:
 
 
 def _answer(model: Any, split: Split) -> NDArray[Any]:
-    return (model.predict_interval if split.task == "regression" else model.predict_set)(split.X_test)[1][..., 0]
+    if split.task == "classification":
+        return model.predict_set(split.X_test)[1][..., 0]
+    # The gamma score ranks each end by itself, which the calibration rows of a small table are too few for.
+    return model.predict_interval(split.X_test, allow_infinite_bounds=True)[1][..., 0]
