@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exactcp._conformal.levels import exact_significance, in_set, significance
     from exactcp._conformal.refits import refits_of
+    from exactcp._frames.times import in_days
     from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
     from exactcp._tabular import Examples, as_cell, read_examples, read_matching
     from exactcp.measures._samples import draw_sample, draw_samples
@@ -19,6 +20,7 @@ __all__ = [
     "draw_sample",
     "draw_samples",
     "exact_significance",
+    "in_days",
     "in_set",
     "inline_kernel",
     "kernel",
@@ -35,8 +37,10 @@ _NAMES = {
     "measures._samples": ["draw_sample", "draw_samples"],
     # Reading stored p-values at a level exactly as the estimators do.
     "_conformal.levels": ["exact_significance", "in_set", "significance"],
-    # Checking a config, and giving each measure the columns that the command would.
+    # Checking a config.
     "measures._traits": ["check_settings"],
+    # Storing dates and times as the estimators read them.
+    "_frames.times": ["in_days"],
     # Compiling with the same cache.
     "_jit.compiler": ["bare_kernel", "inline_kernel", "kernel"],
     # Reading and writing users' tables as the command does.

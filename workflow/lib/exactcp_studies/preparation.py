@@ -12,7 +12,7 @@ from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from exactcp._hooks import Examples, read_examples, read_matching
+from exactcp._hooks import Examples, in_days, read_examples, read_matching
 from exactcp_studies.datasets import Dataset, are_texts
 from exactcp_studies.downloads import fetch_recorded
 from exactcp_studies.jobs import logger
@@ -64,7 +64,7 @@ def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows]]
         path = Path(source["test_file"]).expanduser()
         tables.append(read_matching(path, tables[0], with_target=True, **_reader_options(source)))
     train = tables[0]
-    logger.info("%s", "\n  ".join([f"{train.source} has {len(train.row_numbers):,} rows", *train.summary()]))
+    logger.info("%s", train.description)
     used = [column for table in tables for column in table.columns if not column.left_out]
     # A matrix goes to the measures as the paper's do, with the `scaling` that the config asks for.
     is_matrix = all(column.kind in ("number", "yes/no") and not (column.gaps or column.unit) for column in used)
@@ -76,9 +76,8 @@ def _cells(frame: pd.DataFrame) -> NDArray[np.object_]:
     cells = np.empty(frame.shape, object)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind in "Mm":
-            times = column.to_numpy()
-            column = pd.Series((times - np.zeros(1, times.dtype)) / np.timedelta64(1, "D"))
-        if pd.api.types.is_numeric_dtype(column):
+            cells[:, position] = in_days(column)
+        elif pd.api.types.is_numeric_dtype(column):
             cells[:, position] = column.to_numpy(float, na_value=np.nan)
         else:
             cells[:, position] = column.astype("string").to_numpy(object, na_value=np.nan)

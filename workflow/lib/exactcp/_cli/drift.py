@@ -32,7 +32,7 @@ def drift(options: Namespace) -> int:
     table = _without_dates(shared.read_training(options.table, options, task))
     name = shared.measure_name(options.measure or _DEFAULT_MEASURE[table.task], table.task)
     monitor = DriftMonitor(_estimator(name, options), options.false_alarm_rate, random_state=options.seed)
-    shared.tell_reading(table)
+    tell(table.description)
     tell(f"watching the rows{' and their targets' * (table.y is not None)} by the measure {name}")
 
     X, n_rows = shared.features(table, options), len(table.row_numbers)

@@ -27,7 +27,7 @@ def evaluate(options: Namespace) -> None:
     task = shared.task_asked_for(options)
     with page_file(options.report, options.table) as file:
         table = shared.read_training(options.table, options, task)
-        shared.tell_reading(table)
+        tell(table.description)
         settings = _options_by_measure(options, table.task)
         estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}
         with _warnings_kept() as cautions:

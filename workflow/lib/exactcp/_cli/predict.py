@@ -56,7 +56,7 @@ def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Exampl
 
 
 def _tell_choices(train: Examples, new: Examples, name: str, options: Namespace) -> None:
-    shared.tell_reading(train)
+    tell(train.description)
     for line in new.likely_gaps():
         tell(f"in {new.source}, {line}")
     gaps = sum(column.gaps for column in new.columns)

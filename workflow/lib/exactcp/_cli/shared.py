@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from exactcp._cli.terminal import progress, tell
+from exactcp._cli.terminal import progress
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._tabular import Examples, read_examples
@@ -80,11 +80,6 @@ def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
 
 def features(table: Examples, options: Namespace) -> Any:
     return table.X if options.raw else table.frame
-
-
-def tell_reading(table: Examples) -> None:
-    """Say how the columns of a table were read."""
-    tell("\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
 
 
 def make_measure(name: str, options: Namespace) -> Any:

@@ -6,13 +6,14 @@ instead: it conforms better than every row with fewer. The number is taken in th
 a nonconformity measure like any other, and the p-values stay uniform.
 """
 
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Bools, Ints
 from exactcp._estimators.state import Examples
-from exactcp.measures._model_keys import Keys, row_keys
+from exactcp.measures._model_keys import Keys, paired_keys, row_keys
 
 # Up to this many copies, their number is mostly noise, and the measure knows better how strange a row is.
 MOST_COPIES_OF_A_RARE_ROW = 10
@@ -20,8 +21,7 @@ MOST_COPIES_OF_A_RARE_ROW = 10
 
 def example_keys(examples: Examples) -> Keys:
     """Return keys that are equal where the features, the label or target, and the group all are."""
-    parts = [row_keys(part) for part in examples if part is not None]
-    return row_keys(np.column_stack(parts).view(np.uint32))
+    return reduce(paired_keys, (row_keys(part) for part in examples if part is not None))
 
 
 class Copies(NamedTuple):

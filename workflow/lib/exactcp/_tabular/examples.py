@@ -71,6 +71,11 @@ class Examples:
         columns = [replace(column, left_out=reason) if unwanted(column) else column for column in self.columns]
         return replace(self, columns=columns)
 
+    @property
+    def description(self) -> str:
+        """The table's size, above its `summary`."""
+        return "\n  ".join([f"{self.source} has {len(self.row_numbers):,} rows", *self.summary()])
+
     def summary(self) -> list[str]:
         """Return a few lines on how the columns were read."""
         lines = []
@@ -88,9 +93,11 @@ class Examples:
         """Return a line for each column that ends in a number such as −999, far from its other values."""
         lines, left_out = [], {column.name for column in self.columns if column.left_out}
         for name, values in self.values.items():
-            is_used_number = values.dtype == np.float64 and name not in left_out
-            for end in {np.fmin.reduce(values), np.fmax.reduce(values)} if is_used_number else ():
-                rest = values[(values != end) & ~np.isnan(values)] if _SENTINEL.fullmatch(f"{end:.15g}") else values[:0]
+            if values.dtype != np.float64 or name in left_out:
+                continue
+            ends = {np.fmin.reduce(values), np.fmax.reduce(values)}
+            for end in (end for end in ends if _SENTINEL.fullmatch(f"{end:.15g}")):
+                rest = values[(values != end) & ~np.isnan(values)]
                 if len(rest) > 1 and np.abs(rest - end).min() > np.ptp(rest):
                     lines.append(f"{quoted(name)} has {end:.15g}. If that marks a gap, name it in the `gap` option")
         return lines

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from exactcp._frames.times import in_days
 from exactcp._tabular.errors import TableError, quoted
 from exactcp._tabular.limits import check_size
 from exactcp._tabular.table import Cells, Table
@@ -70,7 +71,7 @@ def _read_columns(
                     n_bytes += cells.nbytes
                 check_size(source, n_bytes=n_bytes)
                 if pa.types.is_duration(cells.type):
-                    cells = pa.array(np.asarray(cells).astype("m8[us]") / np.timedelta64(1, "D"), from_pandas=True)
+                    cells = pa.array(in_days(cells.to_pandas()), from_pandas=True)
                 chunks.append(cells.dictionary_decode() if coded else cells)
             yield pa.chunked_array(chunks)
 

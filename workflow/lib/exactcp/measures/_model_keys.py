@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import pairwise
+from math import prod
 from numbers import Real
 from typing import Any
 
@@ -30,7 +31,7 @@ def row_keys(X: Any) -> Keys:
         X = as_pandas(X)
         is_numbers = all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in _dtypes(X))
         cells = np.asarray(X) if is_numbers else np.asarray(X.astype(object))
-        contents = map(_float_bytes if is_numbers else _cell_bytes, (row.ravel() for row in cells[:, None]))
+        contents = map(_float_bytes if is_numbers else _cell_bytes, cells.reshape(len(cells), prod(cells.shape[1:])))
     return np.frombuffer(b"".join(blake2b(content, digest_size=8).digest() for content in contents), dtype="<u8")
 
 
@@ -65,8 +66,9 @@ def _plain(cell: Any) -> Any:
 
 def canonical_order(rows: Keys, outcomes: Keys, seed: int) -> Ints:
     """Return the examples in an order that looks shuffled, as a model's own unshuffled splits need."""
-    return np.argsort(_mixed(rows ^ _mixed(outcomes ^ np.uint64(seed))), kind="stable")
+    return np.argsort(paired_keys(rows, outcomes ^ np.uint64(seed)), kind="stable")
 
 
-def _mixed(bits: Keys) -> Keys:
-    return pd.util.hash_array(bits)
+def paired_keys(first: Keys, second: Keys) -> Keys:
+    """Return keys that are equal just where both of these are."""
+    return pd.util.hash_array(first ^ pd.util.hash_array(second))

@@ -33,18 +33,8 @@ def against_pandas(load: Workload, folder: Path) -> Contest:
     pyarrow.csv.write_csv(pa.table([*data.X_test.round(_DECIMALS).T], names), folder / "new.csv")
 
     def predict(table: Path) -> None:
-        options = [
-            "--target",
-            "label",
-            "--measure",
-            load.measure,
-            "--raw",
-            "--cores",
-            "1",
-            "-o",
-            str(folder / "sets.csv"),
-        ]
-        _python(_COMMAND, "predict", table, folder / "new.csv", *options)
+        options = ["--target", "label", "--measure", load.measure, "--raw", "--cores", "1"]
+        _python(_COMMAND, "predict", table, folder / "new.csv", *options, "-o", folder / "sets.csv")
 
     # The clock cannot see another process compile.
     pyarrow.csv.write_csv(train[:_WARM_UP_ROWS], folder / "few.csv")

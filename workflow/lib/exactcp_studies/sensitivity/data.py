@@ -37,7 +37,7 @@ def _read(source: Mapping[str, Any], download: bytes) -> NDArray[np.float64]:
     if "file" in source:
         options = {key: source[key] for key in _READER_KEYS if key in source}
         table = read_examples(Path(source["file"]).expanduser(), target=None, **options)
-        logger.info("%s", "\n  ".join([f"{table.source} has {len(table.row_numbers):,} rows", *table.summary()]))
+        logger.info("%s", table.description)
         return table.X
 
     separator = SEPARATORS[source.get("separator", "comma")]
