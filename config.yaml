@@ -159,6 +159,12 @@ benchmark:
   embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
   large_k: 1000
   many_classes: 1000
+  # Predicting with this many groups, against the same without. The slow measures predict fewer rows.
+  groups:
+    examples: 30000
+    count: 6
+    measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual,
+               auto, auto_residual, model, model_residual]
   # The sides of a ratio take turns for this many rounds. A quick call is repeated for `enough_seconds` in all, and a
   # slow side sits out the remaining rounds once it has had `most_seconds`.
   rounds: 5

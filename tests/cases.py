@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from exactcp import FullConformalClassifier, FullConformalRegressor
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.strata import Strata
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
 
 CLASSIFICATION = [
@@ -65,6 +67,11 @@ def examples(shape="normal", n=20, seed=0, n_test=4, task="classification"):
 def full(measure, **settings):
     estimator = FullConformalClassifier if measure.task == "classification" else FullConformalRegressor
     return estimator(measure, **settings)
+
+
+def among_all(n, n_rows=1):
+    """Return the reference that ranks regression rows among all of n examples."""
+    return Reference.of(Strata(np.zeros(n, int)), n_rows)
 
 
 def answers(model, X, level=0.8):

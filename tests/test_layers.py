@@ -11,7 +11,7 @@ LIB = Path(__file__).parents[1] / "workflow" / "lib"
 SOURCES = Sources(LIB)
 # From the lowest up. The parts of one layer do not import each other.
 LAYERS = [
-    ["_arrays", "_files", "_unwrap", "_version"],
+    ["_arrays", "_files", "_recent", "_unwrap", "_version"],
     ["_checks"],
     ["_jit"],
     ["_conformal"],

@@ -8,7 +8,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from cases import each, full
-from exactcp._conformal.p_values import best_labels
+from exactcp._conformal.models import ClassificationModel
+from exactcp._conformal.p_values import Reference, best_labels
+from exactcp._conformal.ranking import RunningTally
 from exactcp._density.screen import screen, screen_pays
 from exactcp.measures import KDE
 from hostile import HOSTILE
@@ -17,17 +19,24 @@ N, ROWS = 2100, 143
 
 
 def fitted(X, y, bandwidth=1.0, mondrian=False):
-    return full(KDE(bandwidth), mondrian=mondrian).fit(X, y)._state.model
+    return model_of(full(KDE(bandwidth), mondrian=mondrian).fit(X, y))
+
+
+def model_of(estimator):
+    model = estimator._state.model
+    model.reference = lambda X: Reference.of(estimator._state.strata, len(X))
+    return model
 
 
 def screened(model, X, label=0):
     members, sums = model.densities.members[label], model.densities.classes[label]
-    return screen(X, model.bag.X, members, sums, model.log_sums[label], model.tolerance, 1)
+    tally = RunningTally.blank(*np.zeros((2, len(X), model.bag.n_classes)), model.reference(X))
+    return screen(X, model.bag.X, members, sums, model.log_sums[label], model.tolerance, tally, label, 1)
 
 
 def assert_exact(model, X):
     assert screen_pays(model.densities.classes[0], len(X))
-    tally, expected = model.tally(X, 2), model.tally_among(X, slice(None), 1)
+    tally, expected = model.tally(X, model.reference(X), 2), ClassificationModel.tally(model, X, model.reference(X), 1)
     np.testing.assert_array_equal(tally.above, expected.above)
     np.testing.assert_array_equal(tally.at_least, expected.at_least)
     level = np.ones(tally.scores.shape)
@@ -52,7 +61,7 @@ def test_hostile_rows(kind, bandwidth):
 def test_nearly_all_rows_without_a_tie_are_settled(kind, features):
     X = HOSTILE[kind](np.random.default_rng(1), N + 300, features)
     model = fitted(X[:N], np.zeros(N))
-    tally = model.tally(X[N:], 1)
+    tally = model.tally(X[N:], model.reference(X[N:]), 1)
     assert np.mean(screened(model, X[N:]).errors[(tally.above == tally.at_least)[:, 0]] < np.inf) > 0.9
     assert_exact(model, X[N:])
 
@@ -93,7 +102,7 @@ def test_scores_far_closer_than_the_estimate_can_tell(rival):
 def test_small_and_empty_classes_beside_a_screened_one():
     rng = np.random.default_rng(4)
     X, y = rng.normal(size=(N + ROWS, 3)), np.append([1, 2, 3, 3], np.zeros(N - 4, dtype=int))
-    assert_exact(full(KDE()).fit(X[:N], y).forget([0, 1])._state.model, X[N:])
+    assert_exact(model_of(full(KDE()).fit(X[:N], y).forget([0, 1])), X[N:])
 
 
 def test_a_processor_without_wide_vectors_or_fused_arithmetic():

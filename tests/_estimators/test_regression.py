@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from cases import FAST_REGRESSION, REGRESSION, each, examples, full
+from cases import FAST_REGRESSION, REGRESSION, among_all, each, examples, full
 from exactcp import FullConformalRegressor, InductiveConformalRegressor
-from exactcp._conformal.regions import Lines, Targets, p_values, regions
+from exactcp._conformal.ranking import Ranking
+from exactcp._conformal.regions import Lines, Targets, regions, weight_below
 from exactcp.measures import KNNResidual, RidgeResidual
 
 REGRESSORS = [FullConformalRegressor, InductiveConformalRegressor]
@@ -45,13 +46,15 @@ def test_the_sweep_against_a_count_on_random_lines():
         still = still[:3]
         standing = np.sort(np.concatenate([still, replaced]))
         exact = Targets(np.zeros(1), 0.0, 0.0, 0.0)
-        lines = Lines(exact, np.zeros(1), np.array([0, 6]), c, b, np.zeros(6), standing, replaced)
+        lines = Lines(exact, np.zeros(1), np.array([0, 6]), c, b, np.zeros(6), np.ones(6, int), replaced=replaced)
+        reference = among_all(len(standing) or 6)
+        lines = lines.beside(Ranking(standing), reference) if len(standing) else lines
         scores = np.vstack([np.abs(c[:, None] + b[:, None] * targets), np.outer(still, np.ones(len(targets)))])
         counts = (scores >= np.abs(targets)).sum(axis=0)
-        p = [p_values(lines, np.array([target]))[0] for target in targets[::7]]
+        p = [reference.p_values(len(scores) - weight_below(lines, target)).item() for target in targets[::7, None]]
         assert p == list((counts[::7] + 1) / (len(scores) + 1))
         for needed in range(len(scores) + 1):
-            (region,) = regions(lines, needed)
+            ((region,),) = regions(lines, np.array([[len(scores) - needed + 1]]))
             np.testing.assert_array_equal(inside(region, targets), counts >= needed)
             kinds |= {"gap"} if len(region) > 1 else set()
             kinds |= {"point"} if (region[:, 0] == region[:, 1]).any() else set()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cases import each, full
+from cases import among_all, each, full
 from exactcp._conformal.models import LineModel
 from exactcp._conformal.regions import _exclusion
 from exactcp._ridge import window
@@ -47,9 +47,9 @@ def fitted(kind, targets, intercept):
 
 def assert_same_regions(model, X, needed):
     assert window.window_pays(model.fit, len(X))
-    for ours, swept in zip(
-        model.regions(X, needed, None, 2), LineModel.regions(model, X, needed, None, 2), strict=True
-    ):
+    n = len(model.residuals)
+    question = X, np.tile(n + 1 - np.array(needed), (len(X), 1)), among_all(n, len(X)), 2
+    for ours, swept in zip(model.regions(*question), LineModel.regions(model, *question), strict=True):
         for region, expected in zip(ours, swept, strict=True):
             # BLAS rounds a gain by its place in the product.
             np.testing.assert_allclose(region, expected, rtol=model.fit.rounding, strict=True)
@@ -75,7 +75,7 @@ def test_every_exclusion_starts_within_its_bounds(kind, targets):
     for x in X[::3, None]:
         earliest, latest = windowed.bounds(model.fit.probe(x))
         ((stretch,),) = model.stretches(x, 1)
-        lines, bounded = stretch.lines(model.targets), np.flatnonzero(latest < np.inf)[:300]
+        lines, bounded = stretch.lines(model.targets, among_all(N).stratum(0)), np.flatnonzero(latest < np.inf)[:300]
         assert len(bounded) == 300
         for sign in -1.0, 1.0:
             start, stop = np.transpose([_exclusion(lines, 0, sign, line) for line in bounded])

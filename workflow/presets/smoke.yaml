@@ -57,6 +57,7 @@ benchmark:
   embeddings: {examples: 500, features: 64, classes: 10, test_rows: 50}
   large_k: 50
   many_classes: 20
+  groups: {examples: 500, measures: [knn, forest]}
   rounds: 2
   enough_seconds: 0.02
   most_seconds: 0.1

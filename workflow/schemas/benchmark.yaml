@@ -32,6 +32,18 @@ properties:
           test_rows: {type: integer, minimum: 1}
       large_k: {type: integer, minimum: 2}
       many_classes: {type: integer, minimum: 2}
+      groups:
+        type: object
+        additionalProperties: false
+        properties:
+          examples: *examples
+          count: {type: integer, minimum: 2}
+          measures:
+            type: array
+            uniqueItems: true
+            items:
+              enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual,
+                     auto, auto_residual, model, model_residual]
       rounds: &rounds {type: integer, minimum: 1, maximum: 50}
       enough_seconds: &seconds {type: number, minimum: 0}
       most_seconds: *seconds

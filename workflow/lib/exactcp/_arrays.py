@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around, and a way to sort rows."""
+"""Names for the array types that the package passes around, and two ways to sort rows."""
 
 from typing import Any
 
@@ -16,3 +16,8 @@ Points = NDArray[Any]
 def rows_as_bytes(X: Floats) -> NDArray[np.void]:
     """View each row as one value, which sorts far faster than a row of numbers."""
     return np.ascontiguousarray(X).view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()
+
+
+def class_members(y: Ints, n_classes: int) -> list[Ints]:
+    """Return the positions of each class."""
+    return np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y, minlength=n_classes))[:-1])

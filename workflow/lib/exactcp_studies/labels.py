@@ -14,6 +14,8 @@ MEASURE_LABELS = {
     "forest_residual": "Forest regression (ours)",
     "auto": "Auto (ours)",
     "auto_residual": "Auto regression (ours)",
+    "model": "Model (ours)",
+    "model_residual": "Model regression (ours)",
     "forest_10": "Forest, 10 trees (ours)",
     "forest_residual_10": "Forest regression, 10 trees (ours)",
 }

@@ -13,8 +13,8 @@ from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
 from exactcp._choice.ridges import Joining, Ridges
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Tolerance
 from exactcp._conformal.softmax import SHARPNESS, softmax_scores
+from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import Shares
 from exactcp._jit.threads import stream_threads
 

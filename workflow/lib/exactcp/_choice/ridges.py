@@ -23,8 +23,8 @@ from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import Family, families_for
 from exactcp._conformal.bag import Bag
 from exactcp._frames.encoding import TableEncoding, Variant
-from exactcp._frames.recent import RecentFits
 from exactcp._jit.threads import blocks, map_threads
+from exactcp._recent import Recent
 
 _METRICS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}
 _BLOCK_ENTRIES = 2**21
@@ -129,7 +129,7 @@ class Ridges:
     def __init__(self, bag: Bag, Y: Floats) -> None:
         self.bag, self.Y, self.families = bag, Y, families_for(len(bag.y) + 1, bag.X.shape[1])
         self.encoding = TableEncoding(folded(bag.X, bag), bag.categorical, "padded", share_scales=True)
-        self.fits: RecentFits[_Fit] = RecentFits()
+        self.fits: Recent[_Fit] = Recent()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.penalties) for each in self.families)), 8)
 
     def _fit(self, variant: Variant, n_jobs: int) -> _Fit:

@@ -13,7 +13,6 @@ class Bag(NamedTuple):
     X: Any
     y: Any
     n_classes: int = 0
-    mondrian: bool = False
     seed: int = 0
     classes: Any = None  # the user's own label for each number
     names: Any = None  # the user's own names for the columns of X, if it had any

@@ -9,7 +9,7 @@ one stretch to the next. So we take the outermost targets at which they hold,
 
 Each is a one-sided bound that holds with probability at least k/(n + 1), and both are monotone in k. The distribution
 function lies between #{k : upper_k < t} / (n + 1) and 1 − #{k : lower_k > t} / (n + 1). Where the counts are monotone,
-these are the usual below(t) / (n + 1) and 1 − above(t) / (n + 1).
+these are the usual below(t) / (n + 1) and 1 − above(t) / (n + 1). With weights, each count is a sum of weights.
 """
 
 from abc import ABC, abstractmethod
@@ -19,12 +19,13 @@ from typing import Any
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.joined_scores import tie_widths
 from exactcp._conformal.models import RegressionModel
-from exactcp._conformal.p_values import count_against
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.ranking import sort_with
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.scan import TOLERANCE, ScannedRegression
-from exactcp._conformal.stretches import Stretch
+from exactcp._conformal.strata import Stratum
+from exactcp._conformal.stretches import Stretch, tie_widths
 
 UPPER, LOWER = 1, -1
 
@@ -34,64 +35,70 @@ class Distribution(ABC):
 
     @abstractmethod
     def bound(self, side: int, k: int) -> float:
-        """Return upper_k or lower_k, for k from 1 to n + 1."""
+        """Return upper_k or lower_k, for one of the reference's thresholds k."""
 
     @abstractmethod
     def passed(self, side: int, targets: Floats) -> Ints:
         """Return how many of that side's bounds each target lies strictly beyond."""
 
 
-def distributions(model: RegressionModel, X: Any, members: Ints | None, n_jobs: int) -> Iterator[Distribution]:
+def distributions(model: RegressionModel, X: Any, reference: Reference, n_jobs: int) -> Iterator[Distribution]:
     if isinstance(model, ScannedRegression):
-        return (_Searched(model, x, members) for x in X)
-    return (_Swept(stretches, model.targets, members) for stretches in model.stretches(X, n_jobs))
+        return (_Searched(model, x, reference.take([row])) for row, x in enumerate(X))
+    return (_Swept(each, model.targets, reference.stratum(row)) for row, each in enumerate(model.stretches(X, n_jobs)))
 
 
 class _Swept(Distribution):
-    def __init__(self, stretches: Iterable[Stretch], targets: Targets, members: Ints | None) -> None:
-        n = len(targets.values if members is None else members)
-        # For each side and count, the last side × target at which just that many scores lie on the inner side.
-        last = {side: np.full(n + 1, -np.inf) for side in (UPPER, LOWER)}
+    def __init__(self, stretches: Iterable[Stretch], targets: Targets, stratum: Stratum) -> None:
+        pieces: dict[int, list[tuple[Ints, Floats]]] = {UPPER: [], LOWER: []}
         for stretch in stretches:
-            lines, top = stretch.lines(targets, members), np.nextafter(stretch.high, -np.inf)
+            lines, top = stretch.lines(targets, stratum), np.nextafter(stretch.high, -np.inf)
             rates = np.where(np.abs(1 - lines.slopes) > targets.tolerance, 1 - lines.slopes, 0)
             widths = tie_widths(lines)
-            for side in last:
+            for side, found in pieces.items():
                 # With u = side × (t − offset − prediction), example i is passed where rates[i]·u > gaps[i].
                 gaps = side * lines.intercepts + widths
                 with np.errstate(divide="ignore", invalid="ignore"):
                     crossings = side * targets.offset + (side * stretch.prediction + gaps / rates)
                 start, stop = sorted([side * stretch.low, side * (top if stretch.high < np.inf else np.inf)])
-                always = int(np.count_nonzero((rates == 0) & (gaps < 0)))
-                np.maximum.at(last[side], *_sweep(crossings[rates > 0], crossings[rates < 0], always, start, stop))
-        self.bounds = {side: np.maximum.accumulate(ends) for side, ends in last.items()}
+                rising, falling = ((crossings[kind], lines.weights[kind]) for kind in (rates > 0, rates < 0))
+                found.append(_sweep(rising, falling, lines.weights[(rates == 0) & (gaps < 0)].sum(), start, stop))
+        # For each side, the pieces' ends as side × target, ascending, and the least count from each piece on.
+        self.ends, self.least = {}, {}
+        for side, found in pieces.items():
+            counts, self.ends[side] = map(np.concatenate, zip(*found[::side], strict=True))
+            self.least[side] = np.minimum.accumulate(counts[::-1])[::-1]
 
     def bound(self, side: int, k: int) -> float:
-        return float(side * self.bounds[side][k - 1])
+        count = self.least[side].searchsorted(k)
+        return float(side * (self.ends[side][count - 1] if count else -np.inf))
 
     def passed(self, side: int, targets: Floats) -> Ints:
-        return self.bounds[side].searchsorted(side * targets)
+        return self.least[side][self.ends[side].searchsorted(side * targets)]
 
 
-def _sweep(rising: Floats, falling: Floats, always: int, start: float, stop: float) -> tuple[Ints, Floats]:
+def _sweep(
+    rising: tuple[Floats, Ints], falling: tuple[Floats, Ints], always: int, start: float, stop: float
+) -> tuple[Ints, Floats]:
     """Return the counts on the pieces of [start, stop], and the pieces' ends.
 
-    The count holds `always`, each of `rising` after that point, and each of `falling` before that point.
+    The count holds `always`, the weight of each of `rising` after that point, and of `falling` before that point.
     """
-    first = always + np.count_nonzero(rising < start) + np.count_nonzero(falling > start)
-    rising = np.sort(rising[(start <= rising) & (rising < stop)])
-    falling = np.sort(falling[(start < falling) & (falling <= stop)])
+    (rises, gains), (falls, losses) = rising, falling
+    first = always + gains[rises < start].sum() + losses[falls > start].sum()
+    rises, gains = sort_with(rises[inside := (start <= rises) & (rises < stop)], gains[inside])
+    falls, losses = sort_with(falls[inside := (start < falls) & (falls <= stop)], losses[inside])
     # At a point that both kinds share, the falls come first, so that the point's own count is among the pieces'.
-    places = rising.searchsorted(falling)
-    steps = np.insert(np.ones(len(rising), dtype=np.intp), places, -1)
-    return np.cumsum(np.append(first, steps)), np.append(np.insert(rising, places, falling), stop)
+    places = rises.searchsorted(falls)
+    steps = np.insert(gains, places, -losses)
+    return np.cumsum(np.append(first, steps)), np.append(np.insert(rises, places, falls), stop)
 
 
 class _Searched(Distribution):
     """For a score of unknown form. The outermost target is sought among the candidates of `scan`."""
 
-    def __init__(self, model: ScannedRegression, x: Floats, members: Ints | None) -> None:
-        self.model, self.x, self.members = model, x, members
+    def __init__(self, model: ScannedRegression, x: Floats, reference: Reference) -> None:
+        self.model, self.x, self.reference = model, x, reference
         self.counts: dict[float, dict[int, int]] = {}
 
     def _count(self, side: int, target: float) -> int:
@@ -100,9 +107,8 @@ class _Searched(Distribution):
             signs = np.sign(self.model.signed_scores(self.x, target)) * np.sign(scores)
             # A score such as minus a density is negative, and must start from 0 before it can take a sign.
             signed = signs * (scores - min(scores.min(), 0))
-            others = signed[:-1] if self.members is None else signed[self.members]
-            above, at_least = count_against(others, signed[-1], TOLERANCE)
-            self.counts[target] = {UPPER: len(others) - at_least, LOWER: above}
+            _, above, at_least = self.reference.tally([(signed[None], TOLERANCE)])
+            self.counts[target] = {UPPER: (self.reference.totals - at_least).item(), LOWER: above.item()}
         return self.counts[target][side]
 
     def bound(self, side: int, k: int) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 _LARGEST_DENOMINATOR = 10**9
 
 
-def exact_significance(confidence_level: float) -> Fraction:
+def exact_significance(confidence_level: float | Fraction) -> Fraction:
     """Return ε = 1 − `confidence_level` as a fraction: 1/10 for 0.9, which `1 - 0.9` is not."""
     if not isinstance(confidence_level, Real) or not 0 < confidence_level < 1:
         raise ValueError(f"confidence_level must be a number between 0 and 1, such as 0.9; got {confidence_level!r}.")
@@ -28,11 +28,6 @@ def significance(confidence_level: float) -> float:
 def in_set(p: ArrayLike, confidence_level: float) -> NDArray[np.bool_]:
     """Return where p > ε. A p-value equal to ε is out."""
     return np.asarray(p) > significance(confidence_level)
-
-
-def count_needed(confidence_level: float, n: int) -> int:
-    """Return how many of `n` scores must be at least the test score for p > ε."""
-    return int(exact_significance(confidence_level) * (n + 1))
 
 
 def examples_needed(confidence_level: float) -> int:

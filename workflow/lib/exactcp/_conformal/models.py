@@ -1,8 +1,8 @@
 """What a fitted measure answers. Its results are always those of the bag *once the test row has joined it*.
 
-A model owes one method: `scores` for classes, or `stretches` for regression. P-values, regions, groups and quantiles
-all follow from that. A fast form may override `tally`, or provide `lines`, to skip work that cannot change a count.
-Models are never changed once built, so any number of threads may ask one at a time.
+A model owes one method: `scores` for classes, or `stretches` for regression. P-values, regions and quantiles
+follow from that, for any reference. A fast form may override `tally`, or provide `lines`, to skip work that cannot
+change a tally. A model's answers never change once it is built, so any number of threads may ask it at a time.
 """
 
 from abc import ABC, abstractmethod
@@ -14,9 +14,10 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal import regions
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.p_values import Tally, Tolerance, tally_scores
+from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.regions import Lines, Targets
-from exactcp._conformal.stretches import Stretch, p_value_in, regions_in
+from exactcp._conformal.stretches import Stretch, holding, regions_in
+from exactcp._conformal.ties import Tolerance
 
 LineConsumer = Callable[[Ints, Lines], None]
 
@@ -49,13 +50,9 @@ class ClassificationModel(FittedModel, ABC):
         """
         raise NotImplementedError
 
-    def tally(self, X: Any, n_jobs: int) -> Tally:
-        """Compare each row, under each label, with all examples."""
-        return self.tally_among(X, slice(None), n_jobs)
-
-    def tally_among(self, X: Any, members: Ints | slice, n_jobs: int) -> Tally:
-        """Compare each row, under each label, with the examples at `members`."""
-        return tally_scores(self.scores(X, n_jobs), members, self.bag.y if self.bag.mondrian else None, self.tolerance)
+    def tally(self, X: Any, reference: Reference, n_jobs: int) -> Tally:
+        """Compare each row, under each label, with the examples of its reference."""
+        return reference.tally((scores, self.tolerance) for scores in self.scores(X, n_jobs))
 
 
 class RegressionModel(FittedModel, ABC):
@@ -69,39 +66,44 @@ class RegressionModel(FittedModel, ABC):
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         """Yield for each row its stretches, ascending. With `at`, only the one that holds `at[row]` is wanted."""
 
-    def p_values(self, X: Any, y: Floats, members: Ints | None, n_jobs: int) -> Floats:
-        """Return the p-value of each row's target, among the examples at `members` or among all."""
-        rows = zip(self.stretches(X, n_jobs, y), y, strict=True)
-        return np.array([p_value_in(stretches, target, self.targets, members) for stretches, target in rows])
+    def scores_at(self, X: Any, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:
+        """Yield for each row with its target an array (1, n + 1) of scores, and what counts as a tie."""
+        for stretches, target in zip(self.stretches(X, n_jobs, y), y, strict=True):
+            yield holding(stretches, target).scores_at(target, self.targets)
 
-    def regions(self, X: Any, needed: Sequence[int], members: Ints | None, n_jobs: int) -> list[Sequence[Floats]]:
-        """Return for each row, and each count in `needed`, the targets at which that many scores reach the row's."""
-        return [regions_in(stretches, needed, self.targets, members) for stretches in self.stretches(X, n_jobs)]
+    def weight_below(self, X: Any, y: Floats, reference: Reference, n_jobs: int) -> Sequence[int] | Ints:
+        """Return the weight of the scores below each row's, rounded just as the ends of its regions are."""
+        rows = enumerate(self.stretches(X, n_jobs, y))
+        lines = ((row, holding(each, y[row]).lines(self.targets, reference.stratum(row))) for row, each in rows)
+        return [regions.weight_below(of_row, y[[row]])[0] for row, of_row in lines]
+
+    def regions(self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        """Return for each row, and each of its thresholds, the targets at which less weight lies below its score."""
+        rows = enumerate(self.stretches(X, n_jobs))
+        return [regions_in(stretches, thresholds[row], self.targets, reference.stratum(row)) for row, stretches in rows]
 
 
 class LineModel(RegressionModel):
-    """A model with one stretch a row, which can draw its lines faster for all examples than for chosen ones."""
+    """A model with one stretch a row, which has a faster way to its lines."""
 
     @abstractmethod
-    def lines(self, X: Any, consume: LineConsumer, n_jobs: int) -> None:
+    def lines(self, X: Any, reference: Reference, consume: LineConsumer, n_jobs: int) -> None:
         """Pass the positions and lines of some rows at a time to `consume`, in any order and from any thread."""
 
-    def p_values(self, X: Any, y: Floats, members: Ints | None, n_jobs: int) -> Floats:
-        if members is not None:
-            return super().p_values(X, y, members, n_jobs)
-        return np.array(self._from_lines(X, lambda rows, lines: regions.p_values(lines, y[rows]), n_jobs))
+    def weight_below(self, X: Any, y: Floats, reference: Reference, n_jobs: int) -> Ints:
+        below = np.empty(len(y), np.int64)
+        self.lines(X, reference, lambda rows, lines: below.put(rows, regions.weight_below(lines, y[rows])), n_jobs)
+        return below
 
-    def regions(self, X: Any, needed: Sequence[int], members: Ints | None, n_jobs: int) -> list[Sequence[Floats]]:
-        if members is not None:
-            return super().regions(X, needed, members, n_jobs)
-        return self._from_lines(
-            X, lambda _, lines: zip(*(regions.regions(lines, count) for count in needed), strict=True), n_jobs
-        )
+    def regions(self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        answers: list[Any] = [None] * len(thresholds)
 
-    def _from_lines(self, X: Any, answer: Callable[[Ints, Lines], Iterable[Any]], n_jobs: int) -> list[Any]:
-        answers: dict[int, Any] = {}
-        self.lines(X, lambda rows, lines: answers.update(zip(rows.tolist(), answer(rows, lines), strict=True)), n_jobs)
-        return [answers[row] for row in range(len(answers))]
+        def sweep(rows: Ints, lines: Lines) -> None:
+            for row, found in zip(rows.tolist(), regions.regions(lines, thresholds[rows]), strict=True):
+                answers[row] = found
+
+        self.lines(X, reference, sweep, n_jobs)
+        return answers
 
 
 class Scorer(ABC):

@@ -1,106 +1,118 @@
-"""The p-value rule, and what counts as a tie."""
+"""The one rule that turns scores into p-values and thresholds.
 
-from collections.abc import Iterable
-from copy import copy
-from typing import NamedTuple, Self
+A test row with a candidate label or target has the score α and the weight w. Its *reference* is the stratum of examples
+that it is ranked among, whose scores are α_i and whose weights are w_i. With τ = 1 unless p is smoothed,
+
+    p = (Σ w_i·[α_i > α] + τ·(Σ w_i·[α_i = α] + w)) / (Σ w_i + w).
+
+By default there is one stratum and every weight is 1, so that p = (#{α_i ≥ α} + 1) / (n + 1). `Reference.tally` takes
+the two sums from all n + 1 scores. A fast form reaches the same sums by a shortcut, and never divides.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from exactcp._arrays import Floats, Ints
-from exactcp._conformal.ties import compare
-
-
-class Tolerance(NamedTuple):
-    """Scores within `relative · |α| + absolute` of the test score α tie with it."""
-
-    relative: float
-    absolute: float = 0.0
-
-    def band(self, scores: Floats) -> tuple[Floats, Floats]:
-        margin = np.where(np.isinf(scores), 0, np.abs(scores)) * self.relative + self.absolute
-        return scores - margin, scores + margin
+from exactcp._arrays import Floats, Ints, class_members
+from exactcp._conformal.levels import exact_significance
+from exactcp._conformal.strata import Strata, Stratum
+from exactcp._conformal.ties import Tolerance, compare
 
 
 class Tally(NamedTuple):
-    """For each test row and label: its score, and how many other scores lie above it, or above or level."""
+    """For each test row and label: its score, and the weight of the scores above it, and of those above or tied."""
 
     scores: Floats
     above: Ints
     at_least: Ints
 
+    @classmethod
+    def blank(cls, *shape: int) -> Self:
+        return cls(np.empty(shape), np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64))
 
-def count_against(others: Floats, score: float, tolerance: Tolerance) -> tuple[int, int]:
-    """Return how many of `others` lie above `score`, and how many above or level."""
-    above, at_least = compare(others, *tolerance.band(np.asarray(score)))
-    return int(np.count_nonzero(above)), int(np.count_nonzero(at_least))
-
-
-def tally_scores(rows: Iterable[Floats], members: Ints | slice, y: Ints | None, tolerance: Tolerance) -> Tally:
-    """Count each row's scores, of shape (labels, n + 1), at `members`. With labels `y`, count within each class."""
-    counted = []
-    for scores in rows:
-        own, others = scores[:, -1], scores[:, :-1][:, members]
-        above, at_least = compare(others, *tolerance.band(own[:, None]))
-        rivals = True if y is None else y[members] == np.arange(len(scores))[:, None]
-        counted.append((own.copy(), (above & rivals).sum(axis=1), (at_least & rivals).sum(axis=1)))
-    return Tally(*map(np.array, zip(*counted, strict=True)))
+    def fill(self, rows: Ints | slice, part: Self) -> None:
+        """Write the tally of some rows into this one."""
+        for target, source in zip(self, part, strict=True):
+            target[rows] = source
 
 
-def class_members(y: Ints, n_classes: int) -> list[Ints]:
-    return np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y, minlength=n_classes))[:-1])
+@dataclass
+class Reference:
+    """Which examples each of some test rows is ranked among, and with what weights. Regression has one label."""
 
+    strata: Strata
+    group: Ints  # of each row, as the strata number them
+    own: Floats  # each row's weight w, in the strata's unit
 
-def count_sorted(ascending: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-    """Return how many scores lie above each `high`, and how many at or above each `low`."""
-    return len(ascending) - ascending.searchsorted(high, "right"), len(ascending) - ascending.searchsorted(low)
+    @classmethod
+    def of(cls, strata: Strata, n_rows: int, groups: Floats | None = None, weights: Floats | None = None) -> Self:
+        """Return the reference of rows with these groups and positive weights. Without groups, all groups are one."""
+        own = np.full(n_rows, (1 if weights is None else weights) / strata.unit)
+        if groups is None:
+            return cls(strata.by(strata.mondrian, groups=False), np.zeros(n_rows, np.intp), own)
+        places = strata.names.searchsorted(groups)
+        return cls(strata, np.where(strata.names.take(places, mode="clip") == groups, places, len(strata.names)), own)
 
-
-class Ranking:
-    """Scores sorted once, so that a tally against them is a binary search."""
-
-    def __init__(self, scores: Floats, y: Ints, n_classes: int, mondrian: bool, tolerance: Tolerance) -> None:
-        self.tolerance = tolerance
-        self.mondrian = mondrian
-        parts = class_members(y, n_classes) if mondrian else [slice(None)]
-        self.ascending = [np.sort(scores[part]) for part in parts]
-
-    def replaced(self, old: tuple[Floats, Ints], new: tuple[Floats, Ints]) -> Self:
-        """Return a ranking with `new` scores in place of `old` ones that this holds. Both come with their labels."""
-        (going, going_part), (coming, coming_part) = ((scores, y * self.mondrian) for scores, y in (old, new))
-        ranking = copy(self)
-        ranking.ascending = list(self.ascending)
-        for part in np.union1d(going_part, coming_part):
-            out, into = np.sort(going[going_part == part]), np.sort(coming[coming_part == part])
-            # Equal scores leave from successive places.
-            places = self.ascending[part].searchsorted(out) + np.arange(len(out)) - out.searchsorted(out)
-            rest = np.delete(self.ascending[part], places)
-            ranking.ascending[part] = np.insert(rest, rest.searchsorted(into), into)
-        return ranking
-
-    def tally(self, scores: Floats) -> Tally:
-        low, high = self.tolerance.band(scores)
-        if not self.mondrian:
-            return Tally(scores, *count_sorted(self.ascending[0], low, high))
-        tally = blank_tally(*scores.shape)._replace(scores=scores)
-        for label, ascending in enumerate(self.ascending):
-            tally.above[:, label], tally.at_least[:, label] = count_sorted(ascending, low[:, label], high[:, label])
+    def tally(self, rows: Iterable[tuple[Floats, Tolerance]]) -> Tally:
+        """Compare each row's scores, of shape (labels, n + 1) with its own last."""
+        tally = Tally.blank(len(self.own), self.strata.n_labels)
+        for row, (scores, tolerance) in enumerate(rows):
+            above, at_least = compare(scores[:, :-1], *tolerance.band(scores[:, -1:]))
+            weights = self.weights(row)
+            tally.scores[row] = scores[:, -1]
+            tally.above[row], tally.at_least[row] = (above * weights).sum(axis=1), (at_least * weights).sum(axis=1)
         return tally
 
+    def p_values(self, at_least: Any, above: Any = 0, tau: Any = 1.0) -> Floats:
+        """Return p for each row and label, from the weights of a tally."""
+        own = self.own[:, None]
+        return (above + tau * (at_least - above + own)) / (self.totals + own)
 
-def blank_tally(*shape: int) -> Tally:
-    return Tally(np.empty(shape), np.zeros(shape, dtype=np.int64), np.zeros(shape, dtype=np.int64))
+    def thresholds(self, confidence_level: float | Fraction) -> Ints:
+        """Return for each row the least weight of scores below its own at which p ≤ ε, or more than all if none is.
 
+        Scores of the weight b lie below, so p = 1 − b / (Σ w_i + w). With unit weights, this is ⌈(1 − ε)(n + 1)⌉.
+        """
+        level = 1 - exact_significance(confidence_level)
+        rows = list(zip(self.totals[:, 0].tolist(), self.own.tolist(), strict=True))
+        found = {(total, own): min(math.ceil(level * (total + Fraction(own))), total + 1) for total, own in set(rows)}
+        return np.array([found[row] for row in rows])
 
-def place(whole: Tally, rows: Ints | slice, part: Tally) -> None:
-    """Write the tally of some rows into that of all."""
-    for target, source in zip(whole, part, strict=True):
-        target[rows] = source
+    @property
+    def numbers(self) -> Ints:
+        """The stratum of each row under each label."""
+        return self.strata.numbers.take(self.group, axis=0)
 
+    @property
+    def totals(self) -> Ints:
+        """Σ w_i for each row and label."""
+        return self.strata.totals.take(self.group, axis=0)
 
-def p_values(tally: Tally, compared: Ints, tau: Floats | None = None) -> Floats:
-    """Return (#{α_i > α} + τ (#{α_i = α} + 1)) / (n + 1), for `compared` = n scores a label and τ = 1 unless given."""
-    ties = tally.at_least - tally.above + 1
-    return (tally.above + (ties if tau is None else tau[:, None] * ties)) / (compared + 1)
+    def weights(self, row: int) -> Ints:
+        """Return w_i for each label and example, with 0 for the examples outside the row's stratum."""
+        return self.strata.weights * (self.strata.of == self.strata.numbers[self.group[row], :, None])
+
+    def stratum(self, row: int) -> Stratum:
+        """Return a row's stratum, where that is the same under every label."""
+        return self.strata[self.strata.numbers[self.group[row], 0]]
+
+    def by_group(self) -> Iterator[tuple[int, Ints | slice]]:
+        """Yield each group that has rows, and their positions."""
+        if self.strata.groups is None:
+            return iter([(0, slice(None))])
+        groups, numbers = np.unique(self.group, return_inverse=True)
+        return zip(groups, class_members(numbers, len(groups)), strict=True)
+
+    def by_class(self, mondrian: bool) -> Self:
+        """Return the reference with or without a division by classes."""
+        return type(self)(self.strata.by(mondrian), self.group, self.own)
+
+    def take(self, rows: Any) -> Self:
+        return type(self)(self.strata, self.group[rows], self.own[rows])
 
 
 def best_labels(p: Floats, scores: Floats, tolerance: Tolerance) -> Ints:

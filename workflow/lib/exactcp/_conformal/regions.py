@@ -2,17 +2,21 @@
 
 Let u be how far a candidate target lies from the prediction. The test example's score is |u| and example
 i's is |c_i + b_i·u|. On either side of the prediction, i falls below the test example on one open interval
-at most: its *exclusion*. A target is in the region while few enough exclusions cover it.
+at most: its *exclusion*. A target is in the region while the exclusions that cover it weigh less than the threshold.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.ranking import Ranking, Sorted
 from exactcp._jit.compiler import bare_kernel, kernel
-from exactcp._jit.sorting import sort_window
+from exactcp._jit.scalars import int64
+from exactcp._jit.sorting import first_at_least, sort_window
 
 
 class Targets(NamedTuple):
@@ -35,79 +39,85 @@ def centre_targets(y: Floats, shift: bool, tolerance: float) -> Targets:
     return Targets(values, offset, float(np.median(sizes)) if len(sizes) else 0.0, tolerance)
 
 
-_NONE = np.empty(0)
+_NONE, _NO_INTS = np.empty(0), np.empty(0, np.int64)
+_ALL = 2**62  # more than any weight
 
 
 class Lines(NamedTuple):
-    """The scores of all examples against each of some test rows, as functions of u."""
+    """The scores in the references of some test rows, as functions of u."""
 
     targets: Targets
     predictions: Floats  # less the offset
-    # Scores that move with u, and the targets of their examples. Row r has those from ends[r] to ends[r + 1].
+    # Scores that move with u, and their examples' targets and weights. Row r has those from ends[r] to ends[r + 1].
     ends: Ints
     intercepts: Floats = _NONE
     slopes: Floats = _NONE
     own: Floats = _NONE
-    # Padded scores that stand still, ascending, and if there are any, the one that each moving score replaces.
-    fixed: Floats = _NONE
+    weights: Ints = _NO_INTS
+    # Padded scores that stand still. If there are any: each row's stratum, and the score that each moving one replaces.
+    fixed: Sorted = Sorted(_NONE, np.zeros(1, np.int64), _NO_INTS)
+    strata: Ints = _NO_INTS
     replaced: Floats = _NONE
 
-    @classmethod
-    def of_one_row(cls, targets: Targets, prediction: float, intercepts: Floats, slopes: Floats) -> "Lines":
-        """Return the lines of a row that moves every example's score."""
-        return cls(targets, np.array([prediction]), np.array([0, len(slopes)]), intercepts, slopes, targets.values)
+    def beside(self, ranking: Ranking, reference: Reference) -> "Lines":
+        """Return these lines, with the padded scores of a ranking as those that stand still."""
+        return self._replace(fixed=ranking.sorted(reference.strata), strata=reference.numbers.ravel())
 
 
 @kernel
-def p_values(lines: Lines, candidates: Floats) -> Floats:
-    """Return the p-value of each row's candidate target."""
-    p = np.empty(len(candidates))
-    for row in range(len(p)):
+def weight_below(lines: Lines, candidates: Floats) -> Ints:
+    """Return the weight of the exclusions that cover each row's candidate target."""
+    below = np.empty(len(candidates), np.int64)
+    for row in range(len(below)):
         sign = 1.0 if candidates[row] >= lines.targets.offset + lines.predictions[row] else -1.0
         position = sign * candidates[row]
-        excluded, beyond = 0, len(lines.fixed)
-        while excluded < beyond:
-            middle = (excluded + beyond) // 2
-            if _position(lines, row, sign, lines.fixed[middle]) < position:
-                excluded = middle + 1
+        first, beyond = _fixed_range(lines, row)
+        passed = first
+        while passed < beyond:
+            middle = (passed + beyond) // 2
+            if _position(lines, row, sign, lines.fixed.ascending[middle]) < position:
+                passed = middle + 1
             else:
                 beyond = middle
+        weight = lines.fixed.before[passed] - lines.fixed.before[first]
         for line in range(lines.ends[row], lines.ends[row + 1]):
             start, stop = _exclusion(lines, row, sign, line)
-            excluded += start < position < stop
+            weight += lines.weights[line] * (start < position < stop)
             if len(lines.replaced):
-                excluded -= _position(lines, row, sign, lines.replaced[line]) < position
-        n = _count(lines, row)
-        p[row] = (n - excluded + 1) / (n + 1)
-    return p
+                weight -= lines.weights[line] * (_position(lines, row, sign, lines.replaced[line]) < position)
+        below[row] = weight
+    return below
 
 
-def regions(lines: Lines, needed: int) -> list[Floats]:
-    """Return for each row the closed intervals, ascending, where `needed` scores reach the test row's."""
+def regions(lines: Lines, thresholds: Ints) -> list[Sequence[Floats]]:
+    """Return for each row, and each of its thresholds, the closed intervals of its region, ascending."""
     # On each side, a piece after the first begins where an exclusion ends or is cancelled.
-    ends = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(lines.predictions)))
-    stops = _fill_regions(lines, needed, ends).tolist()
-    pieces = ends[: stops[-1]].reshape(-1, 2).copy()
-    return [pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])]
+    ends, by_level = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds))), []
+    for of_level in thresholds.T.copy():
+        stops = _fill_regions(lines, of_level, ends).tolist()
+        pieces = ends[: stops[-1]].reshape(-1, 2).copy()
+        by_level.append([pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])])
+    return list(zip(*by_level, strict=True))
 
 
 @kernel
-def _fill_regions(lines: Lines, needed: int, ends: Floats) -> Ints:
-    stops, filled = np.empty(len(lines.predictions), dtype=np.int64), 0
+def _fill_regions(lines: Lines, thresholds: Ints, ends: Floats) -> Ints:
+    stops, filled = np.empty(len(thresholds), dtype=np.int64), 0
     for row in range(len(stops)):
         for sign in (-1.0, 1.0):
-            side = _side(lines, row, sign, _count(lines, row) - needed)
-            # Both sides begin at the prediction, which nothing excludes.
-            for place in range(1, len(side)):
-                ends[filled] = side[place] if sign > 0 else -side[len(side) - place]
+            side = _side(lines, row, sign, thresholds[row])
+            for place in range(len(side)):
+                ends[filled] = side[place] if sign > 0 else -side[len(side) - 1 - place]
                 filled += 1
         stops[row] = filled
     return stops
 
 
 @bare_kernel
-def _count(lines: Lines, row: int) -> int:
-    return len(lines.fixed) or lines.ends[row + 1] - lines.ends[row]
+def _fixed_range(lines: Lines, row: int) -> tuple[int, int]:
+    if len(lines.strata) == 0:
+        return 0, 0
+    return lines.fixed.ends[lines.strata[row]], lines.fixed.ends[lines.strata[row] + 1]
 
 
 @bare_kernel
@@ -139,71 +149,56 @@ def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, f
 
 
 @kernel
-def _side(lines: Lines, row: int, sign: float, allowed: int) -> Floats:
-    """Return the end points, as sign × target, of the pieces on one side that at most `allowed` exclusions cover."""
-    first_line, n_lines = lines.ends[row], lines.ends[row + 1] - lines.ends[row]
-    rays, opens, closes = np.empty(n_lines), np.empty(n_lines), np.empty(n_lines)
-    cancelled = np.empty(n_lines if len(lines.replaced) else 0)
-    n_rays = n_bounded = 0
-    for line in range(n_lines):
-        start, stop = _exclusion(lines, row, sign, first_line + line)
-        if start < stop == np.inf:
-            rays[n_rays] = start
-            n_rays += 1
-        elif start < stop:
-            opens[n_bounded], closes[n_bounded] = start, stop
-            n_bounded += 1
-    for line in range(len(cancelled)):
-        cancelled[line] = _position(lines, row, sign, lines.replaced[first_line + line])
+def _side(lines: Lines, row: int, sign: float, threshold: int) -> Floats:
+    """Return where a side's region ends, and where each further piece begins and ends, as sign × target.
 
-    # The other exclusions shift a rank by no more than their number, so only a window of each kind matters.
-    last = allowed + len(cancelled) + 1
-    first = min(max(allowed - n_rays - n_bounded, 0), len(lines.fixed))
-    first_ray = min(max(allowed - n_bounded - len(lines.fixed), 0), n_rays)
-    sort_window(rays[:n_rays], first_ray, last)
-    fixed, rays = lines.fixed[first:last], rays[first_ray : min(last, n_rays)]
-    rising = np.empty(len(fixed) + len(rays) + n_bounded)
-    for place in range(len(fixed)):
-        rising[place] = _position(lines, row, sign, fixed[place])
-    for place in range(len(rays)):
-        rising[len(fixed) + place] = rays[place]
-    for place in range(n_bounded):
-        rising[len(fixed) + len(rays) + place] = opens[place]
-    for points in (rising, cancelled, closes[:n_bounded]):
-        sort_window(points, 0, len(points))
-    origin = sign * (lines.targets.offset + lines.predictions[row])
-    return _sweep(origin, rising, cancelled, closes[:n_bounded], allowed - first - first_ray)
+    The covering weight changes just after each of some points. Most start a *ray*, an exclusion without an end. All
+    other changes can shift that weight only so far, so only the rays near the threshold need to be in order.
+    """
+    moving, cancelled = range(lines.ends[row], lines.ends[row + 1]), 0
+    for line in moving if len(lines.replaced) else range(0):
+        cancelled += lines.weights[line]
+    (start, stop), before = _fixed_range(lines, row), lines.fixed.before
+    threshold += before[start]
+    first = first_at_least(before, start + 1, stop + 1, threshold - cancelled) - 1
+    last = first_at_least(before, first, stop, threshold + cancelled)
+    threshold -= before[first]
+
+    # Rays fill the arrays from the front, and the other changes from the back.
+    size = last - first + 3 * len(moving)
+    points, changes, n_rays, other, bounded = np.empty(size), np.empty(size, np.int64), 0, size, 0
+    for place in range(first, last):
+        points[n_rays] = _position(lines, row, sign, lines.fixed.ascending[place])
+        changes[n_rays], n_rays = before[place + 1] - before[place], n_rays + 1
+    for line in moving:
+        (opens, closes), weight = _exclusion(lines, row, sign, line), lines.weights[line]
+        if opens < closes == np.inf:
+            points[n_rays], changes[n_rays], n_rays = opens, weight, n_rays + 1
+        elif opens < closes:
+            other, bounded = other - 2, bounded + weight
+            points[other], changes[other] = opens, weight
+            points[other + 1], changes[other + 1] = np.nextafter(closes, -np.inf), -weight
+        if cancelled:
+            other -= 1
+            points[other], changes[other] = _position(lines, row, sign, lines.replaced[line]), -weight
+
+    first, last, passed = sort_window(points[:n_rays], changes[:n_rays], threshold - bounded - 1, threshold + cancelled)
+    for place in range(other, size):
+        points[last], changes[last], last = points[place], changes[place], last + 1
+    return _sweep(points[first:last], changes[first:last], threshold - passed)
 
 
 @kernel
-def _sweep(origin: float, rising: Floats, cancelled: Floats, closes: Floats, allowed: int) -> Floats:
-    """Return the ends of the pieces past `origin` that at most `allowed` exclusions cover.
-
-    One begins just after each of `rising`, except those in `cancelled`, and one has ended at each of `closes`.
-    """
-    ends, count = np.empty(2 * (len(closes) + len(cancelled) + 1)), 0
-    point, risen, dropped, closed = origin, 0, 0, 0
-    while point < np.inf:
-        closed, next_close = _passed(closes, closed, point)
-        inside_at = risen - dropped - closed <= allowed
-        risen, next_rise = _passed(rising, risen, point)
-        dropped, next_drop = _passed(cancelled, dropped, point)
-        if inside_at and count % 2 == 0:
-            ends[count] = point
+def _sweep(points: Floats, changes: Ints, threshold: int) -> Floats:
+    """Return the ends of the pieces in which the changes so far add up to less than the threshold."""
+    sort_window(points, changes, int64(-_ALL), int64(_ALL))
+    # The first piece begins at the prediction, which nothing excludes.
+    ends, count, covering = np.empty(len(points) + 1), 0, 0
+    for place in range(len(points)):
+        covering += changes[place]
+        is_last_here = place + 1 == len(points) or points[place + 1] > points[place]
+        if is_last_here and (covering < threshold) == (count % 2 == 1):
+            ends[count] = np.nextafter(points[place], np.inf) if count % 2 else points[place]
             count += 1
-        if inside_at and risen - dropped - closed > allowed:
-            ends[count] = point
-            count += 1
-        point = min(next_rise, next_drop, next_close)
-    if count % 2:
-        ends[count] = np.inf
-        count += 1
-    return ends[:count]
-
-
-@bare_kernel
-def _passed(ascending: Floats, count: int, point: float) -> tuple[int, float]:
-    """Return how many values, at least `count`, lie at or before the point, and the next after it."""
-    while count < len(ascending) and ascending[count] <= point:
-        count += 1
-    return count, ascending[count] if count < len(ascending) else np.inf
+    ends[count] = np.inf
+    return ends[: count | 1]

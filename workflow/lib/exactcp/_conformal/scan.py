@@ -14,10 +14,11 @@ from scipy.optimize import minimize_scalar
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag, Joined
 from exactcp._conformal.models import RegressionModel
-from exactcp._conformal.p_values import Tolerance, count_against
+from exactcp._conformal.p_values import Reference
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.standard import AllScores, Score, left_out_score, map_processes
 from exactcp._conformal.stretches import Stretch
+from exactcp._conformal.ties import Tolerance
 
 TOLERANCE = Tolerance(relative=1e-12)
 _PRECISION = 1e-9
@@ -60,21 +61,19 @@ class ScannedRegression(RegressionModel):
         step = minimize_scalar(lambda step: own(start + step), bounds=bounds - start, options=options).x
         return float(min(start, start + step, key=own))
 
-    def _reaching(self, x: Floats, members: Ints | None, target: float) -> int:
-        scores = self.scores(x, target)
-        return count_against(scores[:-1] if members is None else scores[members], scores[-1], TOLERANCE)[1]
+    def scores_at(self, X: Floats, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:
+        return ((scores[None], TOLERANCE) for scores in map_processes(self.scores, zip(X, y, strict=True), n_jobs))
 
-    def p_values(self, X: Floats, y: Floats, members: Ints | None, n_jobs: int) -> Floats:
-        tasks = [(x, members, target) for x, target in zip(X, y, strict=True)]
-        reaching = np.array(list(map_processes(self._reaching, tasks, n_jobs)))
-        return (reaching + 1) / (len(self.targets.values if members is None else members) + 1)
+    def weight_below(self, X: Floats, y: Floats, reference: Reference, n_jobs: int) -> Ints:
+        return (reference.totals - reference.tally(self.scores_at(X, y, n_jobs)).at_least)[:, 0]
 
-    def regions(self, X: Floats, needed: Sequence[int], members: Ints | None, n_jobs: int) -> list[Sequence[Floats]]:
-        return list(map_processes(self._regions, [(x, needed, members) for x in X], n_jobs))
+    def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        tasks = [(x, thresholds[row], reference.take([row])) for row, x in enumerate(X)]
+        return list(map_processes(self._regions, tasks, n_jobs))
 
-    def _regions(self, x: Floats, needed: Sequence[int], members: Ints | None) -> list[Floats]:
-        reaching = cache(partial(self._reaching, x, members))
-        return [self.where(x, lambda target, count=count: reaching(target) >= count) for count in needed]  # type: ignore[misc]
+    def _regions(self, x: Floats, thresholds: Ints, reference: Reference) -> list[Floats]:
+        below = cache(lambda target: self.weight_below(x[None], np.array([target]), reference, 1)[0])
+        return [self.where(x, lambda target, limit=limit: below(target) < limit) for limit in thresholds]  # type: ignore[misc]
 
     def where(self, x: Floats, holds: Callable[[float], bool]) -> Floats:
         """Return the intervals of targets on which a verdict holds. Their ends err on the outside."""

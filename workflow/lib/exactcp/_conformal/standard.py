@@ -11,10 +11,11 @@ from joblib import Parallel, delayed
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag, Joined, without
 from exactcp._conformal.models import ClassificationModel, RegressionModel
-from exactcp._conformal.p_values import Tolerance
+from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.refits import Refits
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.stretches import Stretch
+from exactcp._conformal.ties import Tolerance
 
 Score = Callable[[Bag, Floats, Any], float]
 AllScores = Callable[[Bag], Floats]
@@ -35,23 +36,28 @@ class StandardClassification(ClassificationModel):
     def __init__(self, bag: Bag, score: Score, tolerance: Tolerance, all_scores: AllScores | None = None) -> None:
         """`all_scores`, if given, returns the left-out score of every example of a bag at once."""
         self.bag, self.score, self.tolerance, self.all_scores = bag, score, tolerance, all_scores
+        self.labels = range(bag.n_classes)
 
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        cells = map_processes(self._scores, [(x, label) for x in X for label in range(self.bag.n_classes)], n_jobs)
-        while row := list(islice(cells, self.bag.n_classes)):
+    def scores(self, X: Floats, n_jobs: int, reference: Reference | None = None) -> Iterator[Floats]:
+        tasks = [(x, label, reference and reference.take([row])) for row, x in enumerate(X) for label in self.labels]
+        cells = map_processes(self._scores, tasks, n_jobs)
+        while row := list(islice(cells, len(self.labels))):
             yield np.array(row)
 
-    def _scores(self, x: Floats, label: int) -> Floats:
+    def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
+        return reference.tally((scores, self.tolerance) for scores in self.scores(X, n_jobs, reference))
+
+    def _scores(self, x: Floats, label: int, reference: Reference | None) -> Floats:
         bag, places = Joined(self.bag, x).under(label)
         if self.all_scores is not None:
             return self.all_scores(bag)[places]
-        # A Mondrian p-value never looks at the other classes' scores.
-        wanted = bag.y == label if bag.mondrian else np.ones(len(places), dtype=bool)
-        return np.array([left_out_score(self.score, bag, i) if wanted[i] else np.nan for i in places])
+        # No refit is spent on an example outside the reference.
+        wanted = np.append(np.ones(len(self.bag.y)) if reference is None else reference.weights(0)[label], 1)
+        return np.array([left_out_score(self.score, bag, i) if wanted[j] else np.nan for j, i in enumerate(places)])
 
     def refits(self, x: Floats) -> Refits:
         joined = Joined(self.bag, x)
-        by_label = [joined.under(label) for label in range(self.bag.n_classes)]
+        by_label = [joined.under(label) for label in self.labels]
         return Refits(partial(self._refit, by_label), len(by_label), len(self.bag.y) + 1)
 
     def _refit(self, by_label: list[tuple[Bag, Ints]], label: int, i: int) -> float:

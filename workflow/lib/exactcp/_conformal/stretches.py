@@ -4,13 +4,15 @@ A model that looks at a rounded target, as a forest does, changes only where the
 of `regions` is exact, so a region is the sweep's result on each stretch, cut to that stretch.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.regions import Lines, Targets, p_values, regions
+from exactcp._conformal.regions import Lines, Targets, regions
+from exactcp._conformal.strata import Stratum
+from exactcp._conformal.ties import Tolerance
 
 
 class Stretch(NamedTuple):
@@ -27,38 +29,45 @@ class Stretch(NamedTuple):
     low: float = -np.inf
     high: float = np.inf
 
-    def lines(self, targets: Targets, members: Ints | None = None) -> Lines:
-        """Return the lines of the examples at `members`, or of all, in the units of the test row's residual."""
-        chosen = slice(None) if members is None else members
-        factor = 1.0 if self.spreads is None else self.spreads[-1] / self.spreads[:-1][chosen]
-        intercepts, slopes, own = (part[chosen] * factor for part in (self.residuals, self.slopes, targets.values))
-        return Lines(targets, np.array([self.prediction], float), np.array([0, len(slopes)]), intercepts, slopes, own)
+    def lines(self, targets: Targets, stratum: Stratum) -> Lines:
+        """Return the lines of a stratum's examples, in the units of the test row's residual."""
+        parts = [part[stratum.members] for part in (self.residuals, self.slopes, targets.values)]
+        if self.spreads is not None:
+            factor = self.spreads[-1] / self.spreads[:-1][stratum.members]
+            parts = [part * factor for part in parts]
+        (intercepts, slopes, own), ends = map(np.ascontiguousarray, parts), np.array([0, len(stratum.weights)])
+        return Lines(targets, np.array([self.prediction], float), ends, intercepts, slopes, own, stratum.weights)
+
+    def scores_at(self, target: float, targets: Targets) -> tuple[Floats, Tolerance]:
+        """Return all scores as an array (1, n + 1), in the same units, and how near each must be to tie."""
+        lines = self.lines(targets, Stratum(slice(None), np.ones(len(self.slopes), np.int64)))
+        u = target - targets.offset - self.prediction
+        return np.abs([np.append(lines.intercepts + lines.slopes * u, u)]), Tolerance(0.0, tie_widths(lines))
 
 
-def _holding(stretches: Iterable[Stretch], target: float) -> Stretch:
+def tie_widths(lines: Lines) -> Floats:
+    """Return how far each line of one row may lie from the row's own score and still tie with it, as in `regions`."""
+    sizes = np.abs(lines.own) + np.abs(lines.intercepts) + abs(lines.predictions[0]) + lines.targets.spread
+    return lines.targets.tolerance * sizes
+
+
+def holding(stretches: Iterable[Stretch], target: float) -> Stretch:
     return next(stretch for stretch in stretches if stretch.low <= target < stretch.high)
 
 
 def own_score(stretches: Iterable[Stretch], target: float, targets: Targets) -> float:
     """Return the test row's score for this target."""
-    stretch = _holding(stretches, target)
+    stretch = holding(stretches, target)
     residual = float(abs(target - targets.offset - stretch.prediction))
     return residual if stretch.spreads is None else residual / float(stretch.spreads[-1])
 
 
-def p_value_in(stretches: Iterable[Stretch], target: float, targets: Targets, members: Ints | None) -> float:
-    return float(p_values(_holding(stretches, target).lines(targets, members), np.array([target], float))[0])
-
-
-def regions_in(
-    stretches: Iterable[Stretch], needed: Sequence[int], targets: Targets, members: Ints | None
-) -> list[Floats]:
-    """Return for each count the closed intervals where that many scores reach the test row's. There may be none."""
-    found: list[list[list[float]]] = [[] for _ in needed]
+def regions_in(stretches: Iterable[Stretch], thresholds: Ints, targets: Targets, stratum: Stratum) -> list[Floats]:
+    """Return the closed intervals of one row's region at each threshold. There may be none."""
+    found: list[list[list[float]]] = [[] for _ in thresholds]
     for stretch in stretches:
-        lines = stretch.lines(targets, members)
-        for pieces, count in zip(found, needed, strict=True):
-            for start, stop in regions(lines, count)[0].tolist():
+        for pieces, region in zip(found, regions(stretch.lines(targets, stratum), thresholds[None])[0], strict=True):
+            for start, stop in region.tolist():
                 if start >= stretch.high or stop < stretch.low:
                     continue
                 start, stop = max(start, stretch.low), min(stop, stretch.high)

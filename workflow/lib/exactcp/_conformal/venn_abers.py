@@ -15,37 +15,37 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from exactcp._arrays import Bools, Floats, Ints
-from exactcp._conformal.p_values import Tolerance
-from exactcp._conformal.ties import compare
+from exactcp._arrays import Bools, Floats
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.ties import Tolerance, compare
 
 
 class _Pools:
     """Pairs of an example and a class in order of their predictions, pooled where those tie. The test row is last."""
 
-    def __init__(self, predictions: Floats, is_of_class: Bools, tolerance: Tolerance) -> None:
+    def __init__(self, predictions: Floats, is_of_class: Bools, weights: Floats, tolerance: Tolerance) -> None:
         order = np.argsort(predictions, axis=None)
         ascending, pool = predictions.ravel()[order], np.empty(len(order), dtype=np.intp)
         pool[order] = np.append(0, np.cumsum(compare(ascending[1:], *tolerance.band(ascending[:-1]))[0]))
-        self.sizes, pools = np.bincount(pool), pool.reshape(predictions.shape)
-        self.own, self.hits = pools[-1], np.bincount(pools[:-1][is_of_class], minlength=len(self.sizes))
+        self.sizes, pools = np.bincount(pool, weights.repeat(predictions.shape[1])), pool.reshape(predictions.shape)
+        self.own, self.weight = pools[-1], weights[-1]
+        self.hits = np.bincount(pools[:-1][is_of_class], weights[is_of_class.nonzero()[0]], len(self.sizes))
         self.known: dict[int | None, Floats] = {}
 
     def calibrated(self, place: int | None) -> Floats:
         """Return the isotonic fit at the test row, if it is of the class in this place, or of none of these."""
         if place not in self.known:
-            hits = self.hits.copy()
+            hits = self.hits.astype(float)
             if place is not None:
-                hits[self.own[place]] += 1
+                hits[self.own[place]] += self.weight
             self.known[place] = isotonic_regression(hits / self.sizes, weights=self.sizes).x[self.own]
         return self.known[place]
 
 
-def bounds(
-    by_label: Iterable[Floats], y: Ints, n_classes: int, members: Ints | None, tolerance: Tolerance, shared: bool
-) -> Floats:
-    """Return one row's lower and upper probabilities, of shape (classes, 2), from its `predictions`."""
-    chosen, labels = (slice(None), y) if members is None else (np.append(members, len(y)), y[members])
+def bounds(by_label: Iterable[Floats], reference: Reference, tolerance: Tolerance, shared: bool) -> Floats:
+    """Return the lower and upper probabilities, of shape (classes, 2), of a reference's one row."""
+    y, n_classes, (members, whole) = reference.strata.y, reference.strata.n_labels, reference.by_class(False).stratum(0)
+    chosen, weights = np.append(np.arange(len(y))[members], len(y)), np.hstack([whole, reference.own], dtype=float)
     # The classes of each curve. Of two classes, the first has what the second leaves.
     curves = [[1]] if n_classes == 2 else [list(range(n_classes))] if shared else [[c] for c in range(n_classes)]
     values, previous = np.empty((n_classes, n_classes)), None
@@ -53,7 +53,7 @@ def bounds(
         # An inductive model's predictions are the same under every label.
         if predictions is not previous:
             previous, ranked = predictions, predictions[chosen]
-            fits = [_Pools(ranked[:, classes], labels[:, None] == classes, tolerance) for classes in curves]
+            fits = [_Pools(ranked[:, classes], y[members, None] == classes, weights, tolerance) for classes in curves]
         for classes, pools in zip(curves, fits, strict=True):
             values[classes, label] = pools.calibrated(classes.index(label) if label in classes else None)
     if n_classes == 2:

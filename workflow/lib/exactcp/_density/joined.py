@@ -3,30 +3,26 @@
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.ties import compare
+from exactcp._conformal.ranking import RunningTally, count_move, weight_in
 from exactcp._jit.compiler import bare_kernel
 
 
 @bare_kernel
-def count_joined(
-    squared: Floats, gamma: float, log_sums: Floats, low: Floats, high: Floats, above: Ints, at_least: Ints
+def count_moves(
+    squared: Floats, gamma: float, log_sums: Floats, members: Ints, tally: RunningTally, rows: Ints, label: int
 ) -> None:
-    """Count the log sums that, with the test row's term added, lie below `low`, and at or below `high`."""
-    for row in range(len(squared)):
-        bottom, top, sure, close_below, close_level = low[row], high[row], 0, 0, 0
+    """Start the rows' tallies afresh, with the members whose log sum a row's term lifts to its own or past it."""
+    for place, row in enumerate(rows):
+        bottom, top = -tally.high[row, label], -tally.low[row, label]
+        tally.above[row, label] = tally.at_least[row, label] = 0
         for start in range(0, len(log_sums), 64):
-            own, distances = log_sums[start : start + 64], squared[row, start:]
-            unsure = 0
+            own, distances, unsure = log_sums[start : start + 64], squared[place, start:], 0
             for j in range(len(own)):
-                settled = _surely_below(own[j], -gamma * distances[j], bottom)
-                sure += settled
-                unsure += (not settled) & (own[j] <= top)
+                unsure += (not _surely_below(own[j], -gamma * distances[j], bottom)) & (own[j] <= top)
             for j in range(len(own) if unsure else 0):
-                term = -gamma * distances[j]
-                if own[j] <= top and not _surely_below(own[j], term, bottom):
-                    is_below, is_level = compare(-np.logaddexp(own[j], term), -top, -bottom)
-                    close_below, close_level = close_below + is_below, close_level + is_level
-        above[row], at_least[row] = sure + close_below, sure + close_level
+                term, i = -gamma * distances[j], members[start + j]
+                if own[j] <= top and not _surely_below(own[j], term, bottom) and weight_in(tally, row, label, i):
+                    count_move(tally, row, label, i, -own[j], -np.logaddexp(own[j], term))
 
 
 @bare_kernel

@@ -21,9 +21,10 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.p_values import Tolerance
+from exactcp._conformal.ranking import RunningTally, count_move, weight_in
+from exactcp._conformal.ties import Tolerance
 from exactcp._density.gaussian import GaussianSums
-from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, count_bits, largest_lane
+from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, largest_lane
 from exactcp._jit.compiler import bare_kernel, sum_kernel
 from exactcp._jit.simd import (
     DOUBLE_LANES,
@@ -52,14 +53,10 @@ _LOG2 = math.log(2)
 
 
 class Screened(NamedTuple):
-    """For each row: its log sum, a bound on that number's error, and how many of the class's scores lie above its own.
-
-    None of them ties with it. A row that is open has an infinite error, and its other numbers mean nothing.
-    """
+    """For each row: its log sum, and a bound on that number's error, which is infinite if the row is open."""
 
     log_sums: Floats
     errors: Floats
-    above: Ints
 
 
 class _Class(NamedTuple):
@@ -87,15 +84,23 @@ def screen_pays(sums: GaussianSums, n_rows: int) -> bool:
 
 
 def screen(
-    queries: Floats, X: Floats, members: Ints, sums: GaussianSums, log_sums: Floats, tolerance: Tolerance, n_jobs: int
+    queries: Floats,
+    X: Floats,
+    members: Ints,
+    sums: GaussianSums,
+    log_sums: Floats,
+    tolerance: Tolerance,
+    tally: RunningTally,
+    label: int,
+    n_jobs: int,
 ) -> Screened:
-    """Rank the queries among `X[members]`, whose terms `sums` adds up and whose own log sums are `log_sums`."""
+    """Write under a label each query's band, and the moves of `X[members]`, whose own log sums are `log_sums`."""
     # A median, so that one wild point does not drag the centre from the others.
     centre = np.median(X[members[:: len(members) // 64 + 1]], axis=0)
     padded = aligned(-(-len(members) // _RUN) * _RUN)
     padded[: len(members)], padded[len(members) :] = log_sums, np.inf
     points = _Class(X, members, padded, sums.panels, centre, sums.gamma, math.sqrt(sums.gamma / _LOG2))
-    found = Screened(np.zeros(len(queries)), np.full(len(queries), np.inf), np.zeros(len(queries), dtype=np.int64))
+    found = Screened(np.zeros(len(queries)), np.full(len(queries), np.inf))
     runs, features = len(padded) // _RUN, X.shape[1]
     calls = blocks(runs, _WORK_IN_CALL // (_BLOCK_ROWS * _RUN * (features + 16)))
 
@@ -110,9 +115,9 @@ def screen(
             for call in calls:
                 stop_if_abandoned()
                 _fill_bundles(doubled, points, call.start, call.stop, strip, exponents, bundles)
-            part = Screened(found.log_sums[rows], found.errors[rows], found.above[rows])
+            part = Screened(found.log_sums[rows], found.errors[rows])
             _fill_estimates(doubled, bundles, len(members), part)
-            _count(queries[rows], points, bundles, tolerance, strip[0], part)
+            _count(queries, rows.start, label, points, bundles, tolerance, strip[0], part, tally)
             # Where most rows are open, as copies of examples are, the others are not worth trying.
             if 2 * np.count_nonzero(part.errors == np.inf) > len(doubled):
                 return
@@ -190,12 +195,21 @@ def _fill_estimates(doubled: Floats, bundles: _Bundles, size: int, out: Screened
 
 @bare_kernel
 def _count(
-    queries: Floats, points: _Class, bundles: _Bundles, tolerance: Tolerance, floors: Floats, out: Screened
+    queries: Floats,
+    first_row: int,
+    label: int,
+    points: _Class,
+    bundles: _Bundles,
+    tolerance: Tolerance,
+    floors: Floats,
+    out: Screened,
+    tally: RunningTally,
 ) -> None:
-    for row in range(len(queries)):
-        log_sum, error = out.log_sums[row], out.errors[row]
+    for row in range(len(out.errors)):
+        query, log_sum, error = first_row + row, out.log_sums[row], out.errors[row]
+        tally.low[query, label] = tally.high[query, label] = -log_sum
         margin = error + tolerance.relative * (abs(log_sum) + math.log(len(points.members))) + tolerance.absolute
-        bottom, top, above, is_open = log_sum - margin, log_sum + margin, 0, not margin < _MOST_ERROR
+        bottom, top, is_open = log_sum - margin, log_sum + margin, not margin < _MOST_ERROR
         # A wide kernel makes many examples close, and the exact path is then the quicker.
         terms_left = 64 + len(points.members) // 32
         for run in range(0 if is_open else bundles.peaks.shape[1]):
@@ -207,15 +221,16 @@ def _count(
             floor = load(floors, 0)
             for first in range(run * _RUN, (run + 1) * _RUN, DOUBLE_LANES):
                 own = load(points.log_sums, first)
-                sure = below(own, floor)
-                above, close = above + count_bits(sure), below(own, splat(top)) & ~sure
+                close = below(own, splat(top)) & ~below(own, floor)
                 while close:
                     j, close = first + lowest_bit(close), close & (close - 1)
-                    terms_left -= 1
-                    term = -points.gamma * squared_distance(queries, row, points.X, points.members[j])
-                    joined = np.logaddexp(points.log_sums[j], term)
-                    above, is_open = above + (joined < bottom), is_open | (bottom <= joined < top)
+                    i = points.members[j]
+                    if weight_in(tally, query, label, i):
+                        term = -points.gamma * squared_distance(queries, query, points.X, i)
+                        joined, terms_left = np.logaddexp(points.log_sums[j], term), terms_left - 1
+                        count_move(tally, query, label, i, -points.log_sums[j], -joined)
+                        is_open |= bottom <= joined < top
             if is_open or terms_left < 0:
                 is_open = True
                 break
-        out.above[row], out.errors[row] = above, np.inf if is_open else error
+        out.errors[row] = np.inf if is_open else error

@@ -29,12 +29,6 @@ def largest_lane(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    """Return how many bits are set."""
-    return bits(bits), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@intrinsic
 def _as_exponent(_: Any, vector: Any) -> Any:
     """Move the lowest bits of each lane to where a float64 keeps its exponent."""
 

@@ -14,10 +14,10 @@ from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats
 from exactcp._drift.betting import Wealth
-from exactcp._drift.copies import Copies
-from exactcp._drift.online import OnlineModel, Waiting
+from exactcp._drift.ranks import Copies, example_keys, p_value
 from exactcp._estimators.base import taking_turns
 from exactcp._estimators.full import FullEstimator
+from exactcp._estimators.stream import Stream, Waiting
 from exactcp.measures import Bootstrap
 
 
@@ -103,12 +103,16 @@ class DriftMonitor(BaseEstimator):
         """
         with taking_turns(self):
             record = self._record if self.__sklearn_is_fitted__() else self._blank_record()
-            online, seen = OnlineModel(record.model, record.waiting, record.copies, X, y, groups), len(record.p_values)
-            # τ follows the row's position, so it does not matter how the stream is cut into calls.
-            taus = (1 - np.random.default_rng([record.seed, seen + row]).random() for row in range(len(online.batch.y)))
-            p_values = np.array([online.take(row, tau) for row, tau in enumerate(taus)])
-            record = replace(record, model=online.model, waiting=online.waiting, copies=online.copies)
-            self._record = record.with_p_values(p_values)
+            stream, p_values = Stream(record.model, record.waiting, X, y, groups), list[float]()
+            copies = record.copies or Copies.of(example_keys(stream.known.examples))
+            for step, key in zip(stream, example_keys(stream.batch), strict=True):
+                # τ follows the row's position, so it does not matter how the stream is cut into calls.
+                tau = 1 - np.random.default_rng([record.seed, len(record.p_values) + len(p_values)]).random()
+                copies = copies.followed_by(key)
+                # With no model, all scores tie.
+                p_values.append(tau if step is None else p_value(step, copies, tau))
+            record = replace(record, model=stream.model, waiting=stream.waiting, copies=copies)
+            self._record = record.with_p_values(np.array(p_values))
         return self
 
     def _blank_record(self) -> Record:

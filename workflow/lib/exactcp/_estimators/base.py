@@ -100,12 +100,13 @@ class ConformalEstimator(BaseEstimator):
         state = self._fitted()
         if state.model is None:
             raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
-        if groups is None and state.groups is not None and groups_matter:
+        if groups is None and state.strata.groups is not None and groups_matter:
             raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
         with one_blas_thread():
             columns, rows = state.columns.read(X, type(self).__name__, warn_of_new=True)
             state = self._with_columns(state, columns)
-            yield Query(state, state.points(rows), groups, self._threads)
+            names = None if groups is None else read_groups(groups, count_rows(rows))
+            yield Query(state, rows, None if names is None else group_numbers(names), self._threads, names)
 
     def _with_columns(self, state: State, columns: Columns) -> State:
         """Return the state that takes rows which `columns` has read. They may show an empty column's kind."""
@@ -167,7 +168,7 @@ class ConformalEstimator(BaseEstimator):
 
     def _bag(self, settings: Settings, columns: Columns, examples: Examples, declared: Any = None) -> Bag:
         X = columns.standard(examples.X)
-        bag = Bag(X, examples.y, 0, settings.mondrian, settings.seed, None, columns.names, columns.categorical)
+        bag = Bag(X, examples.y, 0, settings.seed, None, columns.names, columns.categorical)
         return self._with_outcomes(bag, settings, declared)
 
     def _advise(self, state: State) -> None:
@@ -194,7 +195,3 @@ def _known(value: Any, name: str) -> Any:
     if value is None:
         raise AttributeError(f"This estimator has no {name}, given its measure and the rows that it was fitted on.")
     return value
-
-
-def compared_labels(bag: Bag) -> np.ndarray:
-    return bag.y if bag.n_classes else np.zeros(len(bag.y), dtype=np.int8)

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Floats
 from exactcp._checks import check_count
-from exactcp._conformal.p_values import Tally, p_values
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp.measures import KNN
-from exactcp.measures._mean_distance import MeanDistanceMeasure, tally_by_k
+from exactcp.measures._mean_distance import MeanDistanceMeasure, p_values_for_each
 
 
 def p_values_by_k(
@@ -62,10 +61,4 @@ def p_values_by_k(
     # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
     checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
     with checked._asking(X_test, None) as query:
-        p = np.empty((len(ks), query.size, query.state.bag.n_classes))
-
-        def keep(position: int, rows: Ints, tally: Tally) -> None:
-            p[position, rows] = p_values(tally, query.counts[0])
-
-        tally_by_k(measures, query.state.bag, query.points, keep, query.n_jobs)
-    return p
+        return p_values_for_each(measures, query.state.bag, query.points, query.reference, query.n_jobs)

@@ -123,11 +123,10 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         with self._asking(X, groups, groups_matter=False) as query:
             if groups is not None:
                 query.warn_below(1, "A probability", "some say nothing")
-            n_classes = query.state.bag.n_classes
-            bounds = np.empty((query.size, n_classes, 2))
-            for rows, model, points, members in query.batches():
+            bounds = np.empty((query.size, query.state.bag.n_classes, 2))
+            for rows, model, points, _ in query.batches():
                 for row, by_label in zip(rows, model.predictions(points, query.n_jobs), strict=True):
-                    bounds[row] = venn_abers.bounds(by_label, model.bag.y, n_classes, members, model.tolerance, shared)
+                    bounds[row] = venn_abers.bounds(by_label, query.reference.take([row]), model.tolerance, shared)
         return bounds
 
     def _ranked(self, query: Query) -> Evaluation:
@@ -151,7 +150,7 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
 
 def _warn_of_ties(query: Query, tally: Tally, sets: Bools, level: float) -> None:
     """Warn where so many examples share the highest score that even the strangest label stays in."""
-    held_by_ties = sets & (tally.above == 0) & ~in_set(1 / (query.counts[query.group] + 1), level)
+    held_by_ties = sets & (tally.above == 0) & ~in_set(query.reference.p_values(at_least=0), level)
     if sets.shape[1] > 1 and sets.all(axis=1).mean() >= 0.9 and held_by_ties.any():
         measure = query.state.settings.measure
         warn(

@@ -11,7 +11,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import FittedModel
 from exactcp._estimators.state import Settings
 from exactcp._frames.encoding import TableEncoding, Variant
-from exactcp._frames.recent import RecentFits
+from exactcp._recent import Recent
 from exactcp.measures._base import Encoder, Measure, unchanged
 
 
@@ -59,7 +59,7 @@ class EncodedTable(FittedModel):
         self.encoding = TableEncoding(bag.X, bag.categorical, settings.measure._spares())
         self.own_variant = self.encoding.own_variant
         self.own = self._fit(self.own_variant, n_jobs, previous, kept)
-        self.others: RecentFits[Fit] = RecentFits()
+        self.others: Recent[Fit] = Recent()
 
     def _fit(self, variant: Variant, n_jobs: int, previous: Fit | None = None, kept: Any = None) -> Fit:
         bag = self.bag._replace(X=self.encoding.training_rows(variant), names=None, categorical=None)

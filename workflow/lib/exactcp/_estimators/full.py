@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._estimators.base import ConformalEstimator, compared_labels
+from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.fitting import Fit, fit_full
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
@@ -36,12 +36,16 @@ class FullEstimator(ConformalEstimator):
             if not self.__sklearn_is_fitted__():
                 return self._fit(X, y, groups, declared)
             state = self._state
-            old, (columns, new) = state.examples, self._more_examples(state.columns, X, y, groups)
-            # Encoding the new rows alone lets an error name the row as the caller counts it.
-            state.encoder(new.X)
+            old, (columns, new) = state.examples, self._read_more(X, y, groups)
             examples = old.followed_by(new, self._joined(old.y, new.y))
             self._update(columns, examples, np.arange(len(old.y)), state.declared if declared is None else declared)
         return self
+
+    def _read_more(self, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
+        columns, new = self._more_examples(self._state.columns, X, y, groups)
+        # Encoding the new rows alone lets an error name the row as the caller counts it.
+        self._state.encoder(new.X)
+        return columns, new
 
     def _joined(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return np.concatenate([old, new])
@@ -95,4 +99,4 @@ class FullEstimator(ConformalEstimator):
         # No update can follow a change in what the old rows' cells mean.
         previous = Fit(old.encoder, old.bag, old.model) if old and old.columns.means_the_same(columns) else None
         fit = fit_full(settings, bag, self._threads, previous, kept)
-        return State(settings, columns, examples, *fit, compared_labels(bag), examples.groups, declared)
+        return State(settings, columns, examples, *fit, settings.strata(bag, examples.groups), declared)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from exactcp._conformal.bag import Bag
-from exactcp._estimators.base import ConformalEstimator, compared_labels
+from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
@@ -20,8 +20,8 @@ class InductiveEstimator(ConformalEstimator):
 
     @property
     def n_calibration_(self) -> int:
-        compared = self._fitted().compared
-        return 0 if compared is None else len(compared)
+        strata = self._fitted().strata
+        return 0 if strata is None else len(strata.y)
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all.
@@ -87,7 +87,7 @@ class InductiveEstimator(ConformalEstimator):
         bag = self._bag(state.settings, state.columns, examples, state.bag.classes)
         self._check_compared(state.settings, bag)
         model = self._calibrated_model(state, bag._replace(X=state.encoder(bag.X)))
-        return replace(state, model=model, compared=compared_labels(bag), groups=examples.groups, calibration=examples)
+        return replace(state, model=model, strata=state.settings.strata(bag, examples.groups), calibration=examples)
 
     def _calibrated_model(self, state: State, calibration: Bag) -> Any:
         raise NotImplementedError

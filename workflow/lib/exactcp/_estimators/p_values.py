@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.p_values import Tally, best_labels, blank_tally, p_values, place
+from exactcp._conformal.p_values import Tally, best_labels
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.query import Query
 from exactcp.measures._model_keys import row_keys
@@ -38,13 +38,13 @@ class PValueEstimator(ConformalEstimator):
             return self._evaluate(query, tau).p
 
     def _evaluate(self, query: Query, tau: ArrayLike | None = None) -> Evaluation:
-        weights, shape = self._tau(query, tau), (query.size, query.counts.shape[1])
-        result = Evaluation(np.empty(shape), np.empty(query.size, dtype=np.intp), blank_tally(*shape))
-        for rows, model, X, members in query.batches():
-            tally = model.tally(X, query.n_jobs) if members is None else model.tally_among(X, members, query.n_jobs)
-            p = p_values(tally, query.counts[query.group[rows[0]]], None if weights is None else weights[rows])
+        taus, shape = self._tau(query, tau), (query.size, query.counts.shape[1])
+        result = Evaluation(np.empty(shape), np.empty(query.size, dtype=np.intp), Tally.blank(*shape))
+        for rows, model, X, reference in query.batches():
+            tally = model.tally(X, reference, query.n_jobs)
+            p = reference.p_values(tally.at_least, tally.above, 1.0 if taus is None else taus[rows, None])
             result.p[rows], result.best[rows] = p, best_labels(p, tally.scores, model.tolerance)
-            place(result.tally, rows, tally)
+            result.tally.fill(rows, tally)
         return result
 
     def _tau(self, query: Query, tau: ArrayLike | None) -> Floats | None:

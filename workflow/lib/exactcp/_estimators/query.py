@@ -1,4 +1,4 @@
-"""Test rows on their way to a model: who answers for each, and which examples it is compared with."""
+"""Test rows on their way to a model: who answers for each, and which examples it is ranked among."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Ints
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import warn
 from exactcp._conformal.levels import exact_significance, examples_needed
-from exactcp._conformal.p_values import class_members
-from exactcp._estimators.groups import group_numbers, read_groups
+from exactcp._conformal.p_values import Reference
 from exactcp._estimators.state import State
-from exactcp._frames.rows import count_rows, take_rows
+from exactcp._frames.rows import count_rows
 
 Levels = float | ArrayLike
 
@@ -21,42 +20,25 @@ class Batch(NamedTuple):
     rows: Ints  # positions among the query's rows
     model: Any
     X: Any
-    members: Ints | None  # the examples of these rows' group, or None for all
+    reference: Reference
 
 
 class Query:
     """Holds one state, so that a prediction sees one whole model whatever other threads do meanwhile."""
 
-    def __init__(self, state: State, points: Any, groups: Any, n_jobs: int) -> None:
-        self.state, self.points, self.n_jobs, self.size = state, points, n_jobs, count_rows(points)
-        assert state.compared is not None
-        self.group = np.zeros(self.size, dtype=np.intp)
-        self.names: list[Any] = []
-        self.members: list[Any] = [None]
-        if groups is not None:
-            if state.groups is None:
-                raise ValueError("groups is given, but the examples have none. Pass groups to fit or calibrate too.")
-            names = read_groups(groups, self.size)
-            numbers, first, self.group = np.unique(group_numbers(names), return_index=True, return_inverse=True)
-            self.names, order = names.iloc[first].tolist(), np.argsort(state.groups, kind="stable")
-            starts, stops = (state.groups.searchsorted(numbers, side, order) for side in ("left", "right"))
-            self.members = [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
-        #: For each group and label, how many scores a test score is compared with.
-        self.counts = np.array([self._count(state.compared, members) for members in self.members])
-
-    def _count(self, labels: Ints, members: Ints | None) -> Ints:
-        labels, width = labels if members is None else labels[members], max(self.state.bag.n_classes, 1)
-        return np.bincount(labels, minlength=width) if self.state.settings.mondrian else np.full(width, len(labels))
+    def __init__(self, state: State, rows: Any, groups: Floats | None, n_jobs: int, names: Any = None) -> None:
+        """`rows` are as the state's columns read them, and `names` are the user's own for `groups`."""
+        if groups is not None and state.strata.groups is None:
+            raise ValueError("groups is given, but the examples have none. Pass groups to fit or calibrate too.")
+        self.state, self.points, self.size, self.names = state, state.points(rows), count_rows(rows), names
+        self.reference, self.n_jobs = Reference.of(state.strata, self.size, groups), n_jobs
+        #: One row of each group, and for each label the number of examples that it is ranked among.
+        self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
+        self.counts = self.reference.strata.sizes[self.reference.group[self.firsts]]
 
     def batches(self) -> Iterator[Batch]:
         for part, model, X in self.state.model.parts(self.points, self.n_jobs):
-            rows = np.arange(self.size)[part]
-            if not self.names:
-                yield Batch(rows, model, X, None)
-                continue
-            for members, chosen in zip(self.members, class_members(self.group[rows], len(self.names)), strict=True):
-                if len(chosen):
-                    yield Batch(rows[chosen], model, take_rows(X, chosen), members)
+            yield Batch(np.arange(self.size)[part], model, X, self.reference.take(part))
 
     def levels(self, confidence_level: Levels, outcome: str) -> list[float]:
         """Return one level or several as a list, and warn of any that there are too few examples for."""
@@ -73,9 +55,11 @@ class Query:
         if fewest.min() >= needed:
             return
         examples = ("example" if needed == 1 else "examples") + (" of each class" * self.state.settings.mondrian)
-        short = [f"{fewest[group]} in {self.names[group]!r}" for group in np.flatnonzero(fewest < needed) if self.names]
+        few = fewest < needed
+        names = [] if self.names is None else self.names.iloc[self.firsts[few]].tolist()
+        short = [f"{count} in {name!r}" for count, name in zip(fewest[few], names, strict=False)]
         found = ", ".join(short[:5]) + f" and too few in {len(short) - 5} more" * (len(short) > 5) or fewest[0]
-        where = " in each group" if self.names else ""
+        where = " in each group" if names else ""
         warn(f"{subject} needs at least {needed} {examples}{where}, but there are {found}, so {outcome}.")
 
 

@@ -15,7 +15,7 @@ from exactcp._arrays import Floats
 from exactcp._checks import check_magnitude, warn
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
-from exactcp._conformal.levels import count_needed, exact_significance, examples_needed
+from exactcp._conformal.levels import exact_significance, examples_needed
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
@@ -44,11 +44,12 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         """Return the p-value of the target `y[i]` for each row `X[i]`."""
         with self._asking(X, groups) as query:
             self._check_target_kind(query.state.columns, y)
-            targets, p = scale_of(query.state.settings).forth(self._read_targets(y, query.size)), np.empty(query.size)
+            targets = scale_of(query.state.settings).forth(self._read_targets(y, query.size))
+            below = np.empty((query.size, 1), np.int64)
             query.warn_below(1, "A p-value", "some say nothing")
-            for rows, model, points, members in query.batches():
-                p[rows] = model.p_values(points, targets[rows], members, query.n_jobs)
-        return p
+            for rows, model, points, reference in query.batches():
+                below[rows, 0] = model.weight_below(points, targets[rows], reference, query.n_jobs)
+        return query.reference.p_values(query.reference.totals - below)[:, 0]
 
     def predict_region(
         self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None
@@ -78,8 +79,9 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             needed = examples_needed(float(max(chance for _, chance in wanted)))
             query.warn_below(needed, "The outermost quantile", "it is infinite")
             ends = np.empty((query.size, len(wanted)))
-            for row, n, distribution in _distributions(query):
-                ends[row] = [distribution.bound(side, math.ceil(chance * (n + 1))) for side, chance in wanted]
+            bounds = [(side, query.reference.thresholds(chance)) for side, chance in wanted]
+            for row, distribution in _distributions(query):
+                ends[row] = [distribution.bound(side, thresholds[row]) for side, thresholds in bounds]
         ends = scale_of(query.state.settings).bounds_back(ends, np.array([side for side, _ in wanted]))
         return ends if np.ndim(quantiles) else ends[:, 0]
 
@@ -93,15 +95,16 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         """
         with self._asking(X, groups) as query:
             query.warn_below(1, "A distribution", "some say nothing")
-            targets, weights = self._read_thresholds(y, query), read_tau(tau, query.size)
-            cdf = np.empty(targets.shape)
-            for row, n, distribution in _distributions(query):
-                low, high = distribution.passed(UPPER, targets[row]), n + 1 - distribution.passed(LOWER, targets[row])
-                cdf[row] = ((1 - weights[row]) * low + weights[row] * high) / (n + 1)
+            targets, taus = self._read_points(y, query), read_tau(tau, query.size)
+            below, above = np.empty((2, *targets.shape), np.int64)
+            for row, distribution in _distributions(query):
+                below[row], above[row] = (distribution.passed(side, targets[row]) for side in (UPPER, LOWER))
+        # This is the smoothed p-value of the score "how low the target is".
+        cdf = query.reference.p_values(query.reference.totals - above, below, taus[:, None])
         cdf[targets == -np.inf] = 0
         return cdf if np.ndim(y) == 2 else cdf[:, 0]
 
-    def _read_thresholds(self, y: Any, query: Query) -> Floats:
+    def _read_points(self, y: Any, query: Query) -> Floats:
         """Return an array (rows, points) on the measure's scale, with −∞ for what lies below that scale."""
         shape = np.shape(y)
         if len(shape) > 2 or 0 in shape or shape[:1] not in ((), (1,), (query.size,)):
@@ -122,9 +125,9 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         with self._asking(X, groups) as query:
             levels = query.levels(confidence_level, "the intervals are infinite")
             answers: list[Any] = [None] * query.size
-            for rows, model, points, members in query.batches():
-                needed = [count_needed(level, query.counts[query.group[rows[0]], 0]) for level in levels]
-                for place, regions in enumerate(model.regions(points, needed, members, query.n_jobs)):
+            thresholds = np.column_stack([query.reference.thresholds(level) for level in levels])
+            for rows, model, points, reference in query.batches():
+                for place, regions in enumerate(model.regions(points, thresholds[rows], reference, query.n_jobs)):
                     if not all(map(len, regions)):
                         # A model that changes with the target can reject them all. A larger region is as valid.
                         point = model.predict(take_rows(points, np.array([place])), 1)
@@ -165,11 +168,9 @@ def _read_quantiles(quantiles: Any) -> list[Fraction]:
     return [1 - exact_significance(share) for share in listed]
 
 
-def _distributions(query: Query) -> Iterator[tuple[int, int, Distribution]]:
-    """Yield each row's position, how many examples it is compared with, and its distribution."""
-    for rows, model, points, members in query.batches():
-        for row, distribution in zip(rows, distributions(model, points, members, query.n_jobs), strict=True):
-            yield row, int(query.counts[query.group[row], 0]), distribution
+def _distributions(query: Query) -> Iterator[tuple[int, Distribution]]:
+    for rows, model, points, reference in query.batches():
+        yield from zip(rows, distributions(model, points, reference, query.n_jobs), strict=True)
 
 
 def _hulls(rows: list[Sequence[Floats]]) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.strata import Strata
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import join_rows, take_rows
 from exactcp.measures._base import Encoder
@@ -40,6 +41,11 @@ class Settings:
     encode: bool = False
     target_transform: str | None = None
 
+    def strata(self, bag: Bag, groups: Floats | None) -> Strata:
+        """Return how the examples of a bag are ranked."""
+        y = bag.y if bag.n_classes else np.zeros(len(bag.y), np.intp)
+        return Strata(y, max(bag.n_classes, 1), self.mondrian, groups)
+
 
 @dataclass(frozen=True)
 class State:
@@ -49,8 +55,7 @@ class State:
     encoder: Encoder  # from rows as read to the points of `bag` and `model`
     bag: Bag
     model: Any = None  # None until an inductive estimator is calibrated
-    compared: Ints | None = None  # the numbered labels, or zeros, of the examples that a test row is compared with
-    groups: Floats | None = None  # the groups of those
+    strata: Any = None  # the `Strata` of the examples that a test row is ranked among, once there is a model
     declared: Any = None  # labels that keep a column while no example has them
     fitted_measure: Any = None  # of an inductive estimator, as are the calibration examples
     calibration: Examples | None = None

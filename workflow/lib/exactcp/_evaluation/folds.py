@@ -97,7 +97,7 @@ def cross_validate(
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
-        ranked.append(len(estimator_of(model)._state.compared))
+        ranked.append(len(estimator_of(model)._state.strata.y))
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}

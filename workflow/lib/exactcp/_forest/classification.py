@@ -9,11 +9,13 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
+from exactcp._conformal.p_values import Reference, Tally
+from exactcp._conformal.ranking import Ranking, RunningTally, change
 from exactcp._conformal.refits import Refits
+from exactcp._conformal.ties import Tolerance
 from exactcp._forest.forest import Examples, Forest, Rooms, Rows
 from exactcp._forest.joining import blank_room
-from exactcp._forest.ranks import Standing, blank_ledger, shift_counts
+from exactcp._forest.ranks import Standing, blank_ledger, count_moves
 from exactcp._forest.twins import added, divisors, pooled
 from exactcp._forest.votes import ONE
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned, stream_threads
@@ -103,8 +105,7 @@ class JoinedClassification(ClassificationModel):
             votes[rows] += given
         n_twins = self.examples.twins.numbers
         self.standing = Standing(leaf_votes, votes, added(self.alike, self.unit), divisors(n_twins, self.unit))
-        self.own = pooled(votes, self.unit, self.alike, n_twins)
-        self.ranking = Ranking(-self.own, bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
+        self.ranking = Ranking(-pooled(votes, self.unit, self.alike, n_twins))
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(bag, self.examples.n_trees, n_jobs, self.forest, kept)
@@ -151,29 +152,27 @@ class JoinedClassification(ClassificationModel):
             return map(in_turn, range(len(X)))
         return stream_threads(lambda row: under(row, label_blocks[0]), range(len(X)), n_jobs)
 
-    def tally(self, X: Floats, n_jobs: int) -> Tally:
-        table, trees, whole = self.forest.table, self.forest.trees, blank_tally(len(X), self.bag.n_classes)
+    def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
+        table, trees, whole = self.forest.table, self.forest.trees, Tally.blank(len(X), self.bag.n_classes)
 
         def count(some: slice) -> None:
             rows = self.examples.read(X[some], 1)
             own, room, ledger = self.shares.of_rows(rows, 1), blank_room(table), blank_ledger(table, len(trees.rows))
-            tally, forest = self.ranking.tally(-own), (table, room, ledger, trees, self.standing)
-            for row, (above, at_least) in enumerate(zip(tally.above, tally.at_least, strict=True)):
+            tally = self.ranking.tally(*TOLERANCE.band(-own), reference.take(some))
+            for row, lacks in enumerate(rows.lacks):
                 stop_if_abandoned()
-                guest, lacks = rows.guest(row), rows.lacks[row]
-                shift_counts(*forest, guest, lacks, own[row], bool(self.bag.mondrian), above, at_least)
+                count_moves(table, room, ledger, trees, self.standing, rows.guest(row), lacks, own[row], tally.row(row))
             for row in self.examples.twins.shared(rows.keys):
-                twins = self.examples.twins.of(rows.keys[row])
-                self._count_twins(twins, own[row], tally.above[row], tally.at_least[row])
-            place(whole, some, tally)
+                self._count_twins(self.examples.twins.of(rows.keys[row])[:, None], tally, row)
+            whole.fill(some, tally.of(-own))
 
         map_threads(count, blocks(len(X), 64, n_jobs), n_jobs)
         return whole
 
-    def _count_twins(self, twins: Ints, own: Floats, above: Ints, at_least: Ints) -> None:
-        """Correct a test row's counts for its twins, which gain a twin. Their judges lack it, so their votes stay."""
-        gained = self.bag.y[twins, None] == np.arange(len(own))
-        after = pooled(self.standing.votes[twins, None], self.unit, self.alike[twins, None] + gained, len(twins))
-        before, rivals = self.own[twins, None], gained if self.bag.mondrian else True
-        above += ((after < own) & rivals).sum(axis=0) - ((before < own) & rivals).sum(axis=0)
-        at_least += ((after <= own) & rivals).sum(axis=0) - ((before <= own) & rivals).sum(axis=0)
+    def _count_twins(self, twins: Ints, tally: RunningTally, row: int) -> None:
+        """Correct a test row's tally for its twins, which gain a twin. Their judges lack it, so their votes stay."""
+        gained = self.bag.y[twins] == (labels := np.arange(self.bag.n_classes))
+        after = pooled(self.standing.votes[twins], self.unit, self.alike[twins] + gained, len(twins))
+        above, at_least = change(tally, row, labels, twins, self.ranking.scores[twins], -after)
+        tally.above[row] += above.sum(axis=0)
+        tally.at_least[row] += at_least.sum(axis=0)

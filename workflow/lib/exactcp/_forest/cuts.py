@@ -26,9 +26,9 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
 from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, ones, store, where
-from exactcp._forest.scalars import int32, int64
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
+from exactcp._jit.scalars import int32, int64
 
 # A cut is one integer: its pivot's row in the high half, and in the low half its turn and its number in that turn.
 LEAF = -1

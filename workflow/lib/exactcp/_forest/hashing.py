@@ -6,8 +6,8 @@ A generator's draws depend on how many came before, and so on the order of the r
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._forest.scalars import int64
 from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.scalars import int64
 
 # The constants of the SplitMix64 generator (Steele, Lea and Flood, 2014, with Stafford's mixer).
 _GOLDEN, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.ranking import RunningTally, count_move, weight_in
 from exactcp._forest.cuts import Guest
 from exactcp._forest.joining import NOWHERE, Room, find_departures, gather_alike, regrow
-from exactcp._forest.scalars import int64
 from exactcp._forest.table import Table
 from exactcp._forest.votes import ONE, Ballot, Trees, tree_at
 from exactcp._jit.compiler import bare_kernel, inline_kernel
+from exactcp._jit.scalars import int64
 
 
 class Standing(NamedTuple):
@@ -72,7 +73,7 @@ def _share(standing: Standing, row: int, votes: float) -> float:
 
 @inline_kernel
 def _find_doubtful(
-    table: Table, trees: Trees, standing: Standing, ledger: Ledger, first: int, own: Floats, mondrian: bool
+    trees: Trees, standing: Standing, ledger: Ledger, first: int, own: Floats, tally: RunningTally
 ) -> int:
     """Mark the doubts under the labels from `first` on, whose shares are `own`, and count the doubtful."""
     n_doubtful = 0
@@ -82,7 +83,7 @@ def _find_doubtful(
             most = least + ledger.lost[row] * float(ONE)
             ledger.lost[row], ledger.taken[row] = 0, 0
             doubtful = (_share(standing, row, least) <= own[bit]) & (own[bit] <= _share(standing, row, most))
-            if doubtful and (not mondrian or table.labels[row] == first + bit):
+            if doubtful and weight_in(tally, 0, first + bit, row):
                 ledger.doubtful[n_doubtful], ledger.votes[bit, row, 0] = row, least
                 n_doubtful += ledger.doubts[row] == 0
                 ledger.doubts[row] |= 1 << bit
@@ -106,7 +107,7 @@ def _select(room: Room, ledger: Ledger, outside: Ints, first: int, labels: Ints)
 
 
 @bare_kernel
-def shift_counts(
+def count_moves(
     table: Table,
     room: Room,
     ledger: Ledger,
@@ -115,11 +116,9 @@ def shift_counts(
     guest: Guest,
     lacks: Bools,
     own: Floats,
-    mondrian: bool,
-    smaller: Ints,
-    at_most: Ints,
+    tally: RunningTally,
 ) -> None:
-    """Correct for each label how many examples have a `smaller` share than the guest's `own`, or `at_most` that."""
+    """Correct the tally of one guest, whose shares are `own`."""
     for number in range(len(lacks)):
         for label in range(len(own)):
             room.labels[label], ledger.departures[number, label] = label, NOWHERE
@@ -128,7 +127,7 @@ def shift_counts(
 
     for first in range(0, len(own), LABELS_AT_A_TIME):
         shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, int64(-1))
-        n_doubtful = _find_doubtful(table, trees, standing, ledger, first, shares, mondrian)
+        n_doubtful = _find_doubtful(trees, standing, ledger, first, shares, tally)
         for number in range(len(lacks) if n_doubtful else 0):
             tree, labels, departures = tree_at(trees, number), room.labels[: len(shares)], ledger.departures[number]
             for bit in range(len(labels)):
@@ -148,6 +147,5 @@ def shift_counts(
             for bit in range(len(shares)):
                 if ledger.doubts[row] >> bit & 1:
                     after = _share(standing, row, ledger.votes[bit, row, 0])
-                    smaller[first + bit] += int64(after < shares[bit]) - int64(before < shares[bit])
-                    at_most[first + bit] += int64(after <= shares[bit]) - int64(before <= shares[bit])
+                    count_move(tally, 0, first + bit, row, -before, -after)
             ledger.doubts[row] = 0

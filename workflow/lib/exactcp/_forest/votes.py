@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.cuts import LEAF, MIXED, Counts, Guest, add_up, picks, place_of, rule_of
-from exactcp._forest.scalars import int32, int64
 from exactcp._forest.table import Table
 from exactcp._forest.trees import Tree
 from exactcp._jit.compiler import bare_kernel, inline_kernel
+from exactcp._jit.scalars import int32, int64
 
 ONE = 720_720 * 1024  # every leaf size up to 16 divides it
 TARGET, GUEST, HEIGHT, SQUARE = range(4)  # a known target, 1 for the guest, the level's height, and its square

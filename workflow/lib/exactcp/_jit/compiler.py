@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from exactcp._jit.cache import KernelCache
 
@@ -47,3 +48,8 @@ def sum_kernel(function: Function) -> Function:
 def inline_kernel(function: Function) -> Function:
     """Like `bare_kernel`, but built into its callers, for a short step whose arguments cost more than its work."""
     return _compile(function, fastmath=False, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def shared_kernel(function: Function) -> Function:
+    """Like `inline_kernel`, but from Python it stays the plain function, and so also works on whole arrays."""
+    return cast(Function, register_jitable(_nrt=False, forceinline=True)(function))

@@ -16,13 +16,15 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.p_values import Tally
+from exactcp._conformal.ranking import RunningTally
+from exactcp._conformal.strata import Strata, cumulative
 from exactcp._conformal.ties import compare
 from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.sorting import first_at_least
 from exactcp._ridge.smoother import Probe
 
 
-class Examples(NamedTuple):
+class LeftOut(NamedTuple):
     basis: Floats
     slot: Ints
     y: Ints
@@ -31,33 +33,34 @@ class Examples(NamedTuple):
 
 
 class Buckets(NamedTuple):
-    """Examples grouped by leverage (and class, if Mondrian), and sorted by score within each group."""
+    """Examples by stratum and by leverage, and sorted by score within each bucket."""
 
     order: Ints
     scores: Floats
+    before: Ints  # the weight before each position
     ends: Ints
-    label: Ints  # -1 for any
+    firsts: Ints  # each stratum's first bucket
     linear: Floats
     quadratic: Floats
 
 
-def fill_buckets(examples: Examples, leverage: Floats, mondrian: bool) -> Buckets:
+def fill_buckets(examples: LeftOut, leverage: Floats, strata: Strata) -> Buckets:
     # The margins cover rounding in the leverages. An example of leverage 1 has no score yet, and is always computed.
     leverage, unsure = leverage * 1.001 + 1e-14, examples.one_minus_h < 1e-8
     one_minus_h = np.where(unsure, 1, examples.one_minus_h)
     scores = -examples.from_others / one_minus_h
     linear = np.where(unsure, np.inf, np.sqrt(leverage) / one_minus_h)
     quadratic = leverage * np.abs(1 + scores) / one_minus_h
-    level = np.ceil(np.log2(np.clip(linear, 2.0**-20, 2.0**11))).astype(np.intp) + 20
-    bucket = level + 32 * examples.y if mondrian else level
+    bucket = 32 * strata.of + np.ceil(np.log2(np.clip(linear, 2.0**-20, 2.0**11))).astype(np.intp) + 20
     order = np.argsort(scores)
     order = order[np.argsort(bucket[order].astype(np.min_scalar_type(bucket.max())), kind="stable")]
     starts = np.flatnonzero(np.diff(bucket[order], prepend=-1))
     return Buckets(
         order,
         scores[order],
+        cumulative(strata.weights[order]),
         np.append(starts, len(order)),
-        examples.y[order[starts]] if mondrian else np.full(len(starts), -1),
+        starts.searchsorted(strata.ends),
         np.maximum.reduceat(linear[order], starts),
         np.maximum.reduceat(quadratic[order], starts),
     )
@@ -72,36 +75,29 @@ def _dot(a: Floats, i: int, b: Floats, j: int) -> float:
 
 
 @bare_kernel
-def _first_at_least(ascending: Floats, start: int, stop: int, value: float) -> int:
-    while start < stop:
-        middle = (start + stop) // 2
-        start, stop = (middle + 1, stop) if ascending[middle] < value else (start, middle)
-    return start
-
-
-@bare_kernel
-def count_scores(examples: Examples, buckets: Buckets, probe: Probe, low: Floats, high: Floats, tally: Tally) -> None:
+def count_scores(examples: LeftOut, buckets: Buckets, probe: Probe, tally: RunningTally) -> None:
     """Settle by the buckets' bounds all scores but those near the test row's, and update those."""
-    for row in range(len(low)):
+    for row, predictions in enumerate(probe.predictions):
         h, largest_residual = probe.leverage[row], 1.0
-        for label in range(low.shape[1]):
-            largest_residual = max(largest_residual, 1 + abs(tally.scores[row, label]))
+        for prediction in predictions:
+            largest_residual = max(largest_residual, 1 + abs(prediction))
         pull = math.sqrt(h * 1.001 + 1e-14) * largest_residual
-        for bucket in range(len(buckets.label)):
-            start, stop, only = buckets.ends[bucket], buckets.ends[bucket + 1], buckets.label[bucket]
-            move = (buckets.linear[bucket] * pull + buckets.quadratic[bucket] * h) / (1 + h) + 1e-12
-            for label in range(max(only, 0), low.shape[1] if only < 0 else only + 1):
-                first = _first_at_least(buckets.scores, start, stop, low[row, label] - move)
-                last = _first_at_least(buckets.scores, first, stop, high[row, label] + move)
-                above = at_least = stop - last
+        for label, stratum in enumerate(tally.row_strata[row]):
+            low, high = tally.low[row, label], tally.high[row, label]
+            for bucket in range(buckets.firsts[stratum], buckets.firsts[stratum + 1]):
+                move = (buckets.linear[bucket] * pull + buckets.quadratic[bucket] * h) / (1 + h) + 1e-12
+                stop = buckets.ends[bucket + 1]
+                first = first_at_least(buckets.scores, buckets.ends[bucket], stop, low - move)
+                last = first_at_least(buckets.scores, first, stop, high + move)
+                above = at_least = buckets.before[stop] - buckets.before[last]
                 for i in buckets.order[first:last]:
                     slot, own = examples.slot[i], examples.y[i]
                     gain = probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
-                    residual = (1.0 if own == label else -1.0) + tally.scores[row, own]
+                    residual = (1.0 if own == label else -1.0) - predictions[own]
                     score = -(examples.from_others[i] + gain * (gain + residual) / (1 + h)) / (
                         examples.one_minus_h[i] + gain * gain / (1 + h)
                     )
-                    is_above, is_at_least = compare(score, low[row, label], high[row, label])
-                    above, at_least = above + is_above, at_least + is_at_least
+                    is_above, is_at_least = compare(score, low, high)
+                    above, at_least = above + is_above * tally.weights[i], at_least + is_at_least * tally.weights[i]
                 tally.above[row, label] += above
                 tally.at_least[row, label] += at_least

@@ -32,6 +32,9 @@ class Probe(NamedTuple):
     direction: Floats
     dense: Floats
 
+    def take(self, rows: Ints) -> "Probe":
+        return Probe(*(part[rows] for part in self))
+
 
 class Join(NamedTuple):
     """One test row's predictions, and for each example g_i, g_i / (1 + h), and 1 − h_i once the row has joined."""

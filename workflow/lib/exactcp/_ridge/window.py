@@ -11,10 +11,10 @@ on either side of the prediction, and that ray starts between
 
     earliest_i = |c_i| / (1 + B_i)   and   latest_i = (|c_i| + the width of a tie) / (1 − B_i).
 
-The other examples get the bounds 0 and ∞. Suppose that a region allows m exclusions. It then holds every u up to the
-(m + 1)-th of the earliest starts, and none past the (m + 1)-th of the latest. Between these two points, a ray that
-surely starts before the first always counts, and one that surely starts after the second never does. The examples that
-are left are the *window*, and only their gains are computed. Test rows of like leverage share one window.
+The other examples get the bounds 0 and ∞. A region holds every u up to where the weight of the earliest starts reaches
+the threshold, and none past where that of the latest does. Between these two points, a ray that surely starts before
+the first always counts, and one that surely starts after the second never does. The examples that are left are the
+*window*, and only their gains are computed. The test rows of a stratum that have like leverage share one window.
 """
 
 import math
@@ -23,7 +23,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.ranking import value_at
 from exactcp._conformal.regions import Lines, Targets, regions
+from exactcp._conformal.strata import Stratum
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, stop_if_abandoned, stream_threads
 from exactcp._ridge.primal import PrimalFit
@@ -47,25 +50,28 @@ class WindowedRegions:
     def __init__(self, fit: PrimalFit, residuals: Floats, targets: Targets) -> None:
         self.fit, self.smoother, self.residuals, self.targets = fit, fit.smoother, residuals, targets
 
-    def regions(self, X: Floats, needed: Sequence[int], n_jobs: int) -> list[Sequence[Floats]]:
-        """Return for each row, and each count in `needed`, the targets at which that many scores reach the row's."""
+    def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        """Return what `RegressionModel.regions` does."""
 
-        def answer(probe: Probe) -> list[list[Floats]]:
+        def answer(task: tuple[int, Probe]) -> list[list[Floats]]:
+            first, probe = task
             found: list[list[Floats]] = [[] for _ in probe.leverage]
             like = np.frexp(probe.leverage)[1] // 2
-            for rows in (np.flatnonzero(like == each) for each in np.unique(like)):
-                alike = Probe(*(part[rows] for part in probe))
-                bounds = self.bounds(alike)
-                for count in needed:
-                    for row, region in zip(rows.tolist(), self._regions(alike, *bounds, count), strict=True):
-                        found[row].append(region)
+            for alike in (np.flatnonzero(like == each) for each in np.unique(like)):
+                bounds = self.bounds(probe.take(alike))
+                for rows in (alike[part] for _, part in reference.take(first + alike).by_group()):
+                    shared = probe.take(rows), reference.stratum(first + rows[0])
+                    earliest, latest = (starts[shared[1].members] for starts in bounds)
+                    for of_level in thresholds[first + rows].T:
+                        for row, region in zip(rows, self._regions(*shared, earliest, latest, of_level), strict=True):
+                            found[row] += region
             return found
 
         # BLAS rounds a row by its place in a block, so these are the blocks in which p-values see the rows.
         parts = self.fit.blocks(len(X), n_jobs, len(self.residuals))
         tasks = blocks(len(parts), _ENTRIES_IN_TASK // (self.fit.width * parts[0].stop), n_jobs)
         # Probes are many short calls, for which threads would only fight over the GIL, so the caller makes them.
-        probes = (self._probe(X, parts[task]) for task in tasks)
+        probes = ((parts[task.start].start, self._probe(X, parts[task])) for task in tasks)
         return [row for found in stream_threads(answer, probes, min(n_jobs, len(tasks))) for row in found]
 
     def _probe(self, X: Floats, parts: list[slice]) -> Probe:
@@ -91,12 +97,15 @@ class WindowedRegions:
         earliest[smoother.leverage_points], latest[smoother.leverage_points] = 0, np.inf
         return earliest, latest
 
-    def _regions(self, probe: Probe, earliest: Floats, latest: Floats, needed: int) -> list[Floats]:
-        smoother, (window, beyond) = self.smoother, _find_window(earliest, latest, needed)
+    def _regions(
+        self, probe: Probe, stratum: Stratum, earliest: Floats, latest: Floats, thresholds: Ints
+    ) -> list[Sequence[Floats]]:
+        inside, passed = _find_window(earliest, latest, stratum.weights, thresholds)
+        smoother, window = self.smoother, inside if isinstance(stratum.members, slice) else stratum.members[inside]
         basis, slot, own = smoother.basis[window], smoother.slot[window], self.targets.values[window]
         residuals, before, slotted = self.residuals[window], smoother.one_minus_h[window], np.flatnonzero(slot >= 0)
-        found, most = [], min(_LINES_IN_CALL // len(slot), len(probe.leverage))
-        own = np.tile(own, most) if most > 1 else own
+        found, most = [], min(_LINES_IN_CALL // max(len(slot), 1), len(probe.leverage))
+        own, weights = np.tile(own, most or 1), np.tile(stratum.weights[inside], most or 1)
         for rows in blocks(len(probe.leverage), max(most, 8)):
             gains = probe.direction[rows] @ basis.T
             gains[:, slotted] = probe.dense[rows, slot[slotted]]
@@ -111,20 +120,20 @@ class WindowedRegions:
                     (residuals / after).ravel(),
                     (-pulls / after).ravel(),
                     own[: pulls.size],
+                    weights[: pulls.size],
                 )
-                found += regions(lines, needed - beyond)
+                found += regions(lines, thresholds[rows][some, None] - passed)
         return found
 
 
-def _find_window(earliest: Floats, latest: Floats, needed: int) -> tuple[Ints | slice, int]:
-    """Return the examples of the window, and how many lie beyond it, whose scores surely reach the test row's."""
-    rank = min(max(len(earliest) - needed, 0), len(earliest) - 1)
-    first, last = (np.partition(starts, rank)[rank] for starts in (earliest, latest))
-    is_beyond = earliest > last
-    window = np.flatnonzero((latest >= first) & ~is_beyond)
-    if len(window) > _WIDEST_SHARE * len(earliest):
-        return slice(None), 0
-    return window, int(np.count_nonzero(is_beyond))
+def _find_window(earliest: Floats, latest: Floats, weights: Ints, thresholds: Ints) -> tuple[Ints | slice, int]:
+    """Return the examples of the window, and the weight of those before it, whose scores surely lie below the row's."""
+    if len(weights):
+        is_before = latest < value_at(earliest, weights, thresholds.min())
+        window = np.flatnonzero(~is_before & (earliest <= value_at(latest, weights, thresholds.max())))
+        if len(window) <= _WIDEST_SHARE * len(weights):
+            return window, int(weights @ is_before)
+    return slice(None), 0
 
 
 @bare_kernel

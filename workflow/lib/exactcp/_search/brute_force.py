@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from exactcp._arrays import Floats, Ints
-from exactcp._conformal.p_values import class_members
+from exactcp._arrays import Floats, Ints, class_members
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._search.distances import Metric

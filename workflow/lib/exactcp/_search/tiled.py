@@ -5,8 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from exactcp._arrays import Bools, Floats, Ints, Points
-from exactcp._conformal.p_values import class_members
+from exactcp._arrays import Bools, Floats, Ints, Points, class_members
 from exactcp._jit.simd import CACHE_LINE, aligned
 from exactcp._jit.threads import map_threads
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances

@@ -8,6 +8,7 @@ import numpy as np
 from exactcp._arrays import Floats
 from exactcp._conformal.inductive import InductiveClassification, InductiveRegression
 from exactcp._conformal.models import Predictor
+from exactcp._conformal.ranking import Ranking
 from exactcp._estimators.state import State
 
 
@@ -26,18 +27,20 @@ class _Classification(InductiveClassification):
 class _Regression(InductiveRegression):
     stretches = _lack_examples
 
-    def __init__(self, predictor: Predictor, ascending: Floats) -> None:
+    def __init__(self, predictor: Predictor, scores: Floats) -> None:
         self.predictor, self.targets, self.spreads = predictor, predictor.targets, None
-        self.ascending, self.stored = ascending, [ascending]
+        self.ranking, self.stored = Ranking(scores), [scores]
 
 
 def calibrated_by_scores(state: State, scores: list[Floats]) -> State:
     """`scores` has an array for each class if the model is Mondrian, and else one. Residuals include their slack."""
     # Where labels were not kept, they do not matter.
     labels = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
+    calibration = state.bag._replace(X=None, y=labels)
+    state = replace(state, strata=state.settings.strata(calibration, None))
     if not state.bag.n_classes:
-        return replace(state, model=_Regression(state.fitted_measure, np.sort(scores[0])), compared=labels)
-    calibration, tolerance = state.bag._replace(X=None, y=labels), state.settings.measure._tolerance(state.bag)
+        return replace(state, model=_Regression(state.fitted_measure, np.sort(scores[0])))
+    tolerance = state.settings.measure._tolerance(state.bag)
     model = _Classification(state.fitted_measure, calibration, np.concatenate(scores), tolerance)
     model.stored = scores
-    return replace(state, model=model, compared=labels)
+    return replace(state, model=model)

@@ -4,7 +4,7 @@ from typing import Any
 
 from exactcp._drift.betting import Wealth
 from exactcp._drift.monitor import Record as Stream
-from exactcp._drift.online import Waiting
+from exactcp._estimators.stream import Waiting
 from exactcp._storage.fits import Record, checked_examples, inputs_record, settings_and_columns
 
 _FIELDS = ("model", "false_alarm_rate", "seed", "p_values", "log_martingale")

@@ -8,7 +8,7 @@ from exactcp._choice.candidates import N_TREES
 from exactcp._choice.classification import TOLERANCE, BestClassifier, ChosenClassification, indicators
 from exactcp._choice.ridges import RefittedRidges, Ridges
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.p_values import Tolerance
+from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import JoinedClassification, RegrownClassification
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._forest import read_table

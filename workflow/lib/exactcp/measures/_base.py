@@ -11,10 +11,10 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag, in_canonical_order, without
 from exactcp._conformal.inductive import InductiveRegression
 from exactcp._conformal.models import ClassificationModel, RegressionModel, Scorer
-from exactcp._conformal.p_values import Tolerance
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.scan import TOLERANCE, FullScan, InductiveScan
 from exactcp._conformal.standard import AllScores, Score, StandardClassification, StandardRegression
+from exactcp._conformal.ties import Tolerance
 from exactcp._frames.columns import Reads
 from exactcp._frames.encoding import Spares
 

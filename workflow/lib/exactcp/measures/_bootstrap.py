@@ -16,8 +16,8 @@ from exactcp._arrays import Bools, Floats, Ints, rows_as_bytes
 from exactcp._checks import check_count
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Tolerance
 from exactcp._conformal.refits import Refits
+from exactcp._conformal.ties import Tolerance
 from exactcp._jit.threads import map_threads
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._samples import draw_sample, draw_samples

@@ -7,7 +7,7 @@ import pandas as pd
 from exactcp._arrays import Floats
 from exactcp._checks import check_count
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.p_values import Tolerance
+from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import TOLERANCE, JoinedClassification, RegrownClassification, Shares
 from exactcp._frames.columns import Columns
 from exactcp.measures._base import ClassificationMeasure

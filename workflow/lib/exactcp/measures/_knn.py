@@ -2,7 +2,7 @@
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
-from exactcp._search.corrections import ratio, ratios
+from exactcp._search.moves import ratio, ratios
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import means_inside, means_outside
 from exactcp.measures._mean_distance import MeanDistanceMeasure

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Floats
 from exactcp._checks import check_flag
 from exactcp._conformal.bag import Bag, Joined, without
-from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Tally, Tolerance, blank_tally
-from exactcp._conformal.softmax import SHARPNESS, softmax_scores
+from exactcp._conformal.models import Scorer
+from exactcp._conformal.softmax import SHARPNESS
 from exactcp._conformal.standard import StandardClassification, map_processes
-from exactcp._jit.threads import map_threads, stream_threads
-from exactcp._ridge.buckets import Examples, count_scores, fill_buckets
-from exactcp._ridge.smoother import Join, RidgeFit, Smoother
+from exactcp._conformal.ties import Tolerance
+from exactcp._ridge.classification import FullMachines, FullSoftmaxMachines, Machines, SoftmaxMachines, leads, signs_of
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._encoding import encode_pair
 from exactcp.measures._ridge import RidgeMeasure
@@ -100,118 +98,31 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
             return -float(weights @ np.where(bag.y == label, 1.0, -1.0))
         members = [bag.y == label, *(bag.y == other for other in np.unique(bag.y[bag.y != label]))]
         outputs = np.where(members, 1.0, -1.0) @ weights
-        return float(_leads(outputs[None], np.zeros(1, dtype=int), np.ones(len(members), dtype=bool))[0])
+        return float(leads(outputs[None], np.zeros(1, dtype=int), np.ones(len(members), dtype=bool))[0])
 
     def _standard(self, bag: Bag, n_jobs: int) -> "_RefittedMachines":
         return _RefittedMachines(self, bag)
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
-        return (_SoftmaxMachines if self.softmax else _Machines)(bag, self._smoother(bag.X, n_jobs).fit(_signs(bag)))
+        return (SoftmaxMachines if self.softmax else Machines)(bag, self._smoother(bag.X, n_jobs).fit(signs_of(bag)))
 
-    def _optimized(self, bag: Bag, n_jobs: int) -> "_FullMachines":
-        return (_FullSoftmaxMachines if self.softmax else _FullMachines)(self, bag, self._smoother(bag.X, n_jobs))
-
-
-def _signs(bag: Bag) -> Floats:
-    return np.where(bag.y[:, None] == np.arange(bag.n_classes), 1.0, -1.0)
-
-
-def _leads(outputs: Floats, y: Ints, rivals: Bools) -> Floats:
-    """Return the softmax score of each row's label among the classes `rivals`, from outputs that aim at ±1."""
-    if rivals.sum() < 2:
-        return np.full(len(y), -np.inf)
-    return softmax_scores(np.where(rivals, (outputs + 1) / 2, -np.inf), y)
-
-
-def _rivals(bag: Bag) -> Bools:
-    """Return for each label the classes that have an example once a row with that label has joined."""
-    return (np.bincount(bag.y, minlength=bag.n_classes) > 0) | np.eye(bag.n_classes, dtype=bool)
+    def _optimized(self, bag: Bag, n_jobs: int) -> FullMachines:
+        kind = FullSoftmaxMachines if self.softmax else FullMachines
+        return kind(bag, self._smoother(bag.X, n_jobs), self._widened, self._updated)
 
 
 class _RefittedMachines(StandardClassification):
     def __init__(self, measure: LSSVM, bag: Bag) -> None:
-        rounding = measure._rounding_of_weights(bag.X, _signs(bag))
+        rounding = measure._rounding_of_weights(bag.X, signs_of(bag))
         super().__init__(bag, measure._score, measure._widened(bag, rounding))
         self.measure = measure
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[list[Floats]]:
-        labels = range(self.bag.n_classes)
-        cells = map_processes(self._predictions, [(x, label) for x in X for label in labels], n_jobs)
-        while row := list(islice(cells, len(labels))):
+        cells = map_processes(self._predictions, [(x, label) for x in X for label in self.labels], n_jobs)
+        while row := list(islice(cells, len(self.labels))):
             yield row
 
     def _predictions(self, x: Floats, label: int) -> Floats:
         bag, places = Joined(self.bag, x).under(label)
-        signs = _signs(bag)
+        signs = signs_of(bag)
         return np.array([self.measure._weights(without(bag.X, i), bag.X[i]) @ without(signs, i) for i in places])
-
-
-class _Machines(Scorer):
-    def __init__(self, bag: Bag, fit: RidgeFit) -> None:
-        self.bag, self.fit = bag, fit
-
-    def predictions(self, X: Floats, n_jobs: int) -> Floats:
-        return self.fit.predict(X, n_jobs)
-
-    def scores(self, X: Floats, n_jobs: int) -> Floats:
-        return -self.predictions(X, n_jobs)
-
-
-class _SoftmaxMachines(_Machines):
-    def scores(self, X: Floats, n_jobs: int) -> Floats:
-        outputs, by_label = self.predictions(X, n_jobs), enumerate(_rivals(self.bag))
-        return np.column_stack([_leads(outputs, np.full(len(X), label), rivals) for label, rivals in by_label])
-
-
-class _FullMachines(ClassificationModel):
-    def __init__(self, measure: LSSVM, bag: Bag, smoother: Smoother) -> None:
-        self.measure, self.bag, self.fit = measure, bag, smoother.fit(_signs(bag))
-        self.tolerance = measure._widened(bag, self.fit.rounding)
-        from_others = self.fit.from_others()[np.arange(len(bag.y)), bag.y]
-        self.examples = Examples(smoother.basis, smoother.slot, bag.y, from_others, smoother.one_minus_h)
-        self.buckets = fill_buckets(self.examples, smoother.leverage, bag.mondrian)
-
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        y, signs = self.bag.y, _signs(self.bag).T
-        for join in self.fit.joins(X):
-            moved = self.examples.from_others + join.pull * (join.gain + signs - join.predictions[y])
-            yield -np.column_stack([moved / join.one_minus_h, join.predictions])
-
-    def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:
-        signs, from_others = _signs(self.bag), self.fit.from_others()
-
-        def by_label(join: Join) -> Iterator[Floats]:
-            for targets in 2 * np.eye(self.bag.n_classes) - 1:
-                moved = from_others + join.pull[:, None] * (join.gain[:, None] * signs + (targets - join.predictions))
-                yield np.vstack([moved / join.one_minus_h[:, None], join.predictions])
-
-        return map(by_label, self.fit.joins(X))
-
-    def tally(self, X: Floats, n_jobs: int) -> Tally:
-        tally = blank_tally(len(X), self.bag.n_classes)
-
-        def count(rows: slice) -> None:
-            probe = self.fit.probe(X[rows])
-            tally.scores[rows] = -probe.predictions
-            part = Tally(tally.scores[rows], tally.above[rows], tally.at_least[rows])
-            count_scores(self.examples, self.buckets, probe, *self.tolerance.band(part.scores), part)
-
-        map_threads(count, self.fit.blocks(len(X), n_jobs), n_jobs)
-        return tally
-
-    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
-        return type(self)(self.measure, bag, self.measure._updated(self.fit.smoother, bag.X, kept, n_jobs))
-
-
-class _FullSoftmaxMachines(_FullMachines):
-    """Every class's output enters a score, so the buckets' bound on one output settles nothing."""
-
-    tally = ClassificationModel.tally
-
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        rivals = _rivals(self.bag)
-
-        def score(by_label: Iterator[Floats]) -> Floats:
-            return np.array([_leads(each, np.append(self.bag.y, y), rivals[y]) for y, each in enumerate(by_label)])
-
-        return stream_threads(score, self.predictions(X, n_jobs), n_jobs)

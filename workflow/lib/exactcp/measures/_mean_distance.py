@@ -15,12 +15,15 @@ from numpy.typing import ArrayLike
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Ranking, Tally, Tolerance, blank_tally, place
-from exactcp._search.corrections import Counts, correct_counts
+from exactcp._conformal.p_values import Reference, Tally
+from exactcp._conformal.ranking import Ranking
+from exactcp._conformal.ties import Tolerance
+from exactcp._search.distances import Metric
 from exactcp._search.lists import Found, Pairs
+from exactcp._search.moves import count_moves, lowest_of_others
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import MEAN, RADIUS, summarise
-from exactcp._search.updates import carried_over, left_out, search_again, touched_lists
+from exactcp._search.updates import carried_over, search_again, touched_lists
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._encoding import encode_pair
 from exactcp.measures._neighbour_settings import NeighbourMeasure
@@ -37,6 +40,13 @@ class MeanDistanceMeasure(NeighbourMeasure, ClassificationMeasure):
         """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
         points, point = encode_pair(self, X, x)
         return self._score(Bag(points, np.asarray(y)), point, label)
+
+    def _search(self, bag: Bag) -> NeighbourSearch:
+        return NeighbourSearch(bag.X, bag.y, bag.n_classes, Metric(self.metric))
+
+    def _list_length(self, bag: Bag) -> int:
+        """Return k, or a smaller number that takes in the whole bag all the same."""
+        return min(int(self.k), len(bag.y) + 1)
 
     def _near(self, distances: Floats) -> float:
         if len(distances) > self.k:
@@ -116,8 +126,7 @@ class _FullMeanDistances(ClassificationModel):
 
     @classmethod
     def of(cls, measure: MeanDistanceMeasure, bag: Bag, search: NeighbourSearch, summaries: Floats) -> Self:
-        ranking = Ranking(_scores(measure, summaries), bag.y, bag.n_classes, bag.mondrian, TOLERANCE)
-        return cls(measure, bag, search, summaries, ranking, _reach(summaries))
+        return cls(measure, bag, search, summaries, Ranking(_scores(measure, summaries)), _reach(summaries))
 
     def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
         head, radius, size, mean = self.summaries.T
@@ -129,21 +138,26 @@ class _FullMeanDistances(ClassificationModel):
             with_stranger = self.measure._of_means(mean[0], *joined[1:])
             yield np.column_stack([np.where(is_own, with_friend, with_stranger), own])
 
-    def tally(self, X: Floats, n_jobs: int) -> Tally:
-        tally = blank_tally(len(X), self.bag.n_classes)
-        self.search.nearest(X, self.k, lambda found: place(tally, found.queries, self.count(found)), n_jobs, self.radii)
+    def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
+        tally = Tally.blank(len(X), self.bag.n_classes)
+
+        def count(found: Found) -> None:
+            tally.fill(found.queries, self.count(found, reference.take(found.queries)))
+
+        self.search.nearest(X, self.k, count, n_jobs, self.radii)
         return tally
 
-    def count(self, found: Found) -> Tally:
+    def count(self, found: Found, reference: Reference) -> Tally:
         """Tally a block of rows, from a search with this model's k and radii or larger ones."""
-        tally = self.ranking.tally(self.measure._of_nearest(found.nearest.distances, self.k))
-        counts = Counts.of(*TOLERANCE.band(tally.scores), tally.above, tally.at_least)
-        examples = self.summaries, self.bag.y, self.bag.mondrian
-        matters = np.empty(len(found.pairs.rows), dtype=bool)
-        correct_counts(found.pairs, *examples, counts, False, matters)
+        scores = self.measure._of_nearest(found.nearest.distances, self.k)
+        tally = self.ranking.tally(*TOLERANCE.band(scores), reference)
+        # Under a label of another class, a Mondrian reference does not hold the example.
+        others = np.full(scores.shape, np.inf) if reference.strata.mondrian else lowest_of_others(tally.low)
+        state, matters = (self.summaries, self.bag.y, tally, others), np.empty(len(found.pairs.rows), dtype=bool)
+        count_moves(found.pairs, *state, False, matters)
         measured = Pairs(found.pairs.rows[matters], found.pairs.points[matters], found.measure(matters))
-        correct_counts(measured, *examples, counts, True, matters)
-        return tally
+        count_moves(measured, *state, True, matters)
+        return tally.of(scores)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         search = self.measure._search(bag)
@@ -151,36 +165,27 @@ class _FullMeanDistances(ClassificationModel):
         touched = touched_lists(self.search, search, kept, self.summaries[:, :, RADIUS], self.radii, n_jobs)
         if touched is None:
             return self.of(self.measure, bag, search, summarise(self.measure._lists(search, k, n_jobs)))
-        summaries, radii = carried_over(self.summaries, kept, len(bag.y)), carried_over(self.radii, kept, len(bag.y))
+        known = self.summaries, self.ranking.scores, self.radii
+        summaries, scores, radii = (carried_over(part, kept, len(bag.y)) for part in known)
         summaries[touched] = summarise(search_again(search, touched, k, n_jobs).distances)[:, 0]
-        # A class that comes or goes renumbers the others.
-        if bag.n_classes != self.bag.n_classes:
-            return self.of(self.measure, bag, search, summaries)
         rows = np.unique(touched.rows)
-        radii[rows] = _reach(summaries[rows])
-        stale = np.concatenate([kept[rows[rows < len(kept)]], left_out(kept, len(self.bag.y))])
-        ranking = self.ranking.replaced(
-            (_scores(self.measure, self.summaries[stale]), self.bag.y[stale]),
-            (_scores(self.measure, summaries[rows]), bag.y[rows]),
-        )
-        return type(self)(self.measure, bag, search, summaries, ranking, radii)
+        scores[rows], radii[rows] = _scores(self.measure, summaries[rows]), _reach(summaries[rows])
+        return type(self)(self.measure, bag, search, summaries, Ranking(scores), radii)
 
 
-def tally_by_k(
-    measures: Sequence[MeanDistanceMeasure],
-    bag: Bag,
-    X: Floats,
-    consume: Callable[[int, Ints, Tally], None],
-    n_jobs: int,
-) -> None:
-    """Search once for measures that differ in k alone. Pass on a measure's position, some rows' and their tally."""
+def p_values_for_each(
+    measures: Sequence[MeanDistanceMeasure], bag: Bag, X: Floats, reference: Reference, n_jobs: int
+) -> Floats:
+    """Return the p-values of measures that differ in k alone, from one search."""
+    p = np.empty((len(measures), len(X), bag.n_classes))
     widest = max(measures, key=lambda measure: measure.k)
     search, length = widest._search(bag), widest._list_length(bag)
     lists = widest._lists(search, length, n_jobs)
     models = [_FullMeanDistances.of(each, bag, search, summarise(lists, each._list_length(bag))) for each in measures]
 
     def count(found: Found) -> None:
-        for position, model in enumerate(models):
-            consume(position, found.queries, model.count(found))
+        of_block = reference.take(found.queries)
+        p[:, found.queries] = [of_block.p_values(model.count(found, of_block).at_least) for model in models]
 
     search.nearest(X, length, count, n_jobs, lists[:, :, -1].max(axis=0))
+    return p

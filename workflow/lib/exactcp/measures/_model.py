@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
-from exactcp._conformal.p_values import Tolerance
+from exactcp._conformal.ties import Tolerance
 from exactcp._frames.rows import count_rows, own_rows, take_rows
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._model_keys import row_keys

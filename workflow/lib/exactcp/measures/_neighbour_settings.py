@@ -8,10 +8,8 @@ import numpy as np
 
 from exactcp._arrays import Floats
 from exactcp._checks import LARGEST, check_count
-from exactcp._conformal.bag import Bag
 from exactcp._frames.encoding import Spares
 from exactcp._search.distances import Metric, tiny_extent, unit_rows
-from exactcp._search.search import NeighbourSearch
 from exactcp.measures._base import Encoder, Measure, unchanged
 
 MOST_LIST_ENTRIES = 200_000_000
@@ -73,11 +71,3 @@ class NeighbourMeasure(Measure):
 
     def _distances(self, X: Floats, x: Floats) -> Floats:
         return Metric(self.metric).between(x[None], X)[0]
-
-    def _search(self, bag: Bag) -> NeighbourSearch:
-        groups = bag.y if bag.n_classes else np.zeros(len(bag.y), dtype=np.intp)
-        return NeighbourSearch(bag.X, groups, max(bag.n_classes, 1), Metric(self.metric))
-
-    def _list_length(self, bag: Bag) -> int:
-        """Return k, or a smaller number that takes in the whole bag all the same."""
-        return min(int(self.k), len(bag.y) + 1)

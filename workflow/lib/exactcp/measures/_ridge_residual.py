@@ -8,7 +8,8 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import LineConsumer, LineModel, Predictor
-from exactcp._conformal.regions import Lines, Targets, centre_targets
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.regions import Targets, centre_targets
 from exactcp._conformal.standard import StandardRegression
 from exactcp._conformal.stretches import Stretch
 from exactcp._jit.threads import map_threads
@@ -103,18 +104,17 @@ class _FullRidge(_Ridge, LineModel):
         for join in self.fit.joins(X):
             yield [Stretch(join.predictions[0], self.residuals / join.one_minus_h, -join.pull / join.one_minus_h)]
 
-    def lines(self, X: Floats, consume: LineConsumer, n_jobs: int) -> None:
+    def lines(self, X: Floats, reference: Reference, consume: LineConsumer, n_jobs: int) -> None:
         def draw(rows: slice) -> None:
             for row, (whole,) in enumerate(self.stretches(X[rows], 1), rows.start):
-                lines = Lines.of_one_row(self.targets, whole.prediction, whole.residuals, whole.slopes)
-                consume(np.array([row]), lines)
+                consume(np.array([row]), whole.lines(self.targets, reference.stratum(row)))
 
         map_threads(draw, self.fit.blocks(len(X), n_jobs, len(self.residuals)), n_jobs)
 
-    def regions(self, X: Floats, needed: Sequence[int], members: Ints | None, n_jobs: int) -> list[Sequence[Floats]]:
-        if members is None and isinstance(self.fit, PrimalFit) and window_pays(self.fit, len(X)):
-            return WindowedRegions(self.fit, self.residuals, self.targets).regions(X, needed, n_jobs)
-        return super().regions(X, needed, members, n_jobs)
+    def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        if isinstance(self.fit, PrimalFit) and window_pays(self.fit, len(X)):
+            return WindowedRegions(self.fit, self.residuals, self.targets).regions(X, thresholds, reference, n_jobs)
+        return super().regions(X, thresholds, reference, n_jobs)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(self.measure, bag, self.measure._updated(self.fit.smoother, bag.X, kept, n_jobs))

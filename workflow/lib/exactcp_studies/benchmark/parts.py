@@ -13,13 +13,15 @@ from exactcp_studies.benchmark.clock import Clock
 from exactcp_studies.benchmark.command import against_pandas
 from exactcp_studies.benchmark.contest import Contest, Rows, hold
 from exactcp_studies.benchmark.footprint import first_calls, footprint
-from exactcp_studies.benchmark.speed import batch_costs, bootstrap_costs, updates
+from exactcp_studies.benchmark.speed import batch_costs, bootstrap_costs, updates, with_groups
 from exactcp_studies.benchmark.workloads import DISTORTIONS, MEASURES, Workload, predict
 from exactcp_studies.datasets import Dataset
 
 _BOOTSTRAP = "random_forest"
 # The most test rows of each: a row of a forest costs far more than one of the other measures.
 _FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 16}
+# The same for the part `groups`, which has every measure.
+_SLOW_ROWS = _FORESTS | {"auto": 100, "auto_residual": 8, "model": 8, "model_residual": 2}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
@@ -56,6 +58,13 @@ class Parts:
         # Longer turns, so that they take in the updates that rebuild the model.
         longer = replace(self._update_clock(updated), enough_seconds=5 * clock.enough_seconds)
         yield from self._hold(longer, neighbours.with_updates(updated))
+
+    def groups(self) -> Rows:
+        settings = self.settings["groups"]
+        for name in settings["measures"]:
+            rows = min(self.settings["test_rows"], _SLOW_ROWS.get(name, self.settings["test_rows"]))
+            load = self._load(name, examples=settings["examples"], test_rows=rows)
+            yield from self._hold(self._clock(), with_groups(load, settings["count"]))
 
     def command(self) -> Rows:
         with TemporaryDirectory() as folder:

@@ -62,7 +62,7 @@ RATIOS = [
 
 
 def ratios(times: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each ratio whose times were taken, and for each measure's gain from threads.
+    """Return a row for each ratio whose times were taken, and for each measure's gain from threads and cost of groups.
 
     A ratio is that of the two sides' medians, over the rounds in which both ran. `lowest` and `highest` are the
     extremes of those rounds' own ratios.
@@ -74,7 +74,11 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
         for measure in times["measure"].unique()
         if threads > 1
     ]
-    return pd.DataFrame(_measured([*RATIOS, *by_threads], times))
+    by_groups = [
+        Ratio("groups", measure, "predict with groups", ["grouped_predict"], "the same without", ["predict"])
+        for measure in times.loc[times["data"] == "groups", "measure"].unique()
+    ]
+    return pd.DataFrame(_measured([*RATIOS, *by_threads, *by_groups], times))
 
 
 def data_label(data: str, examples: int) -> str:

@@ -44,6 +44,19 @@ def bootstrap_costs(load: Workload, data: Dataset, model: Any, threads: int) -> 
     return Contest("synthetic", load, sides, {"tree_fits": ("one_tree", load.classes * samples)})
 
 
+def with_groups(load: Workload, count: int) -> Contest:
+    """The same rows, predicted by a model with random groups and by one without."""
+    data, groups = load.data(), np.random.default_rng(load.seed).integers(count, size=load.examples + load.test_rows)
+    plain, grouped = (
+        load.estimator().fit(data.X_train, data.y_train, each) for each in (None, groups[: load.examples])
+    )
+    sides: dict[str, Call] = {
+        "predict": lambda: predict(plain, data.X_test),
+        "grouped_predict": lambda: predict(grouped, data.X_test, groups[load.examples :]),
+    }
+    return Contest("groups", load, sides)
+
+
 def with_products(contest: Contest) -> Contest:
     """Add what a dot product for every pair would take at the rate of a large float32 matrix product."""
     square = np.ones((_PRODUCT_SIZE, _PRODUCT_SIZE), dtype=np.float32)

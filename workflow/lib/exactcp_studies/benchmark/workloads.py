@@ -15,10 +15,14 @@ from exactcp.measures import (
     KDE,
     KNN,
     LSSVM,
+    Auto,
+    AutoResidual,
     Bootstrap,
     Forest,
     ForestResidual,
     KNNResidual,
+    Model,
+    ModelResidual,
     RidgeResidual,
     SimplifiedKNN,
 )
@@ -36,6 +40,10 @@ MEASURES = {
     "random_forest": Bootstrap(),
     "forest": Forest(n_estimators=100),
     "forest_residual": ForestResidual(n_estimators=100),
+    "auto": Auto(),
+    "auto_residual": AutoResidual(),
+    "model": Model(),
+    "model_residual": ModelResidual(),
 }
 _WARM_UP_EXAMPLES = 2000
 
@@ -106,6 +114,6 @@ def embeddings(load: Workload) -> Dataset:
     return replace(data, X_train=normalize(data.X_train), X_test=normalize(data.X_test))
 
 
-def predict(model: Any, X: NDArray[np.float64]) -> NDArray[np.float64]:
+def predict(model: Any, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
     """The conformal prediction of either task."""
-    return model.predict_interval(X) if hasattr(model, "predict_interval") else model.predict_p(X)
+    return getattr(model, "predict_interval", model.predict_p)(X, groups=groups)

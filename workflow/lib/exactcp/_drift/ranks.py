@@ -1,4 +1,4 @@
-"""How often each row of a stream has occurred.
+"""The smoothed p-value of each row of a stream among the earlier ones. On exchangeable rows, these are independent.
 
 Where a table has few distinct rows, each soon has many copies. Every distance to a neighbour is then 0, all scores tie,
 and no change in the rows' shares can move a p-value. So a *common* row, one with many copies, is scored by their number
@@ -6,13 +6,16 @@ instead: it conforms better than every row with fewer. The number is taken in th
 a nonconformity measure like any other, and the p-values stay uniform.
 """
 
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from exactcp._arrays import Bools, Ints
+from exactcp._arrays import Ints
+from exactcp._conformal.ties import Tolerance
 from exactcp._estimators.state import Examples
+from exactcp._estimators.stream import Step
 from exactcp.measures._model_keys import Keys, paired_keys, row_keys
 
 # Up to this many copies, their number is mostly noise, and the measure knows better how strange a row is.
@@ -37,6 +40,16 @@ class Copies(NamedTuple):
         is_copy = self.keys == key
         return type(self)(np.append(self.keys, key), np.append(self.counts + is_copy, is_copy.sum() + 1))
 
-    @property
-    def is_common(self) -> Bools:
-        return self.counts > MOST_COPIES_OF_A_RARE_ROW
+
+def p_value(step: Step, copies: Copies, tau: float) -> float:
+    """Return the smoothed p-value of the row that `copies` ends with."""
+    ((_, model, X, reference),), n_jobs = step.query.batches(), step.query.n_jobs
+    is_rare, has_labels = copies.counts <= MOST_COPIES_OF_A_RARE_ROW, step.query.state.bag.n_classes > 0
+    if is_rare[-1]:
+        # No common row is as strange as a rare one.
+        rare = reference if is_rare.all() else replace(reference, strata=reference.strata.only(is_rare[:-1]))
+        y = np.array([step.outcome])
+        tally = model.tally(X, rare, n_jobs) if has_labels else rare.tally(model.scores_at(X, y, n_jobs))
+    else:
+        tally = reference.tally([(-copies.counts[None].astype(float), Tolerance(relative=0.0))])
+    return float(reference.p_values(tally.at_least, tally.above, tau)[0, step.outcome if has_labels else 0])

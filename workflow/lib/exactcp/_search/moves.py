@@ -1,11 +1,9 @@
-"""Correct the counts of k-NN scores for the few examples whose nearest neighbours a test row joins."""
-
-from typing import NamedTuple, Self
+"""How a test row moves the k-NN scores of the few examples whose nearest neighbours it joins."""
 
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._conformal.ties import compare
+from exactcp._conformal.ranking import RunningTally, change, count_move
 from exactcp._jit.compiler import bare_kernel
 from exactcp._search.lists import Pairs
 from exactcp._search.summaries import HEAD, MEAN, RADIUS, SIZE
@@ -28,28 +26,19 @@ def ratios(same: Floats, other: Floats) -> Floats:
     return out
 
 
-class Counts(NamedTuple):
-    """For each test row and label, the band of scores that tie with its own, and how many examples reach it."""
-
-    low: Floats
-    high: Floats
-    above: Ints
-    at_least: Ints
-    lowest_other: Floats  # the least `low` of the row's other labels
-
-    @classmethod
-    def of(cls, low: Floats, high: Floats, above: Ints, at_least: Ints) -> Self:
-        least = np.partition(np.concatenate([low, np.full((len(low), 1), np.inf)], axis=1), 1, axis=1)
-        return cls(low, high, above, at_least, np.where(low == least[:, :1], least[:, 1:2], least[:, :1]))
+def lowest_of_others(low: Floats) -> Floats:
+    """Return for each row and label the least of the row's values under the other labels."""
+    least = np.partition(np.concatenate([low, np.full((len(low), 1), np.inf)], axis=1), 1, axis=1)
+    return np.where(low == least[:, :1], least[:, 1:2], least[:, :1])
 
 
 @bare_kernel
-def correct_counts(
-    pairs: Pairs, summaries: Floats, y: Ints, mondrian: bool, counts: Counts, exact: bool, matters: Bools
+def count_moves(
+    pairs: Pairs, summaries: Floats, y: Ints, tally: RunningTally, lowest_other: Floats, exact: bool, matters: Bools
 ) -> None:
     """Move each pair's example as if the test row were at the pair's distance.
 
-    With exact distances, correct the counts. With lower bounds, only say which pairs matter: a score moves
+    With exact distances, correct the tally. With lower bounds, only say which pairs matter: a score moves
     steadily with the distance, so one that crosses no test score at the bound crosses none beyond it.
     """
     # A score without a second list is its ratio to 1.
@@ -65,14 +54,11 @@ def correct_counts(
             as_stranger = ratio(own[MEAN], (last[HEAD] + distance) / last[SIZE])
         # A list that is not full gains a member at any distance.
         crosses = own[RADIUS] == np.inf or last[RADIUS] == np.inf
-        own_label_only = mondrian or as_stranger == before or max(as_stranger, before) < counts.lowest_other[row, y[i]]
-        for label in range(y[i] if own_label_only else 0, y[i] + 1 if own_label_only else counts.low.shape[1]):
+        own_label_only = as_stranger == before or max(as_stranger, before) < lowest_other[row, y[i]]
+        for label in range(y[i] if own_label_only else 0, y[i] + 1 if own_label_only else tally.low.shape[1]):
             after = as_friend if label == y[i] else as_stranger
-            low, high = counts.low[row, label], counts.high[row, label]
-            now, then = compare(after, low, high), compare(before, low, high)
-            above, at_least = int(now[0]) - int(then[0]), int(now[1]) - int(then[1])
-            crosses |= above != 0 or at_least != 0
             if exact:
-                counts.above[row, label] += above
-                counts.at_least[row, label] += at_least
+                count_move(tally, row, label, i, before, after)
+            else:
+                crosses |= change(tally, row, label, i, before, after) != (0, 0)
         matters[pair] = crosses

@@ -1,0 +1,115 @@
+"""The shortcut to a tally that the fast forms share: rank among scores that stand still, and recount those that move.
+
+The scores of a bag without a test row are sorted once, so a tally against them is a binary search. A fast form then
+finds the few examples whose scores a test row moves past its own, and reports each to `count_move`.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.p_values import Reference, Tally
+from exactcp._conformal.strata import Strata, cumulative
+from exactcp._conformal.ties import compare
+from exactcp._jit.compiler import shared_kernel
+from exactcp._recent import Recent
+
+
+class RunningTally(NamedTuple):
+    """For compiled loops: the tie band and the tally of each test row and label, and their reference."""
+
+    low: Floats
+    high: Floats
+    above: Ints
+    at_least: Ints
+    row_strata: Ints
+    example_strata: Ints
+    weights: Ints
+
+    @classmethod
+    def blank(cls, low: Floats, high: Floats, reference: Reference) -> Self:
+        above, at_least = np.zeros((2, *low.shape), np.int64)
+        return cls(low, high, above, at_least, reference.numbers, reference.strata.of, reference.strata.weights)
+
+    def row(self, row: int) -> "RunningTally":
+        """Return a view of one row's tally."""
+        return RunningTally._make([*(part[row : row + 1] for part in self[:5]), *self[5:]])
+
+    def of(self, scores: Floats) -> Tally:
+        return Tally(scores, self.above, self.at_least)
+
+
+@shared_kernel
+def weight_in(tally: RunningTally, row: Any, label: Any, example: Any) -> Any:
+    """Return an example's weight for a test row and label, which is 0 outside their stratum."""
+    return tally.weights[example] * (tally.example_strata[example] == tally.row_strata[row, label])
+
+
+@shared_kernel
+def change(tally: RunningTally, row: Any, label: Any, example: Any, before: Any, after: Any) -> tuple[Any, Any]:
+    """Return what `above` and `at_least` gain where an example's score moves."""
+    low, high, weight = tally.low[row, label], tally.high[row, label], weight_in(tally, row, label, example)
+    then, now = compare(before, low, high), compare(after, low, high)
+    return weight * now[0] - weight * then[0], weight * now[1] - weight * then[1]
+
+
+@shared_kernel
+def count_move(tally: RunningTally, row: int, label: int, example: int, before: float, after: float) -> None:
+    above, at_least = change(tally, row, label, example, before, after)
+    tally.above[row, label] += above
+    tally.at_least[row, label] += at_least
+
+
+class Sorted(NamedTuple):
+    """Stratum s has the scores ascending[ends[s] : ends[s + 1]], and `before` is the weight before each position."""
+
+    ascending: Floats
+    before: Ints
+    ends: Ints
+
+
+class Ranking:
+    """The examples' scores with no test row in the bag. They are sorted when some strata first ask for them."""
+
+    def __init__(self, scores: Floats) -> None:
+        self.scores = scores
+        self._sorted: Recent[Sorted] = Recent()
+
+    def sorted(self, strata: Strata) -> Sorted:
+        return self._sorted.get(strata, lambda: self._sort(strata))
+
+    def _sort(self, strata: Strata) -> Sorted:
+        scores, weights = self.scores[strata.order], strata.weights[strata.order]
+        for part in map(slice, ends := np.unique(strata.ends), ends[1:]):
+            scores[part], weights[part] = sort_with(scores[part], weights[part])
+        return Sorted(scores, cumulative(weights), strata.ends)
+
+    def tally(self, low: Floats, high: Floats, reference: Reference) -> RunningTally:
+        """Count these scores against the tie band of each test row and label."""
+        tally, strata = RunningTally.blank(low, high, reference), reference.strata
+        ascending, before, ends = self.sorted(strata)
+        for group, rows in reference.by_group():
+            for label in range(strata.n_labels if strata.mondrian else 1):
+                number, cells = strata.numbers[group, label], (rows, label if strata.mondrian else slice(None))
+                scores, weight = ascending[ends[number] : ends[number + 1]], before[ends[number] : ends[number + 1] + 1]
+                tally.above[cells] = weight[-1] - weight[scores.searchsorted(high[cells], "right")]
+                tally.at_least[cells] = weight[-1] - weight[scores.searchsorted(low[cells])]
+        return tally
+
+
+def sort_with(values: Floats, weights: Ints) -> tuple[Floats, Ints]:
+    """Sort values and their weights. Where those are all 1, a plain sort will do, which is several times as fast."""
+    if weights.max(initial=0) <= 1:
+        return np.sort(values), weights
+    order = np.argsort(values)
+    return values[order], weights[order]
+
+
+def value_at(values: Floats, weights: Ints, threshold: int) -> float:
+    """Return the least value up to which the weights reach the threshold, or the largest if they never do."""
+    if weights.max() == 1:
+        rank = min(threshold, len(values)) - 1
+        return np.partition(values, rank)[rank]
+    values, weights = sort_with(values, weights)
+    return values[np.cumsum(weights[:-1]).searchsorted(threshold)]

@@ -1,0 +1,91 @@
+"""Online conformal prediction: each row of a stream is asked about, and then joins the earlier ones.
+
+Every score must be a function of the bag with the new row in it, and the rules here keep to that. While a bag is too
+small to fit on, or of one class, there is no model to ask. A label gets its column when it first arrives.
+"""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exactcp._estimators.labels import distinct_labels
+from exactcp._estimators.query import Query
+from exactcp._estimators.state import Examples, Settings
+from exactcp._estimators.target_scales import scale_of
+from exactcp._frames.columns import Columns
+
+FEWEST_EXAMPLES = 10
+
+
+class Waiting(NamedTuple):
+    """The first rows of a stream, while a model cannot yet be fitted on them."""
+
+    settings: Settings
+    columns: Columns
+    examples: Examples
+
+
+class Step(NamedTuple):
+    """One row, before it is learnt."""
+
+    query: Query
+    outcome: Any  # as the measure sees it: the label's number, or the target on its scale
+
+
+class Stream:
+    """A copy of a full conformal estimator, and a batch of rows for it.
+
+    Iterating yields a `Step` for each row, or None while there is no model, and then learns the row. Afterwards,
+    `model` and `waiting` are those to give to the next batch's stream.
+    """
+
+    def __init__(self, model: Any, waiting: Waiting | None, X: Any, y: Any, groups: Any) -> None:
+        # A fitted state is never changed, so the copy may share it.
+        self.model = model = copy.copy(model)
+        if model.__sklearn_is_fitted__():
+            columns, self.batch = model._read_more(X, y, groups)
+            model._state = model._with_columns(model._state, columns)
+        elif waiting:
+            columns, self.batch = model._more_examples(waiting.columns, X, y, groups)
+            waiting = waiting._replace(columns=columns)
+        else:
+            settings = model._settings()
+            columns, self.batch = model._first_examples(settings, X, y, groups)
+            waiting = Waiting(settings, columns, self.batch.take(np.arange(0)))
+        self.waiting, self.has_labels = waiting, hasattr(type(model), "classes_")
+        # A bad target is refused now, and not after the rows before it.
+        self.outcomes = scale_of(self.known.settings).forth(self.batch.y)
+
+    @property
+    def known(self) -> Any:
+        """The settings, columns and examples so far."""
+        return self.waiting or self.model._state
+
+    def __iter__(self) -> Iterator[Step | None]:
+        for position, outcome in enumerate(self.outcomes.tolist()):
+            model, old, row = self.model, self.known.examples, self.batch.take(np.array([position]))
+            joined = old.followed_by(row, model._joined(old.y, row.y))
+            if self.waiting and not self._can_start(joined):
+                yield None
+                self.waiting = self.waiting._replace(examples=joined)
+                continue
+            self._prepare_for(joined)
+            state = model._state
+            outcome = state.bag.classes.tolist().index(outcome) if state.bag.n_classes else outcome
+            yield Step(Query(state, row.X, row.groups, model._threads), outcome)
+            model._update(state.columns, joined, np.arange(len(old.y)), state.declared)
+
+    def _can_start(self, joined: Examples) -> bool:
+        needs_two = self.has_labels and self.known.settings.measure._needs_two_classes
+        return len(joined.y) > FEWEST_EXAMPLES and not (needs_two and (joined.y == joined.y[0]).all())
+
+    def _prepare_for(self, joined: Examples) -> None:
+        """Fit the model if it has waited until now, or if the last of these examples brings a new label."""
+        model, known, declared = self.model, self.known, None
+        if self.has_labels:
+            declared = distinct_labels(known.examples.y if self.waiting else model.classes_, joined.y[-1:])
+        if self.waiting or (declared is not None and len(declared) > len(model.classes_)):
+            model._state = model._state_of(known.settings, known.columns, known.examples, declared)
+        self.waiting = None
