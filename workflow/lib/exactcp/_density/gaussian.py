@@ -7,8 +7,9 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel, sum_kernel
-from exactcp._jit.simd import DOUBLE_LANES, load, multiply_add, splat, store, subtract
+from exactcp._jit.simd import DOUBLE_LANES
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.vectors import load, multiply_add, splat, store
 from exactcp._search.tiles import PANEL, to_panels, whole_panels
 
 _BLOCK_ENTRIES = 2**20
@@ -30,8 +31,7 @@ def _fill_squared_distances(queries: Floats, panels: Floats, out: Floats) -> Non
             s0 = s1 = s2 = s3 = splat(0.0)
             for axis in range(features):
                 points = load(panels, strip + axis * PANEL)
-                d0, d1 = subtract(points, splat(q0[axis])), subtract(points, splat(q1[axis]))
-                d2, d3 = subtract(points, splat(q2[axis])), subtract(points, splat(q3[axis]))
+                d0, d1, d2, d3 = points - q0[axis], points - q1[axis], points - q2[axis], points - q3[axis]
                 s0, s1 = multiply_add(d0, d0, s0), multiply_add(d1, d1, s1)
                 s2, s3 = multiply_add(d2, d2, s2), multiply_add(d3, d3, s3)
             store(out, i0 * stride + column, s0)

@@ -16,7 +16,7 @@ ties with it, the row is open.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,22 +24,10 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.ranking import RunningTally, count_move, weight_in
 from exactcp._conformal.ties import Tolerance
 from exactcp._density.gaussian import GaussianSums
-from exactcp._density.vectors import POWER_ERROR, add_powers_of_two, largest_lane
-from exactcp._jit.compiler import bare_kernel, sum_kernel
-from exactcp._jit.simd import (
-    DOUBLE_LANES,
-    aligned,
-    below,
-    load,
-    lowest_bit,
-    maximum,
-    multiply,
-    multiply_add,
-    splat,
-    store,
-    subtract,
-)
+from exactcp._jit.compiler import bare_kernel, inline_kernel, sum_kernel
+from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.vectors import as_bits, as_exponent, largest, load, lowest_bit, maximum, multiply_add, splat, store
 from exactcp._search.distances import squared_distance
 from exactcp._search.tiles import PANEL
 
@@ -47,9 +35,13 @@ from exactcp._search.tiles import PANEL
 _RUN = 16 * DOUBLE_LANES
 _FEWEST_POINTS, _FEWEST_ROWS, _FEWEST_PAIRS = 768, 64, 2**17
 _TRIAL_ROWS, _BLOCK_ROWS, _WORK_IN_CALL = 8, 128, 2**31
-# The margin covers the rounding of the sums themselves.
-_LEAST_ERROR, _MOST_ERROR = POWER_ERROR + 2e-9, 1e-4
 _LOG2 = math.log(2)
+_TAYLOR = tuple(_LOG2**power / math.factorial(power) for power in range(7, -1, -1))
+# The series stops before z⁸/8!, for |z| ≤ log(2)/2, and so leaves out at most √2·z⁸/8! of the value. The second term
+# covers the rounding of the sums themselves.
+_LEAST_ERROR, _MOST_ERROR = 7.4e-9 + 2e-9, 1e-4
+# Adding this rounds to a whole number, and leaves that number's biased exponent in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 class Screened(NamedTuple):
@@ -133,22 +125,32 @@ def _fill_exponents(doubled: Floats, points: _Class, first: int, strip: Floats, 
     (n_rows, features), stride, column = doubled.shape, out.shape[1], first % _RUN
     source, lengths = first // PANEL * PANEL * features + first % PANEL, splat(0.0)
     for axis in range(features):
-        centred = subtract(load(points.panels, source + axis * PANEL), splat(points.centre[axis]))
-        scaled = multiply(centred, splat(points.scale))
+        scaled = (load(points.panels, source + axis * PANEL) - points.centre[axis]) * points.scale
         store(strip, axis * DOUBLE_LANES, scaled)
         lengths = multiply_add(scaled, scaled, lengths)
     for i0 in range(0, n_rows, 4):
         i1, i2, i3 = min(i0 + 1, n_rows - 1), min(i0 + 2, n_rows - 1), min(i0 + 3, n_rows - 1)
         q0, q1, q2, q3 = doubled[i0], doubled[i1], doubled[i2], doubled[i3]
-        s0 = s1 = s2 = s3 = subtract(splat(0.0), lengths)
+        s0 = s1 = s2 = s3 = splat(0.0) - lengths
         for axis in range(features):
             scaled = load(strip, axis * DOUBLE_LANES)
-            s0, s1 = multiply_add(scaled, splat(q0[axis]), s0), multiply_add(scaled, splat(q1[axis]), s1)
-            s2, s3 = multiply_add(scaled, splat(q2[axis]), s2), multiply_add(scaled, splat(q3[axis]), s3)
+            s0, s1 = multiply_add(scaled, q0[axis], s0), multiply_add(scaled, q1[axis], s1)
+            s2, s3 = multiply_add(scaled, q2[axis], s2), multiply_add(scaled, q3[axis], s3)
         store(out, i0 * stride + column, s0)
         store(out, i1 * stride + column, s1)
         store(out, i2 * stride + column, s2)
         store(out, i3 * stride + column, s3)
+
+
+@inline_kernel
+def _add_powers_of_two(total: Any, exponents: Any) -> Any:
+    """Return total + 2^exponents, for exponents up to 0. One that is NaN, or below −900, counts as −900."""
+    exponents = maximum(exponents, -900.0)
+    rounded = exponents + _ROUNDER
+    rest, power = exponents - (rounded - _ROUNDER), splat(_TAYLOR[0])
+    for coefficient in _TAYLOR[1:]:
+        power = multiply_add(power, rest, coefficient)
+    return multiply_add(power, as_exponent(rounded), total)
 
 
 @bare_kernel
@@ -166,9 +168,9 @@ def _fill_bundles(
                 own[column] = -np.inf
             for column in range(0, size, DOUBLE_LANES):
                 peaks = maximum(load(own, column), peaks)
-            peak = bundles.peaks[row, run] = largest_lane(peaks)
+            peak = bundles.peaks[row, run] = largest(peaks)
             for column in range(0, size, DOUBLE_LANES):
-                total = add_powers_of_two(total, subtract(load(own, column), splat(peak)))
+                total = _add_powers_of_two(total, load(own, column) - peak)
             store(bundles.sums[row, run], 0, total)
 
 
@@ -221,7 +223,7 @@ def _count(
             floor = load(floors, 0)
             for first in range(run * _RUN, (run + 1) * _RUN, DOUBLE_LANES):
                 own = load(points.log_sums, first)
-                close = below(own, splat(top)) & ~below(own, floor)
+                close = as_bits(own < top) & ~as_bits(own < floor)
                 while close:
                     j, close = first + lowest_bit(close), close & (close - 1)
                     i = points.members[j]

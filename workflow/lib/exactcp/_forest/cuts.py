@@ -25,10 +25,11 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
-from exactcp._forest.lanes import LANES, first_true, floats, integers, largest, load, ones, store, where
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.scalars import int32, int64
+from exactcp._jit.vectors import LANES, as_bits, doubles, integers, largest, lowest_bit, ones, store, where
+from exactcp._jit.vectors import load_short as load
 
 # A cut is one integer: its pivot's row in the high half, and in the low half its turn and its number in that turn.
 LEAF = -1
@@ -159,7 +160,7 @@ def count(
 ) -> None:
     """Fill the sums of a turn's candidates. The guest may be a pivot, but is not counted."""
     for at in range(0, (n_places + 1) * table.n_blocks * BLOCK, LANES):
-        store(counts.sums, at, 0)
+        store(counts.sums, at, integers(0))
     # The rows are scattered in memory. A tile of them stays in the cache from one block to the next.
     for start in range(0, len(rows), _TILE):
         tile, marks = rows[start : start + _TILE], counts.marks[start:]
@@ -210,27 +211,25 @@ def _place_guest(table: Table, counts: Counts, guest: Guest, path: int, turn: in
 def _fill_terms(table: Table, counts: Counts, size: int, n_places: int, joined: int) -> bool:
     """Work out what the gains share for all labels of the guest. Return whether any candidate splits the node."""
     stride, splits = len(counts.gains), False
-    one = floats(integers(1))
+    one = doubles(integers(1))
     for at in range(0, stride, LANES):
         picked = load(counts.picked, at) < 0  # without a guest, either side may be the near one
         sizes = load(counts.sums, at)
         near_size = where(picked, sizes, integers(size) - sizes)
         near_size, far_size = near_size + joined, integers(size) - near_size
-        near = far = floats(integers(0))
+        near = far = doubles(integers(0))
         for place in range(n_places):
             sums, total = load(counts.sums, (place + 1) * stride + at), integers(counts.totals[place])
             near_sum = where(picked, sums, total - sums)
-            near, far = (
-                near + floats(near_sum) * floats(near_sum),
-                far + floats(total - near_sum) * floats(total - near_sum),
-            )
+            near = near + doubles(near_sum) * doubles(near_sum)
+            far = far + doubles(total - near_sum) * doubles(total - near_sum)
         valid = (near_size > 0) & (far_size > 0)
         store(counts.terms, at, near)
-        store(counts.terms, stride + at, one / floats(where(valid, near_size, 1)))
-        store(counts.terms, 2 * stride + at, where(valid, far * (one / floats(far_size)), -np.inf))
-        balance = floats(near_size) * floats(far_size) * (1 / (size + joined))
+        store(counts.terms, stride + at, one / doubles(where(valid, near_size, 1)))
+        store(counts.terms, 2 * stride + at, where(valid, far * (one / doubles(far_size)), -np.inf))
+        balance = doubles(near_size) * doubles(far_size) * (1 / (size + joined))
         store(counts.terms, 3 * stride + at, balance * load(table.bonuses, at))
-        splits |= first_true(valid) < LANES
+        splits |= as_bits(valid) != 0
     return splits
 
 
@@ -268,21 +267,21 @@ def weigh(
 def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, place: int, weight: int) -> int:
     """Fill the gains when the guest has this weight, 0 if there is no guest, at this place. Return the best cut."""
     stride = len(counts.gains)
-    best = floats(integers(0)) - np.inf
+    best = doubles(integers(0)) - np.inf
     for at in range(0, stride, LANES):
         near_sum = integers(0)
         if place < n_places:
             sums = load(counts.sums, (place + 1) * stride + at)
             near_sum = where(load(counts.picked, at) < 0, sums, integers(counts.totals[place]) - sums)
-        near = load(counts.terms, at) + floats(near_sum + near_sum + weight) * weight
+        near = load(counts.terms, at) + doubles(near_sum + near_sum + weight) * weight
         gains = near * load(counts.terms, stride + at) + load(counts.terms, 2 * stride + at)
         gains = gains + load(counts.terms, 3 * stride + at)
         store(counts.gains, at, gains)
         best = where(gains > best, gains, best)
     top, winner = largest(best), 0
     for at in range(stride - LANES, -1, -LANES):
-        lane = first_true(load(counts.gains, at) == top)
-        winner = at + lane if lane < LANES else winner
+        best_lanes = as_bits(load(counts.gains, at) == top)
+        winner = at + lowest_bit(best_lanes) if best_lanes else winner
     return (high if (turn ^ winner // LANES) & 1 else low) << 32 | turn << _TURN | winner
 
 

@@ -10,13 +10,13 @@ from exactcp._conformal.bag import Bag
 from exactcp._forest.cuts import BLOCK, Guest, blank_counts
 from exactcp._forest.hashing import judges_of, mix
 from exactcp._forest.joining import Room, blank_room, join
-from exactcp._forest.lanes import LANES
 from exactcp._forest.levels import HEIGHTS, SQUARES
 from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.vectors import LANES
 
 JUDGES = 0.37  # the share of the trees that lack an example, as with bootstrap samples
 CLASS_BONUS, LEVEL_BONUS = 0.05, 1.0  # of a node's first candidate: see `cuts`

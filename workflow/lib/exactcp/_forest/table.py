@@ -11,10 +11,10 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.hashing import mix, row_keys
-from exactcp._forest.lanes import LANES
 from exactcp._jit.compiler import kernel
 from exactcp._jit.scalars import int64
 from exactcp._jit.threads import blocks, map_threads
+from exactcp._jit.vectors import LANES
 
 GAP = np.iinfo(np.int32).min  # below every rank; less one, it wraps round to above every rank
 

@@ -8,8 +8,9 @@ from sklearn.metrics import pairwise_distances
 
 from exactcp._arrays import Floats, Ints, Points
 from exactcp._jit.compiler import bare_kernel, sum_kernel
-from exactcp._jit.simd import CACHE_LINE, HAS_PAIRED_PRODUCTS, squared_byte_distance
+from exactcp._jit.simd import CACHE_LINE, HAS_PAIRED_PRODUCTS
 from exactcp._jit.threads import blocks, stop_if_abandoned
+from exactcp._jit.vectors import squared_byte_distance
 
 # Between rows of this many bytes, a squared distance fits an int32.
 MOST_BYTES = 2**15

@@ -6,8 +6,8 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints, Points, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.simd import prefetch
 from exactcp._jit.threads import blocks, stop_if_abandoned
+from exactcp._jit.vectors import prefetch
 from exactcp._search.distances import squared_distance
 from exactcp._search.grid import GridTiles
 from exactcp._search.lists import Pairs, offer

@@ -6,7 +6,8 @@ import numpy as np
 
 from exactcp._arrays import Ints, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.simd import SINGLE_LANES, below, load, lowest_bit, maximum, splat
+from exactcp._jit.simd import SINGLE_LANES
+from exactcp._jit.vectors import as_bits, load, lowest_bit, maximum
 from exactcp._search.screen import Screen
 from exactcp._search.tiles import TILE
 
@@ -83,8 +84,8 @@ def line_up(screen: Screen, rows: int, first: int, stop: int, queue: Queue) -> i
         strips = screen.strips[i] & _bits(first // SINGLE_LANES, -(-stop // SINGLE_LANES))
         while strips:
             start, strips = lowest_bit(strips) * SINGLE_LANES, strips & strips - 1
-            limits = maximum(load(screen.right_limits, start), splat(screen.left_limits[i]))
-            lanes = below(load(screen.floors, i * TILE + start), limits) & _bits(first - start, stop - start)
+            limits = maximum(load(screen.right_limits, start), screen.left_limits[i])
+            lanes = as_bits(load(screen.floors, i * TILE + start) < limits) & _bits(first - start, stop - start)
             while lanes:
                 count, lanes = _append(queue, count, screen, i, start + lowest_bit(lanes)), lanes & lanes - 1
     return count

@@ -13,19 +13,8 @@ import numpy as np
 
 from exactcp._arrays import Ints, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.simd import (
-    SINGLE_LANES,
-    add,
-    aligned,
-    as_singles,
-    below,
-    load,
-    maximum,
-    multiply_add,
-    splat,
-    store,
-    zeros_for,
-)
+from exactcp._jit.simd import SINGLE_LANES, aligned
+from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, singles, store, zeros_for
 from exactcp._search.tiles import PANEL, STAGE, TILE
 
 _ROWS = 4
@@ -60,7 +49,7 @@ def screen_pairs(screen: Screen, left: Any, right: Any, rows: int, columns: int,
 def _mark(screen: Screen, i: int, j: int, lanes: int, floors: Any) -> None:
     if lanes:
         screen.strips[i] |= 1 << j // SINGLE_LANES
-        store(screen.floors, i * TILE + j, as_singles(floors))
+        store(screen.floors, i * TILE + j, singles(floors))
 
 
 @bare_kernel
@@ -75,19 +64,18 @@ def _screen_strip(
         at = np.uint64(i // PANEL * PANEL * width + i % PANEL)
         for stage in range(0, width, STAGE):
             base, own = load(right_base, stage // STAGE * TILE + j), left_base[stage // STAGE * TILE + i :]
-            f0, f1 = add(f0, add(base, splat(own[0]))), add(f1, add(base, splat(own[1])))
-            f2, f3 = add(f2, add(base, splat(own[2]))), add(f3, add(base, splat(own[3])))
+            f0, f1, f2, f3 = f0 + (base + own[0]), f1 + (base + own[1]), f2 + (base + own[2]), f3 + (base + own[3])
             for word in range(stage, min(stage + STAGE, width)):
                 column = load(right, first + word * PANEL)
-                f0 = multiply_add(splat(left[at]), column, f0)
-                f1 = multiply_add(splat(left[at + np.uint64(1)]), column, f1)
-                f2 = multiply_add(splat(left[at + np.uint64(2)]), column, f2)
-                f3 = multiply_add(splat(left[at + np.uint64(3)]), column, f3)
+                f0 = multiply_add(left[at], column, f0)
+                f1 = multiply_add(left[at + np.uint64(1)], column, f1)
+                f2 = multiply_add(left[at + np.uint64(2)], column, f2)
+                f3 = multiply_add(left[at + np.uint64(3)], column, f3)
                 at += np.uint64(PANEL)
-            m0 = below(as_singles(f0), maximum(limit, splat(limits[i])))
-            m1 = below(as_singles(f1), maximum(limit, splat(limits[i + 1])))
-            m2 = below(as_singles(f2), maximum(limit, splat(limits[i + 2])))
-            m3 = below(as_singles(f3), maximum(limit, splat(limits[i + 3])))
+            m0 = as_bits(singles(f0) < maximum(limit, limits[i]))
+            m1 = as_bits(singles(f1) < maximum(limit, limits[i + 1]))
+            m2 = as_bits(singles(f2) < maximum(limit, limits[i + 2]))
+            m3 = as_bits(singles(f3) < maximum(limit, limits[i + 3]))
             if not m0 | m1 | m2 | m3:
                 break
         if m0 | m1 | m2 | m3:

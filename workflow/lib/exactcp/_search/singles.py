@@ -20,7 +20,8 @@ import numpy as np
 
 from exactcp._arrays import Floats, Singles
 from exactcp._jit.compiler import bare_kernel
-from exactcp._jit.simd import SINGLE_LANES, aligned, load, multiply, multiply_add, splat, store
+from exactcp._jit.simd import SINGLE_LANES, aligned
+from exactcp._jit.vectors import load, multiply_add, splat, store
 from exactcp._search.tiles import PANEL, STAGE, TILE, Tiles
 
 # Coordinates are scaled to just under 2⁵⁰: sums of squares cannot overflow, and little underflows.
@@ -45,7 +46,7 @@ def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: fl
     """Centre and scale a tile. Its coordinates, but not its norms, are also multiplied by `factor`, a power of two."""
     start, size, width = tiles.start[tile], tiles.size[tile], len(centre)
     slots, stretch = -(-size // PANEL) * PANEL, scale * factor
-    kept = splat(np.float32((1 - (width + 16) * 2.0**-22) / factor**2))
+    kept = (1 - (width + 16) * 2.0**-22) / factor**2
     for first in range(0, slots, PANEL):
         source = tiles.panels[(start + first) // PANEL]
         target = out.panels[first * width :]
@@ -59,7 +60,7 @@ def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: fl
                 for axis in range(stage, min(stage + STAGE, width)):
                     values = load(target, axis * PANEL + strip)
                     norms = multiply_add(values, values, norms)
-                store(out.base, stage // STAGE * TILE + first + strip, multiply(norms, kept))
+                store(out.base, stage // STAGE * TILE + first + strip, norms * kept)
     error = tiles.error[start:]
     for slot in range(size):
         out.base[slot] -= 2.0**23 * (error[slot] * scale) ** 2 + _SINGLE_UNDERFLOW

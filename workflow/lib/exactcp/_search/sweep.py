@@ -12,20 +12,9 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.simd import (
-    SINGLE_LANES,
-    add,
-    aligned,
-    below,
-    load,
-    lowest_bit,
-    multiply_add,
-    prefetch,
-    splat,
-    store,
-    zeros_for,
-)
+from exactcp._jit.simd import SINGLE_LANES, aligned
 from exactcp._jit.threads import blocks, stop_if_abandoned
+from exactcp._jit.vectors import as_bits, load, lowest_bit, multiply_add, prefetch, store, zeros_for
 from exactcp._search.distances import squared_distance
 from exactcp._search.lists import Lists, offer
 from exactcp._search.search import NeighbourSearch
@@ -73,14 +62,14 @@ def _round(points: Floats, rows: Ints, centre: Floats, out: _Strip) -> None:
     for axis in range(width):
         values = load(coordinates, axis * SINGLE_LANES)
         norms = multiply_add(values, values, norms)
-    store(out.base, 0, multiply_add(norms, splat(np.float32(1 - (width + 16) * 2.0**-22)), splat(-_UNDERFLOW)))
+    store(out.base, 0, multiply_add(norms, 1 - (width + 16) * 2.0**-22, -_UNDERFLOW))
 
 
 @inline_kernel
 def _floors(strip: _Strip, seekers: _Seekers, seeker: int) -> Any:
-    floors, own = add(load(strip.base, 0), splat(seekers.base[seeker])), seekers.coordinates[seeker]
+    floors, own = load(strip.base, 0) + seekers.base[seeker], seekers.coordinates[seeker]
     for axis in range(len(own)):
-        floors = multiply_add(splat(own[axis]), load(strip.coordinates, axis * SINGLE_LANES), floors)
+        floors = multiply_add(own[axis], load(strip.coordinates, axis * SINGLE_LANES), floors)
     return floors
 
 
@@ -106,9 +95,9 @@ def _pass(
             own = seekers.rows[seeker]
             passed = lanes[groups[own]] ^ (used if seekers.outside[seeker] else 0)
             if passed:
-                passed &= below(_floors(strip, seekers, seeker), splat(seekers.limits[seeker]))
+                passed &= as_bits(_floors(strip, seekers, seeker) < seekers.limits[seeker])
             while passed:
-                point = rows[lowest_bit(passed)]
+                point = rows[int(lowest_bit(passed))]
                 passed &= passed - 1
                 if point != own:
                     squared = squared_distance(points, own, points, point)
