@@ -1,6 +1,7 @@
 """The library's layers import only from those below, and the studies use only its public names and its hooks."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,11 @@ def test_a_part_of_the_library_imports_only_from_below(part):
     ]
     assert part in HEIGHT
     assert not upward
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    graph = {path: SOURCES.uses(path) - {path} for path in LIB.glob("exactcp*/**/*.py")}
+    assert set(TopologicalSorter(graph).static_order()) >= graph.keys()
 
 
 def test_the_studies_use_no_private_name_but_the_hooks():

@@ -41,8 +41,9 @@ def test_optimized_equals_standard_after_updates(measure):
 def ridge_predictions(points, Y):
     """Yield every ridge candidate's left-out predictions, each from its own fit by scikit-learn."""
     d = 2
-    for kernel, gamma, penalties in families_for(len(Y), d):
-        for rho in penalties:
+    for family in families_for(len(Y), d):
+        kernel, gamma = family.names()[0].split()[0], getattr(family, "gamma", None)
+        for rho in family.penalties:
             if kernel == "linear":
                 yield cross_val_predict(Ridge(rho * d), points, Y, cv=LeaveOneOut()).reshape(Y.shape)
                 continue

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
-from exactcp._choice.ridges import Joining, Ridges
+from exactcp._choice.smoothers import Joining, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.softmax import SHARPNESS, softmax_scores
@@ -29,9 +29,13 @@ def indicators(bag: Bag) -> Floats:
 class BestClassifier(Scorer):
     """The candidate that does best on the examples alone, which is the inductive form."""
 
-    def __init__(self, ridges: Ridges, n_jobs: int) -> None:
-        self.ridges, self.forest, self.blends = ridges, Shares(ridges.bag, N_TREES, n_jobs), Blends(ridges.families)
-        r, f = ridges.left_out(n_jobs), ridges.Y - self.forest.left_out()
+    def __init__(self, smoothers: Smoothers, n_jobs: int) -> None:
+        self.smoothers, self.forest, self.blends = (
+            smoothers,
+            Shares(smoothers.bag, N_TREES, n_jobs),
+            Blends(smoothers.families),
+        )
+        r, f = smoothers.left_out(n_jobs), smoothers.Y - self.forest.left_out()
         self.errors = self.blends.errors((r * r).sum(axis=(1, 2)), np.tensordot(r, f), (f * f).sum()) / len(f)
         self.best = int(handicapped(self.errors).argmin())
 
@@ -40,8 +44,10 @@ class BestClassifier(Scorer):
         return self.blends.table(self.errors)
 
     def predictions(self, X: Floats, n_jobs: int) -> Floats:
-        ridge, share = self.blends.ridge[self.best], self.blends.share[self.best]
-        return (1 - share) * self.ridges.predictions(X, ridge, n_jobs) + share * self.forest.predictions(X, n_jobs)
+        smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
+        return (1 - share) * self.smoothers.predictions(X, smoother, n_jobs) + share * self.forest.predictions(
+            X, n_jobs
+        )
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
         outputs = self.predictions(X, n_jobs)
@@ -53,22 +59,27 @@ class ChosenClassification(ClassificationModel):
 
     tolerance = TOLERANCE
 
-    def __init__(self, ridges: Ridges, forest: Any) -> None:
-        self.ridges, self.forest, self.bag, self.blends = ridges, forest, ridges.bag, Blends(ridges.families)
+    def __init__(self, smoothers: Smoothers, forest: ClassificationModel) -> None:
+        self.smoothers, self.forest, self.bag, self.blends = (
+            smoothers,
+            forest,
+            smoothers.bag,
+            Blends(smoothers.families),
+        )
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         forest = self.forest.updated(bag, kept, n_jobs)
-        return forest and type(self)(type(self.ridges)(bag, indicators(bag)), forest)
+        return None if forest is None else type(self)(type(self.smoothers)(bag, indicators(bag)), forest)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        return BestClassifier(self.ridges, 1).candidates
+        return BestClassifier(self.smoothers, 1).candidates
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in self.ridges.alike(X))
+        return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
-        return map(self._chosen, self.ridges.joinings(X, n_jobs), self.forest.predictions(X, n_jobs))
+        return map(self._chosen, self.smoothers.joinings(X, n_jobs), self.forest.predictions(X, n_jobs))
 
     def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
         def score(by_label: Iterable[Floats]) -> Floats:
@@ -76,14 +87,14 @@ class ChosenClassification(ClassificationModel):
 
         return stream_threads(score, self.predictions(X, n_jobs), n_jobs)
 
-    def _chosen(self, ridges: Joining, forest: Iterable[Floats]) -> Iterator[Floats]:
+    def _chosen(self, smoothers: Joining, forest: Iterable[Floats]) -> Iterator[Floats]:
         """Yield the chosen candidate's left-out outputs under each label.
 
-        A ridge model leaves the test row the residual u = label − prediction, and example i the residual e_i + b_i·u.
+        A smoother leaves the test row the residual u = label − prediction, and example i the residual e_i + b_i·u.
         Their squares sum to Σ‖e‖² + 2u·Σb·e + (Σb² + 1)‖u‖², so all labels cost hardly more than one.
         """
-        prediction, e, b = ridges
-        Y, labels, shares = self.ridges.Y, np.eye(self.bag.n_classes), iter(forest)
+        prediction, e, b = smoothers
+        Y, labels, shares = self.smoothers.Y, np.eye(self.bag.n_classes), iter(forest)
         flat, first = e.reshape(len(e), -1), 0
         squares, cross, curvature = np.einsum("ki,ki->k", flat, flat), (b[:, None] @ e)[:, 0], (b * b).sum(axis=1) + 1
         while block := list(islice(shares, max(_BLOCK_ENTRIES // Y.size, 1))):
@@ -97,6 +108,6 @@ class ChosenClassification(ClassificationModel):
                 np.einsum("lic,lic->l", f, f),
             )
             for label, best in enumerate(handicapped(errors).argmin(axis=1)):
-                ridge, share = self.blends.ridge[best], self.blends.share[best]
-                outputs = np.vstack([Y - e[ridge] - b[ridge, :, None] * u[label, ridge], prediction[ridge]])
+                smoother, share = self.blends.smoother[best], self.blends.share[best]
+                outputs = np.vstack([Y - e[smoother] - b[smoother, :, None] * u[label, smoother], prediction[smoother]])
                 yield (1 - share) * outputs + share * block[label]

@@ -8,7 +8,7 @@ where the lowest parabola changes, and each part is a stretch of its winner.
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
 from exactcp._choice.envelope import lower_envelope
-from exactcp._choice.ridges import Joining, Ridges
+from exactcp._choice.smoothers import Joining, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
 from exactcp._conformal.stretches import Stretch
@@ -39,11 +39,11 @@ def _spreads_and_weights(spreads: Floats) -> tuple[Floats, Floats]:
 class BestRegressor(Predictor):
     """The candidate that does best on the examples alone, which is the inductive form."""
 
-    def __init__(self, ridges: Ridges, n_jobs: int) -> None:
-        self.ridges, self.blends = ridges, Blends(ridges.families)
-        self.forest = InductiveMeans(ridges.bag, N_TREES, n_jobs)
+    def __init__(self, smoothers: Smoothers, n_jobs: int) -> None:
+        self.smoothers, self.blends = smoothers, Blends(smoothers.families)
+        self.forest = InductiveMeans(smoothers.bag, N_TREES, n_jobs)
         self.targets = self.forest.targets._replace(tolerance=TIE)
-        r, (f, spreads) = ridges.left_out(n_jobs)[:, :, 0], self.forest.left_out()
+        r, (f, spreads) = smoothers.left_out(n_jobs)[:, :, 0], self.forest.left_out()
         weights = _spreads_and_weights(spreads)[1] / len(f)
         errors = self.blends.errors(weights @ (r * r).T, weights @ (r * f).T, weights @ (f * f))
         powers = handicapped(errors.T).argmin(axis=1)
@@ -56,8 +56,10 @@ class BestRegressor(Predictor):
         return table.assign(error=np.sqrt(table["error"].clip(lower=0)))
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
-        ridge, share = self.blends.ridge[self.best], self.blends.share[self.best]
-        return (1 - share) * self.ridges.predictions(X, ridge, n_jobs)[:, 0] + share * self.forest.centred(X, n_jobs)
+        smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
+        return (1 - share) * self.smoothers.predictions(X, smoother, n_jobs)[:, 0] + share * self.forest.centred(
+            X, n_jobs
+        )
 
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
         return self.forest.spreads(X, n_jobs) ** self.powers[self.best]
@@ -66,17 +68,17 @@ class BestRegressor(Predictor):
 class ChosenRegression(RegressionModel):
     """For each test row and target, the candidate with the least error on the bag with that example scores the bag."""
 
-    def __init__(self, ridges: Ridges, forest: Any) -> None:
-        self.ridges, self.forest, self.blends = ridges, forest, Blends(ridges.families)
+    def __init__(self, smoothers: Smoothers, forest: RegressionModel) -> None:
+        self.smoothers, self.forest, self.blends = smoothers, forest, Blends(smoothers.families)
         self.targets = forest.targets._replace(tolerance=TIE)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         forest = self.forest.updated(bag, kept, n_jobs)
-        return forest and type(self)(type(self.ridges)(bag, target_column(bag)), forest)
+        return None if forest is None else type(self)(type(self.smoothers)(bag, target_column(bag)), forest)
 
     @cached_property
     def _best(self) -> BestRegressor:
-        return BestRegressor(self.ridges, 1)
+        return BestRegressor(self.smoothers, 1)
 
     @property
     def candidates(self) -> pd.DataFrame:
@@ -86,16 +88,16 @@ class ChosenRegression(RegressionModel):
         return self._best.predict(X, n_jobs)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in self.ridges.alike(X))
+        return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        rows = zip(self.ridges.joinings(X, n_jobs), self.forest.stretches(X, n_jobs, at), strict=True)
+        rows = zip(self.smoothers.joinings(X, n_jobs), self.forest.stretches(X, n_jobs, at), strict=True)
         return stream_threads(lambda row: self._chosen(row[0], list(row[1])), rows, n_jobs)
 
-    def _chosen(self, ridges: Joining, forest: list[Stretch]) -> Iterable[Stretch]:
+    def _chosen(self, smoothers: Joining, forest: list[Stretch]) -> Iterable[Stretch]:
         # Every residual, the test row's last, as r + b·v or f + d·v, with v the candidate target less the offset.
-        prediction, own = ridges.prediction[:, 0], np.array([stretch.prediction for stretch in forest])
-        r, b = _lines(prediction, ridges.residuals[:, :, 0], ridges.slopes)
+        prediction, own = smoothers.prediction[:, 0], np.array([stretch.prediction for stretch in forest])
+        r, b = _lines(prediction, smoothers.residuals[:, :, 0], smoothers.slopes)
         f, d = _lines(own, *(np.array([getattr(each, part) for each in forest]) for part in ("residuals", "slopes")))
         spreads, weights = _spreads_and_weights(np.array([stretch.spreads for stretch in forest]))
         weighted_f, weighted_d = weights * f, weights * d
@@ -126,10 +128,10 @@ class ChosenRegression(RegressionModel):
                 ends = [low, *np.clip(changes * unit + offset, low, high).tolist(), high]
                 for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
                     power, blend = divmod(winner, len(self.blends.share))
-                    ridge, share = self.blends.ridge[blend], self.blends.share[blend]
-                    centre = (1 - share) * prediction[ridge] + share * own[place]
-                    slopes = (1 - share) * b[ridge, :-1] + share * d[place, :-1]
-                    residuals = (1 - share) * r[ridge, :-1] + share * f[place, :-1] + slopes * centre
+                    smoother, share = self.blends.smoother[blend], self.blends.share[blend]
+                    centre = (1 - share) * prediction[smoother] + share * own[place]
+                    slopes = (1 - share) * b[smoother, :-1] + share * d[place, :-1]
+                    residuals = (1 - share) * r[smoother, :-1] + share * f[place, :-1] + slopes * centre
                     if start < stop:
                         yield Stretch(centre, residuals, slopes, spreads[power, place], start, stop)
 
@@ -143,5 +145,5 @@ def _lines(predictions: Floats, residuals: Floats, slopes: Floats) -> tuple[Floa
 
 
 def _sums(weights: Floats, terms: Floats) -> Floats:
-    """Return the weighted sum of each ridge model's terms, for each power of the spread and each stretch."""
+    """Return the weighted sum of each smoother's terms, for each power of the spread and each stretch."""
     return (weights.reshape(-1, terms.shape[1]) @ terms.T).reshape(*weights.shape[:2], -1)

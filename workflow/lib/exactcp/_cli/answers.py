@@ -17,7 +17,7 @@ class Sets:
 
     def __init__(self, classifier: Any, train: Examples, options: Namespace) -> None:
         self._classifier, self._options = classifier, options
-        labels = np.unique(np.asarray(train.y)).tolist()
+        labels = train.labels
         self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
         if options.probabilities:
             if not hasattr(classifier, "predict_proba"):

@@ -65,7 +65,7 @@ def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namesp
 
 def _about_run(measure: Any, table: Examples, options: Namespace) -> dict[str, Any]:
     """Return what the page says of the options."""
-    within = ["class"] * options.mondrian + [f"value of {table.group}"] * (table.group is not None)
+    within = ["class"] * options.mondrian + ([f"value of {table.group.name}"] if table.group else [])
     with config_context(print_changed_only=False):
         settings = " ".join(repr(measure).split())
     return {

@@ -61,7 +61,7 @@ def _tell_choices(train: Examples, new: Examples, name: str, options: Namespace)
         tell(f"in {new.source}, {line}")
     gaps = sum(column.gaps for column in new.columns)
     encoded = not options.raw and not shared.takes_tables(name)
-    within = f" within each {quoted(train.group)}" if train.group else ""
+    within = f" within each {quoted(train.group.name)}" if train.group else ""
     tell(
         f"{train.task} of {len(new.row_numbers):,} row(s){f' with {gaps:,} gap(s)' if gaps else ''} "
         f"at level {options.level}{within}, by the measure {name}{' on encoded columns' * encoded}"

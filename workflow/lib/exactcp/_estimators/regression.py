@@ -21,8 +21,9 @@ from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
 from exactcp._estimators.target_scales import scale_of
-from exactcp._frames.cells import DATE, DURATION, kind_of
+from exactcp._frames.cells import kind_of
 from exactcp._frames.rows import take_rows
+from exactcp._frames.schema import DATE, DURATION
 from exactcp._frames.times import in_days
 from exactcp.measures import KNNResidual
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from exactcp._arrays import Floats
 from exactcp._checks import warn
-from exactcp._frames.cells import CATEGORY, EMPTY, NUMBER, hashed, kind_of
+from exactcp._frames.cells import hashed, kind_of
+from exactcp._frames.schema import CATEGORY, EMPTY, NUMBER
 from exactcp._frames.spellings import NewCategoryWarning, is_code, spellings_in_use, standard_spelling
 
 Keys = Mapping[float, str]

@@ -16,10 +16,9 @@ from scipy import sparse
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import LARGEST
 from exactcp._frames.rows import unmasked
+from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
 from exactcp._frames.spellings import spelling_key
 from exactcp._frames.times import are_iso_dates, in_days
-
-NUMBER, CATEGORY, DATE, DURATION, EMPTY = "number", "category", "date", "duration", "empty"
 
 _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean"], NUMBER),

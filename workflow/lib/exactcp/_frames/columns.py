@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_array, validate_data
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import check_magnitude
 from exactcp._frames.categories import Categories, Keys
-from exactcp._frames.cells import CATEGORY, DATE, DURATION, EMPTY, NUMBER, as_table, kinds_of, read_cells
+from exactcp._frames.cells import as_table, kinds_of, read_cells
 from exactcp._frames.rows import as_pandas, count_rows, own_rows, unmasked
+from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
 from exactcp._frames.times import in_days
 
 Reads = Literal["numbers", "table", "anything"]

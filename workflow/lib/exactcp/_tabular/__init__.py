@@ -6,8 +6,7 @@ what each column holds, `columns` reads it as that, and `reading` directs them a
 
 from exactcp._tabular.errors import TableError
 from exactcp._tabular.examples import Examples
-from exactcp._tabular.kinds import Column
 from exactcp._tabular.reading import read_examples, read_matching
 from exactcp._tabular.writer import as_cell
 
-__all__ = ["Column", "Examples", "TableError", "as_cell", "read_examples", "read_matching"]
+__all__ = ["Examples", "TableError", "as_cell", "read_examples", "read_matching"]

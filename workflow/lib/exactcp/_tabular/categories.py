@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from exactcp._tabular.errors import listed, quoted
 from exactcp._tabular.table import BLANKS, Table, matching
 
 
-def read_categories(table: Table, column: int, known: Any = None) -> pd.Categorical:
-    """Return a column's categories. `known` are the training table's cells, where this is a later table."""
+def read_categories(table: Table, column: int, known: Mapping[str, int] | None) -> pd.Categorical:
+    """Return a column's categories. `known` counts those of the training table, where this is a later one."""
     filled = table.filled(column, BLANKS)
     distinct = filled.unique().drop_null()
     codes = np.asarray(pc.index_in(filled, distinct).fill_null(-1))
     # An accent is the same letter whether it is stored with it or after it, and a space is a space.
     texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in distinct.to_pylist()]
-    counts = pd.Series(_categorical(texts, codes) if known is None else known).value_counts().to_dict()
+    counts = count_spellings(_categorical(texts, codes)) if known is None else known
     in_use = spellings_in_use(counts, spelling_key)
     alike = [in_use.get(spelling_key(text), []) for text in texts]
     standard = list(map(standard_spelling, texts, alike))
@@ -36,6 +37,10 @@ def read_categories(table: Table, column: int, known: Any = None) -> pd.Categori
     if new := sorted({text for text in standard if text not in counts}):
         warnings.warn(f"{place}: the categories {listed(new)} are not in the training table.", stacklevel=2)
     return _categorical(standard, codes)
+
+
+def count_spellings(cells: Any) -> dict[str, int]:
+    return pd.Series(cells).value_counts().to_dict()
 
 
 def _categorical(texts: list[str], codes: np.ndarray) -> pd.Categorical:

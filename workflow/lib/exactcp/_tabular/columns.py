@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.schema import Column
 from exactcp._tabular import numbers
-from exactcp._tabular.categories import read_categories
+from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.dates import read_dates, read_times
 from exactcp._tabular.errors import Faults
 from exactcp._tabular.files import FileOptions
-from exactcp._tabular.kinds import NO, YES, Column, describe
+from exactcp._tabular.kinds import NO, YES, describe
 from exactcp._tabular.table import Table, matching
 
 _MEND_OR_CATEGORY = "Correct it, empty the cell, ignore the column or name it in the `category` option."
@@ -41,8 +42,8 @@ class ColumnReader:
             return describe(self._table, position)
         return Column(self._table.names[position], "number")
 
-    def read(self, columns: Mapping[int, Column], known: Mapping[str, Any]) -> None:
-        """Fill `values` and `columns`, but for those at fault. `known` holds a training table's values, if any."""
+    def read(self, columns: Mapping[int, Column], is_later: bool) -> None:
+        """Fill `values` and `columns`, but for those at fault. A later table has the training table's columns."""
         self._read_numbers({position: column for position, column in columns.items() if column.kind == "number"})
         for position, column in columns.items():
             with self._faults.noted():
@@ -54,7 +55,10 @@ class ColumnReader:
                 elif column.kind == "yes/no":
                     self._read_answers(position, column)
                 elif column.kind == "category":
-                    self._keep(position, column, read_categories(self._table, position, known.get(column.name)))
+                    cells = read_categories(self._table, position, column.spellings if is_later else None)
+                    self._keep(
+                        position, column if is_later else replace(column, spellings=count_spellings(cells)), cells
+                    )
 
     def _keep(self, position: int, column: Column, values: Any) -> None:
         self.columns[position], self.values[position] = replace(column, gaps=int(pd.isna(values).sum())), values

@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.schema import ORDERS
 from exactcp._tabular.errors import TableError
 from exactcp._tabular.numbers import MEND
 from exactcp._tabular.table import Table, matching
-
-ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _WORD = r"\pL{3,9}"
 _DATE = (

@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from exactcp._frames.schema import Column, Schema
 from exactcp._tabular.errors import TableError, listed, quoted
-from exactcp._tabular.kinds import Column
 
 _ROWS_PER_BLOCK = 4096
 _SENTINEL = re.compile(r"-?9{2,}(\.9+)?")
@@ -20,20 +20,13 @@ _HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "time": "
 
 
 @dataclass(frozen=True)
-class Examples:
+class Examples(Schema):
     """A table as features and a target. `y` is text for classification, float64 for regression, or None."""
 
     source: str
-    columns: list[Column]
-    """The features, and the columns that were left out unasked."""
     values: Mapping[str, Any]
     y: NDArray | None
     row_numbers: NDArray[np.intp]
-    target: str | None
-    task: str | None
-    separator: str | None
-    decimal: str | None
-    group: str | None = None
     groups: NDArray | None = None
     kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     first_row: int = 1
@@ -42,10 +35,6 @@ class Examples:
         if not self.features:
             lacking = f"{self.source} has no column left to use as a feature"
             raise TableError("; ".join([lacking, *self.summary()]) + ".")
-
-    @property
-    def features(self) -> list[str]:
-        return [column.name for column in self.columns if not column.left_out]
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -1,14 +1,14 @@
 """Telling what a column of a training table holds, and whether it can be a feature."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._tabular.dates import ORDERS, TIME, are_dates
+from exactcp._frames.schema import Column
+from exactcp._tabular.dates import TIME, are_dates
 from exactcp._tabular.numbers import ANY_NUMBER, common_unit, without_unit
 from exactcp._tabular.table import BLANKS, Table, matching
 
@@ -24,33 +24,6 @@ _ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
 # R names the rows of a reshaped table 1.1, 1.2 and so on, which look like measurements.
 _ROW_NAMES = re.compile(r"row ?names?")
 _SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|key|code|row|serial|case|obs)$|^#$|^unnamed")
-
-
-@dataclass(frozen=True)
-class Column:
-    """How a column was read."""
-
-    name: str
-    kind: str
-    """One of number, yes/no, date, time and category."""
-    gaps: int = 0
-    left_out: str | None = None
-    """Why the column is no feature: it is an id, free text, the index or empty."""
-    unit: str = ""
-    """What stands with each number, such as $ or %."""
-    order: str | None = None
-    """The order of a date's parts, where the cells could have had another."""
-    asked_for: bool = False
-    """Whether the user named it as a feature."""
-
-    @property
-    def description(self) -> str:
-        """How the column was read, in a few words."""
-        if self.left_out:
-            return f"left out as {self.left_out}"
-        notes = [self.unit and f"in {self.unit}", self.order and ORDERS[self.order]]
-        notes.append(f"{self.gaps:,} gap{'s' * (self.gaps > 1)}" if self.gaps else "")
-        return ", ".join(filter(None, [self.kind, *notes]))
 
 
 def describe(table: Table, column: int) -> Column:

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._tabular.categories import read_categories
+from exactcp._frames.schema import Column, Schema
+from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.columns import ColumnReader
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
 from exactcp._tabular.examples import Examples
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
-from exactcp._tabular.kinds import ID, Column, looks_like_id
+from exactcp._tabular.kinds import ID, looks_like_id
 from exactcp._tabular.labels import read_labels
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
@@ -87,26 +88,23 @@ def read_examples(
                 columns[position] = replace(column, left_out="empty")
             elif column.kind == "number" and not column.asked_for and looks_like_id(column.name, values):
                 columns[position] = replace(column, left_out=ID)
-    examples = Examples(
-        table.source,
-        [columns[position] for position in sorted(columns)],
-        {table.names[position]: values for position, values in reader.values.items()},
-        y,
-        table.row_numbers,
-        target,
-        task,
-        table.separator,
-        reader.decimal,
-        group,
-        _groups(reader, table, group_columns),
-    )
+            elif column.kind in ("number", "yes/no"):
+                is_binary = pd.Series(values[:1000]).dropna().astype(float).isin((0, 1)).all()
+                columns[position] = replace(column, is_binary=bool(is_binary))
+    groups = _groups(reader, table, group_columns)
+    labels = sorted(set(y.tolist())) if y is not None and task == "classification" else []
+    grouped_by = None if group is None else Column(group, "category", spellings=count_spellings(groups))
+    ordered = [columns[position] for position in sorted(columns)]
+    schema = ordered, target, task, labels, grouped_by, table.separator, reader.decimal
+    values = {table.names[position]: values for position, values in reader.values.items()}
+    examples = Examples(*schema, table.source, values, y, table.row_numbers, groups)
     check_training_totals(table, examples)
     return examples
 
 
 def read_matching(
     path: str | PathLike[str],
-    train: Examples,
+    train: Schema,
     *,
     with_target: bool = False,
     keep: Sequence[str] = (),
@@ -124,7 +122,7 @@ def read_matching(
     if len(set(positions)) < len(positions):
         alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
-    target_columns, group_columns, kept = map(table.require, (targets, _some(train.group), keep))
+    target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
     table = table.having({*positions, *target_columns, *group_columns, *kept})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
     table = table.with_gaps(options.gap)
@@ -137,28 +135,14 @@ def read_matching(
     reader = ColumnReader(table, options, faults, likely)
     columns = dict(zip(positions, (column for column in train.columns if not column.left_out), strict=True))
     for position, column in columns.items():
-        # One file may have 1 and 0 where the other has true and false.
-        if (
-            column.kind in ("number", "yes/no")
-            and pd.Series(train.values[column.name][:1000]).dropna().astype(float).isin((0, 1)).all()
-        ):
+        if column.is_binary:
             kind = reader.describe(position).kind
             columns[position] = replace(column, kind=kind) if kind in ("number", "yes/no") else column
     y = _read(reader, table, columns, target_columns, train.task, faults, train)
     values = {column.name: reader.values[position] for position, column in columns.items()}
-    examples = replace(
-        train,
-        source=table.source,
-        columns=[reader.columns[position] for position in positions],
-        values=values,
-        y=y,
-        row_numbers=table.row_numbers,
-        separator=table.separator,
-        decimal=reader.decimal,
-        groups=_groups(reader, table, group_columns, train.groups),
-        kept=copied,
-        first_row=table.first_row,
-    )
+    ordered, groups = [reader.columns[i] for i in positions], _groups(reader, table, group_columns, train.group)
+    schema = ordered, train.target, train.task, train.labels, train.group, table.separator, reader.decimal
+    examples = Examples(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
     warn_of_new_totals(examples)
     return examples
 
@@ -201,20 +185,18 @@ def _read(
     targets: list[int],
     task: str | None,
     faults: Faults,
-    train: Examples | None = None,
+    train: Schema | None = None,
 ) -> NDArray | None:
     """Read the features into `reader`, and return the target. Raise one error for all the columns at fault."""
     wanted = {position: column for position, column in columns.items() if not column.left_out}
     if targets and task == "regression":
         reader.target = targets[0]
         wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
-    reader.read(wanted, {} if train is None else train.values)
+    reader.read(wanted, is_later=train is not None)
     y = None
     with faults.noted():
         if targets and task == "classification":
-            y = read_labels(
-                table, targets[0], None if train is None or train.y is None else np.unique(train.y).tolist()
-            )
+            y = read_labels(table, targets[0], None if train is None else train.labels)
         elif targets and (y := reader.values.get(targets[0])) is not None and (gaps := np.isnan(y)).any():
             advice = "Fill it in, remove the row or set the `drop_unlabelled` option."
             raise table.stray(targets[0], gaps, "is not a number", advice)
@@ -222,11 +204,12 @@ def _read(
     return y
 
 
-def _groups(reader: ColumnReader, table: Table, columns: list[int], known: NDArray | None = None) -> NDArray | None:
+def _groups(reader: ColumnReader, table: Table, columns: list[int], known: Column | None = None) -> NDArray | None:
     """Return each row's group as text. A feature counts by its value, so that 1.0 in one file is 1 in another."""
     if not columns:
         return None
     values = reader.values.get(columns[0])
-    codes, distinct = pd.factorize(read_categories(table, columns[0], known) if values is None else values)
+    spellings = None if known is None else known.spellings
+    codes, distinct = pd.factorize(read_categories(table, columns[0], spellings) if values is None else values)
     names = [f"{value:.17g}" if isinstance(value, float) else str(value) for value in distinct]
     return np.array([*names, ""], object)[codes]

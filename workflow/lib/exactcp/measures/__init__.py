@@ -1,5 +1,8 @@
 """Nonconformity measures: each says how strange an example is beside a bag of others."""
 
+import tomllib
+from pathlib import Path
+
 from exactcp.measures._auto import Auto
 from exactcp.measures._auto_residual import AutoResidual
 from exactcp.measures._base import ClassificationMeasure, RegressionMeasure
@@ -16,22 +19,9 @@ from exactcp.measures._model_residual import ModelResidual
 from exactcp.measures._ridge_residual import RidgeResidual
 from exactcp.measures._simplified_knn import SimplifiedKNN
 
+_REGISTRY = tomllib.loads(Path(__file__).with_name("registry.toml").read_text("utf-8"))
 #: The measures by the names that the command line and the workflow's config use.
-MEASURES: dict[str, type[_Measure]] = {
-    "knn": KNN,
-    "simplified_knn": SimplifiedKNN,
-    "kde": KDE,
-    "lssvm": LSSVM,
-    "bootstrap": Bootstrap,
-    "model": Model,
-    "forest": Forest,
-    "auto": Auto,
-    "knn_residual": KNNResidual,
-    "ridge_residual": RidgeResidual,
-    "forest_residual": ForestResidual,
-    "model_residual": ModelResidual,
-    "auto_residual": AutoResidual,
-}
+MEASURES: dict[str, type[_Measure]] = {name: globals()[entry["class"]] for name, entry in _REGISTRY.items()}
 
 __all__ = [
     "KDE",

@@ -6,7 +6,7 @@ import pandas as pd
 
 from exactcp._choice.candidates import N_TREES
 from exactcp._choice.classification import TOLERANCE, BestClassifier, ChosenClassification, indicators
-from exactcp._choice.ridges import RefittedRidges, Ridges
+from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import JoinedClassification, RegrownClassification
@@ -45,10 +45,10 @@ class Auto(ClassificationMeasure):
         return TOLERANCE
 
     def _standard(self, bag: Bag, n_jobs: int) -> ChosenClassification:
-        return ChosenClassification(RefittedRidges(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
+        return ChosenClassification(RefittedSmoothers(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ChosenClassification:
-        return ChosenClassification(Ridges(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
+        return ChosenClassification(Smoothers(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> BestClassifier:
-        return BestClassifier(Ridges(bag, indicators(bag)), n_jobs)
+        return BestClassifier(Smoothers(bag, indicators(bag)), n_jobs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactcp._choice.candidates import N_TREES
 from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
-from exactcp._choice.ridges import RefittedRidges, Ridges
+from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.stretches import own_score
 from exactcp._forest.regression import JoinedRegression, RegrownRegression
@@ -43,10 +43,10 @@ class AutoResidual(RegressionMeasure):
         return own_score(stretches, target, model.targets)
 
     def _standard(self, bag: Bag, n_jobs: int) -> ChosenRegression:
-        return ChosenRegression(RefittedRidges(bag, target_column(bag)), RegrownRegression(bag, N_TREES))
+        return ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ChosenRegression:
-        return ChosenRegression(Ridges(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs))
+        return ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> BestRegressor:
-        return BestRegressor(Ridges(bag, target_column(bag)), n_jobs)
+        return BestRegressor(Smoothers(bag, target_column(bag)), n_jobs)

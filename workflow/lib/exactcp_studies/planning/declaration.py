@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from snakemake.io import report
 
 from exactcp_studies.labels import dataset_label
 from exactcp_studies.planning.availability import Download
-
-if TYPE_CHECKING:
-    from exactcp_studies.planning.run import Run
+from exactcp_studies.planning.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Study:
     # Such a study is no part of the default run. The report shows it once its files are there.
     by_name_only: ClassVar[bool] = False
 
-    def __init__(self, name: str, run: "Run") -> None:
+    def __init__(self, name: str, run: Setup) -> None:
         self.name, self.run = name, run
         self.settings: dict[str, Any] = run.config.get(name, {})
         self.folder = f"{run.results}/{name}"

@@ -1,9 +1,6 @@
-"""The registered measures, and the config's entries that name them.
+"""The registered measures, and the config's entries that name them."""
 
-What a plan needs of a measure is read from its source: under `--sdm conda` only the jobs can import the library.
-"""
-
-import ast
+import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,9 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from exactcp_studies.planning.config import read_text_value, unknown_keys
-from exactcp_studies.planning.sources import Sources
-
-REGISTRY = "exactcp.measures"
 
 
 @dataclass(frozen=True)
@@ -27,22 +21,10 @@ def library_is_installed() -> bool:
     return all(map(find_spec, ["sklearn", "numba", "narwhals", "pandas"]))
 
 
-def measure_types(sources: Sources) -> dict[str, MeasureType]:
-    """Describe each entry of `exactcp.measures.MEASURES`."""
-    registry = sources.file_of(REGISTRY)
-    assert registry is not None
-    entries = _assigned(sources.tree(registry).body, "MEASURES")
-    assert isinstance(entries, ast.Dict)
-    types = {}
-    for key, value in zip(entries.keys, entries.values, strict=True):
-        lineage = list(_lineage(sources, registry, ast.unparse(value)))
-        members = [member for _, definition in lineage for member in definition.body]
-        signatures = (each.args for each in members if isinstance(each, ast.FunctionDef) and each.name == "__init__")
-        parameters = next(([*each.args[1:], *each.kwonlyargs] for each in signatures), [])
-        task = _assigned(members, "task")
-        assert isinstance(key, ast.Constant) and isinstance(task, ast.Constant)
-        types[str(key.value)] = MeasureType(lineage[0][0], str(task.value), [each.arg for each in parameters])
-    return types
+def measure_types(folder: Path) -> dict[str, MeasureType]:
+    """Read the registry in the measures' folder. Under `--sdm conda`, only the jobs can import the library."""
+    entries = tomllib.loads((folder / "registry.toml").read_text("utf-8")).items()
+    return {name: MeasureType(folder / f"_{name}.py", entry["task"], entry["parameters"]) for name, entry in entries}
 
 
 def entry_problems(entries: Mapping[str, dict[str, Any]], types: Mapping[str, MeasureType]) -> Iterator[str]:
@@ -66,24 +48,3 @@ def value_problems(entries: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
             check_settings(build_measure(entry))
         except (ValueError, TypeError) as error:
             yield f"measures.{name}: {error}"
-
-
-def _lineage(sources: Sources, path: Path, name: str) -> Iterator[tuple[Path, ast.ClassDef]]:
-    """Yield the class that has this name in a file, and then those of its bases that are ours."""
-    for node in sources.tree(path).body:
-        if isinstance(node, ast.ClassDef) and node.name == name:
-            yield path, node
-            for base in node.bases:
-                yield from _lineage(sources, path, ast.unparse(base))
-    for module, original, local in sources.imports(path):
-        if local == name and original and (home := sources.home_of(module, original)):
-            yield from _lineage(sources, home, original)
-
-
-def _assigned(statements: list[ast.stmt], name: str) -> ast.expr | None:
-    for node in statements:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            if name in map(ast.unparse, targets):
-                return node.value
-    return None

@@ -1,0 +1,52 @@
+"""What a family of candidates owes. Each candidate is a linear smoother: its predictions are linear in the targets.
+
+Let C = I − H be the matrix that turns targets into residuals e = Cy, so that example i's left-out residual is
+e_i / C_ii. A test row has the prediction ŷ = Σ g_i·y_i and the leverage h. Once it has joined with the target t, e_i
+falls by pull_i·(t − ŷ) and C_ii rises by pull_i·g_i, where pull_i = g_i / (1 + h).
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from scipy.spatial.distance import cdist
+
+from exactcp._arrays import Floats
+
+
+@dataclass
+class Points:
+    """Encoded rows, from the examples' centre. Distances and products are means over the table's `n_columns`."""
+
+    values: Floats
+    n_columns: int
+    unseen: Floats  # for each row, the number of columns that are 1 for it and 0 for all examples
+    _distances: dict[str, Floats] = field(default_factory=dict)
+
+    def distances(self, examples: Floats, metric: str) -> Floats:
+        """Return the distances to the examples' points, which all families share."""
+        if metric not in self._distances:
+            self._distances[metric] = cdist(self.values, examples, metric) + self.unseen[:, None]
+        return self._distances[metric]
+
+
+class FittedFamily(Protocol):
+    residuals: Floats  # e, as (candidates, n, columns of targets)
+    diagonal: Floats  # C_ii, as (candidates, n)
+
+    def predictions(self, rows: Points) -> Floats:
+        """Return ŷ, as (rows, candidates, columns of targets)."""
+
+    def joined(self, rows: Points) -> tuple[Floats, Floats, Floats]:
+        """Return ŷ, then g as (rows, candidates, n), and h as (rows, candidates)."""
+
+
+class Family(Protocol):
+    def names(self) -> list[str]:
+        """Return a name for each candidate."""
+
+    def fit(self, examples: Points, Y: Floats) -> FittedFamily:
+        """The fast form."""
+
+    def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
+        """The definition: yield each candidate's C for a bag of these points."""

@@ -1,0 +1,55 @@
+"""What a table's columns hold and how they were read: all that a later table needs, to be read in the same way."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+# The kinds that a measure can take. A file's columns may also be "yes/no", a number to it, and "time", a duration.
+NUMBER, CATEGORY, DATE, DURATION, EMPTY = "number", "category", "date", "duration", "empty"
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    gaps: int = 0
+    left_out: str | None = None  # why it is no feature: it is an id, free text, the index or empty
+    unit: str = ""  # what stands with each number, such as $ or %
+    order: str | None = None  # of a date's parts, where the cells could have had another
+    asked_for: bool = False  # whether the user named it as a feature
+    is_binary: bool = False  # whether it is 0 or 1, which another file may write as false and true
+    spellings: dict[str, int] = field(default_factory=dict)  # the number of rows of each category
+
+    @property
+    def description(self) -> str:
+        """How the column was read, in a few words."""
+        if self.left_out:
+            return f"left out as {self.left_out}"
+        notes = [self.unit and f"in {self.unit}", self.order and ORDERS[self.order]]
+        notes.append(f"{self.gaps:,} gap{'s' * (self.gaps > 1)}" if self.gaps else "")
+        return ", ".join(filter(None, [self.kind, *notes]))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """It holds no rows, and its `record` is plain values, which JSON and `save` can both store."""
+
+    columns: list[Column]  # the features, and the columns that were left out unasked
+    target: str | None
+    task: str | None
+    labels: list[str]  # sorted
+    group: Column | None
+    separator: str | None
+    decimal: str | None
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.columns if not column.left_out]
+
+    def record(self) -> dict[str, Any]:
+        return asdict(Schema(*(getattr(self, each.name) for each in fields(Schema))))
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Schema":
+        group = record["group"] and Column(**record["group"])
+        return replace(Schema(**record), columns=[Column(**each) for each in record["columns"]], group=group)
