@@ -29,9 +29,9 @@ def model_of(estimator):
 
 
 def screened(model, X, label=0):
-    members, sums = model.densities.members[label], model.densities.classes[label]
+    sums = model.densities.classes[label]
     tally = RunningTally.blank(*np.zeros((2, len(X), model.bag.n_classes)), model.reference(X))
-    return screen(X, model.bag.X, members, sums, model.log_sums[label], model.tolerance, tally, label, 1)
+    return screen(X, sums, model.log_sums[label], model.tolerance, tally, label, 1)
 
 
 def assert_exact(model, X):

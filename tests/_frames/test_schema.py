@@ -34,7 +34,7 @@ def written(path: Path, text):
     return path
 
 
-@pytest.mark.filterwarnings("ignore:.*: read ")
+@pytest.mark.filterwarnings("ignore:.*read .* as")
 @pytest.mark.parametrize("store", [through_json, through_save])
 def test_a_later_table_is_read_without_the_training_table(store, tmp_path):
     options = {"category": ["site"], "ignore": ["region"], "group": "region"}

@@ -1,5 +1,6 @@
 """All that `exactcp_studies` uses of the library beyond its public names. Not for other programs."""
 
+# ruff: noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,26 +10,8 @@ if TYPE_CHECKING:
     from exactcp._frames.times import in_days
     from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
     from exactcp._tabular import Examples, as_cell, read_examples, read_matching
+    from exactcp.measures._base import check_settings
     from exactcp.measures._samples import draw_sample, draw_samples
-    from exactcp.measures._traits import check_settings
-
-__all__ = [
-    "Examples",
-    "as_cell",
-    "bare_kernel",
-    "check_settings",
-    "draw_sample",
-    "draw_samples",
-    "exact_significance",
-    "in_days",
-    "in_set",
-    "inline_kernel",
-    "kernel",
-    "read_examples",
-    "read_matching",
-    "refits_of",
-    "significance",
-]
 
 # Loaded on first use, so that a job that writes a table does not wait for numba.
 _NAMES = {
@@ -38,7 +21,7 @@ _NAMES = {
     # Reading stored p-values at a level exactly as the estimators do.
     "_conformal.levels": ["exact_significance", "in_set", "significance"],
     # Checking a config.
-    "measures._traits": ["check_settings"],
+    "measures._base": ["check_settings"],
     # Storing dates and times as the estimators read them.
     "_frames.times": ["in_days"],
     # Compiling with the same cache.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -90,3 +91,19 @@ class _Transformed:
 
 def _is_passed_on(name: str) -> bool:
     return name.startswith((*_TAKING_ROWS, "forget")) or (name.endswith("_") and not name.startswith("_"))
+
+
+def innermost(model: Any) -> Any:
+    """Return the conformal estimator in wrappers that need not be fitted."""
+    if isinstance(model, Pipeline):
+        return innermost(model[-1])
+    return innermost(model.estimator) if hasattr(model, "refit") else model
+
+
+def with_innermost(model: Any, estimator: Any) -> Any:
+    """Return a copy of the wrappers around another estimator."""
+    if isinstance(model, Pipeline):
+        return clone(model).set_params(**{model.steps[-1][0]: with_innermost(model[-1], estimator)})
+    if hasattr(model, "refit"):
+        return clone(model).set_params(estimator=with_innermost(model.estimator, estimator))
+    return estimator

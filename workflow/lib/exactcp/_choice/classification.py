@@ -16,7 +16,6 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.softmax import SHARPNESS, softmax_scores
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import Shares
-from exactcp._jit.threads import stream_threads
 
 TOLERANCE = Tolerance(relative=TIE, absolute=TIE * SHARPNESS)
 _BLOCK_ENTRIES = 2**21
@@ -81,11 +80,8 @@ class ChosenClassification(ClassificationModel):
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
         return map(self._chosen, self.smoothers.joinings(X, n_jobs), self.forest.predictions(X, n_jobs))
 
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        def score(by_label: Iterable[Floats]) -> Floats:
-            return np.array([softmax_scores(outputs, np.append(self.bag.y, y)) for y, outputs in enumerate(by_label)])
-
-        return stream_threads(score, self.predictions(X, n_jobs), n_jobs)
+    def scored(self, predictions: Floats, y: Ints) -> Floats:
+        return softmax_scores(predictions, y)
 
     def _chosen(self, smoothers: Joining, forest: Iterable[Floats]) -> Iterator[Floats]:
         """Yield the chosen candidate's left-out outputs under each label.

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactcp._cli import shared
-from exactcp._cli.batches import batches
-from exactcp._cli.terminal import progress, tell
+from exactcp._cli.terminal import batches, progress, tell
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
 from exactcp._tabular import Examples

@@ -6,9 +6,8 @@ import numpy as np
 
 from exactcp._cli import shared
 from exactcp._cli.answers import Intervals, Sets
-from exactcp._cli.batches import batches
 from exactcp._cli.output import csv_file
-from exactcp._cli.terminal import progress, tell
+from exactcp._cli.terminal import batches, progress, tell
 from exactcp._tabular import Examples, read_matching
 from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM

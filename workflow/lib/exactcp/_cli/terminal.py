@@ -3,11 +3,13 @@
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 # How many seconds pass before progress first shows, and between its updates: on a terminal, and in a log.
 _TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15
+_SECONDS_PER_BATCH = 1.0
 
 
 def tell(message: str) -> None:
@@ -47,3 +49,14 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
     finally:
         finished.set()
         drawing.join()
+
+
+def batches(n_rows: int, largest: int) -> Iterator[slice]:
+    """Yield batches that grow while their work is quick, so that progress shows soon. A row may take minutes."""
+    done, size = 0, 1
+    while done < n_rows:
+        started = time.monotonic()
+        yield slice(done, min(done + size, n_rows))
+        done += size
+        if time.monotonic() - started < _SECONDS_PER_BATCH:
+            size = min(4 * size, largest)

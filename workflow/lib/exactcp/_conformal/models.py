@@ -1,8 +1,8 @@
 """What a fitted measure answers. Its results are always those of the bag *once the test row has joined it*.
 
-A model owes one method: `scores` for classes, or `stretches` for regression. P-values, regions and quantiles
-follow from that, for any reference. A fast form may override `tally`, or provide `lines`, to skip work that cannot
-change a tally. A model's answers never change once it is built, so any number of threads may ask it at a time.
+A model owes one method: `scores` or `predictions` for classes, or `stretches` for regression. P-values, regions and
+quantiles follow from that, for any reference. A fast form may override `tally`, or provide `lines`, to skip work that
+cannot change a tally. A model's answers never change, so any number of threads may ask it at a time.
 """
 
 from abc import ABC, abstractmethod
@@ -18,6 +18,7 @@ from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.regions import Lines, Targets
 from exactcp._conformal.stretches import Stretch, holding, regions_in
 from exactcp._conformal.ties import Tolerance
+from exactcp._jit.threads import stream_threads
 
 LineConsumer = Callable[[Ints, Lines], None]
 
@@ -35,13 +36,21 @@ class FittedModel:
         yield slice(None), self, X
 
 
-class ClassificationModel(FittedModel, ABC):
+class ClassificationModel(FittedModel):
     bag: Bag  # the n examples that a test row is compared with
     tolerance: Tolerance
 
-    @abstractmethod
     def scores(self, X: Any, n_jobs: int) -> Iterator[Floats]:
         """Yield for each row an array (labels, n + 1): under each label, the examples' scores and last its own."""
+
+        def of_row(by_label: Iterable[Floats]) -> Floats:
+            return np.array([self.scored(each, np.append(self.bag.y, label)) for label, each in enumerate(by_label)])
+
+        return stream_threads(of_row, self.predictions(X, n_jobs), n_jobs)
+
+    def scored(self, predictions: Floats, y: Ints) -> Floats:
+        """Return the scores of n + 1 examples with these predictions and labels."""
+        return -predictions[np.arange(len(y)), y]
 
     def predictions(self, X: Any, n_jobs: int) -> Iterator[Iterable[Floats]]:
         """Yield for each row, under each label in turn, an array (n + 1, classes) of how likely each class looks.
@@ -65,6 +74,12 @@ class RegressionModel(FittedModel, ABC):
     @abstractmethod
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         """Yield for each row its stretches, ascending. With `at`, only the one that holds `at[row]` is wanted."""
+
+    def own_score(self, X: Any, target: float) -> float:
+        """Return the score of the one row of X with this target."""
+        stretch = holding(next(self.stretches(X, 1, np.array([target], float))), target)
+        residual = abs(target - self.targets.offset - stretch.prediction)
+        return float(residual if stretch.spreads is None else residual / stretch.spreads[-1])
 
     def scores_at(self, X: Any, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:
         """Yield for each row with its target an array (1, n + 1) of scores, and what counts as a tie."""

@@ -14,9 +14,8 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking, Sorted
-from exactcp._jit.compiler import bare_kernel, kernel
-from exactcp._jit.scalars import int64
-from exactcp._jit.sorting import first_at_least, sort_window
+from exactcp._jit.compiler import bare_kernel, int64, kernel
+from exactcp._jit.sorting import first_at_least, sort_window, total
 
 
 class Targets(NamedTuple):
@@ -155,9 +154,8 @@ def _side(lines: Lines, row: int, sign: float, threshold: int) -> Floats:
     The covering weight changes just after each of some points. Most start a *ray*, an exclusion without an end. All
     other changes can shift that weight only so far, so only the rays near the threshold need to be in order.
     """
-    moving, cancelled = range(lines.ends[row], lines.ends[row + 1]), 0
-    for line in moving if len(lines.replaced) else range(0):
-        cancelled += lines.weights[line]
+    moving = range(lines.ends[row], lines.ends[row + 1])
+    cancelled = total(lines.weights[moving.start : moving.stop]) if len(lines.replaced) else 0
     (start, stop), before = _fixed_range(lines, row), lines.fixed.before
     threshold += before[start]
     first = first_at_least(before, start + 1, stop + 1, threshold - cancelled) - 1

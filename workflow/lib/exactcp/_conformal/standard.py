@@ -36,18 +36,20 @@ class StandardClassification(ClassificationModel):
     def __init__(self, bag: Bag, score: Score, tolerance: Tolerance, all_scores: AllScores | None = None) -> None:
         """`all_scores`, if given, returns the left-out score of every example of a bag at once."""
         self.bag, self.score, self.tolerance, self.all_scores = bag, score, tolerance, all_scores
-        self.labels = range(bag.n_classes)
 
     def scores(self, X: Floats, n_jobs: int, reference: Reference | None = None) -> Iterator[Floats]:
-        tasks = [(x, label, reference and reference.take([row])) for row, x in enumerate(X) for label in self.labels]
-        cells = map_processes(self._scores, tasks, n_jobs)
-        while row := list(islice(cells, len(self.labels))):
-            yield np.array(row)
+        tasks = [(x, reference and reference.take([row])) for row, x in enumerate(X)]
+        return map(np.array, self.under_each_label(self._scores, tasks, n_jobs))
+
+    def under_each_label(self, work: Callable[..., Floats], tasks: list[Any], n_jobs: int) -> Iterator[list[Floats]]:
+        """Yield for each task `work(label, *task)` under every label."""
+        cells = map_processes(work, [(label, *task) for task in tasks for label in range(self.bag.n_classes)], n_jobs)
+        return iter(lambda: list(islice(cells, self.bag.n_classes)), [])
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
         return reference.tally((scores, self.tolerance) for scores in self.scores(X, n_jobs, reference))
 
-    def _scores(self, x: Floats, label: int, reference: Reference | None) -> Floats:
+    def _scores(self, label: int, x: Floats, reference: Reference | None) -> Floats:
         bag, places = Joined(self.bag, x).under(label)
         if self.all_scores is not None:
             return self.all_scores(bag)[places]
@@ -57,7 +59,7 @@ class StandardClassification(ClassificationModel):
 
     def refits(self, x: Floats) -> Refits:
         joined = Joined(self.bag, x)
-        by_label = [joined.under(label) for label in self.labels]
+        by_label = [joined.under(label) for label in range(self.bag.n_classes)]
         return Refits(partial(self._refit, by_label), len(by_label), len(self.bag.y) + 1)
 
     def _refit(self, by_label: list[tuple[Bag, Ints]], label: int, i: int) -> float:

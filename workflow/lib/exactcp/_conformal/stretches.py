@@ -55,13 +55,6 @@ def holding(stretches: Iterable[Stretch], target: float) -> Stretch:
     return next(stretch for stretch in stretches if stretch.low <= target < stretch.high)
 
 
-def own_score(stretches: Iterable[Stretch], target: float, targets: Targets) -> float:
-    """Return the test row's score for this target."""
-    stretch = holding(stretches, target)
-    residual = float(abs(target - targets.offset - stretch.prediction))
-    return residual if stretch.spreads is None else residual / float(stretch.spreads[-1])
-
-
 def regions_in(stretches: Iterable[Stretch], thresholds: Ints, targets: Targets, stratum: Stratum) -> list[Floats]:
     """Return the closed intervals of one row's region at each threshold. There may be none."""
     found: list[list[list[float]]] = [[] for _ in thresholds]

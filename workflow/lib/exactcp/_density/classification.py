@@ -12,8 +12,7 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking, RunningTally
 from exactcp._conformal.ties import Tolerance
-from exactcp._density.gaussian import GaussianSums
-from exactcp._density.joined import count_moves
+from exactcp._density.gaussian import GaussianSums, count_moves
 from exactcp._density.screen import screen, screen_pays
 from exactcp._search.distances import squared_distances
 
@@ -87,10 +86,10 @@ class FullDensities(ClassificationModel):
         shape, own_class = (len(X), len(self.log_sums)), reference.by_class(True)
         scores, errors = np.zeros((2, *shape))
         moves = RunningTally.blank(np.zeros(shape), np.zeros(shape), own_class)
-        for label, (sums, members) in enumerate(zip(self.densities.classes, self.densities.members, strict=True)):
+        for label, sums in enumerate(self.densities.classes):
             rows = np.arange(len(X))
             if screen_pays(sums, len(X)):
-                found = screen(X, self.bag.X, members, sums, self.log_sums[label], TOLERANCE, moves, label, n_jobs)
+                found = screen(X, sums, self.log_sums[label], TOLERANCE, moves, label, n_jobs)
                 scores[:, label], rows = _score_of(found.log_sums, sums.size), np.flatnonzero(found.errors == np.inf)
                 errors[:, label] = np.where(found.errors == np.inf, 0, found.errors)
             scores[rows, label] = self._exactly(X, rows, label, moves, n_jobs)
@@ -113,12 +112,12 @@ class FullDensities(ClassificationModel):
 
     def _exactly(self, X: Floats, rows: Ints, label: int, moves: RunningTally, n_jobs: int) -> Floats:
         """Return the scores of `X[rows]` under a label, and write their bands and the moves within its class."""
-        own, sums, members = self.log_sums[label], self.densities.classes[label], self.densities.members[label]
+        own, sums = self.log_sums[label], self.densities.classes[label]
 
         def count(part: slice, log_sums: Floats, squared: Floats) -> None:
             for ends, end in zip(moves[:2], TOLERANCE.band(_score_of(log_sums, sums.size)), strict=True):
                 ends[rows[part], label] = end - math.log(sums.size)
-            count_moves(squared, sums.gamma, own, members, moves, rows[part], label)
+            count_moves(squared, sums.gamma, own, sums.members, moves, rows[part], label)
 
         return _score_of(sums.log_sums(X if len(rows) == len(X) else X[rows], n_jobs, consume=count), sums.size)
 

@@ -1,4 +1,4 @@
-"""Sums of Gaussian kernel values, in logarithms and from exact distances."""
+"""Sums of Gaussian kernel values, in logarithms and from exact distances, and how a test row's term moves them."""
 
 import math
 from collections.abc import Callable
@@ -6,8 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._conformal.ranking import RunningTally, count_move, weight_in
+from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.simd import DOUBLE_LANES
+from exactcp._jit.sorting import total
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import load, multiply_add, splat, store
 from exactcp._search.tiles import PANEL, to_panels, whole_panels
@@ -53,14 +55,6 @@ def _fill_exponentials(squared: Floats, least: float, gamma: float, out: Floats)
         out[j] = value * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
 
 
-@sum_kernel
-def _total(values: Floats) -> float:
-    total = 0.0
-    for j in range(len(values)):
-        total += values[j]
-    return total
-
-
 @bare_kernel
 def _fill_log_sums(squared: Floats, size: int, gamma: float, scratch: Floats, out: Floats) -> None:
     for row in range(len(squared)):
@@ -70,19 +64,19 @@ def _fill_log_sums(squared: Floats, size: int, gamma: float, scratch: Floats, ou
         for j in range(size):
             lowest = min(lowest, bits[j])
         least = np.int64(lowest).view(np.float64)
-        total = 0.0
+        scaled = 0.0
         for start in range(0, size, len(scratch)):
             part = squared[row, start : min(start + len(scratch), size)]
             _fill_exponentials(part, least, gamma, scratch)
-            total += _total(scratch[: len(part)])
-        out[row] = math.log(total) - least * gamma if least < np.inf else -np.inf
+            scaled += total(scratch[: len(part)])
+        out[row] = math.log(scaled) - least * gamma if least < np.inf else -np.inf
 
 
 class GaussianSums:
     """Computes log Σ exp(−γ‖x − point‖²) over some points."""
 
     def __init__(self, X: Floats, members: Ints, gamma: float) -> None:
-        self.size, self.gamma = len(members), gamma
+        self.X, self.members, self.size, self.gamma = X, members, len(members), gamma
         self.panels = to_panels(X, whole_panels(members))
 
     def log_sums(
@@ -117,3 +111,28 @@ class GaussianSums:
 
         map_threads(add_up, blocks(len(queries), 1024, n_jobs), n_jobs)
         return sums
+
+
+@bare_kernel
+def count_moves(
+    squared: Floats, gamma: float, log_sums: Floats, members: Ints, tally: RunningTally, rows: Ints, label: int
+) -> None:
+    """Start the rows' tallies afresh, with the members whose log sum a row's term lifts to its own or past it."""
+    for place, row in enumerate(rows):
+        bottom, top = -tally.high[row, label], -tally.low[row, label]
+        tally.above[row, label] = tally.at_least[row, label] = 0
+        for start in range(0, len(log_sums), 64):
+            own, distances, unsure = log_sums[start : start + 64], squared[place, start:], 0
+            for j in range(len(own)):
+                unsure += (not _surely_below(own[j], -gamma * distances[j], bottom)) & (own[j] <= top)
+            for j in range(len(own) if unsure else 0):
+                term, i = -gamma * distances[j], members[start + j]
+                if own[j] <= top and not _surely_below(own[j], term, bottom) and weight_in(tally, row, label, i):
+                    count_move(tally, row, label, i, -own[j], -np.logaddexp(own[j], term))
+
+
+@bare_kernel
+def _surely_below(log_sum: float, term: float, bound: float) -> bool:
+    """Whether logaddexp(log_sum, term) < bound, since 2e⁻¹, e^−0.02 + e⁻⁴ and e^−0.001 + e⁻⁷ are below 1."""
+    larger, smaller = max(log_sum, term) - bound, min(log_sum, term) - bound
+    return (larger < -1) | ((larger < -0.02) & (smaller < -4)) | ((larger < -0.001) & (smaller < -7))

@@ -59,6 +59,8 @@ class _Class(NamedTuple):
     centre: Floats
     gamma: float
     scale: float  # √(γ / log 2): in these units a term is 2 to the minus squared distance
+    ties: Tolerance
+    label: int
 
 
 class _Bundles(NamedTuple):
@@ -76,23 +78,16 @@ def screen_pays(sums: GaussianSums, n_rows: int) -> bool:
 
 
 def screen(
-    queries: Floats,
-    X: Floats,
-    members: Ints,
-    sums: GaussianSums,
-    log_sums: Floats,
-    tolerance: Tolerance,
-    tally: RunningTally,
-    label: int,
-    n_jobs: int,
+    rows: Floats, sums: GaussianSums, log_sums: Floats, ties: Tolerance, tally: RunningTally, label: int, n_jobs: int
 ) -> Screened:
-    """Write under a label each query's band, and the moves of `X[members]`, whose own log sums are `log_sums`."""
+    """Write under a label each row's band, and how it moves the points of `sums`, which have these own log sums."""
+    X, members = sums.X, sums.members
     # A median, so that one wild point does not drag the centre from the others.
     centre = np.median(X[members[:: len(members) // 64 + 1]], axis=0)
     padded = aligned(-(-len(members) // _RUN) * _RUN)
     padded[: len(members)], padded[len(members) :] = log_sums, np.inf
-    points = _Class(X, members, padded, sums.panels, centre, sums.gamma, math.sqrt(sums.gamma / _LOG2))
-    found = Screened(np.zeros(len(queries)), np.full(len(queries), np.inf))
+    points = _Class(X, members, padded, sums.panels, centre, sums.gamma, math.sqrt(sums.gamma / _LOG2), ties, label)
+    found = Screened(np.zeros(len(rows)), np.full(len(rows), np.inf))
     runs, features = len(padded) // _RUN, X.shape[1]
     calls = blocks(runs, _WORK_IN_CALL // (_BLOCK_ROWS * _RUN * (features + 16)))
 
@@ -101,21 +96,21 @@ def screen(
         bundles = _Bundles(aligned((most, runs, DOUBLE_LANES)), np.empty((most, runs)))
         # Rows a power of two apart would compete for the same places in the cache.
         strip, exponents = aligned((features, DOUBLE_LANES)), aligned((most, _RUN + DOUBLE_LANES))
-        rows = slice(share.start, min(share.start + _TRIAL_ROWS, share.stop))
-        while rows.start < share.stop:
-            doubled = (queries[rows] - centre) * (2 * points.scale)
+        block = slice(share.start, min(share.start + _TRIAL_ROWS, share.stop))
+        while block.start < share.stop:
+            doubled = (rows[block] - centre) * (2 * points.scale)
             for call in calls:
                 stop_if_abandoned()
                 _fill_bundles(doubled, points, call.start, call.stop, strip, exponents, bundles)
-            part = Screened(found.log_sums[rows], found.errors[rows])
+            part = Screened(found.log_sums[block], found.errors[block])
             _fill_estimates(doubled, bundles, len(members), part)
-            _count(queries, rows.start, label, points, bundles, tolerance, strip[0], part, tally)
+            _count(rows, block.start, points, bundles, strip[0], part, tally)
             # Where most rows are open, as copies of examples are, the others are not worth trying.
             if 2 * np.count_nonzero(part.errors == np.inf) > len(doubled):
                 return
-            rows = slice(rows.stop, min(rows.stop + _BLOCK_ROWS, share.stop))
+            block = slice(block.stop, min(block.stop + _BLOCK_ROWS, share.stop))
 
-    map_threads(rank, blocks(len(queries), 1024, n_jobs), n_jobs)
+    map_threads(rank, blocks(len(rows), 1024, n_jobs), n_jobs)
     return found
 
 
@@ -197,18 +192,11 @@ def _fill_estimates(doubled: Floats, bundles: _Bundles, size: int, out: Screened
 
 @bare_kernel
 def _count(
-    queries: Floats,
-    first_row: int,
-    label: int,
-    points: _Class,
-    bundles: _Bundles,
-    tolerance: Tolerance,
-    floors: Floats,
-    out: Screened,
-    tally: RunningTally,
+    queries: Floats, start: int, points: _Class, bundles: _Bundles, floors: Floats, out: Screened, tally: RunningTally
 ) -> None:
+    tolerance, label = points.ties, points.label
     for row in range(len(out.errors)):
-        query, log_sum, error = first_row + row, out.log_sums[row], out.errors[row]
+        query, log_sum, error = start + row, out.log_sums[row], out.errors[row]
         tally.low[query, label] = tally.high[query, label] = -log_sum
         margin = error + tolerance.relative * (abs(log_sum) + math.log(len(points.members))) + tolerance.absolute
         bottom, top, is_open = log_sum - margin, log_sum + margin, not margin < _MOST_ERROR

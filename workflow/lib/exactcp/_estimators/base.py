@@ -16,8 +16,7 @@ from sklearn.utils import Tags, check_random_state
 
 from exactcp._checks import check_flag, warn
 from exactcp._conformal.bag import Bag
-from exactcp._estimators.groups import group_numbers, read_groups
-from exactcp._estimators.labels import read_column
+from exactcp._estimators.labels import group_numbers, read_column, read_groups
 from exactcp._estimators.query import Query
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns, Reads

@@ -1,4 +1,4 @@
-"""Class labels of any type, checked and numbered."""
+"""Class labels and groups of any type, checked and numbered."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from exactcp._arrays import Ints
+from exactcp._arrays import Floats, Ints
+from exactcp._frames.cells import category_texts, hashed
 from exactcp._frames.rows import as_pandas, unmasked
 
 
@@ -68,3 +69,17 @@ def distinct_labels(*parts: np.ndarray) -> np.ndarray:
 def number_labels(y: np.ndarray, classes: np.ndarray) -> Ints:
     codes, distinct = pd.factorize(y)
     return classes.searchsorted(distinct.astype(classes.dtype))[codes]
+
+
+def read_groups(groups: Any, n_rows: int) -> pd.Series:
+    values = unmasked(as_pandas(groups))
+    shape = np.shape(values)
+    if shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"groups must hold one value for each of the {n_rows} rows; got the shape {shape}.")
+    return pd.DataFrame(values).iloc[:, 0]
+
+
+def group_numbers(groups: pd.Series) -> Floats:
+    """Number groups by their text, as categories are. The rows whose group is missing form one more."""
+    codes, texts = category_texts(groups)
+    return np.append(hashed(texts), -1)[codes]

@@ -1,7 +1,7 @@
 """Test rows on their way to a model: who answers for each, and which examples it is ranked among."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,6 @@ from exactcp._estimators.state import State
 from exactcp._frames.rows import count_rows
 
 Levels = float | ArrayLike
-
-
-class Batch(NamedTuple):
-    rows: Ints  # positions among the query's rows
-    model: Any
-    X: Any
-    reference: Reference
 
 
 class Query:
@@ -36,9 +29,10 @@ class Query:
         self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
         self.counts = self.reference.strata.sizes[self.reference.group[self.firsts]]
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
+        """Yield the positions of some rows, the model that answers for them, their points and their reference."""
         for part, model, X in self.state.model.parts(self.points, self.n_jobs):
-            yield Batch(np.arange(self.size)[part], model, X, self.reference.take(part))
+            yield np.arange(self.size)[part], model, X, self.reference.take(part)
 
     def levels(self, confidence_level: Levels, outcome: str) -> list[float]:
         """Return one level or several as a list, and warn of any that there are too few examples for."""

@@ -14,7 +14,7 @@ from exactcp._estimators.inductive_classifier import InductiveConformalClassifie
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate
-from exactcp._evaluation.wrappers import innermost, with_innermost
+from exactcp._unwrap import innermost, with_innermost
 
 FULL, SPLIT = "full CP", "split CP"
 

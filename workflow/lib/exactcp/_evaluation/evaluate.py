@@ -12,13 +12,12 @@ from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._estimators.groups import read_groups
-from exactcp._estimators.labels import check_labels, read_column
+from exactcp._estimators.labels import check_labels, read_column, read_groups
 from exactcp._estimators.regression import ConformalRegressor
 from exactcp._evaluation.comparison import compare, summarise
 from exactcp._evaluation.folds import FOLDS, MAX_ROWS, draw_folds
-from exactcp._evaluation.wrappers import innermost
 from exactcp._frames.rows import count_rows, own_rows
+from exactcp._unwrap import innermost
 from exactcp.measures import MEASURES
 
 _FEW_VALUES = 20

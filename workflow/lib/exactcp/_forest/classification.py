@@ -83,11 +83,6 @@ class RegrownClassification(ClassificationModel):
         for x in X:
             yield map(partial(self.shares_with, x, n_jobs=n_jobs), range(self.bag.n_classes))
 
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        examples = np.arange(len(self.bag.y) + 1)
-        for by_label in self.predictions(X, n_jobs):
-            yield np.array([-shares[examples, np.append(self.bag.y, label)] for label, shares in enumerate(by_label)])
-
 
 class JoinedClassification(ClassificationModel):
     """The optimized form: one forest, which each test row joins."""
@@ -120,16 +115,8 @@ class JoinedClassification(ClassificationModel):
         return pooled(self._evidence[0], self.unit, self._evidence[1], self.examples.twins.numbers[:, None])
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
-        return self._shares_by_label(X, *self._evidence, n_jobs)
-
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        for by_label in self._shares_by_label(X, self.standing.votes[:, None], self.alike[:, None], n_jobs):
-            yield -np.array([shares[:, 0] for shares in by_label])
-
-    def _shares_by_label(self, X: Floats, votes: Floats, twins: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
-        """Yield each row's shares under each label: of all classes or, if `votes` has one column, of the own class."""
         rooms, rows, n_twins = Rooms(self.forest.table), self.examples.read(X, n_jobs), self.examples.twins.numbers
-        own, only_own = self.shares.of_rows(rows, n_jobs), votes.shape[1] == 1
+        own, (votes, twins) = self.shares.of_rows(rows, n_jobs), self._evidence
         all_added, all_divisors = added(twins, self.unit), divisors(n_twins, self.unit)[:, None]
         label_blocks = blocks(self.bag.n_classes, _VOTES_AT_A_TIME // votes.size)
 
@@ -137,10 +124,9 @@ class JoinedClassification(ClassificationModel):
             shares = self.forest.joined_votes(rooms, rows, row, votes, labels)
             shares[:, :-1] += all_added
             shares[:, :-1] /= all_divisors
-            shares[:, -1] = own[row, labels, None] if only_own else own[row]
+            shares[:, -1] = own[row]
             if len(same := self.examples.twins.of(rows.keys[row])):
-                classes = self.bag.y[same, None] if only_own else np.arange(votes.shape[1])[None]
-                gained = classes == np.arange(labels.start, labels.stop)[:, None, None]
+                gained = np.eye(self.bag.n_classes)[labels, None]
                 shares[:, same] = pooled(votes[same], self.unit, twins[same] + gained, len(same))
             return shares
 

@@ -26,8 +26,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
 from exactcp._forest.table import Table
-from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.scalars import int32, int64
+from exactcp._jit.compiler import bare_kernel, inline_kernel, int32, int64
 from exactcp._jit.vectors import LANES, as_bits, doubles, integers, largest, lowest_bit, ones, store, where
 from exactcp._jit.vectors import load_short as load
 

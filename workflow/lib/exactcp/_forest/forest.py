@@ -14,7 +14,7 @@ from exactcp._forest.levels import HEIGHTS, SQUARES
 from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
-from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows
+from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows, tree_at
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import LANES
 
@@ -126,8 +126,7 @@ class Forest:
         return Trees(np.concatenate(nodes).view(NODE), rows, np.concatenate(counts), node_starts, count_starts)
 
     def tree(self, number: int) -> Tree:
-        nodes, rows, counts, node_starts, count_starts = self.trees
-        return Tree(nodes[node_starts[number] : node_starts[number + 1]], rows[number], counts[count_starts[number] :])
+        return tree_at(self.trees, number)
 
     def empty_trees(self) -> Bools:
         roots = self.trees.nodes[self.trees.node_starts[:-1]]

@@ -5,9 +5,8 @@ A generator's draws depend on how many came before, and so on the order of the r
 
 import numpy as np
 
-from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import bare_kernel, kernel
-from exactcp._jit.scalars import int64
+from exactcp._arrays import Bools, Ints
+from exactcp._jit.compiler import bare_kernel, int64, kernel
 
 # The constants of the SplitMix64 generator (Steele, Lea and Flood, 2014, with Stafford's mixer).
 _GOLDEN, _FIRST, _SECOND = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
@@ -34,13 +33,9 @@ def below(bits: int, limit: int) -> int:
     return ((bits >> 33) & 0x7FFFFFFF) * limit >> 31
 
 
-def row_keys(X: Floats, seed: int) -> Ints:
-    """Hash each row's features. Its position and its target play no part."""
-    return _hash_rows(np.ascontiguousarray(X).view(np.int64), seed)
-
-
 @kernel
-def _hash_rows(bits: Ints, seed: int) -> Ints:
+def row_keys(bits: Ints, seed: int) -> Ints:
+    """Hash the bits of each row's features. Its position and its target play no part."""
     keys = np.empty(len(bits), np.int64)
     for row in range(len(bits)):
         key = seed

@@ -33,8 +33,7 @@ from exactcp._forest.hashing import mix
 from exactcp._forest.table import Table
 from exactcp._forest.trees import SETTLED, Tree, recall_counts, same_cut
 from exactcp._forest.votes import Ballot, Trees, cast, cast_below, next_node, tree_at
-from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.scalars import boolean, int32, int64
+from exactcp._jit.compiler import bare_kernel, boolean, inline_kernel, int32, int64
 
 NOWHERE = -1  # the departure of a label that changes no vote
 ABSENT, JOINED, CHOSEN = range(3)  # the guest is not in a waiting node, is in it, or has also had its cuts chosen

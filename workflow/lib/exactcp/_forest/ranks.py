@@ -15,8 +15,7 @@ from exactcp._forest.cuts import Guest
 from exactcp._forest.joining import NOWHERE, Room, find_departures, gather_alike, regrow
 from exactcp._forest.table import Table
 from exactcp._forest.votes import ONE, Ballot, Trees, tree_at
-from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.scalars import int64
+from exactcp._jit.compiler import bare_kernel, inline_kernel, int64
 
 
 class Standing(NamedTuple):

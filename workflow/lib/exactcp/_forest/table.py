@@ -11,8 +11,7 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.hashing import mix, row_keys
-from exactcp._jit.compiler import kernel
-from exactcp._jit.scalars import int64
+from exactcp._jit.compiler import int64, kernel
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._jit.vectors import LANES
 
@@ -52,7 +51,7 @@ class Coder:
         map_threads(
             lambda rows: _fill_codes(X[rows], *known, codes[rows]), blocks(len(X), max(64, 2**17 // X.shape[1])), n_jobs
         )
-        return codes, row_keys(X, self.seed)
+        return codes, row_keys(X.view(np.int64), self.seed)
 
 
 @kernel

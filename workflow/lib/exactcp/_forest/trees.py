@@ -33,8 +33,7 @@ from exactcp._forest.cuts import (
 )
 from exactcp._forest.hashing import mix
 from exactcp._forest.table import Table
-from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.scalars import boolean, int32, int64
+from exactcp._jit.compiler import bare_kernel, boolean, inline_kernel, int32, int64
 
 # `child` is the node of the picked rows, and the next node has the others. `counts` is an offset or one of the below.
 # `low` and `high` are the pivots, `only` is the one label of a pure node, and `before` is its number in the old tree.

@@ -14,8 +14,7 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.cuts import LEAF, MIXED, Counts, Guest, add_up, picks, place_of, rule_of
 from exactcp._forest.table import Table
 from exactcp._forest.trees import Tree
-from exactcp._jit.compiler import bare_kernel, inline_kernel
-from exactcp._jit.scalars import int32, int64
+from exactcp._jit.compiler import bare_kernel, inline_kernel, int32, int64, shared_kernel
 
 ONE = 720_720 * 1024  # every leaf size up to 16 divides it
 TARGET, GUEST, HEIGHT, SQUARE = range(4)  # a known target, 1 for the guest, the level's height, and its square
@@ -38,7 +37,7 @@ class Ballot(NamedTuple):
     guest_row: int  # the example whose target is unknown, if the guest is in the table
 
 
-@inline_kernel
+@shared_kernel
 def tree_at(trees: Trees, number: int) -> Tree:
     nodes = trees.nodes[trees.node_starts[number] : trees.node_starts[number + 1]]
     return Tree(nodes, trees.rows[number], trees.counts[trees.count_starts[number] :])

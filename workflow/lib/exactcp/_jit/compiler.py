@@ -6,11 +6,17 @@ from functools import wraps
 from typing import Any, NoReturn, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 from exactcp._jit.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Numba compiles a function anew for each width of integer, and each constant, that it is called with. A cast makes the
+# calls agree. To the type checker, the results are plain Python numbers.
+int64 = cast(Callable[[Any], int], np.int64)
+int32 = cast(Callable[[Any], int], np.int32)
+boolean = cast(Callable[[Any], bool], np.bool_)
 
 
 def _refuse() -> NoReturn:

@@ -1,11 +1,11 @@
-"""A partial sort and a search for compiled loops. Numba's own take seconds to compile."""
+"""A partial sort, a search and a sum for compiled loops. Numba's own take seconds to compile."""
 
 from typing import Any
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.compiler import bare_kernel, kernel, sum_kernel
 
 
 @kernel
@@ -16,7 +16,7 @@ def sort_window(values: Floats, weights: Ints, first: int, stop: int) -> tuple[i
     """
     # The smaller part is taken first, so no more than log₂ n wait. A part has a range of positions and one of weight.
     waiting, depth, state = np.empty((64, 4), dtype=np.int64), 0, 1
-    low, high, before, after = 0, len(values) - 1, 0, _total(weights)
+    low, high, before, after = 0, len(values) - 1, 0, total(weights)
     start, end, passed = 0, len(values), 0
     while True:
         if after <= first and high >= start:
@@ -41,20 +41,20 @@ def sort_window(values: Floats, weights: Ints, first: int, stop: int) -> tuple[i
                 values[left], values[right] = values[right], values[left]
                 weights[left], weights[right] = weights[right], weights[left]
                 left, right = left + 1, right - 1
-        lower = before + _total(weights[low : right + 1])
-        parts = (low, right, before, lower), (left, high, lower + _total(weights[right + 1 : left]), after)
+        lower = before + total(weights[low : right + 1])
+        parts = (low, right, before, lower), (left, high, lower + total(weights[right + 1 : left]), after)
         is_first_larger = int(right - low >= high - left)
         low, high, before, after = parts[is_first_larger]
         waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3] = parts[1 - is_first_larger]
         depth += 1
 
 
-@bare_kernel
-def _total(weights: Ints) -> int:
-    total = 0
-    for place in range(len(weights)):
-        total += weights[place]
-    return total
+@sum_kernel
+def total(values: Any) -> Any:
+    result = values.dtype.type(0)
+    for place in range(len(values)):
+        result += values[place]
+    return result
 
 
 @bare_kernel

@@ -12,7 +12,7 @@ from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import RunningTally
 from exactcp._conformal.softmax import softmax_scores
 from exactcp._conformal.ties import Tolerance
-from exactcp._jit.threads import map_threads, stream_threads
+from exactcp._jit.threads import map_threads
 from exactcp._recent import Recent
 from exactcp._ridge.buckets import Buckets, LeftOut, count_scores, fill_buckets
 from exactcp._ridge.smoother import Join, RidgeFit, Smoother
@@ -29,11 +29,6 @@ def leads(outputs: Floats, y: Ints, rivals: Bools) -> Floats:
     return softmax_scores(np.where(rivals, (outputs + 1) / 2, -np.inf), y)
 
 
-def _rivals(bag: Bag) -> Bools:
-    """Return for each label the classes that have an example once a row with that label has joined."""
-    return (np.bincount(bag.y, minlength=bag.n_classes) > 0) | np.eye(bag.n_classes, dtype=bool)
-
-
 class Machines(Scorer):
     def __init__(self, bag: Bag, fit: RidgeFit) -> None:
         self.bag, self.fit = bag, fit
@@ -47,7 +42,9 @@ class Machines(Scorer):
 
 class SoftmaxMachines(Machines):
     def scores(self, X: Floats, n_jobs: int) -> Floats:
-        outputs, by_label = self.predictions(X, n_jobs), enumerate(_rivals(self.bag))
+        outputs, count = self.predictions(X, n_jobs), self.bag.n_classes
+        # Under each label, the classes that have an example once a row with that label has joined.
+        by_label = enumerate((np.bincount(self.bag.y, minlength=count) > 0) | np.eye(count, dtype=bool))
         return np.column_stack([leads(outputs, np.full(len(X), label), rivals) for label, rivals in by_label])
 
 
@@ -61,12 +58,6 @@ class FullMachines(ClassificationModel):
         from_others = self.fit.from_others()[np.arange(len(bag.y)), bag.y]
         self.left_out = LeftOut(smoother.basis, smoother.slot, bag.y, from_others, smoother.one_minus_h)
         self._buckets: Recent[Buckets] = Recent()
-
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        y, signs = self.bag.y, signs_of(self.bag).T
-        for join in self.fit.joins(X):
-            moved = self.left_out.from_others + join.pull * (join.gain + signs - join.predictions[y])
-            yield -np.column_stack([moved / join.one_minus_h, join.predictions])
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:
         signs, from_others = signs_of(self.bag), self.fit.from_others()
@@ -100,10 +91,5 @@ class FullSoftmaxMachines(FullMachines):
 
     tally = ClassificationModel.tally
 
-    def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        rivals = _rivals(self.bag)
-
-        def score(by_label: Iterator[Floats]) -> Floats:
-            return np.array([leads(each, np.append(self.bag.y, y), rivals[y]) for y, each in enumerate(by_label)])
-
-        return stream_threads(score, self.predictions(X, n_jobs), n_jobs)
+    def scored(self, predictions: Floats, y: Ints) -> Floats:
+        return leads(predictions, y, np.bincount(y, minlength=self.bag.n_classes) > 0)

@@ -14,16 +14,9 @@ def ratio(same: float, other: float) -> float:
     return 1.0 if same == other else same / other
 
 
-@bare_kernel
-def _fill_ratios(same: Floats, other: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = ratio(same[i], other[i])
-
-
 def ratios(same: Floats, other: Floats) -> Floats:
-    out = np.empty(same.shape)
-    _fill_ratios(same.ravel(), other.ravel(), out.ravel())
-    return out
+    with np.errstate(all="ignore"):
+        return np.where(same == other, 1.0, same / other)
 
 
 def lowest_of_others(low: Floats) -> Floats:

@@ -21,14 +21,6 @@ class Touched(NamedTuple):
     sides: Ints
 
 
-def left_out(kept: Ints, n: int) -> Ints:
-    """Return the positions below n that `kept` lacks."""
-    is_out = np.full(n, len(kept) < n)
-    if len(kept) < n:
-        is_out[kept] = False
-    return np.flatnonzero(is_out)
-
-
 def carried_over(values: Floats, kept: Ints, n: int) -> Floats:
     """Return n rows, of which the first are `values[kept]` and the rest are unfilled."""
     out = np.empty((n, *values.shape[1:]))
@@ -48,7 +40,7 @@ def touched_lists(
     `radii` holds each old point's k-th distance, as (points, sides), and `reach` the larger of each point's.
     """
     n, n_sides = radii.shape
-    gone, added = left_out(kept, n), np.arange(len(kept), len(new.points))
+    gone, added = np.delete(np.arange(n), kept) if len(kept) < n else kept[:0], np.arange(len(kept), len(new.points))
     if 4 * (len(gone) + len(added)) > len(kept):
         return None
     # A class that comes or goes renumbers the others, so groups are compared where the changed points have theirs.

@@ -8,7 +8,6 @@ from exactcp._choice.candidates import N_TREES
 from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
 from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.stretches import own_score
 from exactcp._forest.regression import JoinedRegression, RegrownRegression
 from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._forest import read_table
@@ -38,9 +37,7 @@ class AutoResidual(RegressionMeasure):
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""
         bag, row = read_table(X, x, type(self).__name__)
-        model = self._optimized(bag._replace(y=np.asarray(y, float)), 1)
-        (stretches,) = model.stretches(row[None], 1, np.array([target], float))
-        return own_score(stretches, target, model.targets)
+        return self._optimized(bag._replace(y=np.asarray(y, float)), 1).own_score(row[None], target)
 
     def _standard(self, bag: Bag, n_jobs: int) -> ChosenRegression:
         return ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES))

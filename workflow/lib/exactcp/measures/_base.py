@@ -79,6 +79,11 @@ class Measure(BaseEstimator, ABC):
         """Return what turns rows into the points that the measure works on."""
         return unchanged
 
+    def _points(self, X: Any, x: Any) -> tuple[Floats, Floats]:
+        """Return the points of a caller's examples and row, after a feature map or the cosine's scaling."""
+        encode = self._encoder(rows := np.ascontiguousarray(X, dtype=float))
+        return encode(rows), encode(np.array(x, dtype=float, ndmin=2))[0]
+
     def _spares(self) -> Spares:
         """Return how much the measure minds the order and number of columns, which `encode=True` saves fits by."""
         return "placed"
@@ -101,6 +106,10 @@ class Measure(BaseEstimator, ABC):
             wanted = "one number for each example" if shape else "one number"
             raise ValueError(f"{type(self).__name__}.{method} must return {wanted}, and not NaN; got {result!r}.")
         return scores.astype(float)
+
+
+def check_settings(measure: Measure) -> None:
+    measure._check()
 
 
 def _outcomes(bag: Bag, y: Any) -> Any:
@@ -207,9 +216,7 @@ class LinearResidual(RegressionMeasure):
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return how far the target is from the prediction for the row `x` from the examples (X, y)."""
-        rows = np.asarray(X, dtype=float)
-        encode = self._encoder(rows)
-        return float(abs(target - self._weights(encode(rows), encode(np.array([x], dtype=float))[0]) @ np.asarray(y)))
+        return float(abs(target - self._weights(*self._points(X, x)) @ np.asarray(y)))
 
     def _standard(self, bag: Bag, n_jobs: int) -> RegressionModel:
         return StandardRegression(bag, self._weights, self._targets(bag.y))

@@ -1,7 +1,6 @@
 """The least-squares support vector machine measure."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,10 @@ from exactcp._checks import check_flag
 from exactcp._conformal.bag import Bag, Joined, without
 from exactcp._conformal.models import Scorer
 from exactcp._conformal.softmax import SHARPNESS
-from exactcp._conformal.standard import StandardClassification, map_processes
+from exactcp._conformal.standard import StandardClassification
 from exactcp._conformal.ties import Tolerance
 from exactcp._ridge.classification import FullMachines, FullSoftmaxMachines, Machines, SoftmaxMachines, leads, signs_of
 from exactcp.measures._base import ClassificationMeasure
-from exactcp.measures._encoding import encode_pair
 from exactcp.measures._ridge import RidgeMeasure
 
 
@@ -89,7 +87,7 @@ class LSSVM(RidgeMeasure, ClassificationMeasure):
 
     def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
         """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
-        points, point = encode_pair(self, X, x)
+        points, point = self._points(X, x)
         return self._score(Bag(points, np.asarray(y)), point, label)
 
     def _score(self, bag: Bag, x: Floats, label: int) -> float:
@@ -118,11 +116,9 @@ class _RefittedMachines(StandardClassification):
         self.measure = measure
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[list[Floats]]:
-        cells = map_processes(self._predictions, [(x, label) for x in X for label in self.labels], n_jobs)
-        while row := list(islice(cells, len(self.labels))):
-            yield row
+        return self.under_each_label(self._predictions, [(x,) for x in X], n_jobs)
 
-    def _predictions(self, x: Floats, label: int) -> Floats:
+    def _predictions(self, label: int, x: Floats) -> Floats:
         bag, places = Joined(self.bag, x).under(label)
         signs = signs_of(bag)
         return np.array([self.measure._weights(without(bag.X, i), bag.X[i]) @ without(signs, i) for i in places])

@@ -25,7 +25,6 @@ from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import MEAN, RADIUS, summarise
 from exactcp._search.updates import carried_over, search_again, touched_lists
 from exactcp.measures._base import ClassificationMeasure
-from exactcp.measures._encoding import encode_pair
 from exactcp.measures._neighbour_settings import NeighbourMeasure
 
 TOLERANCE = Tolerance(relative=1e-12)
@@ -38,7 +37,7 @@ class MeanDistanceMeasure(NeighbourMeasure, ClassificationMeasure):
 
     def score(self, X: ArrayLike, y: ArrayLike, x: ArrayLike, label: Any) -> float:
         """Return how strange the row `x` with `label` is beside the examples `X` and `y`."""
-        points, point = encode_pair(self, X, x)
+        points, point = self._points(X, x)
         return self._score(Bag(points, np.asarray(y)), point, label)
 
     def _search(self, bag: Bag) -> NeighbourSearch:

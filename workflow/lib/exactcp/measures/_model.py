@@ -126,22 +126,13 @@ class _Refitted(ClassificationModel):
         tasks = (
             (joined, bag.classes[labels], self.class_keys[labels], settings)
             for joined in joined_with_each(bag.X, self.keys, X)
-            for labels in map(self._labels_with, range(bag.n_classes))
+            for labels in (np.append(bag.y, label) for label in range(bag.n_classes))
         )
         outputs = run_refits(self.measure._refit, tasks, count_rows(X) * bag.n_classes, n_jobs)
         while of_row := list(islice(outputs, bag.n_classes)):
             yield of_row
 
-    def scores(self, X: Any, n_jobs: int) -> Iterator[Floats]:
-        everyone = np.arange(len(self.bag.y) + 1)
-        for of_row in self.predictions(X, n_jobs):
-            yield -_rounded(np.array([each[everyone, self._labels_with(label)] for label, each in enumerate(of_row)]))
-
-    def _labels_with(self, label: int) -> Ints:
-        return np.append(self.bag.y, label)
-
-
-def _rounded(scores: Floats) -> Floats:
-    """Drop the bits that the order of a sum decides, as in a threaded forest. Ties so made are transitive."""
-    fractions, exponents = np.frexp(scores)
-    return np.ldexp(np.rint(np.ldexp(fractions, _KEPT_BITS)), exponents - _KEPT_BITS)
+    def scored(self, predictions: Floats, y: Ints) -> Floats:
+        """Drop the bits that the order of a sum decides, as in a threaded forest. Ties so made are transitive."""
+        fractions, exponents = np.frexp(super().scored(predictions, y))
+        return np.ldexp(np.rint(np.ldexp(fractions, _KEPT_BITS)), exponents - _KEPT_BITS)

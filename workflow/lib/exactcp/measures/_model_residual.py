@@ -66,9 +66,7 @@ class ModelResidual(ModelMeasure, RegressionMeasure):
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the residual of (x, target) from the model that is fitted on the bag (X, y) and on that example."""
         bag = Bag(own_rows(X), np.asarray(y, dtype=float))
-        model = _Refitted(self, bag)
-        (stretch,) = next(model.stretches(as_row(x, bag.X), 1, np.array([target])))
-        return abs(target - model.targets.offset - stretch.prediction)
+        return _Refitted(self, bag).own_score(as_row(x, bag.X), target)
 
     def _check(self) -> None:
         self._check_estimator("regressor")
