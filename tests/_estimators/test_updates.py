@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from cases import FAST_CLASSIFICATION, FAST_REGRESSION, answers, assert_same, each, examples, full
 from exactcp import ConformalAnomalyDetector
 from exactcp._ridge.primal import PrimalRidge
+from exactcp._search.one_pass import one_pass
 from exactcp._search.search import NeighbourSearch
-from exactcp._search.sweep import sweep
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
 MEASURES = [*FAST_CLASSIFICATION, *FAST_REGRESSION, KDE(0.05), LSSVM(1e-4, True)]
@@ -127,7 +127,7 @@ def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
 
     def recorded(search, rows, *others):
         searched.append(len(rows))
-        return sweep(search, rows, *others)
+        return one_pass(search, rows, *others)
 
     monkeypatch.setattr("exactcp._search.updates.sweep", recorded)
     monkeypatch.delattr(NeighbourSearch, "of_members")

@@ -5,10 +5,10 @@ import pytest
 
 from exactcp._conformal.bag import Bag
 from exactcp._forest import forest as forest_module
+from exactcp._forest.bins import HEIGHTS
 from exactcp._forest.cuts import LEAF, SMALLEST_SPLIT
-from exactcp._forest.forest import Examples, Forest
+from exactcp._forest.forest import CodedBag, Forest
 from exactcp._forest.hashing import below, mix, priority
-from exactcp._forest.levels import HEIGHTS
 from exactcp._forest.trees import NOT_KEPT, SETTLED
 
 
@@ -71,7 +71,7 @@ def leaves(tree):
 @pytest.mark.parametrize(("seed", "d"), [(1, 1), (3, 7), (5, 20), (2, 90)])
 def test_a_tree_is_the_plain_recursion(n_classes, seed, d):
     bag = table(seed, 70, d)
-    forest = Forest(Examples(bag, 3, 1), bag.y, n_classes, 1)
+    forest = Forest(CodedBag(bag, 3, 1), bag.y, n_classes, 1)
     vectors = np.eye(4)[bag.y] if n_classes else HEIGHTS[bag.y, None].astype(float)
     lacks, root = forest.examples.rows.lacks[:, 0], mix(forest.examples.seed, 0)
     expected = sorted(plain_leaves(bag, forest, vectors, np.flatnonzero(~lacks), np.flatnonzero(lacks), root))
@@ -80,11 +80,11 @@ def test_a_tree_is_the_plain_recursion(n_classes, seed, d):
 
 
 @pytest.mark.parametrize("n_trees", [1, 2, 3, 100])
-def test_every_example_has_as_many_judges_and_some_tree(n_trees):
-    examples = Examples(table(1, 500, 5), n_trees, 1)
-    assert 0 < examples.n_judges < examples.n_trees
-    assert (examples.rows.lacks.sum(axis=1) == examples.n_judges).all()
-    assert examples.rows.lacks.mean(axis=0) == pytest.approx(examples.n_judges / examples.n_trees, abs=0.1)
+def test_every_example_is_out_of_as_many_trees_and_in_some(n_trees):
+    examples = CodedBag(table(1, 500, 5), n_trees, 1)
+    assert 0 < examples.n_out_of_bag < examples.n_trees
+    assert (examples.rows.lacks.sum(axis=1) == examples.n_out_of_bag).all()
+    assert examples.rows.lacks.mean(axis=0) == pytest.approx(examples.n_out_of_bag / examples.n_trees, abs=0.1)
 
 
 def first(bag, n):
@@ -97,10 +97,10 @@ def test_an_updated_forest_is_a_fresh_one_and_leaves_the_old_one_alone(n_classes
     bag = table(1, 400 + max(change, 0), 12)
     kept = np.sort(np.random.default_rng(0).permutation(400)[: 400 + min(change, 0)])
     new = bag if change > 0 else bag._replace(X=bag.X[kept], y=bag.y[kept])
-    old = Forest(Examples(first(bag, 400), 6, 1), bag.y[:400], n_classes, 1)
+    old = Forest(CodedBag(first(bag, 400), 6, 1), bag.y[:400], n_classes, 1)
     before = [part.copy() for part in old.trees]
-    updated = Forest(Examples(new, 6, 1), new.y, n_classes, 2, old, kept)
-    fresh = Forest(Examples(new, 6, 1), new.y, n_classes, 1)
+    updated = Forest(CodedBag(new, 6, 1), new.y, n_classes, 2, old, kept)
+    fresh = Forest(CodedBag(new, 6, 1), new.y, n_classes, 1)
     assert (updated.trees.nodes["before"] >= 0).mean() > (0.5 if abs(change) == 1 else 0)
     for field in set(fresh.trees.nodes.dtype.names) - {"before"}:
         np.testing.assert_array_equal(updated.trees.nodes[field], fresh.trees.nodes[field], field)
@@ -112,6 +112,6 @@ def test_an_updated_forest_is_a_fresh_one_and_leaves_the_old_one_alone(n_classes
 def test_kept_counts_stay_within_their_budget(monkeypatch):
     bag = table(1, 2000, 12)
     monkeypatch.setattr(forest_module, "COUNT_BYTES", 100_000)
-    trees = Forest(Examples(bag, 5, 1), bag.y, 4, 1).trees
+    trees = Forest(CodedBag(bag, 5, 1), bag.y, 4, 1).trees
     assert 0 < trees.counts.nbytes <= 200_000
     assert {NOT_KEPT, SETTLED} < set(trees.nodes["counts"][trees.nodes["cut"] != LEAF])

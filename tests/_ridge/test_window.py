@@ -51,7 +51,7 @@ def assert_same_regions(model, X, needed):
     question = X, np.tile(n + 1 - np.array(needed), (len(X), 1)), among_all(n, len(X)), 2
     for ours, swept in zip(model.regions(*question), LineModel.regions(model, *question), strict=True):
         for region, expected in zip(ours, swept, strict=True):
-            # BLAS rounds a gain by its place in the product.
+            # BLAS rounds an influence by its place in the product.
             np.testing.assert_allclose(region, expected, rtol=model.fit.rounding, strict=True)
 
 

@@ -27,14 +27,14 @@ def smallest(distances, k=K):
     return np.sort(np.pad(distances, ((0, 0), (0, k)), constant_values=np.inf), axis=1)[:, :k]
 
 
-def assert_finds_all(points, queries, n_jobs=1, groups=None):
-    groups = np.arange(len(points)) % 2 if groups is None else groups
-    search = TiledSearch(points, groups, groups.max() + 1, Metric("euclidean"), n_jobs)
+def assert_finds_all(points, queries, n_jobs=1, labels=None):
+    labels = np.arange(len(points)) % 2 if labels is None else labels
+    search = TiledSearch(points, labels, labels.max() + 1, Metric("euclidean"), n_jobs)
     lists = search.among_themselves(K, 2, n_jobs)
     checked = np.arange(0, len(points), len(points) // 300)
     distances = np.sqrt(squared_distances(points[checked], points))
     distances[np.arange(len(checked)), checked] = np.inf
-    same = groups[checked, None] == groups
+    same = labels[checked, None] == labels
     for side, wanted in enumerate([same, ~same]):
         np.testing.assert_array_equal(lists.distances[side, checked], smallest(np.where(wanted, distances, np.inf)))
         listed = np.take_along_axis(distances, lists.indices[side, checked], axis=1)
@@ -47,11 +47,11 @@ def assert_finds_all(points, queries, n_jobs=1, groups=None):
 
     def check(found, inside, k):
         block = distances[found.queries]
-        for group in range(search.n_groups if k else 0):
-            np.testing.assert_array_equal(found.nearest.distances[group], smallest(block[:, groups == group]))
+        for label in range(search.n_classes if k else 0):
+            np.testing.assert_array_equal(found.nearest.distances[label], smallest(block[:, labels == label]))
         exact = block[found.pairs.rows, found.pairs.points]
         np.testing.assert_array_equal(found.measure(slice(None)), exact)
-        assert (found.pairs.floors <= exact).all()
+        assert (found.pairs.bounds <= exact).all()
         assert inside[found.queries][found.pairs.rows, found.pairs.points].sum() == inside[found.queries].sum()
         seen.extend(found.queries)
 
@@ -97,10 +97,10 @@ def test_a_screen_that_ends_at_any_stage_is_safe(kind):
 @each("kind", HOSTILE)
 def test_small_groups_share_tiles(kind):
     rng = np.random.default_rng(7)
-    # One group is empty, some have fewer than k points, and the last two are too large to share a tile.
-    groups = rng.permutation(np.repeat(np.arange(49), [0, 1, 2, K, *rng.integers(3, 40, 41), 256, 256, 257, 600]))
-    X = HOSTILE[kind](rng, len(groups) + 80, 9)
-    assert assert_finds_all(X[80:], X[:80], n_jobs=2, groups=groups).is_packed.sum() >= 2
+    # One class is empty, some have fewer than k points, and the last two are too large to share a tile.
+    labels = rng.permutation(np.repeat(np.arange(49), [0, 1, 2, K, *rng.integers(3, 40, 41), 256, 256, 257, 600]))
+    X = HOSTILE[kind](rng, len(labels) + 80, 9)
+    assert assert_finds_all(X[80:], X[:80], n_jobs=2, labels=labels).is_packed.sum() >= 2
 
 
 @needs_grid
@@ -143,12 +143,12 @@ def test_on_a_processor_with_the_fewest_instructions(tmp_path):
 @each("k", [3, 200])
 @each("kind", ["normal", "duplicates", "lattice"])
 def test_members_do_not_list_themselves(kind, k):
-    X, groups = HOSTILE[kind](np.random.default_rng(11), 1100, 4), np.arange(1100) % 11 // 5
+    X, labels = HOSTILE[kind](np.random.default_rng(11), 1100, 4), np.arange(1100) % 11 // 5
     rows = np.arange(1100)[::-3]
-    lists = NeighbourSearch(X, groups, 3, Metric("euclidean")).of_members(k, 1, rows, outside=True, indexed=True)
+    lists = NeighbourSearch(X, labels, 3, Metric("euclidean")).of_members(k, 1, rows, outside=True, indexed=True)
     distances = np.column_stack([np.sqrt(squared_distances(X[rows], X)), np.full(len(rows), np.inf)])
     distances[np.arange(len(rows)), rows] = np.inf
-    same = groups[rows, None] == np.append(groups, -1)
+    same = labels[rows, None] == np.append(labels, -1)
     for side, wanted in enumerate([same, ~same]):
         allowed = np.where(wanted, distances, np.inf)
         np.testing.assert_array_equal(lists.distances[side], smallest(allowed, k))
@@ -160,8 +160,8 @@ def test_members_do_not_list_themselves(kind, k):
 def test_means_outside_each_group(k):
     rng = np.random.default_rng(12)
     nearest = np.sort(rng.choice([0, 1, 2, 3, 7, np.inf, np.inf], size=(4, 300, 6)), axis=2)
-    for group, means in enumerate(means_outside(nearest, k).T):
-        others = smallest(np.hstack([*np.delete(nearest, group, axis=0)]), k)
+    for label, means in enumerate(means_outside(nearest, k).T):
+        others = smallest(np.hstack([*np.delete(nearest, label, axis=0)]), k)
         np.testing.assert_array_equal(means, np.ma.masked_invalid(others).mean(axis=1).filled(np.inf))
 
 

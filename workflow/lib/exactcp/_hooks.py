@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from exactcp._conformal.refits import refits_of
     from exactcp._frames.times import in_days
     from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
-    from exactcp._tabular import Examples, as_cell, read_examples, read_matching
+    from exactcp._tabular import LoadedTable, as_cell, read_examples, read_matching
     from exactcp.measures._base import check_settings
     from exactcp.measures._samples import draw_sample, draw_samples
 
@@ -27,7 +27,7 @@ _NAMES = {
     # Compiling with the same cache.
     "_jit.compiler": ["bare_kernel", "inline_kernel", "kernel"],
     # Reading and writing users' tables as the command does.
-    "_tabular": ["Examples", "as_cell", "read_examples", "read_matching"],
+    "_tabular": ["LoadedTable", "as_cell", "read_examples", "read_matching"],
 }
 
 

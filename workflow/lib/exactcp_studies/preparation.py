@@ -12,7 +12,7 @@ from sklearn.datasets import load_diabetes, load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from exactcp._hooks import Examples, in_days, read_examples, read_matching
+from exactcp._hooks import LoadedTable, in_days, read_examples, read_matching
 from exactcp_studies.datasets import Dataset, are_texts
 from exactcp_studies.downloads import fetch_recorded
 from exactcp_studies.jobs import logger
@@ -37,7 +37,7 @@ def prepare(source: Source, seed: int, download_record: str | None = None) -> Da
     return _scaled(Dataset(X_train, y_train, X_test, y_test, task), source.get("scaling", "none"))
 
 
-def read_training_table(source: Source) -> Examples:
+def read_training_table(source: Source) -> LoadedTable:
     path = Path(source["file"]).expanduser()
     return read_examples(
         path,

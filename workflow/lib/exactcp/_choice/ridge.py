@@ -88,6 +88,6 @@ class _Spectrum:
     def joined(self, rows: Points) -> tuple[Floats, Floats, Floats]:
         (z, own), n = self.project(rows), len(self.basis)
         scaled = z[:, None] * self.inverse
-        gains = (scaled.reshape(-1, z.shape[1]) @ self.basis.T).reshape(len(z), -1, n) + 1 / n
+        influences = (scaled.reshape(-1, z.shape[1]) @ self.basis.T).reshape(len(z), -1, n) + 1 / n
         leverages = 1 / n + np.maximum(own[:, None] - (scaled * z[:, None]).sum(axis=2), 0) / self.penalties.T
-        return self.mean + scaled @ self.moments, gains, leverages
+        return self.mean + scaled @ self.moments, influences, leverages

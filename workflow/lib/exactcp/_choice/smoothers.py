@@ -58,9 +58,9 @@ class _Fit:
     def joinings(self, encoded: Floats) -> Iterator[Joining]:
         rows = self._points(encoded)
         parts = [family.joined(rows) for family in self.families]
-        for prediction, gains, leverages in zip(*map(np.hstack, zip(*parts, strict=True)), strict=True):
-            pulls = gains / (1 + leverages[:, None])
-            diagonal = self.diagonal + pulls * gains
+        for prediction, influences, leverages in zip(*map(np.hstack, zip(*parts, strict=True)), strict=True):
+            pulls = influences / (1 + leverages[:, None])
+            diagonal = self.diagonal + pulls * influences
             yield Joining(prediction, self.residuals / diagonal[:, :, None], -pulls / diagonal)
 
 
@@ -74,7 +74,7 @@ class Smoothers:
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.names()) for each in self.families)), 8)
 
     def _fit(self, variant: Variant, n_jobs: int) -> _Fit:
-        variant = variant._replace(spares=())
+        variant = variant._replace(unseen=())
         return self.fits.get(
             variant,
             lambda: _Fit(self.families, self.encoding.training_rows(variant), self.Y, self.bag.X.shape[1], n_jobs),

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactcp._tabular import Examples
+from exactcp._tabular import LoadedTable
 
 
 class Sets:
     """The output's columns for classification."""
 
-    def __init__(self, classifier: Any, train: Examples, options: Namespace) -> None:
+    def __init__(self, classifier: Any, train: LoadedTable, options: Namespace) -> None:
         self._classifier, self._options = classifier, options
         labels = train.labels
         self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]

@@ -9,7 +9,7 @@ from exactcp._cli import shared
 from exactcp._cli.terminal import batches, progress, tell
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
-from exactcp._tabular import Examples
+from exactcp._tabular import LoadedTable
 
 ALARM = 3
 """The exit status for drift: 1 is bad input, and 2 a wrong option."""
@@ -53,7 +53,7 @@ def drift(options: Namespace) -> int:
     return 0
 
 
-def _without_dates(table: Examples) -> Examples:
+def _without_dates(table: LoadedTable) -> LoadedTable:
     """Leave out dates and times unless asked for: in a log they rise with the rows, which always raises the alarm."""
     return table.without(lambda column: column.kind in ("date", "time") and not column.asked_for, "a date or time")
 

@@ -17,7 +17,7 @@ from exactcp._evaluation.comparison import compare
 from exactcp._evaluation.folds import draw_folds
 from exactcp._findings.findings import Findings
 from exactcp._findings.text import as_text
-from exactcp._tabular import Examples
+from exactcp._tabular import LoadedTable
 from exactcp._tabular.files import STANDARD_STREAM
 from exactcp.measures import MEASURES
 
@@ -54,7 +54,7 @@ def _options_by_measure(options: Namespace, task: str | None) -> dict[str, Names
     }
 
 
-def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namespace) -> Findings:
+def _cross_validate(table: LoadedTable, estimators: dict[str, Any], options: Namespace) -> Findings:
     y = np.asarray(table.y)
     X, folds = shared.features(table, options), draw_folds(len(y), options.folds, options.max_rows, options.seed)
     details = {"groups": table.groups, "details": ["prediction", "p"] if options.report else ["prediction"]}
@@ -63,7 +63,7 @@ def _cross_validate(table: Examples, estimators: dict[str, Any], options: Namesp
     return Findings(table, options.level, folds, outcomes)
 
 
-def _about_run(measure: Any, table: Examples, options: Namespace) -> dict[str, Any]:
+def _about_run(measure: Any, table: LoadedTable, options: Namespace) -> dict[str, Any]:
     """Return what the page says of the options."""
     within = ["class"] * options.mondrian + ([f"value of {table.group.name}"] if table.group else [])
     with config_context(print_changed_only=False):

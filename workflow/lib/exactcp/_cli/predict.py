@@ -8,7 +8,7 @@ from exactcp._cli import shared
 from exactcp._cli.answers import Intervals, Sets
 from exactcp._cli.output import csv_file
 from exactcp._cli.terminal import batches, progress, tell
-from exactcp._tabular import Examples, read_matching
+from exactcp._tabular import LoadedTable, read_matching
 from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
 from exactcp._tabular.writer import write_header, write_rows
@@ -44,7 +44,7 @@ def predict(options: Namespace) -> None:
                 count(rows.stop - rows.start)
 
 
-def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Examples]:
+def _read_tables(options: Namespace, task: str | None) -> tuple[LoadedTable, LoadedTable]:
     if len(options.sheet) > 2:
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
     if options.train == options.new == STANDARD_STREAM:
@@ -54,7 +54,7 @@ def _read_tables(options: Namespace, task: str | None) -> tuple[Examples, Exampl
         return train, read_matching(options.new, train, keep=options.keep, **shared.file_options(options, last=True))
 
 
-def _tell_choices(train: Examples, new: Examples, name: str, options: Namespace) -> None:
+def _tell_choices(train: LoadedTable, new: LoadedTable, name: str, options: Namespace) -> None:
     tell(train.description)
     for line in new.likely_gaps():
         tell(f"in {new.source}, {line}")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from exactcp._cli.terminal import progress
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._tabular import Examples, read_examples
+from exactcp._tabular import LoadedTable, read_examples
 from exactcp._tabular.header import name_key
 from exactcp.measures import MEASURES
 
@@ -60,7 +60,7 @@ def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     return {"sheet": sheet} | {name: getattr(options, name) for name in for_both}
 
 
-def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
+def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTable:
     """Read the table that has the targets, with its columns in the order of their names."""
     chosen = ("ignore", "keep", "use", "category", "group", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
@@ -78,7 +78,7 @@ def read_training(path: Path, options: Namespace, task: str | None) -> Examples:
     return replace(train, columns=sorted(train.columns, key=lambda column: (name_key(column.name), column.name)))
 
 
-def features(table: Examples, options: Namespace) -> Any:
+def features(table: LoadedTable, options: Namespace) -> Any:
     return table.X if options.raw else table.frame
 
 

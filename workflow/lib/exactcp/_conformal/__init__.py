@@ -1,1 +1,1 @@
-"""Conformal prediction for any measure: p-values, ties, levels, regions, and the standard and inductive algorithms."""
+"""Conformal prediction for any measure. Start with `p_values`, which has the one rule for ranking a test row."""

@@ -84,13 +84,13 @@ def _sweep(
 
     The count holds `always`, the weight of each of `rising` after that point, and of `falling` before that point.
     """
-    (rises, gains), (falls, losses) = rising, falling
-    first = always + gains[rises < start].sum() + losses[falls > start].sum()
-    rises, gains = sort_with(rises[inside := (start <= rises) & (rises < stop)], gains[inside])
-    falls, losses = sort_with(falls[inside := (start < falls) & (falls <= stop)], losses[inside])
+    (rises, added), (falls, taken) = rising, falling
+    first = always + added[rises < start].sum() + taken[falls > start].sum()
+    rises, added = sort_with(rises[inside := (start <= rises) & (rises < stop)], added[inside])
+    falls, taken = sort_with(falls[inside := (start < falls) & (falls <= stop)], taken[inside])
     # At a point that both kinds share, the falls come first, so that the point's own count is among the pieces'.
     places = rises.searchsorted(falls)
-    steps = np.insert(gains, places, -losses)
+    steps = np.insert(added, places, -taken)
     return np.cumsum(np.append(first, steps)), np.append(np.insert(rises, places, falls), stop)
 
 

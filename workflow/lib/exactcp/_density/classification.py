@@ -93,8 +93,8 @@ class FullDensities(ClassificationModel):
                 scores[:, label], rows = _score_of(found.log_sums, sums.size), np.flatnonzero(found.errors == np.inf)
                 errors[:, label] = np.where(found.errors == np.inf, 0, found.errors)
             scores[rows, label] = self._exactly(X, rows, label, moves, n_jobs)
-        for label, is_open in enumerate(self._may_tie(scores, errors, reference).T if errors.any() else ()):
-            scores[is_open, label] = self._exactly(X, np.flatnonzero(is_open), label, moves, n_jobs)
+        for label, undecided in enumerate(self._may_tie(scores, errors, reference).T if errors.any() else ()):
+            scores[undecided, label] = self._exactly(X, np.flatnonzero(undecided), label, moves, n_jobs)
         standing = self.by_sum.tally(moves.low, moves.high, own_class)
         tally = Tally(scores, standing.above + moves.above, standing.at_least + moves.at_least)
         if not reference.strata.mondrian:

@@ -1,4 +1,4 @@
-"""Rank test rows within a class from estimated kernel sums, and leave open the rows that the error could change.
+"""Rank test rows within a class from estimated kernel sums, and leave undecided the rows that the error could change.
 
 **The estimate.** With a row x and a point y measured from the class's centre, the exponent t = −γ‖x − y‖² is
 γ(2x·y − ‖x‖² − ‖y‖²), which takes half the arithmetic of the differences. For d features and the unit of rounding u,
@@ -9,10 +9,10 @@ is at most κ(8γ‖x‖² + 2|t|), however wild the point. Scaling all n expone
     δ = κ(8γ‖x‖² + 2|L| + 2 log n) + the series' error.
 
 **The count.** Once the row has joined, example j's log sum L_j becomes log(exp L_j + exp t_j), and its score is above
-the row's if that is below L. The terms are not kept, only their sums in *bundles* of 16. If the bundle of j holds the
+the row's if that is below L. The terms are not kept, only *partial sums* of 16. If the partial sum with j holds the
 share s < 1 of the row's sum, the example stays below L wherever L_j < L + log(1 − s), and log(1 − s) ≥ −s / (1 − s).
 An example with L_j > L stays above. The few in between get their exact term. If one of those lands within δ of L, or
-ties with it, the row is open.
+ties with it, the row is undecided.
 """
 
 import math
@@ -31,8 +31,8 @@ from exactcp._jit.vectors import as_bits, as_exponent, largest, load, lowest_bit
 from exactcp._search.distances import squared_distance
 from exactcp._search.tiles import PANEL
 
-# A strip is one vector of points, and a run is 16 strips. A bundle is one lane of a run.
-_RUN = 16 * DOUBLE_LANES
+# A strip is one vector of points, and a chunk is 16 strips. A partial sum is one lane of a chunk.
+_CHUNK = 16 * DOUBLE_LANES
 _FEWEST_POINTS, _FEWEST_ROWS, _FEWEST_PAIRS = 768, 64, 2**17
 _TRIAL_ROWS, _BLOCK_ROWS, _WORK_IN_CALL = 8, 128, 2**31
 _LOG2 = math.log(2)
@@ -45,7 +45,7 @@ _ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 class Screened(NamedTuple):
-    """For each row: its log sum, and a bound on that number's error, which is infinite if the row is open."""
+    """For each row: its log sum, and a bound on that number's error, which is infinite if the row is undecided."""
 
     log_sums: Floats
     errors: Floats
@@ -54,7 +54,7 @@ class Screened(NamedTuple):
 class _Class(NamedTuple):
     X: Floats
     members: Ints
-    log_sums: Floats  # of the members, and then ∞ up to a whole run
+    log_sums: Floats  # of the members, and then ∞ up to a whole chunk
     panels: Floats
     centre: Floats
     gamma: float
@@ -63,8 +63,8 @@ class _Class(NamedTuple):
     label: int
 
 
-class _Bundles(NamedTuple):
-    """A bundle's terms add up to sums[row, run, lane]·2^(peaks[row, run] − ‖x‖²).
+class _PartialSums(NamedTuple):
+    """A partial sum's terms add up to sums[row, chunk, lane]·2^(peaks[row, chunk] − ‖x‖²).
 
     Once a row's sum is known, its peaks give way to the factors that turn `sums` into shares of it.
     """
@@ -84,28 +84,28 @@ def screen(
     X, members = sums.X, sums.members
     # A median, so that one wild point does not drag the centre from the others.
     centre = np.median(X[members[:: len(members) // 64 + 1]], axis=0)
-    padded = aligned(-(-len(members) // _RUN) * _RUN)
+    padded = aligned(-(-len(members) // _CHUNK) * _CHUNK)
     padded[: len(members)], padded[len(members) :] = log_sums, np.inf
     points = _Class(X, members, padded, sums.panels, centre, sums.gamma, math.sqrt(sums.gamma / _LOG2), ties, label)
     found = Screened(np.zeros(len(rows)), np.full(len(rows), np.inf))
-    runs, features = len(padded) // _RUN, X.shape[1]
-    calls = blocks(runs, _WORK_IN_CALL // (_BLOCK_ROWS * _RUN * (features + 16)))
+    chunks, features = len(padded) // _CHUNK, X.shape[1]
+    calls = blocks(chunks, _WORK_IN_CALL // (_BLOCK_ROWS * _CHUNK * (features + 16)))
 
     def rank(share: slice) -> None:
         most = min(_BLOCK_ROWS, share.stop - share.start)
-        bundles = _Bundles(aligned((most, runs, DOUBLE_LANES)), np.empty((most, runs)))
+        partial = _PartialSums(aligned((most, chunks, DOUBLE_LANES)), np.empty((most, chunks)))
         # Rows a power of two apart would compete for the same places in the cache.
-        strip, exponents = aligned((features, DOUBLE_LANES)), aligned((most, _RUN + DOUBLE_LANES))
+        strip, exponents = aligned((features, DOUBLE_LANES)), aligned((most, _CHUNK + DOUBLE_LANES))
         block = slice(share.start, min(share.start + _TRIAL_ROWS, share.stop))
         while block.start < share.stop:
             doubled = (rows[block] - centre) * (2 * points.scale)
             for call in calls:
                 stop_if_abandoned()
-                _fill_bundles(doubled, points, call.start, call.stop, strip, exponents, bundles)
+                _fill_partial_sums(doubled, points, call.start, call.stop, strip, exponents, partial)
             part = Screened(found.log_sums[block], found.errors[block])
-            _fill_estimates(doubled, bundles, len(members), part)
-            _count(rows, block.start, points, bundles, strip[0], part, tally)
-            # Where most rows are open, as copies of examples are, the others are not worth trying.
+            _fill_estimates(doubled, partial, len(members), part)
+            _count(rows, block.start, points, partial, strip[0], part, tally)
+            # Where most rows are undecided, as copies of examples are, the others are not worth trying.
             if 2 * np.count_nonzero(part.errors == np.inf) > len(doubled):
                 return
             block = slice(block.stop, min(block.stop + _BLOCK_ROWS, share.stop))
@@ -117,7 +117,7 @@ def screen(
 @bare_kernel
 def _fill_exponents(doubled: Floats, points: _Class, first: int, strip: Floats, out: Floats) -> None:
     """Write 2x·y − ‖y‖² for the strip from point `first` on, four rows at a time. Past the last row, it is repeated."""
-    (n_rows, features), stride, column = doubled.shape, out.shape[1], first % _RUN
+    (n_rows, features), stride, column = doubled.shape, out.shape[1], first % _CHUNK
     source, lengths = first // PANEL * PANEL * features + first % PANEL, splat(0.0)
     for axis in range(features):
         scaled = (load(points.panels, source + axis * PANEL) - points.centre[axis]) * points.scale
@@ -149,69 +149,75 @@ def _add_powers_of_two(total: Any, exponents: Any) -> Any:
 
 
 @bare_kernel
-def _fill_bundles(
-    doubled: Floats, points: _Class, start: int, stop: int, strip: Floats, exponents: Floats, bundles: _Bundles
+def _fill_partial_sums(
+    doubled: Floats, points: _Class, start: int, stop: int, strip: Floats, exponents: Floats, partial: _PartialSums
 ) -> None:
-    """Add up the terms of the runs from `start` to `stop`. `doubled` holds each row's 2x."""
-    for run in range(start, stop):
-        size = min(len(points.members) - run * _RUN, _RUN)
+    """Add up the terms of the chunks from `start` to `stop`. `doubled` holds each row's 2x."""
+    for chunk in range(start, stop):
+        size = min(len(points.members) - chunk * _CHUNK, _CHUNK)
         for column in range(0, size, DOUBLE_LANES):
-            _fill_exponents(doubled, points, run * _RUN + column, strip, exponents)
+            _fill_exponents(doubled, points, chunk * _CHUNK + column, strip, exponents)
         for row in range(len(doubled)):
             own, peaks, total = exponents[row], splat(-1e300), splat(0.0)
-            for column in range(size, _RUN):
+            for column in range(size, _CHUNK):
                 own[column] = -np.inf
             for column in range(0, size, DOUBLE_LANES):
                 peaks = maximum(load(own, column), peaks)
-            peak = bundles.peaks[row, run] = largest(peaks)
+            peak = partial.peaks[row, chunk] = largest(peaks)
             for column in range(0, size, DOUBLE_LANES):
                 total = _add_powers_of_two(total, load(own, column) - peak)
-            store(bundles.sums[row, run], 0, total)
+            store(partial.sums[row, chunk], 0, total)
 
 
 @sum_kernel
-def _fill_estimates(doubled: Floats, bundles: _Bundles, size: int, out: Screened) -> None:
-    """Write the log sums and their errors, and turn each run's peak into what scales its sums to shares."""
+def _fill_estimates(doubled: Floats, partial: _PartialSums, size: int, out: Screened) -> None:
+    """Write the log sums and their errors, and turn each chunk's peak into what scales its sums to shares."""
     rounding = (4 * doubled.shape[1] + 32) * 2.0**-53
     for row in range(len(doubled)):
-        peaks, peak, length, total = bundles.peaks[row], -np.inf, 0.0, 0.0
+        peaks, peak, length, total = partial.peaks[row], -np.inf, 0.0, 0.0
         for axis in range(doubled.shape[1]):
             length += doubled[row, axis] ** 2 / 4
-        for run in range(len(peaks)):
-            peak = max(peak, peaks[run])
-        for run in range(len(peaks)):
-            peaks[run], of_run = np.exp2(peaks[run] - peak), 0.0
+        for chunk in range(len(peaks)):
+            peak = max(peak, peaks[chunk])
+        for chunk in range(len(peaks)):
+            peaks[chunk], of_chunk = np.exp2(peaks[chunk] - peak), 0.0
             for lane in range(DOUBLE_LANES):
-                of_run += bundles.sums[row, run, lane]
-            total += peaks[run] * of_run
-        for run in range(len(peaks)):
-            peaks[run] /= total
+                of_chunk += partial.sums[row, chunk, lane]
+            total += peaks[chunk] * of_chunk
+        for chunk in range(len(peaks)):
+            peaks[chunk] /= total
         log_sum = out.log_sums[row] = (peak - length) * _LOG2 + math.log(total)
         out.errors[row] = rounding * (8 * length + 2 * abs(log_sum) + 2 * math.log(size)) + _LEAST_ERROR
 
 
 @bare_kernel
 def _count(
-    queries: Floats, start: int, points: _Class, bundles: _Bundles, floors: Floats, out: Screened, tally: RunningTally
+    queries: Floats,
+    start: int,
+    points: _Class,
+    partial: _PartialSums,
+    bounds: Floats,
+    out: Screened,
+    tally: RunningTally,
 ) -> None:
     tolerance, label = points.ties, points.label
     for row in range(len(out.errors)):
         query, log_sum, error = start + row, out.log_sums[row], out.errors[row]
         tally.low[query, label] = tally.high[query, label] = -log_sum
         margin = error + tolerance.relative * (abs(log_sum) + math.log(len(points.members))) + tolerance.absolute
-        bottom, top, is_open = log_sum - margin, log_sum + margin, not margin < _MOST_ERROR
+        bottom, top, undecided = log_sum - margin, log_sum + margin, not margin < _MOST_ERROR
         # A wide kernel makes many examples close, and the exact path is then the quicker.
         terms_left = 64 + len(points.members) // 32
-        for run in range(0 if is_open else bundles.peaks.shape[1]):
+        for chunk in range(0 if undecided else partial.peaks.shape[1]):
             # The factor covers the errors of the terms, of their sum and of `bottom`.
-            sums, to_share = bundles.sums[row, run], 1.001 * bundles.peaks[row, run]
+            sums, to_share = partial.sums[row, chunk], 1.001 * partial.peaks[row, chunk]
             for lane in range(DOUBLE_LANES):
                 share = sums[lane] * to_share
-                floors[lane] = bottom - share / max(1 - share, 0.0)
-            floor = load(floors, 0)
-            for first in range(run * _RUN, (run + 1) * _RUN, DOUBLE_LANES):
+                bounds[lane] = bottom - share / max(1 - share, 0.0)
+            bound = load(bounds, 0)
+            for first in range(chunk * _CHUNK, (chunk + 1) * _CHUNK, DOUBLE_LANES):
                 own = load(points.log_sums, first)
-                close = as_bits(own < top) & ~as_bits(own < floor)
+                close = as_bits(own < top) & ~as_bits(own < bound)
                 while close:
                     j, close = first + lowest_bit(close), close & (close - 1)
                     i = points.members[j]
@@ -219,8 +225,8 @@ def _count(
                         term = -points.gamma * squared_distance(queries, query, points.X, i)
                         joined, terms_left = np.logaddexp(points.log_sums[j], term), terms_left - 1
                         count_move(tally, query, label, i, -points.log_sums[j], -joined)
-                        is_open |= bottom <= joined < top
-            if is_open or terms_left < 0:
-                is_open = True
+                        undecided |= bottom <= joined < top
+            if undecided or terms_left < 0:
+                undecided = True
                 break
-        out.errors[row] = np.inf if is_open else error
+        out.errors[row] = np.inf if undecided else error

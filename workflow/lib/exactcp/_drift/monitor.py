@@ -22,7 +22,7 @@ from exactcp.measures import Bootstrap
 
 
 @dataclass(frozen=True)
-class Record:
+class History:
     """All that a monitor knows. It is never changed: an update swaps it whole."""
 
     model: Any
@@ -89,7 +89,7 @@ class DriftMonitor(BaseEstimator):
     True
     """
 
-    _record: Record
+    _record: History
 
     def __init__(self, model: Any, false_alarm_rate: float = 0.01, random_state: Any = None) -> None:
         self.model = model
@@ -115,7 +115,7 @@ class DriftMonitor(BaseEstimator):
             self._record = record.with_p_values(np.array(p_values))
         return self
 
-    def _blank_record(self) -> Record:
+    def _blank_record(self) -> History:
         if not isinstance(self.model, FullEstimator):
             raise ValueError(
                 "model must be an estimator that learns row by row: FullConformalClassifier, FullConformalRegressor "
@@ -128,12 +128,12 @@ class DriftMonitor(BaseEstimator):
         if not isinstance(self.false_alarm_rate, Real) or not 0 < float(self.false_alarm_rate) < 1:
             raise ValueError(f"false_alarm_rate must be a number between 0 and 1; got {self.false_alarm_rate!r}.")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return Record(self.model, None, float(self.false_alarm_rate), seed)
+        return History(self.model, None, float(self.false_alarm_rate), seed)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_record")
 
-    def _started(self) -> Record:
+    def _started(self) -> History:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This DriftMonitor has seen no rows yet. Call 'update' first.")
         return self._record

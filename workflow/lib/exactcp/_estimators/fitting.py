@@ -56,7 +56,7 @@ class EncodedTable(FittedModel):
 
     def __init__(self, settings: Settings, bag: Bag, n_jobs: int, previous: Fit | None, kept: Any) -> None:
         self.settings, self.bag = settings, bag
-        self.encoding = TableEncoding(bag.X, bag.categorical, settings.measure._spares())
+        self.encoding = TableEncoding(bag.X, bag.categorical, settings.measure._unseen())
         self.own_variant = self.encoding.own_variant
         self.own = self._fit(self.own_variant, n_jobs, previous, kept)
         self.others: Recent[Fit] = Recent()

@@ -10,7 +10,7 @@ from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.comparison import FULL, SPLIT, Outcomes, recommend, summarise
 from exactcp._evaluation.folds import Fold, Outcome
 from exactcp._findings.groups import coverage_by_group, quarters
-from exactcp._tabular import Examples
+from exactcp._tabular import LoadedTable
 
 _WRONG_ROWS = 10
 
@@ -28,7 +28,7 @@ def quantity(value: float, digits: int = 3) -> str:
 
 @dataclass(frozen=True)
 class Findings:
-    examples: Examples
+    examples: LoadedTable
     level: float
     folds: list[Fold]
     outcomes: Outcomes  # with predictions, and for the page with p-values

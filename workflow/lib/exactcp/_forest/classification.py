@@ -1,4 +1,4 @@
-"""The forest's three forms for classes. An example's score is minus its class's share among its judges and twins."""
+"""The forest's three forms for classes. A score is minus the class's share among out-of-bag trees and twins."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
@@ -13,7 +13,7 @@ from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking, RunningTally, change
 from exactcp._conformal.refits import Refits
 from exactcp._conformal.ties import Tolerance
-from exactcp._forest.forest import Examples, Forest, Rooms, Rows
+from exactcp._forest.forest import CodedBag, Forest, Rooms, Rows
 from exactcp._forest.joining import blank_room
 from exactcp._forest.ranks import Standing, blank_ledger, count_moves
 from exactcp._forest.twins import added, divisors, pooled
@@ -31,9 +31,9 @@ class Shares(Scorer):
     def __init__(
         self, bag: Bag, n_trees: int, n_jobs: int, old: Forest | None = None, kept: Ints | None = None
     ) -> None:
-        self.y, self.n_classes, self.examples = bag.y, bag.n_classes, Examples(bag, n_trees, n_jobs)
+        self.y, self.n_classes, self.examples = bag.y, bag.n_classes, CodedBag(bag, n_trees, n_jobs)
         self.forest = Forest(self.examples, bag.y, bag.n_classes, n_jobs, old=old, kept=kept)
-        self.unit = float(ONE * self.examples.n_judges)
+        self.unit = float(ONE * self.examples.n_out_of_bag)
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
         rows = self.examples.read(X, n_jobs)
@@ -48,7 +48,7 @@ class Shares(Scorer):
         return pooled(votes, float(ONE * rows.lacks[0].sum()), twins, twins.sum(axis=1, keepdims=True))
 
     def evidence(self) -> tuple[Floats, Floats]:
-        """Return for each example and class the judges' votes, and the number of twins."""
+        """Return for each example and class the out-of-bag trees' votes, and the number of twins."""
         members = (self.y[:, None] == np.arange(self.n_classes)).astype(float)
         return self.forest.left_out_votes(self.n_classes), self.examples.twins.sums(members)
 
@@ -111,7 +111,7 @@ class JoinedClassification(ClassificationModel):
 
     @property
     def left_out(self) -> Floats:
-        """The examples' shares of each class among their judges and twins, with no test row in the bag."""
+        """The examples' shares of each class among their out-of-bag trees and twins, with no test row in the bag."""
         return pooled(self._evidence[0], self.unit, self._evidence[1], self.examples.twins.numbers[:, None])
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterable[Floats]]:
@@ -147,7 +147,9 @@ class JoinedClassification(ClassificationModel):
             tally = self.ranking.tally(*TOLERANCE.band(-own), reference.take(some))
             for row, lacks in enumerate(rows.lacks):
                 stop_if_abandoned()
-                count_moves(table, room, ledger, trees, self.standing, rows.guest(row), lacks, own[row], tally.row(row))
+                count_moves(
+                    table, room, ledger, trees, self.standing, rows.test_row(row), lacks, own[row], tally.row(row)
+                )
             for row in self.examples.twins.shared(rows.keys):
                 self._count_twins(self.examples.twins.of(rows.keys[row])[:, None], tally, row)
             whole.fill(some, tally.of(-own))
@@ -156,7 +158,7 @@ class JoinedClassification(ClassificationModel):
         return whole
 
     def _count_twins(self, twins: Ints, tally: RunningTally, row: int) -> None:
-        """Correct a test row's tally for its twins, which gain a twin. Their judges lack it, so their votes stay."""
+        """Correct a test row's tally for its twins, which gain a twin. Their out-of-bag trees do not change."""
         gained = self.bag.y[twins] == (labels := np.arange(self.bag.n_classes))
         after = pooled(self.standing.votes[twins], self.unit, self.alike[twins] + gained, len(twins))
         above, at_least = change(tally, row, labels, twins, self.ranking.scores[twins], -after)

@@ -6,7 +6,7 @@ first pivot's value, and the rows above the second's. Gaps lie at a hashed end. 
 and their second candidate is the pivot's category alone. If no candidate splits the node, the pivots swap roles for
 another *turn*, and then the next columns come, until all have been tried.
 
-**Gain.** Give each example a vector: the unit vector of its class, or the height of its level. A side with m examples
+**Gain.** Give each example a vector: the unit vector of its class, or the height of its bin. A side with m examples
 whose vectors sum to s has the squared error Σ|v|² − |s|²/m. The first term does not depend on the cut, so the best cut
 has the largest gain |s₁|²/m₁ + |s₂|²/m₂, and the first candidate wins a tie. For classes this is Gini's criterion. The
 sums are integers, so no order of the rows or numbering of the classes can change a gain.
@@ -15,8 +15,8 @@ sums are integers, so no order of the rows or numbering of the classes can chang
 much apart, it is mostly noise, and one odd example would pick another cut and so another subtree. So each candidate has
 a small bonus added to |μ₁ − μ₂|², the first the largest. Such a node is then cut evenly, and whatever the labels.
 
-**A guest** is a test row that joins the node. With weight w in channel c, it turns |s|² on its own side into
-|s|² + w·(2·s_c + w). So the node is counted once, without the guest, and each label then costs a few operations.
+**A test row** joins the node. With weight w in channel c, it turns |s|² on its own side into
+|s|² + w·(2·s_c + w). So the node is counted once, without the test row, and each label then costs a few operations.
 """
 
 from typing import Any, NamedTuple
@@ -41,8 +41,8 @@ SMALLEST_SPLIT = 5  # examples
 BLOCK = 2 * LANES  # candidates
 
 
-class Guest(NamedTuple):
-    """A test row. As a pivot, it has the row number after the table's last."""
+class TestRow(NamedTuple):
+    """As a pivot, a test row has the row number after the table's last."""
 
     codes: Ints
     key: int
@@ -54,9 +54,9 @@ class Counts(NamedTuple):
     channels: Ints  # at each place
     totals: Ints  # at each place
     places: Ints  # of each channel; stale unless `channels` agrees
-    marks: Ints  # of each example: its class's place, or its level's height
+    marks: Ints  # of each example: its class's place, or its bin's height
     sums: Ints  # for each candidate, over the rows that it picks: their number, and then their sum at each place
-    picked: Ints  # for each candidate, whether it picks the guest. The guest's side is *near*, and the other is *far*.
+    picked: Ints  # for each candidate, whether it picks the test row, whose side is *near*. The other is *far*.
     terms: Floats  # for each candidate: the near |s|², 1 / the near m, the far |s|²/m, and the bonus
     gains: Floats
 
@@ -112,9 +112,9 @@ def find_pivots(table: Table, rows: Ints, path: int) -> tuple[int, int]:
 
 
 @inline_kernel
-def pivots_with(table: Table, guest: Guest, path: int, low: int, high: int) -> tuple[int, int]:
-    """Return a node's pivots once the guest has joined it."""
-    rank, row = priority(guest.key, path), len(table.keys)
+def pivots_with(table: Table, test: TestRow, path: int, low: int, high: int) -> tuple[int, int]:
+    """Return a node's pivots once the test row has joined it."""
+    rank, row = priority(test.key, path), len(table.keys)
     lowest, highest = priority(table.keys[low], path), priority(table.keys[high], path)
     return row if rank < lowest else low, row if rank > highest else high
 
@@ -131,14 +131,16 @@ def _block(table: Table, path: int, turn: int, number: int) -> tuple[int, int, i
 
 
 @inline_kernel
-def _block_lanes(table: Table, guest: Guest, path: int, turn: int, number: int, low: int, high: int) -> tuple[Any, ...]:
+def _block_lanes(
+    table: Table, test: TestRow, path: int, turn: int, number: int, low: int, high: int
+) -> tuple[Any, ...]:
     """Return the first column of one of a turn's blocks, and what `_picks` needs of it."""
     column, factor, shift = _block(table, path, turn, number)
     categorical = load(table.categorical, column) > 0
     factors = where(categorical, integers(factor), 1)
     first, second = (high, low) if turn & 1 else (low, high)
-    first_codes = load(guest.codes if first == len(table.keys) else table.codes[first], column)
-    second_codes = load(guest.codes if second == len(table.keys) else table.codes[second], column)
+    first_codes = load(test.codes if first == len(table.keys) else table.codes[first], column)
+    second_codes = load(test.codes if second == len(table.keys) else table.codes[second], column)
     pivot = second_codes * factors + shift
     # Both tests become one comparison: v > p is ~v < ~p, and v = p is v ^ p ^ LEAST < LEAST + 1.
     flips, limits = where(categorical, pivot ^ _LEAST, -1), where(categorical, _LEAST + 1, pivot ^ -1)
@@ -155,16 +157,16 @@ def _picks(codes: Any, block: tuple[Any, ...]) -> tuple[Any, Any]:
 
 @inline_kernel
 def count(
-    table: Table, counts: Counts, guest: Guest, rows: Ints, path: int, turn: int, low: int, high: int, n_places: int
+    table: Table, counts: Counts, test: TestRow, rows: Ints, path: int, turn: int, low: int, high: int, n_places: int
 ) -> None:
-    """Fill the sums of a turn's candidates. The guest may be a pivot, but is not counted."""
+    """Fill the sums of a turn's candidates. The test row may be a pivot, but is not counted."""
     for at in range(0, (n_places + 1) * table.n_blocks * BLOCK, LANES):
         store(counts.sums, at, integers(0))
     # The rows are scattered in memory. A tile of them stays in the cache from one block to the next.
     for start in range(0, len(rows), _TILE):
         tile, marks = rows[start : start + _TILE], counts.marks[start:]
         for number in range(table.n_blocks):
-            column, block = _block_lanes(table, guest, path, turn, number, low, high)
+            column, block = _block_lanes(table, test, path, turn, number, low, high)
             _count_block(table, counts.sums[number * BLOCK :], tile, marks, column, block, n_places)
 
 
@@ -198,21 +200,21 @@ def _count_block(
 
 
 @inline_kernel
-def _place_guest(table: Table, counts: Counts, guest: Guest, path: int, turn: int, low: int, high: int) -> None:
+def _place_test_row(table: Table, counts: Counts, test: TestRow, path: int, turn: int, low: int, high: int) -> None:
     for number in range(table.n_blocks):
-        column, block = _block_lanes(table, guest, path, turn, number, low, high)
-        first, second = _picks(load(guest.codes, column), block)
+        column, block = _block_lanes(table, test, path, turn, number, low, high)
+        first, second = _picks(load(test.codes, column), block)
         store(counts.picked, number * BLOCK, first)
         store(counts.picked, number * BLOCK + LANES, second)
 
 
 @inline_kernel
 def _fill_terms(table: Table, counts: Counts, size: int, n_places: int, joined: int) -> bool:
-    """Work out what the gains share for all labels of the guest. Return whether any candidate splits the node."""
+    """Work out what the gains share for all labels of the test row. Return whether any candidate splits the node."""
     stride, splits = len(counts.gains), False
     one = doubles(integers(1))
     for at in range(0, stride, LANES):
-        picked = load(counts.picked, at) < 0  # without a guest, either side may be the near one
+        picked = load(counts.picked, at) < 0  # without a test row, either side may be the near one
         sizes = load(counts.sums, at)
         near_size = where(picked, sizes, integers(size) - sizes)
         near_size, far_size = near_size + joined, integers(size) - near_size
@@ -236,7 +238,7 @@ def _fill_terms(table: Table, counts: Counts, size: int, n_places: int, joined: 
 def weigh(
     table: Table,
     counts: Counts,
-    guest: Guest,
+    test: TestRow,
     joined: int,
     rows: Ints,
     path: int,
@@ -247,15 +249,15 @@ def weigh(
 ) -> int:
     """Prepare `best_cut` for the first turn in which a candidate splits the node, and return that turn or LEAF.
 
-    `joined` is 1 if the guest is in the node. With `counted`, the first turn's sums are in place, and no other is
+    `joined` is 1 if the test row is in the node. With `counted`, the first turn's sums are in place, and no other is
     tried.
     """
     n_columns, turn = table.codes.shape[1] - LANES + 1, int64(0)
     while (turn >> 1) * table.n_blocks * LANES < n_columns:
         if not counted:
-            count(table, counts, guest, rows, path, turn, low, high, n_places)
+            count(table, counts, test, rows, path, turn, low, high, n_places)
         if joined:
-            _place_guest(table, counts, guest, path, turn, low, high)
+            _place_test_row(table, counts, test, path, turn, low, high)
         if _fill_terms(table, counts, len(rows), n_places, joined):
             return turn
         turn += 1
@@ -264,7 +266,7 @@ def weigh(
 
 @inline_kernel
 def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, place: int, weight: int) -> int:
-    """Fill the gains when the guest has this weight, 0 if there is no guest, at this place. Return the best cut."""
+    """Fill the gains when the test row has this weight, 0 if there is none, at this place. Return the best cut."""
     stride = len(counts.gains)
     best = doubles(integers(0)) - np.inf
     for at in range(0, stride, LANES):
@@ -288,7 +290,7 @@ def best_cut(counts: Counts, turn: int, low: int, high: int, n_places: int, plac
 def cuts_by_label(
     table: Table, counts: Counts, turn: int, low: int, high: int, n_places: int, only: int, labels: Ints, cuts: Ints
 ) -> None:
-    """Write the node's cut under each of these labels of the guest, after `weigh`."""
+    """Write the node's cut under each of these labels of the test row, after `weigh`."""
     for_strangers = LEAF  # the classes that the node lacks all lead to one cut
     for i in range(len(labels)):
         label = labels[i]
@@ -303,13 +305,13 @@ def cuts_by_label(
 
 
 @inline_kernel
-def rule_of(table: Table, guest: Guest, path: int, cut: int) -> tuple[int, int, int, int, int]:
+def rule_of(table: Table, test: TestRow, path: int, cut: int) -> tuple[int, int, int, int, int]:
     """Spell a cut out: it picks the rows whose code in a column, times a factor and plus a shift, lies in a range."""
     candidate, pivot = cut & CANDIDATE, cut >> 32
     column, factor, shift = _block(table, path, candidate >> _TURN, candidate % 2**_TURN // BLOCK)
     column += candidate % LANES
     factor = factor if table.categorical[column] else 1
-    code = guest.codes[column] if pivot == len(table.keys) else table.codes[pivot, column]
+    code = test.codes[column] if pivot == len(table.keys) else table.codes[pivot, column]
     value = int64(int32(code * factor + shift))
     if not candidate & LANES:
         return column, factor, shift, _LEAST, value - 1
@@ -326,14 +328,14 @@ def picks(rule: tuple[int, int, int, int, int], code: int) -> bool:
 
 
 @inline_kernel
-def partition(table: Table, rule: tuple[int, int, int, int, int], rows: Ints, spare: Ints) -> int:
+def partition(table: Table, rule: tuple[int, int, int, int, int], rows: Ints, buffer: Ints) -> int:
     """Move the picked rows to the front, keep the order on both sides, and return how many were picked."""
     n_picked = n_others = np.uint64(0)
     for i in range(len(rows)):
         row = rows[i]
         picked = np.uint64(picks(rule, table.codes[row, np.uint64(rule[0])]))
-        rows[n_picked] = spare[n_others] = row
+        rows[n_picked] = buffer[n_others] = row
         n_picked, n_others = n_picked + picked, n_others + (picked ^ np.uint64(1))
     for other in range(n_others):
-        rows[n_picked + other] = spare[other]
+        rows[n_picked + other] = buffer[other]
     return int64(n_picked)

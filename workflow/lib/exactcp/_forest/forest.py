@@ -7,10 +7,10 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._forest.cuts import BLOCK, Guest, blank_counts
-from exactcp._forest.hashing import judges_of, mix
+from exactcp._forest.bins import HEIGHTS, SQUARES
+from exactcp._forest.cuts import BLOCK, TestRow, blank_counts
+from exactcp._forest.hashing import mix, trees_lacking
 from exactcp._forest.joining import Room, blank_room, join
-from exactcp._forest.levels import HEIGHTS, SQUARES
 from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
@@ -18,8 +18,8 @@ from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows, tree
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import LANES
 
-JUDGES = 0.37  # the share of the trees that lack an example, as with bootstrap samples
-CLASS_BONUS, LEVEL_BONUS = 0.05, 1.0  # of a node's first candidate: see `cuts`
+OUT_OF_BAG = 0.37  # the share of the trees that lack an example, as with bootstrap samples
+CLASS_BONUS, BIN_BONUS = 0.05, 1.0  # of a node's first candidate: see `cuts`
 COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
 
 _NO_TARGETS = np.empty(0)
@@ -34,17 +34,17 @@ class Rows(NamedTuple):
     keys: Ints
     lacks: Bools
 
-    def guest(self, row: int) -> Guest:
-        return Guest(self.codes[row], int(self.keys[row]))
+    def test_row(self, row: int) -> TestRow:
+        return TestRow(self.codes[row], int(self.keys[row]))
 
 
-class Examples:
+class CodedBag:
     """What the forests of one bag share, whatever labels they give to its examples."""
 
     def __init__(self, bag: Bag, n_trees: int, n_jobs: int) -> None:
         # An example needs a tree that lacks it, and one that has it.
         self.n_trees = max(int(n_trees), 2)
-        self.n_judges = max(round(JUDGES * self.n_trees), 1)
+        self.n_out_of_bag = max(round(OUT_OF_BAG * self.n_trees), 1)
         self.seed = int(np.random.SeedSequence(bag.seed).generate_state(1, np.uint64).view(np.int64)[0])
         self.coder = Coder(bag.X, bag.categorical, self.seed, n_jobs)
         self.rows = self.read(bag.X, n_jobs)
@@ -52,18 +52,18 @@ class Examples:
 
     def read(self, X: Floats, n_jobs: int) -> Rows:
         codes, keys = self.coder.encode(X, n_jobs)
-        return Rows(codes, keys, judges_of(keys, self.n_trees, self.n_judges))
+        return Rows(codes, keys, trees_lacking(keys, self.n_trees, self.n_out_of_bag))
 
 
 class Forest:
-    """The trees of some examples, whose labels are classes or, if `n_classes` is 0, levels.
+    """The trees of some examples, whose labels are classes or, if `n_classes` is 0, bins.
 
     The `old` forest is that of a bag whose examples at `kept` come first in this one.
     """
 
     def __init__(
         self,
-        examples: Examples,
+        examples: CodedBag,
         labels: Ints,
         n_classes: int,
         n_jobs: int,
@@ -82,7 +82,7 @@ class Forest:
             squares=SQUARES,
             regression=not n_classes,
             n_blocks=n_blocks,
-            bonuses=(CLASS_BONUS if n_classes else LEVEL_BONUS) / np.sqrt(1 + np.arange(n_blocks * BLOCK)),
+            bonuses=(CLASS_BONUS if n_classes else BIN_BONUS) / np.sqrt(1 + np.arange(n_blocks * BLOCK)),
         )
         self.trees = self._grow(old if self._can_reuse(old, kept) else None, kept, n_jobs)
 
@@ -102,7 +102,7 @@ class Forest:
         # With r rows a place, about 2·n/r places keep their sums.
         sums = 2 * n * table.n_blocks * BLOCK
         rows_a_place = max(2, -(-4 * sums * examples.n_trees // COUNT_BYTES))
-        rows, nobody = np.empty((examples.n_trees, n), np.uint32), Guest(table.codes[0], 0)
+        rows, no_row = np.empty((examples.n_trees, n), np.uint32), TestRow(table.codes[0], 0)
         keeping, order = Keeping(float(reach), rows_a_place), examples.twins.order
 
         def grow_some(numbers: slice) -> list[tuple[Ints, Ints]]:
@@ -115,7 +115,7 @@ class Forest:
                 rows[number, : len(inside)], rows[number, len(inside) :] = inside, order.compress(lacks)
                 trees = _NO_TREE if old is None else old.tree(number), renumber, Tree(nodes, rows[number], kept_counts)
                 root = mix(examples.seed, number)
-                n_nodes, n_counts = grow(table, counts, nobody, keeping, root, len(inside), *trees, *scratch)
+                n_nodes, n_counts = grow(table, counts, no_row, keeping, root, len(inside), *trees, *scratch)
                 grown.append((nodes[:n_nodes].view(np.int64).copy(), kept_counts[:n_counts].copy()))
             return grown
 
@@ -132,10 +132,10 @@ class Forest:
         roots = self.trees.nodes[self.trees.node_starts[:-1]]
         return roots["stop"] == 0
 
-    def left_out_votes(self, n_columns: int, targets: Floats = _NO_TARGETS, guest_row: int = -1) -> Floats:
-        """Return the votes of each example's judges."""
+    def left_out_votes(self, n_columns: int, targets: Floats = _NO_TARGETS, test_position: int = -1) -> Floats:
+        """Return the votes of each example's out-of-bag trees."""
         room = blank_room(self.table)
-        ballot = Ballot(np.zeros((1, len(self.table.keys), n_columns)), 0, targets, guest_row)
+        ballot = Ballot(np.zeros((1, len(self.table.keys), n_columns)), 0, targets, test_position)
         for number in range(self.examples.n_trees):
             cast_below(self.table, room.counts, ballot, self.tree(number), 0, _ONE_LABEL, 1.0, room.waiting)
         return ballot.votes[0]
@@ -169,13 +169,13 @@ class Forest:
     ) -> Floats:
         """Return what the examples' `votes` become once a row has joined, under each of these labels.
 
-        Each label's votes have a last row of zeros, for the guest.
+        Each label's votes have a last row of zeros, for the test row.
         """
         joined = np.empty((labels.stop - labels.start, len(votes) + 1, votes.shape[1]))
         joined[:, :-1], joined[:, -1] = votes, 0
-        guest, departures = rows.guest(row), np.empty(len(self.table.weights), np.int64)
+        test, changes = rows.test_row(row), np.empty(len(self.table.weights), np.int64)
         ballot = Ballot(joined, labels.start, targets, -1)
-        join(self.table, rooms.room, ballot, self.trees, guest, rows.lacks[row], departures)
+        join(self.table, rooms.room, ballot, self.trees, test, rows.lacks[row], changes)
         return joined
 
 

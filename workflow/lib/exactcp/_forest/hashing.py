@@ -46,11 +46,11 @@ def row_keys(bits: Ints, seed: int) -> Ints:
 
 
 @kernel
-def judges_of(keys: Ints, n_trees: int, n_judges: int) -> Bools:
-    """Mark for each key the trees that lack it, its *judges*: a random `n_judges` of them, by selection sampling."""
+def trees_lacking(keys: Ints, n_trees: int, n_out_of_bag: int) -> Bools:
+    """Mark for each key its out-of-bag trees, those that lack it: a random `n_out_of_bag`, by selection sampling."""
     lacks = np.empty((len(keys), n_trees), np.bool_)
     for row in range(len(keys)):
-        wanted = n_judges
+        wanted = n_out_of_bag
         for tree in range(n_trees):
             lacks[row, tree] = below(mix(keys[row], tree), n_trees - tree) < wanted
             wanted -= lacks[row, tree]

@@ -1,8 +1,9 @@
-"""What a guest changes in a tree, under each of its labels.
+"""What a test row changes in a tree, under each of its labels.
 
-The guest walks down from the root while each node, with the guest in it, keeps its cut. The subtrees that it passes by
-have the same paths and examples as before, and so have not changed. At its *departure* the cut changes, or the node is
-a leaf. That subtree is grown again, as far as out-of-bag examples reach into it, and their votes are replaced.
+The test row walks down from the root while each node, with the test row in it, keeps its cut. The subtrees that it
+passes by have the same paths and examples as before, and so have not changed. At its *changed node* the cut changes, or
+the node is a leaf. That subtree is grown again, as far as out-of-bag examples reach into it, and their votes are
+replaced.
 
 All labels walk together, and part only at a node where they lead to different cuts.
 """
@@ -17,7 +18,7 @@ from exactcp._forest.cuts import (
     MIXED,
     SMALLEST_SPLIT,
     Counts,
-    Guest,
+    TestRow,
     add_up,
     best_cut,
     blank_counts,
@@ -35,8 +36,8 @@ from exactcp._forest.trees import SETTLED, Tree, recall_counts, same_cut
 from exactcp._forest.votes import Ballot, Trees, cast, cast_below, next_node, tree_at
 from exactcp._jit.compiler import bare_kernel, boolean, inline_kernel, int32, int64
 
-NOWHERE = -1  # the departure of a label that changes no vote
-ABSENT, JOINED, CHOSEN = range(3)  # the guest is not in a waiting node, is in it, or has also had its cuts chosen
+NOWHERE = -1  # the changed node of a label that changes no vote
+ABSENT, JOINED, CHOSEN = range(3)  # the test row is not in a waiting node, is in it, or has also had its cuts chosen
 
 
 class Room(NamedTuple):
@@ -47,17 +48,17 @@ class Room(NamedTuple):
     cuts: Ints  # for each label
     inside: Ints
     outside: Ints
-    spare: Ints
+    buffer: Ints
     waiting: Ints  # nodes of a stored tree
     pending: Ints  # nodes of a regrown one
 
 
 def blank_room(table: Table) -> Room:
     n, n_labels = len(table.keys), len(table.weights)
-    inside, outside, spare = np.empty((3, n + 1), np.uint32)
+    inside, outside, buffer = np.empty((3, n + 1), np.uint32)
     labels, cuts = np.zeros(n_labels, np.int32), np.empty(n_labels, np.int64)
     waiting, pending = np.empty(n + 2, np.int64), np.empty((n + n_labels + 2, 8), np.int64)
-    return Room(blank_counts(table), labels, cuts, inside, outside, spare, waiting, pending)
+    return Room(blank_counts(table), labels, cuts, inside, outside, buffer, waiting, pending)
 
 
 @inline_kernel
@@ -72,31 +73,31 @@ def gather_alike(labels: Ints, outcomes: Ints) -> int:
 
 
 @bare_kernel
-def find_departures(table: Table, room: Room, tree: Tree, guest: Guest, labels: Ints, departures: Ints) -> None:
-    """Write the departure of each of these labels. They are shuffled on the way."""
+def find_changes(table: Table, room: Room, tree: Tree, test: TestRow, labels: Ints, changes: Ints) -> None:
+    """Write the changed node of each of these labels. They are shuffled on the way."""
     counts, number, n_walking = room.counts, 0, len(labels)
     while n_walking:
         node = tree.nodes[number]
-        judges_nobody = node.out_start == node.out_stop
-        if node.cut == LEAF or judges_nobody:
+        scores_none = node.out_start == node.out_stop
+        if node.cut == LEAF or scores_none:
             for label in labels[:n_walking]:
                 stays_pure = label == node.only and not table.regression
-                departures[label] = NOWHERE if stays_pure or judges_nobody else number
+                changes[label] = NOWHERE if stays_pure or scores_none else number
             return
-        low, high = pivots_with(table, guest, node.path, int64(node.low), int64(node.high))
+        low, high = pivots_with(table, test, node.path, int64(node.low), int64(node.high))
         same_pivots = low == node.low and high == node.high
         if node.counts != SETTLED or not same_pivots:
             rows, counted = tree.rows[node.start : node.stop], same_pivots and node.counts >= 0
             n_places = (
                 recall_counts(table, counts, tree.counts[node.counts :]) if counted else add_up(table, counts, rows)[0]
             )
-            turn = weigh(table, counts, guest, int64(1), rows, node.path, low, high, n_places, counted)
+            turn = weigh(table, counts, test, int64(1), rows, node.path, low, high, n_places, counted)
             cuts_by_label(table, counts, turn, low, high, n_places, int64(MIXED), labels[:n_walking], room.cuts)
             for i in range(n_walking - 1, -1, -1):
-                if not same_cut(table, guest, node.path, room.cuts[labels[i]], node.cut):
+                if not same_cut(table, test, node.path, room.cuts[labels[i]], node.cut):
                     n_walking -= 1
-                    departures[labels[i]], labels[i], labels[n_walking] = number, labels[n_walking], labels[i]
-        number = next_node(table, guest, node)
+                    changes[labels[i]], labels[i], labels[n_walking] = number, labels[n_walking], labels[i]
+        number = next_node(table, test, node)
 
 
 @inline_kernel
@@ -112,9 +113,9 @@ def _put(entry: Ints, node: tuple[Any, ...]) -> int:
 
 @bare_kernel
 def regrow(
-    table: Table, room: Room, ballot: Ballot, guest: Guest, top: int, rows: Ints, n_outside: int, labels: Ints
+    table: Table, room: Room, ballot: Ballot, test: TestRow, top: int, rows: Ints, n_outside: int, labels: Ints
 ) -> None:
-    """Grow the subtree at the path `top` on these rows and the guest, and cast its votes for `room.outside`.
+    """Grow the subtree at the path `top` on these rows and the test row, and cast its votes for `room.outside`.
 
     Labels that part at a node take turns with its rows. Each only shuffles them, so the next finds the same set.
     """
@@ -134,8 +135,8 @@ def regrow(
             if only == MIXED or (joined and (last - first > 1 or labels[first] != only)):
                 low, high = find_pivots(table, inside, path)
                 if joined:
-                    low, high = pivots_with(table, guest, path, low, high)
-                turn = weigh(table, counts, guest, joined, inside, path, low, high, n_places, boolean(False))
+                    low, high = pivots_with(table, test, path, low, high)
+                turn = weigh(table, counts, test, joined, inside, path, low, high, n_places, boolean(False))
                 if joined:
                     cuts_by_label(table, counts, turn, low, high, n_places, only, labels[first:last], room.cuts)
                     state = CHOSEN
@@ -149,10 +150,10 @@ def regrow(
         if cut == LEAF:
             cast(table, counts, ballot, inside, joined, labels[first:last], outside, 1.0)
             continue
-        rule = rule_of(table, guest, path, cut)
-        middle = start + partition(table, rule, inside, room.spare)
-        out_middle = out_start + partition(table, rule, outside, room.spare)
-        picked = joined & picks(rule, guest.codes[rule[0]])
+        rule = rule_of(table, test, path, cut)
+        middle = start + partition(table, rule, inside, room.buffer)
+        out_middle = out_start + partition(table, rule, outside, room.buffer)
+        picked = joined & picks(rule, test.codes[rule[0]])
         n_pending += _put(
             pending[n_pending], (mix(path, 1), middle, stop, out_middle, out_stop, first, last, joined - picked)
         )
@@ -160,23 +161,23 @@ def regrow(
 
 
 @bare_kernel
-def join(table: Table, room: Room, ballot: Ballot, trees: Trees, guest: Guest, lacks: Bools, departures: Ints) -> None:
-    """Turn the examples' votes, under each label of the ballot, into those of the forest that the guest has joined."""
+def join(table: Table, room: Room, ballot: Ballot, trees: Trees, test: TestRow, lacks: Bools, changes: Ints) -> None:
+    """Turn the examples' votes, under each label of the ballot, into those of the forest with the test row."""
     for number in range(len(lacks)):
         if lacks[number]:
             continue
         tree, labels = tree_at(trees, number), room.labels[: len(ballot.votes)]
         for i in range(len(labels)):
             labels[i] = ballot.first_label + i
-        find_departures(table, room, tree, guest, labels, departures)
+        find_changes(table, room, tree, test, labels, changes)
         while len(labels):
-            n_alike, departure = gather_alike(labels, departures), departures[labels[0]]
+            n_alike, changed = gather_alike(labels, changes), changes[labels[0]]
             alike, labels = labels[:n_alike], labels[n_alike:]
-            if departure == NOWHERE:
+            if changed == NOWHERE:
                 continue
-            node = tree.nodes[departure]
-            cast_below(table, room.counts, ballot, tree, departure, alike, -1.0, room.waiting)
+            node = tree.nodes[changed]
+            cast_below(table, room.counts, ballot, tree, changed, alike, -1.0, room.waiting)
             n_outside = node.out_stop - node.out_start
             for i in range(n_outside):
                 room.outside[i] = tree.rows[node.out_start + i]
-            regrow(table, room, ballot, guest, node.path, tree.rows[node.start : node.stop], n_outside, alike)
+            regrow(table, room, ballot, test, node.path, tree.rows[node.start : node.stop], n_outside, alike)

@@ -1,8 +1,8 @@
-"""How a guest changes the number of examples that score above it, without working out every score.
+"""How a test row changes the number of examples that score above it, without working out every score.
 
-A p-value needs only the side of the guest's own score on which each example's lies. An example under k departures loses
-those k votes and gains k new ones, each between 0 and ONE. Where both bounds lie on one side, the example stays there.
-Only the few others are *doubtful*, and subtrees are regrown only as far as they reach.
+A p-value needs only the side of the test row's own score on which each example's lies. An example under k changed nodes
+loses those k votes and gains k new ones, each between 0 and ONE. Where both bounds lie on one side, the example stays
+there. Only the few others are *doubtful*, and subtrees are regrown only as far as they reach.
 """
 
 from typing import NamedTuple
@@ -11,15 +11,15 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.ranking import RunningTally, count_move, weight_in
-from exactcp._forest.cuts import Guest
-from exactcp._forest.joining import NOWHERE, Room, find_departures, gather_alike, regrow
+from exactcp._forest.cuts import TestRow
+from exactcp._forest.joining import NOWHERE, Room, find_changes, gather_alike, regrow
 from exactcp._forest.table import Table
 from exactcp._forest.votes import ONE, Ballot, Trees, tree_at
 from exactcp._jit.compiler import bare_kernel, inline_kernel, int64
 
 
 class Standing(NamedTuple):
-    """Before any guest, an example's share of its own class is (votes + added) / divisors."""
+    """Before any test row, an example's share of its own class is (votes + added) / divisors."""
 
     leaf_votes: Ints  # what each tree gives to the example at each position of its rows
     votes: Floats
@@ -31,9 +31,9 @@ LABELS_AT_A_TIME = 32
 
 
 class Ledger(NamedTuple):
-    """What a guest does to the examples. Between guests, `lost`, `taken` and `doubts` are zero."""
+    """What a test row does to the examples. Between test rows, `lost`, `taken` and `doubts` are zero."""
 
-    departures: Ints  # (trees, labels)
+    changes: Ints  # (trees, labels)
     lost: Ints  # under one label: how many of each example's votes are taken back
     taken: Floats  # and their sum
     touched: Ints  # and the examples that lose any
@@ -45,17 +45,17 @@ class Ledger(NamedTuple):
 def blank_ledger(table: Table, n_trees: int) -> Ledger:
     n, n_labels = len(table.keys), len(table.weights)
     touched, doubtful = np.empty((2, n + 1), np.uint32)
-    departures, votes = np.empty((n_trees, n_labels), np.int64), np.zeros((min(n_labels, LABELS_AT_A_TIME), n, 1))
-    return Ledger(departures, np.zeros(n, np.int32), np.zeros(n), touched, votes, np.zeros(n, np.uint32), doubtful)
+    changes, votes = np.empty((n_trees, n_labels), np.int64), np.zeros((min(n_labels, LABELS_AT_A_TIME), n, 1))
+    return Ledger(changes, np.zeros(n, np.int32), np.zeros(n), touched, votes, np.zeros(n, np.uint32), doubtful)
 
 
 @inline_kernel
 def _take_back(trees: Trees, standing: Standing, ledger: Ledger, label: int) -> int:
-    """Take back the votes cast under a label's departures, and return how many examples lose any."""
+    """Take back the votes cast under a label's changed nodes, and return how many examples lose any."""
     n_touched = 0
     for tree in range(len(trees.rows)):
-        if ledger.departures[tree, label] != NOWHERE:
-            node = trees.nodes[trees.node_starts[tree] + ledger.departures[tree, label]]
+        if ledger.changes[tree, label] != NOWHERE:
+            node = trees.nodes[trees.node_starts[tree] + ledger.changes[tree, label]]
             rows, given = trees.rows[tree, node.out_start : node.out_stop], standing.leaf_votes[tree, node.out_start :]
             for i in range(len(rows)):
                 row = ledger.touched[n_touched] = rows[i]
@@ -112,34 +112,34 @@ def count_moves(
     ledger: Ledger,
     trees: Trees,
     standing: Standing,
-    guest: Guest,
+    test: TestRow,
     lacks: Bools,
     own: Floats,
     tally: RunningTally,
 ) -> None:
-    """Correct the tally of one guest, whose shares are `own`."""
+    """Correct the tally of one test row, whose shares are `own`."""
     for number in range(len(lacks)):
         for label in range(len(own)):
-            room.labels[label], ledger.departures[number, label] = label, NOWHERE
+            room.labels[label], ledger.changes[number, label] = label, NOWHERE
         if not lacks[number]:
-            find_departures(table, room, tree_at(trees, number), guest, room.labels, ledger.departures[number])
+            find_changes(table, room, tree_at(trees, number), test, room.labels, ledger.changes[number])
 
     for first in range(0, len(own), LABELS_AT_A_TIME):
         shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, int64(-1))
         n_doubtful = _find_doubtful(trees, standing, ledger, first, shares, tally)
         for number in range(len(lacks) if n_doubtful else 0):
-            tree, labels, departures = tree_at(trees, number), room.labels[: len(shares)], ledger.departures[number]
+            tree, labels, changes = tree_at(trees, number), room.labels[: len(shares)], ledger.changes[number]
             for bit in range(len(labels)):
                 labels[bit] = first + bit
             while len(labels):
-                n_alike, departure = gather_alike(labels, departures), departures[labels[0]]
+                n_alike, changed = gather_alike(labels, changes), changes[labels[0]]
                 alike, labels = labels[:n_alike], labels[n_alike:]
-                if departure != NOWHERE:
-                    node = tree.nodes[departure]
+                if changed != NOWHERE:
+                    node = tree.nodes[changed]
                     n_outside, n_alike = _select(room, ledger, tree.rows[node.out_start : node.out_stop], first, alike)
                     if n_outside:
                         rows = tree.rows[node.start : node.stop]
-                        regrow(table, room, ballot, guest, node.path, rows, n_outside, alike[:n_alike])
+                        regrow(table, room, ballot, test, node.path, rows, n_outside, alike[:n_alike])
 
         for row in ledger.doubtful[:n_doubtful]:
             before = _share(standing, row, standing.votes[row])

@@ -1,9 +1,9 @@
 """The forest's three forms for regression.
 
-An example's judges and twins give the mean of the four moments of `votes`. The first two make its prediction, known +
-weight·t, which is a line in the candidate target t. The last two give the variance of the levels around it. Its score
-is its absolute residual over its *spread*: that standard deviation, plus a floor. The spread depends on t only through
-its level, so within a level every score is a line.
+An example's out-of-bag trees and twins give the mean of the four moments of `votes`. The first two make its prediction,
+known + weight·t, which is a line in the candidate target t. The last two give the variance of the bins around it. Its
+score is its absolute residual over its *spread*: that standard deviation, plus a constant. The spread depends on t
+only through its bin, so within a bin every score is a line.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,15 +18,15 @@ from exactcp._conformal.models import Predictor, RegressionModel
 from exactcp._conformal.refits import Refits
 from exactcp._conformal.regions import Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
-from exactcp._forest.forest import Examples, Forest, Rooms, Rows
-from exactcp._forest.levels import HEIGHTS, SQUARES, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._forest.bins import HEIGHTS, SQUARES, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._forest.forest import CodedBag, Forest, Rooms, Rows
 from exactcp._forest.twins import added, divisors, pooled
-from exactcp._forest.votes import GUEST, HEIGHT, SQUARE, TARGET
+from exactcp._forest.votes import HEIGHT, SQUARE, TARGET, TEST
 from exactcp._jit.threads import stream_threads
 
-FLOOR = 0.25  # of the mean standard deviation
+LEAST_SPREAD = 0.25  # of the mean standard deviation
 _IN_A_CELL = 2**2 / 12  # the variance that rounding hides, as heights count half cells
-_GUEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
+_TEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
 def centred_targets(y: Floats) -> Targets:
@@ -40,8 +40,8 @@ def _deviations(means: Floats) -> Floats:
 def _stretches(pieces: list[Piece], means: Floats, targets: Targets, order: Ints) -> list[Stretch]:
     """Turn the mean moments on each piece, of the examples and last of the test row, into their scores."""
     spreads = _deviations(means)
-    spreads += FLOOR * (spreads.take(order, axis=1).sum(axis=1) + spreads[:, -1])[:, None] / spreads.shape[1]
-    predictions, weights = means[:, -1, TARGET], means[:, :-1, GUEST]
+    spreads += LEAST_SPREAD * (spreads.take(order, axis=1).sum(axis=1) + spreads[:, -1])[:, None] / spreads.shape[1]
+    predictions, weights = means[:, -1, TARGET], means[:, :-1, TEST]
     # Past the clip, leaves see a constant in place of the candidate.
     clipped = np.array([piece.clipped for piece in pieces], float) - targets.offset
     moves = np.isnan(clipped)
@@ -51,26 +51,26 @@ def _stretches(pieces: list[Piece], means: Floats, targets: Targets, order: Ints
 
 
 class Means:
-    """The forest of one grid. With `guest`, the last example's target counts only through its level."""
+    """The forest of one grid. With `has_test_row`, the last example's target counts only through its bin."""
 
     def __init__(
         self,
-        examples: Examples,
+        examples: CodedBag,
         y: Floats,
         grid: Grid,
         offset: float,
         n_jobs: int,
-        guest: bool = False,
+        has_test_row: bool = False,
         old: Forest | None = None,
         kept: Ints | None = None,
     ) -> None:
-        self.examples, self.unit, levels = examples, float(examples.n_judges), grid.levels(y)
-        self.forest = Forest(examples, levels, 0, n_jobs, old, kept)
+        self.examples, self.unit, bins = examples, float(examples.n_out_of_bag), grid.bins(y)
+        self.forest = Forest(examples, bins, 0, n_jobs, old, kept)
         self.values = np.clip(y, *grid.limits()) - offset
-        self.moments = np.column_stack([self.values, np.zeros(len(y)), HEIGHTS[levels], SQUARES[levels]])
-        if guest:
-            self.values[-1], self.moments[-1, [TARGET, GUEST]] = 0, (0, 1)
-        self.votes = self.forest.left_out_votes(4, self.values, len(y) - 1 if guest else -1)
+        self.moments = np.column_stack([self.values, np.zeros(len(y)), HEIGHTS[bins], SQUARES[bins]])
+        if has_test_row:
+            self.values[-1], self.moments[-1, [TARGET, TEST]] = 0, (0, 1)
+        self.votes = self.forest.left_out_votes(4, self.values, len(y) - 1 if has_test_row else -1)
         self.twin_sums, self.n_twins = examples.twins.sums(self.moments), examples.twins.numbers[:, None]
         # A tree without examples votes the mean of all others.
         self.empty, self.total = self.forest.empty_trees(), self.moments[examples.twins.order].sum(axis=0)
@@ -89,14 +89,14 @@ class Means:
             twin_sums[row], n_twins[row] = self.moments[twins].sum(axis=0), len(twins)
         return pooled(votes, float(rows.lacks[0].sum()), twin_sums, n_twins)
 
-    def joined(self, rooms: Rooms, rows: Rows, row: int, own: Floats, levels: slice) -> Floats:
-        """Return what `left_out` becomes once a row, whose means are `own`, has joined at each of these levels."""
-        means = self.forest.joined_votes(rooms, rows, row, self.votes, levels, self.values)
+    def joined(self, rooms: Rooms, rows: Rows, row: int, own: Floats, bins: slice) -> Floats:
+        """Return what `left_out` becomes once a row, whose means are `own`, has joined at each of these bins."""
+        means = self.forest.joined_votes(rooms, rows, row, self.votes, bins, self.values)
         votes, twins = means[:, :-1], self.examples.twins.of(rows.keys[row])
-        guest = _GUEST_MOMENTS[levels, None]
+        test = _TEST_MOMENTS[bins, None]
         if n_empty := np.count_nonzero(self.empty & rows.lacks[row]):
-            votes += n_empty * (self.total - self.moments + guest) / len(self.moments)
-        of_twins = pooled(votes[:, twins], self.unit, self.twin_sums[twins] + guest, len(twins))
+            votes += n_empty * (self.total - self.moments + test) / len(self.moments)
+        of_twins = pooled(votes[:, twins], self.unit, self.twin_sums[twins] + test, len(twins))
         votes += added(self.twin_sums, self.unit)
         votes /= divisors(self.n_twins, self.unit)
         votes[:, twins], means[:, -1] = of_twins, own
@@ -111,20 +111,20 @@ def _central_grid(y: Floats) -> Grid:
 
 class InductiveMeans(Predictor):
     def __init__(self, bag: Bag, n_trees: int, n_jobs: int) -> None:
-        self.targets, self.examples = centred_targets(bag.y), Examples(bag, n_trees, n_jobs)
+        self.targets, self.examples = centred_targets(bag.y), CodedBag(bag, n_trees, n_jobs)
         self.means = Means(self.examples, bag.y, _central_grid(bag.y), self.targets.offset, n_jobs)
-        self.floor = FLOOR * _deviations(self.means.left_out())[self.examples.twins.order].mean()
+        self.least_spread = LEAST_SPREAD * _deviations(self.means.left_out())[self.examples.twins.order].mean()
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
         return self._of_all_trees(X, n_jobs)[:, TARGET]
 
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
-        return _deviations(self._of_all_trees(X, n_jobs)) + self.floor
+        return _deviations(self._of_all_trees(X, n_jobs)) + self.least_spread
 
     def left_out(self) -> tuple[Floats, Floats]:
-        """Return the examples' own residuals and spreads, from their judges and twins."""
+        """Return the examples' own residuals and spreads, from their out-of-bag trees and twins."""
         means = self.means.left_out()
-        return self.targets.values - means[:, TARGET], _deviations(means) + self.floor
+        return self.targets.values - means[:, TARGET], _deviations(means) + self.least_spread
 
     def _of_all_trees(self, X: Floats, n_jobs: int) -> Floats:
         rows = self.examples.read(X, n_jobs)
@@ -138,12 +138,12 @@ class _ForestRegression(RegressionModel):
         self.pieces = pieces_of(self.ascending)
 
     def _central(self, n_jobs: int) -> Means:
-        examples = Examples(self.bag, self.n_trees, n_jobs)
+        examples = CodedBag(self.bag, self.n_trees, n_jobs)
         return Means(examples, self.bag.y, _central_grid(self.bag.y), self.targets.offset, n_jobs)
 
     @property
     def left_out(self) -> Floats:
-        """The examples' targets less the predictions of their judges and twins, with no test row in the bag."""
+        """The examples' targets less their out-of-bag predictions, with no test row in the bag."""
         return self.targets.values - self._central(1).left_out()[:, TARGET]
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
@@ -171,8 +171,8 @@ class RegrownRegression(_ForestRegression):
     def _regrown(self, x: Floats, piece: Piece, candidate: float, n_jobs: int) -> Stretch:
         joined = self.bag._replace(X=np.vstack([self.bag.X, x]), y=np.append(self.bag.y, candidate))
         piece = piece_at(self.ascending, candidate)._replace(low=piece.low, high=piece.high)
-        examples = Examples(joined, self.n_trees, n_jobs)
-        means = Means(examples, joined.y, piece.grid, self.targets.offset, n_jobs, guest=True).left_out()
+        examples = CodedBag(joined, self.n_trees, n_jobs)
+        means = Means(examples, joined.y, piece.grid, self.targets.offset, n_jobs, has_test_row=True).left_out()
         order = examples.twins.order
         return _stretches([piece], means[None], self.targets, order[order < len(self.bag.y)])[0]
 
@@ -184,12 +184,12 @@ class JoinedRegression(_ForestRegression):
         self, bag: Bag, n_trees: int, n_jobs: int, old: dict[Grid, Means] | None = None, kept: Ints | None = None
     ) -> None:
         super().__init__(bag, n_trees)
-        self.examples, self.means, self.levels = Examples(bag, n_trees, n_jobs), {}, {}
+        self.examples, self.means, self.bins = CodedBag(bag, n_trees, n_jobs), {}, {}
         for grid in dict.fromkeys(piece.grid for piece in self.pieces):
             before = old[grid].forest if old and grid in old else None
             self.means[grid] = Means(self.examples, bag.y, grid, self.targets.offset, n_jobs, old=before, kept=kept)
-            levels = [piece.level for piece in self.pieces if piece.grid == grid]
-            self.levels[grid] = slice(min(levels), max(levels) + 1)
+            bins = [piece.bin for piece in self.pieces if piece.grid == grid]
+            self.bins[grid] = slice(min(bins), max(bins) + 1)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(bag, self.n_trees, n_jobs, self.means, kept)
@@ -202,9 +202,9 @@ class JoinedRegression(_ForestRegression):
         own = {grid: means.of_rows(rows, n_jobs) for grid, means in self.means.items()}
 
         def on_grid(row: int, grid: Grid, pieces: list[Piece]) -> list[Stretch]:
-            # A grid's levels are always joined together, so that p-values and regions share every rounding.
-            means = self.means[grid].joined(rooms, rows, row, own[grid][row], self.levels[grid])
-            layers = [piece.level - self.levels[grid].start for piece in pieces]
+            # A grid's bins are always joined together, so that p-values and regions share every rounding.
+            means = self.means[grid].joined(rooms, rows, row, own[grid][row], self.bins[grid])
+            layers = [piece.bin - self.bins[grid].start for piece in pieces]
             return _stretches(pieces, means[layers], self.targets, self.examples.twins.order)
 
         def of_row(row: int) -> list[Stretch]:

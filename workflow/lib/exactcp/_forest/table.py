@@ -19,14 +19,14 @@ GAP = np.iinfo(np.int32).min  # below every rank; less one, it wraps round to ab
 
 
 class Table(NamedTuple):
-    """A *label* is a class or, in regression, a level of the target. Cuts see a label as a weight in a *channel*."""
+    """A *label* is a class or, in regression, a bin of the target. Cuts see a label as a weight in a *channel*."""
 
     codes: Ints  # the first LANES − 1 columns come again at the end, so that a block may start at any column
     keys: Ints
     categorical: Ints  # 1 or 0 for each column of the codes
     labels: Ints
-    weights: Ints  # of each label: 1 for a class, in a channel of its own, or a level's height, in the only channel
-    squares: Ints  # of each level: the mean squared height of the targets that it stands for
+    weights: Ints  # of each label: 1 for a class, in a channel of its own, or a bin's height, in the only channel
+    squares: Ints  # of each bin: the mean squared height of the targets that it stands for
     bonuses: Floats  # of each candidate cut in a turn
     regression: bool
     n_blocks: int  # of LANES columns, that a node tries at a time

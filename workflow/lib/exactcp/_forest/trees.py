@@ -4,10 +4,10 @@ A node owns a range of the tree's *rows* for its examples, and another for the o
 Its *path* is a hash of the sides taken from the root. A subtree is a function of its path and its set of examples, so
 where neither has changed, the old subtree is the new one.
 
-A node also keeps what saves a guest from counting it again. A guest v on a side with m examples and mean μ raises the
-gain by |v|² − |v − μ|²·m/(m + 1). The first term is the same for all candidates, and the second lies between 0 and the
-largest squared distance between two labels. The bonus grows by less than its factor. A cut that leads by more than both
-is *settled*: only a new pivot can change it. Other large nodes keep their counts.
+A node also keeps what saves a test row from counting it again. A test row v on a side with m examples and mean μ raises
+the gain by |v|² − |v − μ|²·m/(m + 1). The first term is the same for all candidates, and the second lies between 0 and
+the largest squared distance between two labels. The bonus grows by less than its factor. A cut that leads by more than
+both is *settled*: only a new pivot can change it. Other large nodes keep their counts.
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from exactcp._forest.cuts import (
     MIXED,
     SMALLEST_SPLIT,
     Counts,
-    Guest,
+    TestRow,
     add_up,
     best_cut,
     find_pivots,
@@ -49,17 +49,17 @@ class Tree(NamedTuple):
 
 
 class Keeping(NamedTuple):
-    reach: float  # the most that a guest can change a lead
+    reach: float  # the most that a test row can change a lead
     rows_a_place: int  # that a node must have to keep its counts
 
 
 @inline_kernel
-def same_cut(table: Table, guest: Guest, path: int, one: int, other: int) -> bool:
+def same_cut(table: Table, test: TestRow, path: int, one: int, other: int) -> bool:
     if one == other:
         return True
     if one == LEAF or other == LEAF or (one ^ other) & CANDIDATE:
         return False
-    return rule_of(table, guest, path, one) == rule_of(table, guest, path, other)
+    return rule_of(table, test, path, one) == rule_of(table, test, path, other)
 
 
 @inline_kernel
@@ -141,13 +141,13 @@ def _inherit(table: Table, node: Any, before: Any, old: Tree, renumber: Ints, ro
 
 
 @inline_kernel
-def _decide(table: Table, counts: Counts, nobody: Guest, node: Any, rows: Ints, keeping: Keeping, room: Ints) -> int:
+def _decide(table: Table, counts: Counts, no_row: TestRow, node: Any, rows: Ints, keeping: Keeping, room: Ints) -> int:
     """Choose a node's cut, and return how much of the room for counts it takes."""
     n_places, node.only = add_up(table, counts, rows)
     if node.only != MIXED or len(rows) < SMALLEST_SPLIT:
         return 0
     low, high = node.low, node.high = find_pivots(table, rows, node.path)
-    turn = weigh(table, counts, nobody, int64(0), rows, node.path, low, high, n_places, boolean(False))
+    turn = weigh(table, counts, no_row, int64(0), rows, node.path, low, high, n_places, boolean(False))
     if turn != LEAF:
         node.cut = best_cut(counts, turn, low, high, n_places, n_places, int32(0))
     if turn != 0:
@@ -164,14 +164,14 @@ def _decide(table: Table, counts: Counts, nobody: Guest, node: Any, rows: Ints, 
 def grow(
     table: Table,
     counts: Counts,
-    nobody: Guest,
+    no_row: TestRow,
     keeping: Keeping,
     root: int,
     n_inside: int,
     old: Tree,
     renumber: Ints,
     tree: Tree,
-    spare: Ints,
+    buffer: Ints,
     waiting: Ints,
 ) -> tuple[int, int]:
     """Grow a tree on the first `n_inside` rows of `tree`, in its room, and return how many nodes and counts it has.
@@ -194,7 +194,7 @@ def grow(
         if same_inside:
             taken = _inherit(table, node, before, old, renumber, room)
         else:
-            taken = _decide(table, counts, nobody, node, inside, keeping, room)
+            taken = _decide(table, counts, no_row, node, inside, keeping, room)
         if taken:
             node.counts, n_counts = n_counts, n_counts + taken
 
@@ -207,11 +207,11 @@ def grow(
             picked = old.nodes[before.child]
             middle, out_middle = start + picked.stop - picked.start, out_start + picked.out_stop - picked.out_start
         else:
-            rule = rule_of(table, nobody, node.path, node.cut)
-            middle = start + partition(table, rule, inside, spare)
-            out_middle = out_start + partition(table, rule, outside, spare)
+            rule = rule_of(table, no_row, node.path, node.cut)
+            middle = start + partition(table, rule, inside, buffer)
+            out_middle = out_start + partition(table, rule, outside, buffer)
         follows = node.before >= 0 and before.cut != LEAF and renumber[before.cut >> 32] >= 0
-        follows = follows and same_cut(table, nobody, node.path, node.cut, _renumbered(before.cut, renumber))
+        follows = follows and same_cut(table, no_row, node.path, node.cut, _renumbered(before.cut, renumber))
         for side in range(2):
             ranges = (middle, stop, out_middle, out_stop) if side else (start, middle, out_start, out_middle)
             _open(nodes[n_nodes + side], mix(node.path, side), ranges, before.child + side if follows else -1)

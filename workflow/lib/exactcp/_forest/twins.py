@@ -1,8 +1,8 @@
 """Examples with equal features.
 
-Twins have one key, so a tree has all of them or none, and an example's judges know nothing of its twins. Yet they are
-the best evidence there is. So a prediction is the mean over the twins and the forest, which counts as FOREST_WEIGHT
-twins.
+Twins have one key, so a tree has all of them or none, and an example's out-of-bag trees know nothing of its twins. Yet
+they are the best evidence there is. So a prediction is the mean over the twins and the forest, which counts as
+FOREST_WEIGHT twins.
 """
 
 from typing import Any

@@ -1,8 +1,8 @@
 """What a leaf tells the out-of-bag examples in it, and the sums of that over the trees.
 
-Votes are an array (labels of the guest, examples, columns). For classes a leaf votes each class's share of ONE, rounded
-down, so that sums are exact in any order. With a single column, only the share of the example's own class is kept. For
-regression a leaf votes the mean of its examples' four *moments*.
+Votes are an array (labels of the test row, examples, columns). For classes a leaf votes each class's share of ONE,
+rounded down, so that sums are exact in any order. With a single column, only the share of the example's own class is
+kept. For regression a leaf votes the mean of its examples' four *moments*.
 """
 
 from typing import Any, NamedTuple
@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._forest.cuts import LEAF, MIXED, Counts, Guest, add_up, picks, place_of, rule_of
+from exactcp._forest.cuts import LEAF, MIXED, Counts, TestRow, add_up, picks, place_of, rule_of
 from exactcp._forest.table import Table
 from exactcp._forest.trees import Tree
 from exactcp._jit.compiler import bare_kernel, inline_kernel, int32, int64, shared_kernel
 
 ONE = 720_720 * 1024  # every leaf size up to 16 divides it
-TARGET, GUEST, HEIGHT, SQUARE = range(4)  # a known target, 1 for the guest, the level's height, and its square
+TARGET, TEST, HEIGHT, SQUARE = range(4)  # a known target, 1 for the test row, the bin's height, and its square
 
 
 class Trees(NamedTuple):
@@ -32,9 +32,9 @@ class Trees(NamedTuple):
 
 class Ballot(NamedTuple):
     votes: Floats
-    first_label: int  # the guest's label in votes[0]
+    first_label: int  # the test row's label in votes[0]
     targets: Floats  # of the examples, in regression
-    guest_row: int  # the example whose target is unknown, if the guest is in the table
+    test_position: int  # the example whose target is unknown, if the test row is in the table
 
 
 @shared_kernel
@@ -52,15 +52,15 @@ def share(members: int, size: int) -> float:
 def cast(
     table: Table, counts: Counts, ballot: Ballot, rows: Ints, joined: int, labels: Ints, outside: Ints, sign: float
 ) -> None:
-    """Add `sign` times the vote of a leaf of these rows, and the guest if it has `joined`, under each label."""
+    """Add `sign` times the vote of a leaf of these rows, and the test row if it has `joined`, under each label."""
     votes, size = ballot.votes, len(rows) + joined
     if size == 0:
         return
     if table.regression:
-        targets, guests, heights, squares, unit = 0.0, joined, 0, 0, sign / size
+        targets, n_test, heights, squares, unit = 0.0, joined, 0, 0, sign / size
         for row in rows:
             label = table.labels[row]
-            targets, guests = targets + ballot.targets[row], guests + (row == ballot.guest_row)
+            targets, n_test = targets + ballot.targets[row], n_test + (row == ballot.test_position)
             heights, squares = heights + table.weights[label], squares + table.squares[label]
         for label in labels:
             layer = votes[label - ballot.first_label]
@@ -68,7 +68,7 @@ def cast(
             square = (squares + table.squares[label] * joined) * unit
             for row in outside:
                 layer[row, TARGET] += targets * unit
-                layer[row, GUEST] += guests * unit
+                layer[row, TEST] += n_test * unit
                 layer[row, HEIGHT] += height
                 layer[row, SQUARE] += square
         return
@@ -110,9 +110,9 @@ def cast_below(
 
 
 @inline_kernel
-def next_node(table: Table, guest: Guest, node: Any) -> int:
-    rule = rule_of(table, guest, node.path, node.cut)
-    return node.child + 1 - picks(rule, guest.codes[rule[0]])
+def next_node(table: Table, test: TestRow, node: Any) -> int:
+    rule = rule_of(table, test, node.path, node.cut)
+    return node.child + 1 - picks(rule, test.codes[rule[0]])
 
 
 @bare_kernel
@@ -127,7 +127,7 @@ def cast_for_rows(
                 continue
             node, voter[0] = tree.nodes[0], row
             while node.cut != LEAF:
-                node = tree.nodes[next_node(table, Guest(codes[row], int64(0)), node)]
+                node = tree.nodes[next_node(table, TestRow(codes[row], int64(0)), node)]
             if node.only != MIXED and not table.regression:
                 ballot.votes[0, row, node.only] += ONE
             else:

@@ -23,10 +23,10 @@ _MIDWAY = 0.5 + 1e-7 * np.pi
 # Gaps among categories sort before every category.
 _GAP = -1.0
 
-#: Where a *spare* column goes: one for a category or a gap that only the test row has. It is "placed" where it would be
-#: had a training row had it. For a measure that ignores the order of columns, spares are "counted" and come last. For
-#: one that also ignores columns of zeros, they are "padded" to one number for the whole batch.
-Spares = Literal["placed", "counted", "padded"]
+#: Where an *unseen* column goes: one for a category or a gap that only the test row has. It is "placed" where it would
+#: be had a training row had it. For a measure that ignores the order of columns, such columns are "counted" and come
+#: last. For one that also ignores columns of zeros, they are "padded" to one number for the whole batch.
+Unseen = Literal["placed", "counted", "padded"]
 
 
 class Variant(NamedTuple):
@@ -34,7 +34,7 @@ class Variant(NamedTuple):
 
     exponents: tuple[int, ...]
     fills: tuple[float, ...]  # for the columns in which training rows have gaps
-    spares: tuple[int, ...]  # for each spare column, how many of the training rows' indicator columns come before it
+    unseen: tuple[int, ...]  # for each unseen column, how many of the training rows' indicator columns come before it
 
 
 def _shared(exponents: Ints) -> Ints:
@@ -50,9 +50,9 @@ def _shared(exponents: Ints) -> Ints:
 
 
 class TableEncoding:
-    def __init__(self, X: Floats, categorical: Bools | None, spares: Spares, share_scales: bool = False) -> None:
+    def __init__(self, X: Floats, categorical: Bools | None, unseen: Unseen, share_scales: bool = False) -> None:
         """With `share_scales`, many columns of like size are taken to be in one unit, and get one scale."""
-        self.X, self.spares, self.share_scales = X, spares, share_scales
+        self.X, self.unseen, self.share_scales = X, unseen, share_scales
         self.categorical = np.zeros(X.shape[1], dtype=bool) if categorical is None else categorical
         numbers = X[:, ~self.categorical]
         self.count = (~np.isnan(numbers)).sum(axis=0)
@@ -114,9 +114,9 @@ class TableEncoding:
         rows, places, known = map(np.concatenate, zip(*found, strict=True))
         return rows, places, known
 
-    def _variant(self, exponents: Ints, fills: Floats, spares: list[int]) -> Variant:
+    def _variant(self, exponents: Ints, fills: Floats, unseen: list[int]) -> Variant:
         return Variant(
-            tuple(np.where(self.is_zero, 0, exponents).tolist()), tuple(fills[self.has_gaps].tolist()), tuple(spares)
+            tuple(np.where(self.is_zero, 0, exponents).tolist()), tuple(fills[self.has_gaps].tolist()), tuple(unseen)
         )
 
     @property
@@ -128,7 +128,7 @@ class TableEncoding:
     def training_rows(self, variant: Variant) -> Floats:
         fills = np.zeros(len(self.count))
         fills[self.has_gaps] = variant.fills
-        return self._encoded(self.X, np.array(variant.exponents, dtype=int), fills, variant.spares)
+        return self._encoded(self.X, np.array(variant.exponents, dtype=int), fills, variant.unseen)
 
     def as_fitted(self, X: Floats) -> Floats:
         """Encode rows by what the training rows alone teach, as inductive prediction does."""
@@ -137,13 +137,13 @@ class TableEncoding:
     def variants(self, X: Floats, warn_of_many: bool = False) -> dict[Variant, Ints]:
         """Return the positions of the test rows that lead to each variant."""
         rows, places, known = self._indicators(X)
-        spares: list[list[int]] = [[] for _ in X]
+        unseen: list[list[int]] = [[] for _ in X]
         for row, place in zip(rows[~known].tolist(), places[~known].tolist(), strict=True):
-            spares[row].append(place if self.spares == "placed" else int(self.starts[-1]))
-        if self.spares == "padded":
-            spares = [max(spares, key=len)] * len(X)
+            unseen[row].append(place if self.unseen == "placed" else int(self.starts[-1]))
+        if self.unseen == "padded":
+            unseen = [max(unseen, key=len)] * len(X)
         members: dict[Variant, list[int]] = {}
-        for row, learnt in enumerate(zip(*self._learnt(X[:, ~self.categorical]), spares, strict=True)):
+        for row, learnt in enumerate(zip(*self._learnt(X[:, ~self.categorical]), unseen, strict=True)):
             members.setdefault(self._variant(*learnt), []).append(row)
         if warn_of_many and len(members) > _MANY_VARIANTS:
             warn(
@@ -155,19 +155,19 @@ class TableEncoding:
 
     def test_rows(self, X: Floats, variant: Variant) -> Floats:
         """Encode test rows that all lead to this variant."""
-        encoded = self._encoded(X, *self._learnt(X[:, ~self.categorical]), variant.spares)
+        encoded = self._encoded(X, *self._learnt(X[:, ~self.categorical]), variant.unseen)
         rows, _, known = self._indicators(X)
         rows = np.sort(rows[~known])
-        # A row's first novelty takes the first spare column, and so on.
+        # A row's first new mark takes the first unseen column, and so on.
         nth = np.arange(len(rows)) - rows.searchsorted(rows)
-        encoded[rows, len(self.count) + np.array(variant.spares, dtype=int)[nth] + nth] = 1
+        encoded[rows, len(self.count) + np.array(variant.unseen, dtype=int)[nth] + nth] = 1
         return encoded
 
-    def _encoded(self, X: Floats, exponents: Ints, fills: Floats, spares: tuple[int, ...]) -> Floats:
+    def _encoded(self, X: Floats, exponents: Ints, fills: Floats, unseen: tuple[int, ...]) -> Floats:
         numbers, width = X[:, ~self.categorical], len(self.count)
-        encoded = np.zeros((len(X), width + self.starts[-1] + len(spares)))
+        encoded = np.zeros((len(X), width + self.starts[-1] + len(unseen)))
         encoded[:, :width] = np.ldexp(np.where(np.isnan(numbers), fills, numbers), -exponents)
         rows, places, known = self._indicators(X)
-        encoded[rows[known], width + places[known] + np.searchsorted(spares, places[known], "right")] = 1
+        encoded[rows[known], width + places[known] + np.searchsorted(unseen, places[known], "right")] = 1
         check_magnitude("X, once scaled,", encoded)
         return encoded

@@ -92,10 +92,10 @@ def count_scores(examples: LeftOut, buckets: Buckets, probe: Probe, tally: Runni
                 above = at_least = buckets.before[stop] - buckets.before[last]
                 for i in buckets.order[first:last]:
                     slot, own = examples.slot[i], examples.y[i]
-                    gain = probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
+                    influence = probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
                     residual = (1.0 if own == label else -1.0) - predictions[own]
-                    score = -(examples.from_others[i] + gain * (gain + residual) / (1 + h)) / (
-                        examples.one_minus_h[i] + gain * gain / (1 + h)
+                    score = -(examples.from_others[i] + influence * (influence + residual) / (1 + h)) / (
+                        examples.one_minus_h[i] + influence * influence / (1 + h)
                     )
                     is_above, is_at_least = compare(score, low, high)
                     above, at_least = above + is_above * tally.weights[i], at_least + is_at_least * tally.weights[i]

@@ -64,7 +64,9 @@ class FullMachines(ClassificationModel):
 
         def by_label(join: Join) -> Iterator[Floats]:
             for targets in 2 * np.eye(self.bag.n_classes) - 1:
-                moved = from_others + join.pull[:, None] * (join.gain[:, None] * signs + (targets - join.predictions))
+                moved = from_others + join.pull[:, None] * (
+                    join.influence[:, None] * signs + (targets - join.predictions)
+                )
                 yield np.vstack([moved / join.one_minus_h[:, None], join.predictions])
 
         return map(by_label, self.fit.joins(X))

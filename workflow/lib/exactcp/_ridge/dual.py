@@ -7,8 +7,8 @@ without one, Q = C⁻¹. Row j of the system reads f_j + α_j/m_j = ȳ_j, with �
 
     the fitted value  ȳ_j − α_j/m_j,   and the leverage  (1 − Q_jj/m_j) / m_j.
 
-A test row that equals row j is given these very numbers, and that leverage as the gain of the copies. The update in
-`smoother` then returns the test row's own score for each example equal to it, whatever error the numbers carry.
+A test row that equals row j is given these very numbers, and that leverage as the influence of the copies. The update
+in `smoother` then returns the test row's own score for each example equal to it, whatever error the numbers carry.
 """
 
 from collections.abc import Callable
@@ -184,6 +184,8 @@ class DualFit(RidgeFit):
         total[copies] = 0
         missing = total - weights.sum(axis=1)
         leverage = np.maximum(own - np.einsum("ij,ij->i", cross, weights) + missing**2 / smoother.ones_total, 0)
-        gains = np.divide(weights + np.outer(missing, smoother.ones / smoother.ones_total), distinct.counts, order="C")
-        gains[copies, slots] = leverage[copies] = smoother.leverage[distinct.example[slots]]
-        return Probe(predictions, leverage, np.empty((len(X), 0)), gains)
+        influences = np.divide(
+            weights + np.outer(missing, smoother.ones / smoother.ones_total), distinct.counts, order="C"
+        )
+        influences[copies, slots] = leverage[copies] = smoother.leverage[distinct.example[slots]]
+        return Probe(predictions, leverage, np.empty((len(X), 0)), influences)

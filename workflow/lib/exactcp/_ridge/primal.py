@@ -17,12 +17,12 @@ So M is their block of I − H, and its diagonal gives 1 − h with no subtracti
 TᵀT = I + WWᵀ, so M = root·rootᵀ with root = T⁻¹, and the upper part of Q is span = Wᵀ·root. It follows that
 
 - a regular example's leverage falls from ‖z‖² by ‖z·span‖²;
-- a test row's gains on the leverage points are g = zWᵀM = z·span·rootᵀ;
-- with rest = z − gW, its gain on a regular row b is b·R⁻¹·restᵀ;
+- a test row's influences on the leverage points are g = zWᵀM = z·span·rootᵀ;
+- with rest = z − gW, its influence on a regular row b is b·R⁻¹·restᵀ;
 - its leverage is ‖rest‖² + ‖g‖², a sum of squares in which nothing cancels.
 
-**The intercept** is a column of ones without a penalty. With no regular examples there is no R to hold it. Gains then
-sum to 1, so they are 1/n plus contrasts, and the second stage runs on an orthonormal basis of the contrasts.
+**The intercept** is a column of ones without a penalty. With no regular examples there is no R to hold it. Influences
+then sum to 1, so they are 1/n plus contrasts, and the second stage runs on an orthonormal basis of the contrasts.
 """
 
 from typing import NamedTuple, Self
@@ -118,8 +118,8 @@ class PrimalRidge:
         self.basis = design.copy() if len(leverage_points) and design is X else design
         if len(leverage_points):
             self.basis[leverage_points] = 0
-        self.mean_gain = 1 / len(X) if regular.intercept and len(leverage_points) == len(X) else 0.0
-        contrasts = helmert(len(X)) if self.mean_gain else np.eye(len(leverage_points))
+        self.mean_influence = 1 / len(X) if regular.intercept and len(leverage_points) == len(X) else 0.0
+        contrasts = helmert(len(X)) if self.mean_influence else np.eye(len(leverage_points))
         stacked = np.vstack([(contrasts @ self.whitened).T, np.eye(len(contrasts))])
         # Householder's method keeps the digits of small rows if the large come first.
         order = np.argsort(-_squared_lengths(stacked), kind="stable")
@@ -212,7 +212,7 @@ class PrimalFit(RidgeFit):
     def probe(self, X: Floats) -> Probe:
         smoother, regular = self.smoother, self.smoother.regular
         dense, rest = self._split(regular.whiten(regular.design(X)))
-        dense += smoother.mean_gain
+        dense += smoother.mean_influence
         if dense.size:
             self._refine_near_leverage_points(X, dense, rest)
         direction = np.ascontiguousarray(regular.whiten(rest, back=True))
@@ -221,13 +221,13 @@ class PrimalFit(RidgeFit):
 
     def _split(self, whitened: Floats) -> tuple[Floats, Floats]:
         """Return g and rest, which are both linear in z."""
-        gains = whitened @ self.smoother.span @ self.smoother.root.T
-        return gains, whitened - gains @ self.smoother.whitened
+        influences = whitened @ self.smoother.span @ self.smoother.root.T
+        return influences, whitened - influences @ self.smoother.whitened
 
     def _refine_near_leverage_points(self, X: Floats, dense: Floats, rest: Floats) -> None:
         """Redo the rows that nearly repeat a leverage point j, from their difference to it.
 
-        Their gains on the other points are as small as those points' 1 − h, and have just cancelled to noise. The
+        Their influences on the other points are as small as those points' 1 − h, and have just cancelled to noise. The
         point itself has g = e_j − M_j and rest = (MW)_j, in which nothing cancels.
         """
         smoother, nearest = self.smoother, dense.argmax(axis=1)

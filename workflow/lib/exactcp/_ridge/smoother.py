@@ -1,7 +1,7 @@
 """Ridge regression as a linear smoother: what its primal and dual forms both provide.
 
 Fitted values are Hy, and example i has the leverage h_i = H_ii. With its residual e_i, its left-out residual is
-e_i / (1 − h_i). A test row's prediction is Σ g_i·y_i, where we call g_i the *gain* of example i, and its leverage is h.
+e_i / (1 − h_i). A test row's prediction is Σ g_i·y_i, where g_i is the *influence* of example i, and its leverage is h.
 
 Let the row join the examples with the residual r. That adds xxᵀ to A = XᵀX + ρI, and by Sherman and Morrison's formula
 takes A⁻¹xxᵀA⁻¹ / (1 + h) from A⁻¹. Since g_i = x_iᵀA⁻¹x and h = xᵀA⁻¹x,
@@ -25,7 +25,7 @@ _BLOCK_ENTRIES = 2**20
 
 
 class Probe(NamedTuple):
-    """Test rows as the examples see them. The gain of example i is `dense[:, slot[i]]`, or `basis[i] · direction`."""
+    """Test rows as the examples see them. Each g_i is `dense[:, slot[i]]`, or `basis[i] · direction`."""
 
     predictions: Floats
     leverage: Floats
@@ -40,7 +40,7 @@ class Join(NamedTuple):
     """One test row's predictions, and for each example g_i, g_i / (1 + h), and 1 − h_i once the row has joined."""
 
     predictions: Floats
-    gain: Floats
+    influence: Floats
     pull: Floats
     one_minus_h: Floats
 
@@ -91,10 +91,10 @@ class RidgeFit(ABC):
         smoother, slotted = self.smoother, np.flatnonzero(self.smoother.slot >= 0)
         for rows in self.blocks(len(X), 1, len(smoother.slot)):
             probe = self.probe(X[rows])
-            gains = probe.dense.take(smoother.slot[slotted], axis=1)
+            influences = probe.dense.take(smoother.slot[slotted], axis=1)
             if len(slotted) < len(smoother.slot):
-                gains, of_slotted = probe.direction @ smoother.basis.T, gains
-                gains[:, slotted] = of_slotted
-            for predictions, leverage, gain in zip(probe.predictions, probe.leverage, gains, strict=True):
-                pull = gain / (1 + leverage)
-                yield Join(predictions, gain, pull, smoother.one_minus_h + gain * pull)
+                influences, of_slotted = probe.direction @ smoother.basis.T, influences
+                influences[:, slotted] = of_slotted
+            for predictions, leverage, influence in zip(probe.predictions, probe.leverage, influences, strict=True):
+                pull = influence / (1 + leverage)
+                yield Join(predictions, influence, pull, smoother.one_minus_h + influence * pull)

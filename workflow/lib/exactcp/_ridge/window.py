@@ -5,16 +5,16 @@ By the update in `smoother`, a test row of leverage h that lies u from its predi
 
     c_i = e_i / D_i,   b_i = −g_i / ((1 + h)·D_i),   D_i = 1 − h_i + g_i² / (1 + h).
 
-The gain of a regular example is the product z_i·rest of `primal`, so by the Cauchy–Schwarz inequality g_i² ≤ ‖z_i‖²·h.
-That bounds |c_i| on both sides, and |b_i| by some B_i. Where B_i < 1, the example's exclusion (see `regions`) is a ray
-on either side of the prediction, and that ray starts between
+The influence g_i of a regular example is the product z_i·rest of `primal`, so by the Cauchy–Schwarz inequality
+g_i² ≤ ‖z_i‖²·h. That bounds |c_i| on both sides, and |b_i| by some B_i. Where B_i < 1, the example's exclusion (see
+`regions`) is a ray on either side of the prediction, and that ray starts between
 
     earliest_i = |c_i| / (1 + B_i)   and   latest_i = (|c_i| + the width of a tie) / (1 − B_i).
 
 The other examples get the bounds 0 and ∞. A region holds every u up to where the weight of the earliest starts reaches
 the threshold, and none past where that of the latest does. Between these two points, a ray that surely starts before
 the first always counts, and one that surely starts after the second never does. The examples that are left are the
-*window*, and only their gains are computed. The test rows of a stratum that have like leverage share one window.
+*window*, and only their influences are computed. The test rows of a stratum that have like leverage share one window.
 """
 
 import math
@@ -35,7 +35,7 @@ from exactcp._ridge.smoother import Probe
 # With fewer regular examples, or fewer pairs of these and test rows, the bounds cost more than they save.
 _FEWEST_EXAMPLES, _FEWEST_PAIRS = 1000, 2**14
 _ENTRIES_IN_TASK, _LINES_IN_CALL = 2**18, 2**16
-# Past this share of the examples, copying the window's rows costs more than the gains of all.
+# Past this share of the examples, copying the window's rows costs more than the influences of all.
 _WIDEST_SHARE = 1 / 8
 # More than underflow can take from a start.
 _TINY = 1e-300
@@ -80,7 +80,7 @@ class WindowedRegions:
     def bounds(self, probe: Probe) -> tuple[Floats, Floats]:
         """Return the earliest and the latest start of each example's exclusion, for any of these rows."""
         smoother, targets, h = self.smoother, self.targets, probe.leverage
-        # The rounding of a gain, like that of a leverage, grows with the factor's condition.
+        # The rounding of an influence, like that of a leverage, grows with the factor's condition.
         margin = 1.001 + self.fit.width**2 * self.fit.rounding
         earliest, latest = np.empty((2, len(self.residuals)))
         _fill_bounds(
@@ -107,12 +107,12 @@ class WindowedRegions:
         found, most = [], min(_LINES_IN_CALL // max(len(slot), 1), len(probe.leverage))
         own, weights = np.tile(own, most or 1), np.tile(stratum.weights[inside], most or 1)
         for rows in blocks(len(probe.leverage), max(most, 8)):
-            gains = probe.direction[rows] @ basis.T
-            gains[:, slotted] = probe.dense[rows, slot[slotted]]
-            for some in blocks(len(gains), most):
+            influences = probe.direction[rows] @ basis.T
+            influences[:, slotted] = probe.dense[rows, slot[slotted]]
+            for some in blocks(len(influences), most):
                 stop_if_abandoned()
-                pulls = gains[some] / (1 + probe.leverage[rows][some, None])
-                after = before + gains[some] * pulls
+                pulls = influences[some] / (1 + probe.leverage[rows][some, None])
+                after = before + influences[some] * pulls
                 lines = Lines(
                     self.targets,
                     probe.predictions[rows][some, 0],

@@ -16,29 +16,29 @@ LONGEST_INSERTED = 48
 
 
 @bare_kernel
-def _insert(distances: Floats, groups: Ints, nearest: Floats, indices: Ints) -> None:
+def _insert(distances: Floats, labels: Ints, nearest: Floats, indices: Ints) -> None:
     last = nearest.shape[2] - 1
     for row in range(len(distances)):
-        for point in range(len(groups)):
-            if distances[row, point] < nearest[groups[point], row, last]:
-                offer(nearest, indices, groups[point], row, distances[row, point], point)
+        for point in range(len(labels)):
+            if distances[row, point] < nearest[labels[point], row, last]:
+                offer(nearest, indices, labels[point], row, distances[row, point], point)
 
 
 class PlainSearch:
     """Measures all distances, a block of queries at a time. It takes any metric and needs no preparation."""
 
-    def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric) -> None:
-        self.points, self.groups, self.n_groups, self.metric = points, groups, n_groups, metric
+    def __init__(self, points: Floats, labels: Ints, n_classes: int, metric: Metric) -> None:
+        self.points, self.labels, self.n_classes, self.metric = points, labels, n_classes, metric
 
     def _nearest(self, distances: Floats, k: int) -> Lists:
-        nearest = Lists.empty(self.n_groups, len(distances), k)
+        nearest = Lists.empty(self.n_classes, len(distances), k)
         if k > LONGEST_INSERTED:
-            for group, members in enumerate(class_members(self.groups, self.n_groups)):
+            for label, members in enumerate(class_members(self.labels, self.n_classes)):
                 if length := min(k, len(members)):
-                    nearest.distances[group, :, :length], columns = smallest(distances.take(members, axis=1), k)
-                    nearest.indices[group, :, :length] = members[columns]
+                    nearest.distances[label, :, :length], columns = smallest(distances.take(members, axis=1), k)
+                    nearest.indices[label, :, :length] = members[columns]
         elif k:
-            _insert(distances, self.groups, *nearest)
+            _insert(distances, self.labels, *nearest)
         return nearest
 
     def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
@@ -50,5 +50,5 @@ class PlainSearch:
             exact = distances.ravel()[inside]
             consume(Found(np.arange(block.start, block.stop), nearest, Pairs(rows, points, exact), exact.__getitem__))
 
-        most = min(_BLOCK_ENTRIES // max(len(self.points), self.n_groups * k), _BLOCK_WORK // self.points.size)
+        most = min(_BLOCK_ENTRIES // max(len(self.points), self.n_classes * k), _BLOCK_WORK // self.points.size)
         map_threads(search, blocks(len(queries), most, n_jobs), n_jobs)

@@ -26,14 +26,14 @@ class Pairs(NamedTuple):
 
     rows: Ints
     points: Ints
-    floors: Floats
+    bounds: Floats
 
 
 class Found(NamedTuple):
     """The result for a block of queries. Rows in `nearest` and `pairs` count within the block."""
 
     queries: Ints
-    nearest: Lists  # a list for each group
+    nearest: Lists  # a list for each class
     pairs: Pairs  # every pair inside a radius, and perhaps a few more
     measure: Callable[[Bools | slice], Floats]  # the exact distances of the chosen pairs
 
@@ -42,19 +42,19 @@ Consumer = Callable[[Found], None]
 
 
 @bare_kernel
-def offer(nearest: Floats, indices: Ints, group: int, row: int, distance: float, index: int) -> float:
+def offer(nearest: Floats, indices: Ints, label: int, row: int, distance: float, index: int) -> float:
     """Put a neighbour in an ascending list if it belongs there, and return the list's last distance."""
     last = place = nearest.shape[2] - 1
-    if distance < nearest[group, row, last]:
-        while place > 0 and distance < nearest[group, row, place - 1]:
-            nearest[group, row, place] = nearest[group, row, place - 1]
+    if distance < nearest[label, row, last]:
+        while place > 0 and distance < nearest[label, row, place - 1]:
+            nearest[label, row, place] = nearest[label, row, place - 1]
             if indices.size:
-                indices[group, row, place] = indices[group, row, place - 1]
+                indices[label, row, place] = indices[label, row, place - 1]
             place -= 1
-        nearest[group, row, place] = distance
+        nearest[label, row, place] = distance
         if indices.size:
-            indices[group, row, place] = index
-    return nearest[group, row, last]
+            indices[label, row, place] = index
+    return nearest[label, row, last]
 
 
 def smallest(distances: Floats, k: int) -> tuple[Floats, Ints]:

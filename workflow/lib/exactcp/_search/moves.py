@@ -37,7 +37,7 @@ def count_moves(
     # A score without a second list is its ratio to 1.
     has_denominator = summaries.shape[1] > 1
     for pair in range(len(pairs.rows)):
-        row, i, distance = pairs.rows[pair], pairs.points[pair], pairs.floors[pair]
+        row, i, distance = pairs.rows[pair], pairs.points[pair], pairs.bounds[pair]
         own, last = summaries[i, 0], summaries[i, summaries.shape[1] - 1]
         other = last[MEAN] if has_denominator else 1.0
         before = as_friend = as_stranger = ratio(own[MEAN], other)

@@ -19,7 +19,7 @@ class Queue(NamedTuple):
 
     left: Ints
     right: Ints
-    floors: Singles
+    bounds: Singles
     takers: Ints  # for each right slot, a bit for each of some left slots that want it
 
     @classmethod
@@ -30,21 +30,21 @@ class Queue(NamedTuple):
 
 @inline_kernel
 def _append(queue: Queue, count: int, screen: Screen, i: int, j: int) -> int:
-    queue.left[count], queue.right[count], queue.floors[count] = i, j, screen.floors[i * TILE + j]
+    queue.left[count], queue.right[count], queue.bounds[count] = i, j, screen.bounds[i * TILE + j]
     return count + 1
 
 
 @bare_kernel
-def _threshold(floors: Singles, k: int) -> np.float32:
-    """Return a value that about k floors do not exceed. It steers the order of the work, and never its result."""
+def _threshold(bounds: Singles, k: int) -> np.float32:
+    """Return a value that about k lower bounds do not exceed. It steers the order of the work, and never its result."""
     low, high = np.float32(np.inf), np.float32(-np.inf)
-    for place in range(0, len(floors), len(floors) // 24 + 1):
-        if floors[place] < np.inf:
-            low, high = min(low, floors[place]), max(high, floors[place])
+    for place in range(0, len(bounds), len(bounds) // 24 + 1):
+        if bounds[place] < np.inf:
+            low, high = min(low, bounds[place]), max(high, bounds[place])
     for _ in range(8):
         middle, count = np.float32(0.5) * (low + high), np.int32(0)
-        for place in range(len(floors)):
-            count = np.int32(count + (floors[place] <= middle))
+        for place in range(len(bounds)):
+            count = np.int32(count + (bounds[place] <= middle))
         low, high = (middle, high) if count < k else (low, middle)
         if count == k:
             break
@@ -52,27 +52,27 @@ def _threshold(floors: Singles, k: int) -> np.float32:
 
 
 @bare_kernel
-def line_up_seeds(screen: Screen, rows: int, first: int, stop: int, k: int, queue: Queue) -> int:
-    """For each row that has no radius yet, queue its lowest floors among some right slots. Return how many are queued.
+def line_up_guesses(screen: Screen, rows: int, first: int, stop: int, k: int, queue: Queue) -> int:
+    """For each row that has no radius yet, queue its least bounds among some right slots. Return how many.
 
     Measuring these first gives a radius that rules out most of the rest. They leave the screen, and are queued a few
     rows at a time, by right slot, so that long points are used while they are in the cache.
     """
     count, takers = 0, queue.takers[first:stop]
     for top in range(0, rows, _ROWS_AT_ONCE):
-        seeded = False
+        guessed = False
         for i in range(top, min(top + _ROWS_AT_ONCE, rows)):
             if screen.left_limits[i] == np.inf:
-                floors = screen.floors[i * TILE + first : i * TILE + stop]
-                threshold, seeded = _threshold(floors, k), True
-                for place in range(len(floors)):
-                    takers[place] |= np.int64(floors[place] <= threshold) << i - top
-        for j in range(first, stop if seeded else first):
+                bounds = screen.bounds[i * TILE + first : i * TILE + stop]
+                threshold, guessed = _threshold(bounds, k), True
+                for place in range(len(bounds)):
+                    takers[place] |= np.int64(bounds[place] <= threshold) << i - top
+        for j in range(first, stop if guessed else first):
             bits, queue.takers[j] = queue.takers[j], 0
             while bits:
                 i, bits = top + lowest_bit(bits), bits & bits - 1
                 count = _append(queue, count, screen, i, j)
-                screen.floors[i * TILE + j] = np.inf
+                screen.bounds[i * TILE + j] = np.inf
     return count
 
 
@@ -85,7 +85,7 @@ def line_up(screen: Screen, rows: int, first: int, stop: int, queue: Queue) -> i
         while strips:
             start, strips = lowest_bit(strips) * SINGLE_LANES, strips & strips - 1
             limits = maximum(load(screen.right_limits, start), screen.left_limits[i])
-            lanes = as_bits(load(screen.floors, i * TILE + start) < limits) & _bits(first - start, stop - start)
+            lanes = as_bits(load(screen.bounds, i * TILE + start) < limits) & _bits(first - start, stop - start)
             while lanes:
                 count, lanes = _append(queue, count, screen, i, start + lowest_bit(lanes)), lanes & lanes - 1
     return count

@@ -1,10 +1,10 @@
-"""The inner loop of the neighbour search: find the pairs of two tiles whose floor is below a limit.
+"""The inner loop of the neighbour search: find the pairs of two tiles whose lower bound is below a limit.
 
-A pair's *floor* is ‖a‖² + ‖b‖² − 2a·b from rounded coordinates: float32 from `singles.py`, or integers from `grid.py`.
-Each of those proves how a floor bounds the true distance from below.
+A pair's *lower bound* is ‖a‖² + ‖b‖² − 2a·b from rounded coordinates: float32 from `singles.py`, or integers from
+`grid.py`. Each of those proves that the true distance is no smaller.
 
-The sum is taken in stages. Each stage's total is the floor of the coordinates so far, which bounds the distance too, so
-a block of pairs is dropped at the first stage that rules all of them out.
+The sum is taken in stages. Each stage's total is the lower bound of the coordinates so far, which bounds the distance
+too, so a block of pairs is dropped at the first stage that rules all of them out.
 """
 
 from typing import Any, NamedTuple, Self
@@ -26,17 +26,17 @@ class Screen(NamedTuple):
     left_limits: Singles
     right_limits: Singles
     strips: Ints  # for each left slot, a bit for each strip with a pair that passed
-    floors: Singles  # (left slots × right slots), written for those strips only
+    bounds: Singles  # (left slots × right slots), written for those strips only
 
     @classmethod
     def empty(cls) -> Self:
-        left, right, floors = (aligned(size, np.float32) for size in (TILE, TILE, TILE * TILE))
-        return cls(left, right, np.empty(TILE, dtype=np.int64), floors)
+        left, right, bounds = (aligned(size, np.float32) for size in (TILE, TILE, TILE * TILE))
+        return cls(left, right, np.empty(TILE, dtype=np.int64), bounds)
 
 
 @bare_kernel
 def screen_pairs(screen: Screen, left: Any, right: Any, rows: int, columns: int, width: int) -> None:
-    """Mark the strips in which a pair's floor is below either of its limits.
+    """Mark the strips in which a pair's lower bound is below either of its limits.
 
     `left` and `right` each hold a tile's panels, of `width` words, and its base. The left panels are times −2.
     """
@@ -46,10 +46,10 @@ def screen_pairs(screen: Screen, left: Any, right: Any, rows: int, columns: int,
 
 
 @inline_kernel
-def _mark(screen: Screen, i: int, j: int, lanes: int, floors: Any) -> None:
+def _mark(screen: Screen, i: int, j: int, lanes: int, bounds: Any) -> None:
     if lanes:
         screen.strips[i] |= 1 << j // SINGLE_LANES
-        store(screen.floors, i * TILE + j, singles(floors))
+        store(screen.bounds, i * TILE + j, singles(bounds))
 
 
 @bare_kernel

@@ -1,4 +1,4 @@
-"""Exact nearest neighbours within groups. The plain and the tiled search find the same; this picks the faster."""
+"""Exact nearest neighbours within classes. The plain and the tiled search find the same; this picks the faster."""
 
 from typing import Any
 
@@ -28,10 +28,10 @@ def including(radii: Floats) -> Floats:
 
 
 class NeighbourSearch:
-    """Searches `points`, each of which belongs to one of `n_groups`. Tiles are built when first worthwhile."""
+    """Searches `points`, each of which belongs to one of `n_classes`. Tiles are built when first worthwhile."""
 
-    def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric) -> None:
-        self.points, self.groups, self.n_groups, self.metric = points, groups, n_groups, metric
+    def __init__(self, points: Floats, labels: Ints, n_classes: int, metric: Metric) -> None:
+        self.points, self.labels, self.n_classes, self.metric = points, labels, n_classes, metric
         self._tiled: TiledSearch | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -40,16 +40,16 @@ class NeighbourSearch:
     def _engine(self, n_queries: int, k: int, n_jobs: int) -> PlainSearch | TiledSearch:
         n, features = self.points.shape
         # Tiles spend about k² steps on filling a list, and the plain search a step on every few coordinates.
-        lists_are_long = k > LONGEST_INSERTED and 8 * k * min(k * self.n_groups, n) > n * (features + 16)
+        lists_are_long = k > LONGEST_INSERTED and 8 * k * min(k * self.n_classes, n) > n * (features + 16)
         suits_tiles = self.metric.follows_euclidean and n >= _FEWEST_POINTS and not lists_are_long
         if self._tiled is None and suits_tiles and n_queries >= _FEWEST_QUERIES_TO_BUILD:
-            self._tiled = TiledSearch(self.points, self.groups, self.n_groups, self.metric, n_jobs)
+            self._tiled = TiledSearch(self.points, self.labels, self.n_classes, self.metric, n_jobs)
         if self._tiled is not None and suits_tiles and n_queries >= _FEWEST_QUERIES:
             return self._tiled
-        return PlainSearch(self.points, self.groups, self.n_groups, self.metric)
+        return PlainSearch(self.points, self.labels, self.n_classes, self.metric)
 
     def nearest(self, queries: Floats, k: int, consume: Consumer, n_jobs: int, radii: Floats | None = None) -> None:
-        """Find each query's k nearest in every group, and the points i that it is nearer to than `radii[i]`."""
+        """Find each query's k nearest in every class, and the points i that it is nearer to than `radii[i]`."""
         radii = np.zeros(len(self.points)) if radii is None else radii
         self._engine(len(queries), k, n_jobs).scan(queries, k, radii, False, consume, n_jobs)
 
@@ -60,7 +60,7 @@ class NeighbourSearch:
     def of_members(
         self, k: int, n_jobs: int, rows: Ints | None = None, outside: bool = False, indexed: bool = False
     ) -> Lists:
-        """Return the k nearest other points of `rows`, or of all: in the own group and, if `outside`, in a second list.
+        """Return the k nearest other points of `rows`, or of all: in the own class and, if `outside`, in a second list.
 
         Unless `indexed`, the lists may hold distances only, which saves a third of their memory.
         """
@@ -71,7 +71,7 @@ class NeighbourSearch:
                 return engine.among_themselves(k, n_lists, n_jobs, indexed)
             rows = np.arange(n)
         # Copies of a point have the same neighbours, and there may be masses of them.
-        first, inverse = distinct_rows(np.column_stack([self.points[rows], self.groups[rows]]))
+        first, inverse = distinct_rows(np.column_stack([self.points[rows], self.labels[rows]]))
         searched, lists = rows[first], Lists.empty(n_lists, len(rows), k, indexed)
 
         def keep(found: Found) -> None:
@@ -91,8 +91,8 @@ class NeighbourSearch:
         return lists
 
     def _others(self, nearest: Lists, members: Ints, outside: bool) -> Lists:
-        """From members' k + 1 nearest in each group, make their lists of k others. `nearest` is used up."""
-        own, k = (self.groups[members], np.arange(len(members))), nearest.distances.shape[2] - 1
+        """From members' k + 1 nearest in each class, make their lists of k others. `nearest` is used up."""
+        own, k = (self.labels[members], np.arange(len(members))), nearest.distances.shape[2] - 1
         # The own list has one entry too many: the member itself or, where that is not in it, the last.
         extra = nearest.indices[own] == members[:, None]
         extra[:, k] |= ~extra.any(axis=1)

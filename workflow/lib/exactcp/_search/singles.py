@@ -1,4 +1,4 @@
-"""Tiles rounded to float32 afresh for each meeting, which suits data of any scale and spread.
+"""Tiles rounded to float32 afresh for each tile pair, which suits data of any scale and spread.
 
 For two tiles, both are centred on the second's centre, scaled by a power of two and rounded to float32.
 With u = 2⁻²⁴, width m and N = ‖a‖² + ‖b‖², the sum ‖a‖² + ‖b‖² − 2a·b is then off by at most
@@ -8,8 +8,8 @@ With u = 2⁻²⁴, width m and N = ‖a‖² + ‖b‖², the sum ‖a‖² + �
 - (2m + m/8 + 4)uN from the additions, whose partial sums stay below 2N.
 
 Sketches that are off by e_a and e_b add at most 8uN + 2²³(e_a² + e_b²), because
-(D − e)² ≥ (1 − η)D² − e²/η with η = 4u. The *floor* subtracts (4m + 64)uN, that last term, and a
-constant for underflow. So it never exceeds the exact squared distance, and a pair whose floor is not
+(D − e)² ≥ (1 − η)D² − e²/η with η = 4u. The *lower bound* subtracts (4m + 64)uN, that last term, and a
+constant for underflow. So it never exceeds the exact squared distance, and a pair whose lower bound is not
 below a radius is not inside that radius.
 """
 
@@ -34,7 +34,7 @@ class Rounded(NamedTuple):
     """One tile in float32."""
 
     panels: Singles
-    base: Singles  # for each stage, each point's share of the floor
+    base: Singles  # for each stage, each point's share of the lower bound
 
     @classmethod
     def empty(cls, width: int) -> Self:

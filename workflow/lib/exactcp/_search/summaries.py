@@ -39,55 +39,55 @@ def summarise(lists: Floats, k: int | None = None) -> Floats:
 
 @bare_kernel
 def _fill_means(nearest: Floats, k: int, out: Floats) -> None:
-    for group in range(len(nearest)):
+    for label in range(len(nearest)):
         for row in range(nearest.shape[1]):
-            out[row, group] = _mean(nearest[group, row, :k])
+            out[row, label] = _mean(nearest[label, row, :k])
 
 
 def means_inside(nearest: Floats, k: int) -> Floats:
-    """Return each row's mean distance to the k nearest in each group, from its lists (groups, rows, k or more)."""
+    """Return each row's mean distance to the k nearest in each class, from its lists (classes, rows, k or more)."""
     means = np.empty((nearest.shape[1], len(nearest)))
     _fill_means(nearest, k, means)
     return means
 
 
 @bare_kernel
-def _merge(ascending: Floats, group: int, best: Floats, groups: Ints) -> None:
-    """Merge a group's list into the longer list `best`, whose length stays. It fills from the end, to need no room."""
+def _merge(ascending: Floats, label: int, best: Floats, labels: Ints) -> None:
+    """Merge a class's list into the longer list `best`, whose length stays. It fills from the end, to need no room."""
     old, new = len(best) - 1, 0
     while new < len(ascending) and ascending[new] < best[old]:
         old, new = old - 1, new + 1
     while new:
         if old >= 0 and best[old] > ascending[new - 1]:
-            best[old + new], groups[old + new] = best[old], groups[old]
+            best[old + new], labels[old + new] = best[old], labels[old]
             old -= 1
         else:
-            best[old + new], groups[old + new] = ascending[new - 1], group
+            best[old + new], labels[old + new] = ascending[new - 1], label
             new -= 1
 
 
 @bare_kernel
-def _fill_means_outside(nearest: Floats, k: int, best: Floats, groups: Ints, rest: Floats, out: Floats) -> None:
+def _fill_means_outside(nearest: Floats, k: int, best: Floats, labels: Ints, rest: Floats, out: Floats) -> None:
     for row in range(nearest.shape[1]):
-        # No group holds more than k of the 2k nearest of all, so those hold the k nearest outside any group.
+        # No class holds more than k of the 2k nearest of all, so those hold the k nearest outside any class.
         best[:] = np.inf
-        for group in range(len(nearest)):
-            _merge(nearest[group, row, :k], group, best, groups)
+        for label in range(len(nearest)):
+            _merge(nearest[label, row, :k], label, best, labels)
         of_all = _mean(best[:k])
-        for group in range(len(nearest)):
-            if nearest[group, row, 0] > best[k - 1]:
-                out[row, group] = of_all
+        for label in range(len(nearest)):
+            if nearest[label, row, 0] > best[k - 1]:
+                out[row, label] = of_all
                 continue
             count = 0
             for rank in range(2 * k):
-                if count < k and groups[rank] != group:
+                if count < k and labels[rank] != label:
                     rest[count] = best[rank]
                     count += 1
-            out[row, group] = _mean(rest[:count])
+            out[row, label] = _mean(rest[:count])
 
 
 def means_outside(nearest: Floats, k: int) -> Floats:
-    """Like `means_inside`, for the k nearest outside each group."""
+    """Like `means_inside`, for the k nearest outside each class."""
     means = np.empty((nearest.shape[1], len(nearest)))
     _fill_means_outside(nearest, k, np.empty(2 * k), np.full(2 * k, -1), np.empty(k), means)
     return means

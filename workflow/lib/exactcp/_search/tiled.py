@@ -1,4 +1,4 @@
-"""The fast neighbour search: which tiles meet, in what order, and on which thread."""
+"""The fast neighbour search: which tiles are compared, in what order, and on which thread."""
 
 from functools import cached_property, partial
 
@@ -11,13 +11,13 @@ from exactcp._jit.threads import map_threads
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
 from exactcp._search.grid import Grid, GridTiles
 from exactcp._search.lists import Consumer, Found, Lists, Pairs
-from exactcp._search.meetings import MUTUAL, NEAREST, WITHIN, Side, meet_tiles
 from exactcp._search.sketch import Sketches, choose_projection, sketch
-from exactcp._search.tiles import TILE, Tiles, grouped_members, make_tiles, tile_members, to_panels
+from exactcp._search.tile_pairs import MUTUAL, NEAREST, WITHIN, Side, compare_tiles
+from exactcp._search.tiles import TILE, Tiles, make_tiles, members_by_class, tile_members, to_panels
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
-# Two shards list all their meetings at once, which takes memory.
+# Two shards list all their tile pairs at once, which takes memory.
 _TILES_IN_SHARD = 128
 _NEAR_SHARE = 1 / 8
 
@@ -41,22 +41,22 @@ def _as_bytes(points: Floats) -> Points | None:
 class TiledSearch:
     """Screens pairs of tiles, nearest tiles first, so that radii shrink early and rule out the most."""
 
-    def __init__(self, points: Floats, groups: Ints, n_groups: int, metric: Metric, n_jobs: int) -> None:
-        self.points, self.n_groups, self.metric = points, n_groups, metric
+    def __init__(self, points: Floats, labels: Ints, n_classes: int, metric: Metric, n_jobs: int) -> None:
+        self.points, self.n_classes, self.metric = points, n_classes, metric
         # Exact distances wait on memory, and images often fit in bytes.
         self.bytes = _as_bytes(points) if 128 <= points.shape[1] <= MOST_BYTES else None
         self.projection = choose_projection(points, (points if self.bytes is None else self.bytes)[0].nbytes)
         sketches = sketch(points, self.projection, n_jobs)
-        members = [*grouped_members(sketches.coordinates, class_members(groups, n_groups))]
-        self.tiles = make_tiles(sketches, groups.astype(np.intp), members)
+        members = [*members_by_class(sketches.coordinates, class_members(labels, n_classes))]
+        self.tiles = make_tiles(sketches, labels.astype(np.intp), members)
         self.grid = Grid.of(sketches, members)
         self.on_grid = GridTiles.of(self.tiles, self.grid)
         # The panels are then as large as the data, and only a query off the grid reads them.
         if len(self.on_grid.words) and self.projection is None:
             self.tiles = self.tiles._replace(panels=self.tiles.panels[:0].copy())
-        # A tile's first group stands for it: no other tile has any of a packed tile's groups.
-        self.tile_groups = self.tiles.groups[self.tiles.start]
-        self.is_packed = self.tile_groups != self.tiles.groups[self.tiles.start + self.tiles.size - 1]
+        # A tile's first class stands for it: no other tile has any of a packed tile's classes.
+        self.tile_labels = self.tiles.labels[self.tiles.start]
+        self.is_packed = self.tile_labels != self.tiles.labels[self.tiles.start + self.tiles.size - 1]
 
     @cached_property
     def _tiles_with_panels(self) -> Tiles:
@@ -65,38 +65,38 @@ class TiledSearch:
         return self.tiles._replace(panels=to_panels(self.points, self.tiles.rows))
 
     def among_themselves(self, k: int, n_lists: int, n_jobs: int, indexed: bool = True) -> Lists:
-        """Meet each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
+        """Compare each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
         lists = Lists.empty(n_lists, len(self.points), k, indexed)
         radii = np.full((n_lists, len(self.tiles.rows)), np.inf)
         side = Side(self.tiles, self.on_grid, self.points if self.bytes is None else self.bytes, radii, *lists)
-        least = max(1 if n_jobs == 1 else 2 * n_jobs, -(-len(self.tile_groups) // _TILES_IN_SHARD))
+        least = max(1 if n_jobs == 1 else 2 * n_jobs, -(-len(self.tile_labels) // _TILES_IN_SHARD))
         n_shards = 1 << (least - 1).bit_length()
 
-        def meet_shards(near: bool, shards: tuple[int, int]) -> None:
-            meetings = self._meetings(*shards, n_shards, n_lists)
-            cut = int(len(meetings) * _NEAR_SHARE)
-            meet_tiles(side, side, meetings[:cut] if near else meetings[cut:], MUTUAL, _room_for_pairs(0))
+        def compare_shards(near: bool, shards: tuple[int, int]) -> None:
+            tile_pairs = self._tile_pairs(*shards, n_shards, n_lists)
+            cut = int(len(tile_pairs) * _NEAR_SHARE)
+            compare_tiles(side, side, tile_pairs[:cut] if near else tile_pairs[cut:], MUTUAL, _room_for_pairs(0))
 
         for near in (True, False):
             for turn in range(n_shards):
                 matches = [(shard, shard ^ turn) for shard in range(n_shards) if shard <= shard ^ turn]
-                map_threads(partial(meet_shards, near), matches, n_jobs)
+                map_threads(partial(compare_shards, near), matches, n_jobs)
         self.metric.from_squared(lists.distances)
         return lists
 
-    def _meetings(self, first: int, second: int, n_shards: int, n_lists: int) -> Ints:
-        """Return the meetings of two shards' tiles, nearest first. List 0 is for the own group, 1 for the rest."""
-        tiles = np.arange(len(self.tile_groups))
+    def _tile_pairs(self, first: int, second: int, n_shards: int, n_lists: int) -> Ints:
+        """Return the tile pairs of two shards' tiles, nearest first. List 0 is for the own class, 1 for the rest."""
+        tiles = np.arange(len(self.tile_labels))
         left, right = tiles[first::n_shards], tiles[second::n_shards]
         apart = cdist(self.tiles.centre[left], self.tiles.centre[right], "sqeuclidean")
         s, t = np.meshgrid(left, right, indexing="ij")
-        across = (self.tile_groups[s] != self.tile_groups[t]).astype(np.intp)
+        across = (self.tile_labels[s] != self.tile_labels[t]).astype(np.intp)
         wanted = (across < n_lists) & ((s <= t) | (first != second))
-        meetings = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
-        meetings = meetings[np.argsort(apart[wanted], kind="stable")]
-        # A packed tile meets itself a second time, for the pairs across its groups.
+        tile_pairs = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
+        tile_pairs = tile_pairs[np.argsort(apart[wanted], kind="stable")]
+        # A packed tile is paired with itself a second time, for the pairs across its classes.
         packed = left[self.is_packed[left] & (first == second) & (n_lists > 1)]
-        return np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), meetings])
+        return np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), tile_pairs])
 
     def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
@@ -110,21 +110,21 @@ class TiledSearch:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
             slots = np.arange(len(block))
             tile = make_tiles(Sketches(*(part[block] for part in sketches)), np.zeros_like(slots), [slots])
-            own_radii = np.full((self.n_groups, len(tile.rows)), np.inf)
+            own_radii = np.full((self.n_classes, len(tile.rows)), np.inf)
             if of_queries:
                 own_radii[:] = squared[block][tile.rows]
-            nearest = Lists.empty(self.n_groups, len(block), k)
+            nearest = Lists.empty(self.n_classes, len(block), k)
             ours = Side(tile, GridTiles.of(tile, self.grid), queries[block], own_radii, *nearest)
             tiles = self.tiles if len(ours.on_grid.words) else self._tiles_with_panels
             theirs = Side(tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
             order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
             zeros = np.zeros_like(order)
-            meetings = np.stack([zeros, self.tile_groups[order], order, zeros], axis=1)
+            tile_pairs = np.stack([zeros, self.tile_labels[order], order, zeros], axis=1)
             room = _room_for_pairs(max(_MOST_PAIRS, len(points)))
-            count = meet_tiles(ours, theirs, meetings, WITHIN if of_queries else NEAREST, room)
+            count = compare_tiles(ours, theirs, tile_pairs, WITHIN if of_queries else NEAREST, room)
             if count < 0:
                 return False
-            pairs = Pairs(room.rows[:count], room.points[:count], self.metric.from_squared(room.floors[:count]))
+            pairs = Pairs(room.rows[:count], room.points[:count], self.metric.from_squared(room.bounds[:count]))
             self.metric.from_squared(nearest.distances)
             consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
             return True
@@ -137,7 +137,7 @@ class TiledSearch:
                 if not try_search(part := waiting.pop()):
                     waiting += np.array_split(part, min(len(part), 8))
 
-        size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_groups * (k + 1)) + 1)
+        size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_classes * (k + 1)) + 1)
         map_threads(search, tile_members(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
 
     def _measure(self, queries: Points, points: Points, pairs: Pairs, chosen: Bools | slice) -> Floats:

@@ -1,4 +1,4 @@
-"""Points cut into tiles, laid out for vector loads: the leaves of a k-d tree over one group, or some small groups."""
+"""Points cut into tiles, laid out for vector loads: the leaves of a k-d tree over one class, or some small classes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Tiles(NamedTuple):
 
     panels: Floats  # (panels, width, PANEL)
     rows: Ints  # for each slot, the point in it
-    groups: Ints  # for each slot, its point's group
+    labels: Ints  # for each slot, its point's class
     error: Floats  # for each slot, the rounding error of its sketch
     start: Ints  # for each tile, its first slot
     size: Ints
@@ -68,11 +68,11 @@ def tile_members(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[
         yield leaf[np.concatenate([*leaves(coordinates[leaf, :STAGE], np.arange(len(leaf)), 16)])] if is_long else leaf
 
 
-def grouped_members(coordinates: Floats, by_group: Sequence[Ints]) -> Iterator[Ints]:
-    """Cut large groups into tiles, and pack small ones whole, one after another, so that few slots go unused."""
+def members_by_class(coordinates: Floats, by_class: Sequence[Ints]) -> Iterator[Ints]:
+    """Cut large classes into tiles, and pack small ones whole, one after another, so that few slots go unused."""
     packed: list[Ints] = []
     size = 0
-    for rows in by_group:
+    for rows in by_class:
         if len(rows) > TILE // 2:
             yield from tile_members(coordinates, rows)
             continue
@@ -85,7 +85,7 @@ def grouped_members(coordinates: Floats, by_group: Sequence[Ints]) -> Iterator[I
         yield np.concatenate(packed)
 
 
-def make_tiles(sketches: Sketches, groups: Ints, members: Sequence[Ints]) -> Tiles:
+def make_tiles(sketches: Sketches, labels: Ints, members: Sequence[Ints]) -> Tiles:
     padded = [whole_panels(rows) for rows in members]
     rows = np.concatenate(padded)
     start = np.cumsum([0, *map(len, padded[:-1])])
@@ -95,7 +95,7 @@ def make_tiles(sketches: Sketches, groups: Ints, members: Sequence[Ints]) -> Til
     return Tiles(
         panels=panels,
         rows=rows,
-        groups=groups[rows],
+        labels=labels[rows],
         error=error,
         start=start,
         size=np.array([len(rows) for rows in members]),

@@ -7,15 +7,15 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._search.brute_force import LONGEST_INSERTED
 from exactcp._search.lists import Found, Lists
+from exactcp._search.one_pass import one_pass
 from exactcp._search.search import NeighbourSearch, including
-from exactcp._search.sweep import sweep
 
 # One point seldom touches more lists than this. Larger updates build tiles, which later predictions use too.
-_MOST_SWEPT = 256
+_MOST_IN_ONE_PASS = 256
 
 
 class Touched(NamedTuple):
-    """Lists of neighbours, each named by its point and its side: 0 for the own group, and 1 for the rest."""
+    """Lists of neighbours, each named by its point and its side: 0 for the own class, and 1 for the rest."""
 
     rows: Ints
     sides: Ints
@@ -43,17 +43,17 @@ def touched_lists(
     gone, added = np.delete(np.arange(n), kept) if len(kept) < n else kept[:0], np.arange(len(kept), len(new.points))
     if 4 * (len(gone) + len(added)) > len(kept):
         return None
-    # A class that comes or goes renumbers the others, so groups are compared where the changed points have theirs.
+    # A class that comes or goes renumbers the others, so classes are compared where the changed points have theirs.
     source, changed = (old, gone) if len(gone) else (new, added)
     touched = np.zeros((n + len(added), n_sides), dtype=bool)
     touched[n:] = True
 
     def mark(found: Found) -> None:
         # Lower bounds in place of distances can only mark a few lists too many.
-        rows, members, floors = found.pairs
-        sides = (source.groups[changed[found.queries[rows]]] != source.groups[members]).astype(np.intp)
-        members, sides, floors = (part[sides < n_sides] for part in (members, sides, floors))
-        inside = floors < including(radii[members, sides])
+        rows, members, bounds = found.pairs
+        sides = (source.labels[changed[found.queries[rows]]] != source.labels[members]).astype(np.intp)
+        members, sides, bounds = (part[sides < n_sides] for part in (members, sides, bounds))
+        inside = bounds < including(radii[members, sides])
         touched[members[inside], sides[inside]] = True
 
     old.nearest(source.points[changed], 1, mark, n_jobs, including(reach))
@@ -69,8 +69,8 @@ def search_again(search: NeighbourSearch, touched: Touched, k: int, n_jobs: int,
     rows, sides = touched
     if len(rows) == 0:
         return Lists.empty(1, 0, k)
-    if search.metric.follows_euclidean and len(rows) <= _MOST_SWEPT and k <= LONGEST_INSERTED:
-        return sweep(search, rows, sides == 1, k)
+    if search.metric.follows_euclidean and len(rows) <= _MOST_IN_ONE_PASS and k <= LONGEST_INSERTED:
+        return one_pass(search, rows, sides == 1, k)
     distinct, places = np.unique(rows, return_inverse=True)
     lists = search.of_members(k, n_jobs, distinct, bool(sides.any()), indexed)
     return Lists(lists.distances[None, sides, places], lists.indices[None, sides, places] if indexed else lists.indices)

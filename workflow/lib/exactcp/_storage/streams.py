@@ -3,14 +3,14 @@
 from typing import Any
 
 from exactcp._drift.betting import Wealth
-from exactcp._drift.monitor import Record as Stream
+from exactcp._drift.monitor import History
 from exactcp._estimators.stream import Waiting
 from exactcp._storage.fits import Record, checked_examples, inputs_record, settings_and_columns
 
 _FIELDS = ("model", "false_alarm_rate", "seed", "p_values", "log_martingale")
 
 
-def stream_record(stream: Stream) -> Record:
+def stream_record(stream: History) -> Record:
     return {
         **{name: getattr(stream, name) for name in _FIELDS},
         "log_stakes": stream.wealth.log_stakes,
@@ -18,10 +18,10 @@ def stream_record(stream: Stream) -> Record:
     }
 
 
-def restored_stream(record: Record) -> Stream:
+def restored_stream(record: Record) -> History:
     waiting: Any = record["waiting"]
     if waiting is not None:
         settings, columns = settings_and_columns(waiting)
         waiting = Waiting(settings, columns, checked_examples(record["model"], columns, waiting["examples"]))
     wealth = Wealth(len(record["p_values"]), record["log_stakes"])
-    return Stream(**{name: record[name] for name in _FIELDS}, waiting=waiting, wealth=wealth)
+    return History(**{name: record[name] for name in _FIELDS}, waiting=waiting, wealth=wealth)

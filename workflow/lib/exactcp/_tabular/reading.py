@@ -16,11 +16,11 @@ from exactcp._frames.schema import Column, Schema
 from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.columns import ColumnReader
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
-from exactcp._tabular.examples import Examples
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
 from exactcp._tabular.kinds import ID, looks_like_id
 from exactcp._tabular.labels import read_labels
+from exactcp._tabular.loaded import LoadedTable
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
 from exactcp._tabular.totals import check_training_totals, warn_of_new_totals
@@ -41,7 +41,7 @@ def read_examples(
     group: str | None = None,
     drop_unlabelled: bool = False,
     **file_options: Any,
-) -> Examples:
+) -> LoadedTable:
     """Read a training table. Every column is a feature but for `target`, `ignore` and `keep`, ids and free text.
 
     The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
@@ -97,7 +97,7 @@ def read_examples(
     ordered = [columns[position] for position in sorted(columns)]
     schema = ordered, target, task, labels, grouped_by, table.separator, reader.decimal
     values = {table.names[position]: values for position, values in reader.values.items()}
-    examples = Examples(*schema, table.source, values, y, table.row_numbers, groups)
+    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups)
     check_training_totals(table, examples)
     return examples
 
@@ -110,7 +110,7 @@ def read_matching(
     keep: Sequence[str] = (),
     drop_unlabelled: bool = False,
     **file_options: Any,
-) -> Examples:
+) -> LoadedTable:
     """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
 
     The columns in `keep` are returned as text.
@@ -142,7 +142,7 @@ def read_matching(
     values = {column.name: reader.values[position] for position, column in columns.items()}
     ordered, groups = [reader.columns[i] for i in positions], _groups(reader, table, group_columns, train.group)
     schema = ordered, train.target, train.task, train.labels, train.group, table.separator, reader.decimal
-    examples = Examples(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
+    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
     warn_of_new_totals(examples)
     return examples
 

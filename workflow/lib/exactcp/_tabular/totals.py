@@ -9,21 +9,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError
-from exactcp._tabular.examples import Examples
+from exactcp._tabular.loaded import LoadedTable
 from exactcp._tabular.table import Table
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average", re.IGNORECASE)
 _FEWEST_TERMS = 4
 
 
-def check_training_totals(table: Table, examples: Examples) -> None:
+def check_training_totals(table: Table, examples: LoadedTable) -> None:
     """Refuse a last row that is called a total, or whose target sums the others."""
     adds_up = examples.task == "regression" and examples.y is not None and _ends_in_sum(examples.y)
     if adds_up or _ends_in_total(table):
         raise TableError(_message(examples))
 
 
-def warn_of_new_totals(examples: Examples) -> None:
+def warn_of_new_totals(examples: LoadedTable) -> None:
     """Warn of a last row whose numbers all sum their columns. A few new rows can do so by chance, so it is no error."""
     numbers = [examples.values[column.name] for column in examples.columns if column.kind == "number"]
     if examples.task == "regression" and examples.y is not None:
@@ -50,5 +50,5 @@ def _ends_in_total(table: Table) -> bool:
     )
 
 
-def _message(examples: Examples) -> str:
+def _message(examples: LoadedTable) -> str:
     return f"{examples.source}, row {examples.row_numbers[-1]} looks like a row of totals. Remove it."

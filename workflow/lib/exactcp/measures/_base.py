@@ -16,7 +16,7 @@ from exactcp._conformal.scan import TOLERANCE, FullScan, InductiveScan
 from exactcp._conformal.standard import AllScores, Score, StandardClassification, StandardRegression
 from exactcp._conformal.ties import Tolerance
 from exactcp._frames.columns import Reads
-from exactcp._frames.encoding import Spares
+from exactcp._frames.encoding import Unseen
 
 Encoder = Callable[[Any], Any]
 
@@ -25,7 +25,7 @@ _DERIVED = [
     "_score",
     "_tolerance",
     "_encoder",
-    "_spares",
+    "_unseen",
     "_standard",
     "_optimized",
     "_inductive",
@@ -84,7 +84,7 @@ class Measure(BaseEstimator, ABC):
         encode = self._encoder(rows := np.ascontiguousarray(X, dtype=float))
         return encode(rows), encode(np.array(x, dtype=float, ndmin=2))[0]
 
-    def _spares(self) -> Spares:
+    def _unseen(self) -> Unseen:
         """Return how much the measure minds the order and number of columns, which `encode=True` saves fits by."""
         return "placed"
 

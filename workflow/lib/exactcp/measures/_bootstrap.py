@@ -145,7 +145,7 @@ class _Ensemble(Scorer):
 class _Sample(NamedTuple):
     number: int
     counts: Ints
-    judged: Bools  # the slots for which this is one of the first B samples to lack them
+    scored: Bools  # the slots for which this is one of the first B samples to lack them
 
 
 class _SharedSamples(ClassificationModel):
@@ -158,23 +158,23 @@ class _SharedSamples(ClassificationModel):
         self.measure, self.bag, self.slots, self.slot_of = measure, bag, _in_order(bag, order), np.argsort(order)
         misses, samples = np.zeros(len(bag.y) + 1, dtype=np.int64), []
         for number, counts in enumerate(draw_samples(len(misses), measure.n_estimators, bag.seed)):
-            judged = (counts == 0) & (misses < measure.n_estimators)
-            misses += judged
-            if judged.any():
-                samples.append(_Sample(number, counts.astype(np.min_scalar_type(counts.max())), judged))
+            scored = (counts == 0) & (misses < measure.n_estimators)
+            misses += scored
+            if scored.any():
+                samples.append(_Sample(number, counts.astype(np.min_scalar_type(counts.max())), scored))
         self.with_test = [sample for sample in samples if sample.counts[-1]]
         without_test = [sample for sample in samples if not sample.counts[-1]]
         fitted = map_threads(self._fit_and_vote, without_test, n_jobs)
         self.votes: Ints = np.sum([votes for _, votes in fitted], axis=0)
-        judges = [model for (model, _), sample in zip(fitted, without_test, strict=True) if sample.judged[-1]]
-        self.judges_of_test = _Ensemble(judges, bag.n_classes)
+        out_of_bag = [model for (model, _), sample in zip(fitted, without_test, strict=True) if sample.scored[-1]]
+        self.out_of_bag = _Ensemble(out_of_bag, bag.n_classes)
 
     def _fit_and_vote(self, sample: _Sample, extra: tuple[Floats, int] | None = None) -> tuple[Any, Bools]:
-        """Return the sample's model, and the examples that it judges and whose label it votes for."""
+        """Return the sample's model, and the examples that it scores and whose label it votes for."""
         model = self.measure._fit_sample(self.slots, sample.counts, sample.number, extra)
-        judged, votes = sample.judged[:-1], np.zeros(len(self.bag.y), dtype=bool)
-        if judged.any():
-            votes[judged] = model.predict(self.slots.X[judged]) == self.slots.y[judged]
+        scored, votes = sample.scored[:-1], np.zeros(len(self.bag.y), dtype=bool)
+        if scored.any():
+            votes[scored] = model.predict(self.slots.X[scored]) == self.slots.y[scored]
         return model, votes
 
     def _refit(self, x: Floats, label: int, position: int) -> Bools:
@@ -184,7 +184,7 @@ class _SharedSamples(ClassificationModel):
         return Refits(partial(self._refit, x), self.bag.n_classes, len(self.with_test))
 
     def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
-        for x, own in zip(X, self.judges_of_test.scores(X, n_jobs), strict=True):
+        for x, own in zip(X, self.out_of_bag.scores(X, n_jobs), strict=True):
             votes = np.tile(self.votes, (len(own), 1))
             for label, total in enumerate(votes):
                 total += np.sum(map_threads(partial(self._refit, x, label), range(len(self.with_test)), n_jobs), 0, int)

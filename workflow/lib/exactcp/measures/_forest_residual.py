@@ -14,10 +14,10 @@ from exactcp.measures._forest import read_table
 class ForestResidual(RegressionMeasure):
     """The residual of a random forest, in units of how much the targets around the example vary.
 
-    The score is ``|y − ŷ| / (s + floor)``. The trees that were grown without the example give ŷ, the mean target in its
-    leaves, and s, the spread of the targets there. So intervals are wide where the target is hard to predict. Cuts and
-    spreads see the target rounded to one of a few levels, which makes the regions exact. The optimized form regrows
-    only what a test row changes, and `partial_fit` and `forget` update the trees.
+    The score is ``|y − ŷ| / (s + s₀)``. The trees that were grown without the example give ŷ, the mean target in its
+    leaves, and s, the spread of the targets there. s₀ is a quarter of the mean s. So intervals are wide where the
+    target is hard to predict. Cuts and spreads see the target rounded to one of a few bins, which makes the regions
+    exact. The optimized form regrows only what a test row changes, and `partial_fit` and `forget` update the trees.
 
     It takes a raw frame, with categories, gaps, dates and any scales. The estimator's `random_state` seeds the trees.
 

@@ -11,7 +11,7 @@ from exactcp._checks import check_positive
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ties import Tolerance
 from exactcp._density.classification import TOLERANCE, Densities, FullDensities
-from exactcp._frames.encoding import Spares
+from exactcp._frames.encoding import Unseen
 from exactcp._search.distances import check_extent, squared_distances
 from exactcp.measures._base import ClassificationMeasure, Encoder, unchanged
 
@@ -52,7 +52,7 @@ class KDE(ClassificationMeasure):
         check_extent(X)
         return unchanged
 
-    def _spares(self) -> Spares:
+    def _unseen(self) -> Unseen:
         return "padded"
 
     def _tolerance(self, bag: Bag) -> Tolerance:

@@ -92,7 +92,7 @@ class _MeanDistances(Scorer):
         self.measure, self.search, self.k = measure, search, k
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
-        scores = np.empty((len(X), self.search.n_groups))
+        scores = np.empty((len(X), self.search.n_classes))
 
         def score(found: Found) -> None:
             scores[found.queries] = self.measure._of_nearest(found.nearest.distances, self.k)

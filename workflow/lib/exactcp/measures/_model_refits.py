@@ -20,7 +20,7 @@ from exactcp.measures._model_keys import Keys, canonical_order, row_keys
 _QUIET_SECONDS = 1
 
 
-class Joined(NamedTuple):
+class JoinedRows(NamedTuple):
     """The rows of a bag and, last, a test row."""
 
     X: Any
@@ -68,7 +68,7 @@ class ModelMeasure(Measure):
         """Return what a fitted model says of each row."""
         raise NotImplementedError
 
-    def _refit(self, joined: Joined, y: np.ndarray, outcomes: Keys, bag: Bag) -> Floats:
+    def _refit(self, joined: JoinedRows, y: np.ndarray, outcomes: Keys, bag: Bag) -> Floats:
         """Fit on all joined rows with these labels or targets, and return the outputs for each of those rows."""
         order = canonical_order(joined.keys, outcomes, bag.seed)
         # Equal rows share one prediction, since a matrix product may round them differently.
@@ -78,11 +78,11 @@ class ModelMeasure(Measure):
             return self._outputs(model, take_rows(joined.X, first), bag)[copies]
 
 
-def joined_with_each(bag_rows: Any, bag_keys: Keys, X: Any) -> Iterator[Joined]:
+def joined_with_each(bag_rows: Any, bag_keys: Keys, X: Any) -> Iterator[JoinedRows]:
     for row in range(count_rows(X)):
         rows = join_rows(bag_rows, take_rows(X, np.array([row])))
         # Keyed after joining, in the form in which the model will see it.
-        yield Joined(rows, np.append(bag_keys, row_keys(take_rows(rows, np.array([len(bag_keys)])))))
+        yield JoinedRows(rows, np.append(bag_keys, row_keys(take_rows(rows, np.array([len(bag_keys)])))))
 
 
 def run_refits(

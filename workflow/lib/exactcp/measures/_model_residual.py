@@ -20,7 +20,7 @@ from exactcp._frames.rows import count_rows, own_rows, take_rows
 from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._model_grid import Cell, fixed_cells, learnt_cells
 from exactcp.measures._model_keys import canonical_order, row_keys
-from exactcp.measures._model_refits import Joined, ModelMeasure, as_row, joined_with_each, run_refits
+from exactcp.measures._model_refits import JoinedRows, ModelMeasure, as_row, joined_with_each, run_refits
 
 MOST_GRID_VALUES = 10_000
 
@@ -134,7 +134,7 @@ class _Refitted(RegressionModel):
     def _cell_of(self, target: float) -> Cell:
         return self.cells[bisect_right(self.cells, target, key=lambda cell: cell.low) - 1]
 
-    def _task(self, joined: Joined, cell: Cell) -> tuple[Any, ...]:
+    def _task(self, joined: JoinedRows, cell: Cell) -> tuple[Any, ...]:
         rounded = np.append(cell.rounding(self.bag.y), cell.value)
         return joined, rounded, rounded.view(np.uint64), self.bag._replace(X=None, y=None)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactcp._arrays import Floats
 from exactcp._checks import LARGEST, check_count
-from exactcp._frames.encoding import Spares
+from exactcp._frames.encoding import Unseen
 from exactcp._search.distances import Metric, tiny_extent, unit_rows
 from exactcp.measures._base import Encoder, Measure, unchanged
 
@@ -64,7 +64,7 @@ class NeighbourMeasure(Measure):
             return partial(_magnified, _MAGNIFIED_EXPONENT - math.frexp(extent)[1])
         return unchanged
 
-    def _spares(self) -> Spares:
+    def _unseen(self) -> Unseen:
         if callable(self.metric) or self.metric == "haversine":
             return "placed"
         return "padded" if self.metric in _BLIND_TO_ZERO_COLUMNS else "counted"

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_flag, check_magnitude, check_positive
-from exactcp._frames.encoding import Spares
+from exactcp._frames.encoding import Unseen
 from exactcp._ridge.definition import dual_rounding, dual_weights, primal_weights
 from exactcp._ridge.distinct import has_copies
 from exactcp._ridge.dual import DualRidge, Gram, linear_gram
@@ -72,7 +72,7 @@ class RidgeMeasure(Measure):
             return partial(_mapped, clone(self.feature_map).fit(X.copy()).transform)
         return partial(_mapped, self.feature_map)
 
-    def _spares(self) -> Spares:
+    def _unseen(self) -> Unseen:
         if callable(self.kernel) or self.feature_map is not None:
             return "placed"
         # The default gamma is one over the number of columns.

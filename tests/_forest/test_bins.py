@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from exactcp._forest.levels import grid_with, piece_at, pieces_of
+from exactcp._forest.bins import grid_with, piece_at, pieces_of
 
 TARGETS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -16,7 +16,7 @@ TARGETS = {
 
 @pytest.mark.parametrize("n", [1, 6, 10, 45])
 @pytest.mark.parametrize("kind", TARGETS)
-def test_pieces_cover_the_axis_and_each_holds_one_grid_and_level(kind, n):
+def test_pieces_cover_the_axis_and_each_holds_one_grid_and_bin(kind, n):
     rng = np.random.default_rng(n)
     y = np.sort(TARGETS[kind](rng, n))
     pieces = pieces_of(y)

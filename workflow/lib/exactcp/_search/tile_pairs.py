@@ -1,4 +1,4 @@
-"""A meeting of two tiles: screen all their pairs, line up those that pass, and measure these exactly."""
+"""Compare a pair of tiles: screen all pairs of their points, line up those that pass, and measure these exactly."""
 
 from typing import NamedTuple
 
@@ -11,17 +11,17 @@ from exactcp._jit.vectors import prefetch
 from exactcp._search.distances import squared_distance
 from exactcp._search.grid import GridTiles
 from exactcp._search.lists import Pairs, offer
-from exactcp._search.queue import Queue, line_up, line_up_seeds
+from exactcp._search.queue import Queue, line_up, line_up_guesses
 from exactcp._search.screen import Screen, screen_pairs
 from exactcp._search.singles import DOUBLE_UNDERFLOW, Rounded, gap_and_scale, round_tile
 from exactcp._search.tiles import TILE, Tiles
 
-# What a meeting does with a pair that passes the screen.
-MUTUAL = 0  # offer each point to the other's list: list 0 takes pairs of one group, and list 1 the rest
-NEAREST = 1  # offer b to a's list for b's group, and note the pair if a may be inside b's radius
+# What is done with a pair of points that passes the screen.
+MUTUAL = 0  # offer each point to the other's list: list 0 takes pairs of one class, and list 1 the rest
+NEAREST = 1  # offer b to a's list for b's class, and note the pair if a may be inside b's radius
 WITHIN = 2  # note the pair if b may be inside a's radius
 
-# Compiled code is deaf to Ctrl-C, so it returns after this many meetings × (features + k): about a second at worst.
+# Compiled code is deaf to Ctrl-C, so it returns after this many tile pairs × (features + k): about a second at worst.
 _WORK_IN_CALL = 2**13
 # Exact distances wait on memory, so the start of a point is fetched this many pairs early.
 _AHEAD, _FETCHED_BYTES = 4, 1024
@@ -46,27 +46,27 @@ class _Room(NamedTuple):
 
 
 class _Units(NamedTuple):
-    """A pair's squared distance is at least its floor / `scale` − `slack`."""
+    """A pair's squared distance is at least its lower bound / `scale` − `slack`."""
 
     scale: float
     slack: float
 
 
 class _Slots(NamedTuple):
-    """One side of a meeting: a tile's points, and their radii in the list at stake, whose number is `which`."""
+    """One side of a tile pair: a tile's points, and their radii in the list at stake, whose number is `which`."""
 
     rows: Ints
     radii: Floats
     which: int
 
 
-def meet_tiles(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs) -> int:
-    """Hold each meeting (tile of a, its list, tile of b, its list). Return the pairs noted, or -1 if too many."""
+def compare_tiles(a: Side, b: Side, tile_pairs: Ints, mode: int, pairs: Pairs) -> int:
+    """Compare each tile pair (tile of a, its list, tile of b, its list). Return the pairs noted, or -1 if too many."""
     width, noted = a.tiles.panels.shape[1], 0
     room = _Room(Rounded.empty(width), Rounded.empty(width), Screen.empty(), Queue.empty())
-    for some in blocks(len(meetings), _WORK_IN_CALL // (a.points.shape[1] + a.nearest.shape[2])):
+    for some in blocks(len(tile_pairs), _WORK_IN_CALL // (a.points.shape[1] + a.nearest.shape[2])):
         stop_if_abandoned()
-        noted = _meet_all(a, b, meetings[some], mode, pairs, noted, room)
+        noted = _compare_all(a, b, tile_pairs[some], mode, pairs, noted, room)
         if noted < 0:
             break
     return noted
@@ -88,7 +88,7 @@ def _fetch(points: Points, row: int) -> None:
 
 @inline_kernel
 def _limit(radius: float, units: _Units) -> np.float32:
-    """Return the floor that rules a pair out of a squared radius. Nothing is inside a radius of 0."""
+    """Return the lower bound that rules a pair out of a squared radius. Nothing is inside a radius of 0."""
     return np.float32((radius + units.slack) * units.scale * (1 + 2.0**-20) if radius > 0 else -np.inf)
 
 
@@ -110,7 +110,7 @@ def _screen(a: Side, s: int, ours: _Slots, b: Side, t: int, theirs: _Slots, scal
     left, right, screen, width = a.on_grid, b.on_grid, room.screen, a.tiles.panels.shape[1]
     on_grid, units = len(left.words) > 0 and len(right.words) > 0, _Units(scale**2, DOUBLE_UNDERFLOW)
     if on_grid:
-        # A hair more than η is given up, for rounding the integer floor to float32.
+        # A hair more than η is given up, for rounding the integer lower bound to float32.
         slack = ((left.moved + right.moved) / left.scale) ** 2 / left.share
         units = _Units(left.scale**2 / (1 - left.share - 2.0**-20), slack)
     _set_limits(ours.radii, units, screen.left_limits)
@@ -128,17 +128,17 @@ def _screen(a: Side, s: int, ours: _Slots, b: Side, t: int, theirs: _Slots, scal
 
 
 @bare_kernel
-def _hide_unwanted(screen: Screen, groups: Ints, within_groups: bool) -> None:
-    """In a tile that meets itself, hide each point from itself and the pairs that belong to the other list.
+def _hide_unwanted(screen: Screen, labels: Ints, within_classes: bool) -> None:
+    """In a tile that is paired with itself, hide each point from itself and the pairs that belong to the other list.
 
     Every pair shows twice, so each serves its left point alone.
     """
     screen.right_limits[:] = -np.inf
-    for i in range(len(groups)):
-        floors = screen.floors[i * TILE :]
-        for j in range(len(groups)):
-            floors[j] = floors[j] if (groups[i] == groups[j]) == within_groups else np.inf
-        floors[i] = np.inf
+    for i in range(len(labels)):
+        bounds = screen.bounds[i * TILE :]
+        for j in range(len(labels)):
+            bounds[j] = bounds[j] if (labels[i] == labels[j]) == within_classes else np.inf
+        bounds[i] = np.inf
 
 
 @bare_kernel
@@ -162,14 +162,14 @@ def _measure(
         if place < fetching:
             _fetch(a.points, ours.rows[queue.left[place + _AHEAD]])
             _fetch(b.points, theirs.rows[queue.right[place + _AHEAD]])
-        i, j, floor = queue.left[place], queue.right[place], queue.floors[place]
+        i, j, bound = queue.left[place], queue.right[place], queue.bounds[place]
         row, point = ours.rows[i], theirs.rows[j]
-        for_a, for_b = floor < screen.left_limits[i], floor < screen.right_limits[j]
+        for_a, for_b = bound < screen.left_limits[i], bound < screen.right_limits[j]
         if mode == WITHIN or (mode == NEAREST and for_b):
             if noted == len(pairs.rows):
                 return -1
             pairs.rows[noted], pairs.points[noted] = row, point
-            pairs.floors[noted] = max(floor / units.scale - units.slack, 0.0)
+            pairs.bounds[noted] = max(bound / units.scale - units.slack, 0.0)
             noted += 1
         for_a, for_b = for_a and mode != WITHIN, for_b and mode == MUTUAL
         if not (for_a or for_b):
@@ -185,33 +185,33 @@ def _measure(
 
 
 @bare_kernel
-def _meet_all(a: Side, b: Side, meetings: Ints, mode: int, pairs: Pairs, noted: int, room: _Room) -> int:
+def _compare_all(a: Side, b: Side, tile_pairs: Ints, mode: int, pairs: Pairs, noted: int, room: _Room) -> int:
     k = a.nearest.shape[2]
-    for meeting in range(len(meetings)):
-        s, t = meetings[meeting, 0], meetings[meeting, 2]
-        ours, theirs = _slots(a, s, meetings[meeting, 1]), _slots(b, t, meetings[meeting, 3])
+    for number in range(len(tile_pairs)):
+        s, t = tile_pairs[number, 0], tile_pairs[number, 2]
+        ours, theirs = _slots(a, s, tile_pairs[number, 1]), _slots(b, t, tile_pairs[number, 3])
         gap, scale = gap_and_scale(a.tiles, s, b.tiles, t)
         if not (_any_exceeds(ours.radii, gap) or _any_exceeds(theirs.radii, gap)):
             continue
         units = _screen(a, s, ours, b, t, theirs, scale, room)
-        groups, stop = b.tiles.groups[b.tiles.start[t] :][: len(theirs.rows)], 0
+        labels, stop = b.tiles.labels[b.tiles.start[t] :][: len(theirs.rows)], 0
         if mode == MUTUAL and s == t:
-            _hide_unwanted(room.screen, groups, ours.which == 0)
-        # A query has a list for each group, so the groups of a packed tile take turns.
-        while stop < len(groups):
-            first, stop = stop, len(groups)
-            if mode == NEAREST and groups[first] != groups[-1]:
+            _hide_unwanted(room.screen, labels, ours.which == 0)
+        # A query has a list for each class, so the classes of a packed tile take turns.
+        while stop < len(labels):
+            first, stop = stop, len(labels)
+            if mode == NEAREST and labels[first] != labels[-1]:
                 stop = first + 1
-                while groups[stop] == groups[first]:
+                while labels[stop] == labels[first]:
                     stop += 1
             if first:
-                ours = _slots(a, s, groups[first])
+                ours = _slots(a, s, labels[first])
                 _set_limits(ours.radii, units, room.screen.left_limits)
-            for seeding in (True, False):
-                if seeding and not 0 < 2 * k < stop - first:
+            for guessing in (True, False):
+                if guessing and not 0 < 2 * k < stop - first:
                     continue
-                if seeding:
-                    count = line_up_seeds(room.screen, len(ours.rows), first, stop, k, room.queue)
+                if guessing:
+                    count = line_up_guesses(room.screen, len(ours.rows), first, stop, k, room.queue)
                 else:
                     count = line_up(room.screen, len(ours.rows), first, stop, room.queue)
                 noted = _measure(a, ours, b, theirs, mode, units, room, count, pairs, noted)

@@ -20,7 +20,7 @@ _HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "time": "
 
 
 @dataclass(frozen=True)
-class Examples(Schema):
+class LoadedTable(Schema):
     """A table as features and a target. `y` is text for classification, float64 for regression, or None."""
 
     source: str
@@ -55,7 +55,7 @@ class Examples(Schema):
             X[rows] = np.array([values[rows] for values in columns], np.float64).T
         return X
 
-    def without(self, unwanted: Callable[[Column], bool], reason: str) -> "Examples":
+    def without(self, unwanted: Callable[[Column], bool], reason: str) -> "LoadedTable":
         """Return the examples without some features, which the summary then lists with the `reason`."""
         columns = [replace(column, left_out=reason) if unwanted(column) else column for column in self.columns]
         return replace(self, columns=columns)

@@ -1,7 +1,7 @@
-"""The grid that rounds a target to a *level*, as a function of the bag with the candidate target in it.
+"""The grid that rounds a target to a *target bin*, as a function of the bag with the candidate target in it.
 
-Cuts see only levels, so the trees stand still while the candidate moves within one. The grid's step is the smallest
-power of two that puts the bag's lowest and highest tenth within CORE cells of the median's cell. Levels are single
+Cuts see only bins, so the trees stand still while the candidate moves within one. The grid's step is the smallest
+power of two that puts the bag's lowest and highest tenth within CORE cells of the median's cell. Bins are single
 cells near the median, and wider further out. Leaves average the true targets, clipped far from the median so that a
 wild one cannot spoil its neighbours' predictions.
 
@@ -18,10 +18,10 @@ from exactcp._arrays import Floats, Ints
 
 CORE = 4
 CLIP = 64  # cells on either side of the median's
-_EDGES = np.array([-8, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9])  # the first cell of each level but the lowest
+_EDGES = np.array([-8, -5, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9])  # the first cell of each bin but the lowest
 HEIGHTS = np.array([-24, -14, -9, -6, -4, -2, 0, 2, 4, 6, 9, 14, 24], np.int32)  # in half cells from the median's
-# What a level adds to the mean square, from which spreads are taken. Beside its squared height, that is the variance
-# that a wide level hides, and a tenth more, because a forest's predictions fall short of targets far from the median.
+# What a bin adds to the mean square, from which spreads are taken. Beside its squared height, that is the variance
+# that a wide bin hides, and a tenth more, because a forest's predictions fall short of targets far from the median.
 SQUARES = np.round(1.1 * HEIGHTS**2 + [36, 3, 1, 0, 0, 0, 0, 0, 0, 0, 1, 3, 36]).astype(np.int32)
 _MIDDLE = len(HEIGHTS) // 2
 _FEWEST = 7  # below this, no order statistics are safe from a single candidate
@@ -30,14 +30,14 @@ _FEWEST = 7  # below this, no order statistics are safe from a single candidate
 class Grid(NamedTuple):
     """Cells of width `step`, of which the median's starts at `origin`.
 
-    The step is 0 where nearly all targets equal `origin`: the levels are then below, at and above it. It is infinite in
-    a bag too small for a grid, which has one level.
+    The step is 0 where nearly all targets equal `origin`: the bins are then below, at and above it. It is infinite in
+    a bag too small for a grid, which has one bin.
     """
 
     origin: float
     step: float
 
-    def levels(self, y: Floats) -> Ints:
+    def bins(self, y: Floats) -> Ints:
         if self.step == inf:
             return np.full(np.shape(y), _MIDDLE)
         if self.step == 0:
@@ -52,12 +52,12 @@ class Grid(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """The candidates t with low ≤ t < high, which share a grid, a level, and the value they are clipped to, if any."""
+    """The candidates t with low ≤ t < high, which share a grid, a bin, and the value they are clipped to, if any."""
 
     low: float
     high: float
     grid: Grid
-    level: int
+    bin: int
     clipped: float | None
 
 
@@ -87,7 +87,7 @@ def piece_at(ascending: Floats, candidate: float) -> Piece:
     grid = grid_with(ascending, candidate)
     least, most = grid.limits()
     clipped = least if candidate < least else most if candidate >= most else None
-    return Piece(candidate, nextafter(candidate, inf), grid, int(grid.levels(np.asarray(candidate))), clipped)
+    return Piece(candidate, nextafter(candidate, inf), grid, int(grid.bins(np.asarray(candidate))), clipped)
 
 
 def pieces_of(ascending: Floats) -> list[Piece]:

@@ -1,9 +1,9 @@
 """Fill a few lists of neighbours in one pass over the points, with no tiles to build.
 
 Points are centred, rounded to float32 and clipped to ±2⁵⁰ as they pass, a strip of one vector's worth at a time.
-Clipping can only bring two points closer, and it keeps sums of squares finite. So the floor of `singles.py` applies:
-with width m, (1 − (4m + 64)2⁻²⁴)(‖a‖² + ‖b‖²) − 2a·b, less a constant for underflow, never exceeds the exact squared
-distance. A point is measured exactly wherever that floor is below a list's last distance.
+Clipping can only bring two points closer, and it keeps sums of squares finite. So the lower bound of `singles.py`
+applies: with width m, (1 − (4m + 64)2⁻²⁴)(‖a‖² + ‖b‖²) − 2a·b, less a constant for underflow, never exceeds the exact
+squared distance. A point is measured exactly wherever that lower bound is below a list's last distance.
 """
 
 from typing import Any, NamedTuple, Self
@@ -27,7 +27,7 @@ _WORK_IN_CALL = 2**22
 
 class _Strip(NamedTuple):
     coordinates: Singles  # (width × lanes)
-    base: Singles  # each point's share of the floor
+    base: Singles  # each point's share of the lower bound
 
     @classmethod
     def empty(cls, width: int) -> Self:
@@ -66,17 +66,17 @@ def _round(points: Floats, rows: Ints, centre: Floats, out: _Strip) -> None:
 
 
 @inline_kernel
-def _floors(strip: _Strip, seekers: _Seekers, seeker: int) -> Any:
-    floors, own = load(strip.base, 0) + seekers.base[seeker], seekers.coordinates[seeker]
+def _bounds(strip: _Strip, seekers: _Seekers, seeker: int) -> Any:
+    bounds, own = load(strip.base, 0) + seekers.base[seeker], seekers.coordinates[seeker]
     for axis in range(len(own)):
-        floors = multiply_add(own[axis], load(strip.coordinates, axis * SINGLE_LANES), floors)
-    return floors
+        bounds = multiply_add(own[axis], load(strip.coordinates, axis * SINGLE_LANES), bounds)
+    return bounds
 
 
 @bare_kernel
 def _pass(
     points: Floats,
-    groups: Ints,
+    labels: Ints,
     sought: Ints,
     centre: Floats,
     seekers: _Seekers,
@@ -84,18 +84,18 @@ def _pass(
     lanes: Ints,
     out: Lists,
 ) -> None:
-    """Offer the points in `sought` to the lists. `lanes` is room for a bit for each group's points in a strip."""
+    """Offer the points in `sought` to the lists. `lanes` is room for a bit for each class's points in a strip."""
     for start in range(0, len(sought), SINGLE_LANES):
         _round(points, sought[start:], centre, strip)
         rows, used = sought[start : start + SINGLE_LANES], 0
         for lane in range(len(rows)):
-            lanes[groups[rows[lane]]] |= 1 << lane
+            lanes[labels[rows[lane]]] |= 1 << lane
             used |= 1 << lane
         for seeker in range(len(seekers.rows)):
             own = seekers.rows[seeker]
-            passed = lanes[groups[own]] ^ (used if seekers.outside[seeker] else 0)
+            passed = lanes[labels[own]] ^ (used if seekers.outside[seeker] else 0)
             if passed:
-                passed &= as_bits(_floors(strip, seekers, seeker) < seekers.limits[seeker])
+                passed &= as_bits(_bounds(strip, seekers, seeker) < seekers.limits[seeker])
             while passed:
                 point = rows[int(lowest_bit(passed))]
                 passed &= passed - 1
@@ -105,12 +105,12 @@ def _pass(
                     # Nothing is nearer than a copy, and there may be masses of those.
                     seekers.limits[seeker] = last * (1 + 2.0**-22) if last else -np.inf
         for lane in range(len(rows)):
-            lanes[groups[rows[lane]]] = 0
+            lanes[labels[rows[lane]]] = 0
 
 
-def sweep(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
-    """Return one list for each of `rows`: its k nearest others in its own group or, where `outside`, in the rest."""
-    points, groups, width = search.points, search.groups, search.points.shape[1]
+def one_pass(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
+    """Return one list for each of `rows`: its k nearest others in its own class or, where `outside`, in the rest."""
+    points, labels, width = search.points, search.labels, search.points.shape[1]
     centre, strip = points[rows].mean(axis=0), _Strip.empty(width)
     base, limits = np.full((2, len(rows)), np.inf, dtype=np.float32)
     seekers = _Seekers(rows, outside, np.empty((len(rows), width), dtype=np.float32), base, limits)
@@ -118,11 +118,11 @@ def sweep(search: NeighbourSearch, rows: Ints, outside: Bools, k: int) -> Lists:
         _round(points, rows[part], centre, strip)
         seekers.coordinates[part] = -2 * strip.coordinates.reshape(width, -1).T[: len(rows[part])]
         base[part] = strip.base[: len(rows[part])]
-    is_sought = ((np.arange(search.n_groups)[:, None] == groups[rows]) != outside).any(axis=1)
-    sought = np.flatnonzero(is_sought.take(groups))
-    lists, lanes = Lists.empty(1, len(rows), k), np.zeros(search.n_groups, dtype=np.int64)
+    is_sought = ((np.arange(search.n_classes)[:, None] == labels[rows]) != outside).any(axis=1)
+    sought = np.flatnonzero(is_sought.take(labels))
+    lists, lanes = Lists.empty(1, len(rows), k), np.zeros(search.n_classes, dtype=np.int64)
     for part in blocks(len(sought), _WORK_IN_CALL // width):
         stop_if_abandoned()
-        _pass(points, groups, sought[part], centre, seekers, strip, lanes, lists)
+        _pass(points, labels, sought[part], centre, seekers, strip, lanes, lists)
     search.metric.from_squared(lists.distances)
     return lists

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cases import each
-from exactcp._search import sweep
+from exactcp._search import one_pass
 from exactcp._search.distances import Metric, squared_distances
 from exactcp._search.search import NeighbourSearch
 from hostile import HOSTILE
@@ -11,12 +11,12 @@ from hostile import HOSTILE
 K = 5
 
 
-def assert_finds_all(points, groups, rows, outside):
-    search = NeighbourSearch(points, groups, groups.max() + 1, Metric("euclidean"))
-    lists = sweep.sweep(search, rows, outside, K)
+def assert_finds_all(points, labels, rows, outside):
+    search = NeighbourSearch(points, labels, labels.max() + 1, Metric("euclidean"))
+    lists = one_pass.one_pass(search, rows, outside, K)
     distances = np.sqrt(squared_distances(points[rows], points))
     distances[np.arange(len(rows)), rows] = np.inf
-    distances[(groups[rows, None] == groups) == outside[:, None]] = np.inf
+    distances[(labels[rows, None] == labels) == outside[:, None]] = np.inf
     np.testing.assert_array_equal(lists.distances[0], np.sort(distances, axis=1)[:, :K])
     listed = np.where(lists.indices[0] < 0, np.inf, np.take_along_axis(distances, lists.indices[0], axis=1))
     np.testing.assert_array_equal(listed, lists.distances[0])
@@ -26,9 +26,9 @@ def assert_finds_all(points, groups, rows, outside):
 @each("shape", list(HOSTILE))
 def test_hostile_points(shape, width):
     rng = np.random.default_rng(0)
-    points, groups = HOSTILE[shape](rng, 1501, width), rng.integers(0, 3, 1501)
+    points, labels = HOSTILE[shape](rng, 1501, width), rng.integers(0, 3, 1501)
     for rows in (np.array([7]), np.arange(5, 75), np.arange(8, 20)):
-        assert_finds_all(points, groups, rows, rng.random(len(rows)) < 0.5)
+        assert_finds_all(points, labels, rows, rng.random(len(rows)) < 0.5)
 
 
 @each("scale", [1e-25, 1e-22, 1e-19, 2.0**49, 1e19, 1e100])
@@ -38,7 +38,7 @@ def test_scales_at_the_ends_of_float32(scale):
 
 
 @each("n_groups", [1, 300])
-def test_short_lists_in_several_calls(n_groups, monkeypatch):
-    monkeypatch.setattr(sweep, "_WORK_IN_CALL", 500)
+def test_short_lists_in_several_calls(n_classes, monkeypatch):
+    monkeypatch.setattr(one_pass, "_WORK_IN_CALL", 500)
     rng, rows = np.random.default_rng(0), np.arange(600) // 2
-    assert_finds_all(rng.normal(size=(900, 3)), rng.integers(0, n_groups, 900), rows, np.arange(600) % 2 == 0)
+    assert_finds_all(rng.normal(size=(900, 3)), rng.integers(0, n_classes, 900), rows, np.arange(600) % 2 == 0)
