@@ -129,7 +129,7 @@ def test_an_update_searches_for_few_neighbours_and_factors_nothing(monkeypatch):
         searched.append(len(rows))
         return one_pass(search, rows, *others)
 
-    monkeypatch.setattr("exactcp._search.updates.sweep", recorded)
+    monkeypatch.setattr("exactcp._search.updates.one_pass", recorded)
     monkeypatch.delattr(NeighbourSearch, "of_members")
     monkeypatch.delattr(PrimalRidge, "of_rows")
     for model in models:

@@ -37,7 +37,7 @@ def test_scales_at_the_ends_of_float32(scale):
     assert_finds_all(points, np.arange(1000) % 2, rows, rows % 3 == 0)
 
 
-@each("n_groups", [1, 300])
+@each("n_classes", [1, 300])
 def test_short_lists_in_several_calls(n_classes, monkeypatch):
     monkeypatch.setattr(one_pass, "_WORK_IN_CALL", 500)
     rng, rows = np.random.default_rng(0), np.arange(600) // 2

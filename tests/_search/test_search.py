@@ -134,7 +134,7 @@ def test_on_a_processor_with_the_fewest_instructions(tmp_path):
     code = (
         "import sys, runpy, numpy; sys.path[:0] = sys.argv[2:];"
         "X = numpy.random.default_rng(0).normal(size=(1300, 70));"
-        "runpy.run_path(sys.argv[1])['assert_finds_all'](X[:1200], X[1200:], groups=numpy.arange(1200) % 9 // 2)"
+        "runpy.run_path(sys.argv[1])['assert_finds_all'](X[:1200], X[1200:], labels=numpy.arange(1200) % 9 // 2)"
     )
     settings = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.run([sys.executable, "-c", code, __file__, *sys.path], env=settings).returncode == 0

@@ -18,10 +18,9 @@ from typing import Any
 
 import numpy as np
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.models import RegressionModel
 from exactcp._conformal.p_values import Reference
-from exactcp._conformal.ranking import sort_with
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.scan import TOLERANCE, ScannedRegression
 from exactcp._conformal.strata import Stratum
@@ -61,8 +60,8 @@ class _Swept(Distribution):
                 with np.errstate(divide="ignore", invalid="ignore"):
                     crossings = side * targets.offset + (side * stretch.prediction + gaps / rates)
                 start, stop = sorted([side * stretch.low, side * (top if stretch.high < np.inf else np.inf)])
-                rising, falling = ((crossings[kind], lines.weights[kind]) for kind in (rates > 0, rates < 0))
-                found.append(_sweep(rising, falling, lines.weights[(rates == 0) & (gaps < 0)].sum(), start, stop))
+                always = stratum.weight_of((rates == 0) & (gaps < 0))
+                found.append(_sweep(crossings, rates > 0, rates < 0, stratum, always, start, stop))
         # For each side, the pieces' ends as side × target, ascending, and the least count from each piece on.
         self.ends, self.least = {}, {}
         for side, found in pieces.items():
@@ -78,16 +77,15 @@ class _Swept(Distribution):
 
 
 def _sweep(
-    rising: tuple[Floats, Ints], falling: tuple[Floats, Ints], always: int, start: float, stop: float
+    points: Floats, rising: Bools, falling: Bools, stratum: Stratum, always: int, start: float, stop: float
 ) -> tuple[Ints, Floats]:
     """Return the counts on the pieces of [start, stop], and the pieces' ends.
 
-    The count holds `always`, the weight of each of `rising` after that point, and of `falling` before that point.
+    The count holds `always`, each example that is `rising` after its point, and each that is `falling` before it.
     """
-    (rises, added), (falls, taken) = rising, falling
-    first = always + added[rises < start].sum() + taken[falls > start].sum()
-    rises, added = sort_with(rises[inside := (start <= rises) & (rises < stop)], added[inside])
-    falls, taken = sort_with(falls[inside := (start < falls) & (falls <= stop)], taken[inside])
+    first = always + stratum.weight_of(rising & (points < start) | falling & (points > start))
+    rises, added = stratum.sort(points, rising & (start <= points) & (points < stop))
+    falls, taken = stratum.sort(points, falling & (start < points) & (points <= stop))
     # At a point that both kinds share, the falls come first, so that the point's own count is among the pieces'.
     places = rises.searchsorted(falls)
     steps = np.insert(added, places, -taken)

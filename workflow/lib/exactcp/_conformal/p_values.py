@@ -51,7 +51,7 @@ class Reference:
     @classmethod
     def of(cls, strata: Strata, n_rows: int, groups: Floats | None = None, weights: Floats | None = None) -> Self:
         """Return the reference of rows with these groups and positive weights. Without groups, all groups are one."""
-        own = np.full(n_rows, (1 if weights is None else weights) / strata.unit)
+        own = (np.ones(n_rows) if weights is None else weights) / strata.unit
         if groups is None:
             return cls(strata.by(strata.mondrian, groups=False), np.zeros(n_rows, np.intp), own)
         places = strata.names.searchsorted(groups)

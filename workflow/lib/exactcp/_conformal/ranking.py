@@ -29,7 +29,7 @@ class RunningTally(NamedTuple):
 
     @classmethod
     def blank(cls, low: Floats, high: Floats, reference: Reference) -> Self:
-        above, at_least = np.zeros((2, *low.shape), np.int64)
+        above, at_least = np.zeros(low.shape, np.int64), np.zeros(low.shape, np.int64)
         return cls(low, high, above, at_least, reference.numbers, reference.strata.of, reference.strata.weights)
 
     def row(self, row: int) -> "RunningTally":
@@ -80,10 +80,11 @@ class Ranking:
         return self._sorted.get(strata, lambda: self._sort(strata))
 
     def _sort(self, strata: Strata) -> Sorted:
-        scores, weights = self.scores[strata.order], strata.weights[strata.order]
-        for part in map(slice, ends := np.unique(strata.ends), ends[1:]):
-            scores[part], weights[part] = sort_with(scores[part], weights[part])
-        return Sorted(scores, cumulative(weights), strata.ends)
+        parts = [strata[number] for number in np.flatnonzero(np.diff(strata.ends)).tolist()] or [strata[0]]
+        scores, weights = map(
+            np.concatenate, zip(*(part.sort(self.scores[part.members]) for part in parts), strict=True)
+        )
+        return Sorted(scores, np.arange(len(scores) + 1) if strata.is_even else cumulative(weights), strata.ends)
 
     def tally(self, low: Floats, high: Floats, reference: Reference) -> RunningTally:
         """Count these scores against the tie band of each test row and label."""
@@ -91,25 +92,8 @@ class Ranking:
         ascending, before, ends = self.sorted(strata)
         for group, rows in reference.by_group():
             for label in range(strata.n_labels if strata.mondrian else 1):
-                number, cells = strata.numbers[group, label], (rows, label if strata.mondrian else slice(None))
-                scores, weight = ascending[ends[number] : ends[number + 1]], before[ends[number] : ends[number + 1] + 1]
-                tally.above[cells] = weight[-1] - weight[scores.searchsorted(high[cells], "right")]
-                tally.at_least[cells] = weight[-1] - weight[scores.searchsorted(low[cells])]
+                start, stop = ends[(number := strata.numbers[group, label]) : number + 2].tolist()
+                scores, cells = ascending[start:stop], (rows, label) if strata.mondrian else rows
+                tally.above[cells] = before[stop] - before[start:][scores.searchsorted(high[cells], "right")]
+                tally.at_least[cells] = before[stop] - before[start:][scores.searchsorted(low[cells])]
         return tally
-
-
-def sort_with(values: Floats, weights: Ints) -> tuple[Floats, Ints]:
-    """Sort values and their weights. Where those are all 1, a plain sort will do, which is several times as fast."""
-    if weights.max(initial=0) <= 1:
-        return np.sort(values), weights
-    order = np.argsort(values)
-    return values[order], weights[order]
-
-
-def value_at(values: Floats, weights: Ints, threshold: int) -> float:
-    """Return the least value up to which the weights reach the threshold, or the largest if they never do."""
-    if weights.max() == 1:
-        rank = min(threshold, len(values)) - 1
-        return np.partition(values, rank)[rank]
-    values, weights = sort_with(values, weights)
-    return values[np.cumsum(weights[:-1]).searchsorted(threshold)]

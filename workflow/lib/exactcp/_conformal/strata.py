@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,25 @@ from exactcp._recent import Recent
 class Stratum(NamedTuple):
     members: Ints | slice
     weights: Ints
+    is_even: bool = True  # whether every weight is 1, so that plain sorts and counts will do, which are much faster
+
+    def weight_of(self, chosen: Bools) -> int:
+        return int(np.count_nonzero(chosen) if self.is_even else self.weights @ chosen)
+
+    def sort(self, values: Floats, chosen: Bools | slice = slice(None)) -> tuple[Floats, Ints]:
+        """Return some members' values, ascending, and their weights."""
+        values = values[chosen]
+        if self.is_even:
+            return np.sort(values), self.weights[: len(values)]
+        order = np.argsort(values)
+        return values[order], self.weights[chosen][order]
+
+    def value_at(self, values: Floats, threshold: int) -> float:
+        """Return the least value up to which the weights reach the threshold, or the largest if they never do."""
+        if self.is_even:
+            return np.partition(values, rank := min(threshold, len(values)) - 1)[rank]
+        values, weights = self.sort(values)
+        return values[np.cumsum(weights[:-1]).searchsorted(threshold)]
 
 
 @dataclass(eq=False)
@@ -26,25 +46,29 @@ class Strata:
     given_weights: Floats | None = None
 
     def __post_init__(self) -> None:
-        n, width = len(self.y), self.n_labels if self.mondrian else 1
-        self.unit, self.weights = _whole_weights(self.given_weights, n)
+        width = self.n_labels if self.mondrian else 1
+        self.unit, self.weights, self.is_even = _whole_weights(self.given_weights, len(self.y))
         self.names: Floats
         self.names, group = (np.zeros(1), 0) if self.groups is None else np.unique(self.groups, return_inverse=True)
         #: The stratum of each group and label. The last group has no examples, and stands for any new one.
         self.numbers = np.arange(len(self.names) + 1)[:, None] * width + np.arange(self.n_labels) % width
-        unranked = len(self.numbers) * width
-        self.of = np.where(self.weights, group * width + self.y * self.mondrian, unranked)
+        self.of, unranked = self.y * self.mondrian + group * width, len(self.numbers) * width
+        if self.given_weights is not None:
+            self.of[self.weights == 0] = unranked
         #: Stratum s has the examples order[ends[s] : ends[s + 1]].
-        self.order = np.argsort(self.of.astype(np.min_scalar_type(unranked)), kind="stable")
-        self.ends = self.of[self.order].searchsorted(np.arange(unranked + 1))
-        self.sizes = np.diff(self.ends)[self.numbers]
-        self.totals = np.diff(cumulative(self.weights[self.order])[self.ends])[self.numbers]
+        self.ends = cumulative(np.bincount(self.of, minlength=unranked)[:unranked])
+        before = self.ends if self.is_even else cumulative(self.weights[self.order])[self.ends]
+        self.sizes, self.totals = np.diff(self.ends)[self.numbers], np.diff(before)[self.numbers]
         self._variants: Recent[Self] = Recent()
+
+    @cached_property
+    def order(self) -> Ints:
+        return np.argsort(self.of.astype(np.min_scalar_type(len(self.ends))), kind="stable")
 
     def __getitem__(self, number: int) -> Stratum:
         start, stop = self.ends[number : number + 2]
         members = slice(None) if stop - start == len(self.y) else self.order[start:stop]
-        return Stratum(members, self.weights[members])
+        return Stratum(members, self.weights[members], self.is_even)
 
     def by(self, classes: bool, groups: bool = True) -> Self:
         """Return the strata with or without a division by classes, and by groups if there are any."""
@@ -58,17 +82,17 @@ class Strata:
         return replace(self, given_weights=chosen * (self.weights * self.unit))
 
 
-def _whole_weights(weights: Floats | None, n: int) -> tuple[float, Ints]:
-    """Return a unit, and the weights as whole numbers of it, whose sums are exact in any order.
+def _whole_weights(weights: Floats | None, n: int) -> tuple[float, Ints, bool]:
+    """Return a unit, the weights as whole numbers of it, whose sums are exact in any order, and if they are equal.
 
     Equal weights become ones. Other weights get the finest power of two for which no sum can overflow.
     """
     if weights is None:
-        return 1.0, np.ones(n, np.int64)
+        return 1.0, np.ones(n, np.int64), True
     unit = float(weights.max()) or 1.0
-    if not ((weights == unit) | (weights == 0)).all():
+    if not (is_even := bool(((weights == unit) | (weights == 0)).all())):
         unit = math.ldexp(1.0, math.frexp(unit)[1] + n.bit_length() - 60)
-    return unit, np.rint(weights / unit).astype(np.int64)
+    return unit, np.rint(weights / unit).astype(np.int64), is_even
 
 
 def cumulative(weights: Ints) -> Ints:

@@ -44,15 +44,15 @@ class _Pools:
 
 def bounds(by_label: Iterable[Floats], reference: Reference, tolerance: Tolerance, shared: bool) -> Floats:
     """Return the lower and upper probabilities, of shape (classes, 2), of a reference's one row."""
-    y, n_classes, (members, whole) = reference.strata.y, reference.strata.n_labels, reference.by_class(False).stratum(0)
-    chosen, weights = np.append(np.arange(len(y))[members], len(y)), np.hstack([whole, reference.own], dtype=float)
+    y, n_classes, stratum = reference.strata.y, reference.strata.n_labels, reference.by_class(False).stratum(0)
+    members, weights = np.arange(len(y))[stratum.members], np.hstack([stratum.weights, reference.own], dtype=float)
     # The classes of each curve. Of two classes, the first has what the second leaves.
     curves = [[1]] if n_classes == 2 else [list(range(n_classes))] if shared else [[c] for c in range(n_classes)]
     values, previous = np.empty((n_classes, n_classes)), None
     for label, predictions in enumerate(by_label):
         # An inductive model's predictions are the same under every label.
         if predictions is not previous:
-            previous, ranked = predictions, predictions[chosen]
+            previous, ranked = predictions, predictions[np.append(members, len(y))]
             fits = [_Pools(ranked[:, classes], y[members, None] == classes, weights, tolerance) for classes in curves]
         for classes, pools in zip(curves, fits, strict=True):
             values[classes, label] = pools.calibrated(classes.index(label) if label in classes else None)

@@ -21,6 +21,7 @@ from exactcp._conformal.strata import Strata, cumulative
 from exactcp._conformal.ties import compare
 from exactcp._jit.compiler import bare_kernel, sum_kernel
 from exactcp._jit.sorting import first_at_least
+from exactcp._jit.vectors import prefetch
 from exactcp._ridge.smoother import Probe
 
 
@@ -77,6 +78,7 @@ def _dot(a: Floats, i: int, b: Floats, j: int) -> float:
 @bare_kernel
 def count_scores(examples: LeftOut, buckets: Buckets, probe: Probe, tally: RunningTally) -> None:
     """Settle by the buckets' bounds all scores but those near the test row's, and update those."""
+    width = examples.basis.shape[1]
     for row, predictions in enumerate(probe.predictions):
         h, largest_residual = probe.leverage[row], 1.0
         for prediction in predictions:
@@ -90,7 +92,11 @@ def count_scores(examples: LeftOut, buckets: Buckets, probe: Probe, tally: Runni
                 first = first_at_least(buckets.scores, buckets.ends[bucket], stop, low - move)
                 last = first_at_least(buckets.scores, first, stop, high + move)
                 above = at_least = buckets.before[stop] - buckets.before[last]
-                for i in buckets.order[first:last]:
+                for place in range(first, last):
+                    # The loop waits on memory, so a later example's row is sent for now.
+                    for axis in range(0, min(width, 64), 8):
+                        prefetch(examples.basis, buckets.order[min(place + 6, stop - 1)] * width + axis)
+                    i, weight = buckets.order[place], buckets.before[place + 1] - buckets.before[place]
                     slot, own = examples.slot[i], examples.y[i]
                     influence = probe.dense[row, slot] if slot >= 0 else _dot(examples.basis, i, probe.direction, row)
                     residual = (1.0 if own == label else -1.0) - predictions[own]
@@ -98,6 +104,6 @@ def count_scores(examples: LeftOut, buckets: Buckets, probe: Probe, tally: Runni
                         examples.one_minus_h[i] + influence * influence / (1 + h)
                     )
                     is_above, is_at_least = compare(score, low, high)
-                    above, at_least = above + is_above * tally.weights[i], at_least + is_at_least * tally.weights[i]
+                    above, at_least = above + is_above * weight, at_least + is_at_least * weight
                 tally.above[row, label] += above
                 tally.at_least[row, label] += at_least

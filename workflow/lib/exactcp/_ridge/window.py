@@ -24,7 +24,6 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.p_values import Reference
-from exactcp._conformal.ranking import value_at
 from exactcp._conformal.regions import Lines, Targets, regions
 from exactcp._conformal.strata import Stratum
 from exactcp._jit.compiler import bare_kernel
@@ -100,7 +99,7 @@ class WindowedRegions:
     def _regions(
         self, probe: Probe, stratum: Stratum, earliest: Floats, latest: Floats, thresholds: Ints
     ) -> list[Sequence[Floats]]:
-        inside, passed = _find_window(earliest, latest, stratum.weights, thresholds)
+        inside, passed = _find_window(earliest, latest, stratum, thresholds)
         smoother, window = self.smoother, inside if isinstance(stratum.members, slice) else stratum.members[inside]
         basis, slot, own = smoother.basis[window], smoother.slot[window], self.targets.values[window]
         residuals, before, slotted = self.residuals[window], smoother.one_minus_h[window], np.flatnonzero(slot >= 0)
@@ -126,13 +125,13 @@ class WindowedRegions:
         return found
 
 
-def _find_window(earliest: Floats, latest: Floats, weights: Ints, thresholds: Ints) -> tuple[Ints | slice, int]:
+def _find_window(earliest: Floats, latest: Floats, stratum: Stratum, thresholds: Ints) -> tuple[Ints | slice, int]:
     """Return the examples of the window, and the weight of those before it, whose scores surely lie below the row's."""
-    if len(weights):
-        is_before = latest < value_at(earliest, weights, thresholds.min())
-        window = np.flatnonzero(~is_before & (earliest <= value_at(latest, weights, thresholds.max())))
-        if len(window) <= _WIDEST_SHARE * len(weights):
-            return window, int(weights @ is_before)
+    if len(latest):
+        is_before = latest < stratum.value_at(earliest, thresholds.min())
+        window = np.flatnonzero(~is_before & (earliest <= stratum.value_at(latest, thresholds.max())))
+        if len(window) <= _WIDEST_SHARE * len(latest):
+            return window, stratum.weight_of(is_before)
     return slice(None), 0
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._conformal.ranking import RunningTally, change, count_move
+from exactcp._conformal.ranking import RunningTally, count_move
+from exactcp._conformal.ties import compare
 from exactcp._jit.compiler import bare_kernel
 from exactcp._search.lists import Pairs
 from exactcp._search.summaries import HEAD, MEAN, RADIUS, SIZE
@@ -20,9 +21,9 @@ def ratios(same: Floats, other: Floats) -> Floats:
 
 
 def lowest_of_others(low: Floats) -> Floats:
-    """Return for each row and label the least of the row's values under the other labels."""
-    least = np.partition(np.concatenate([low, np.full((len(low), 1), np.inf)], axis=1), 1, axis=1)
-    return np.where(low == least[:, :1], least[:, 1:2], least[:, :1])
+    """Return for each row and label the least of the row's values under the other labels, if it has any."""
+    least = np.sort(low)[:, :2]
+    return np.where(low == least[:, :1], least[:, -1:], least[:, :1])
 
 
 @bare_kernel
@@ -53,5 +54,6 @@ def count_moves(
             if exact:
                 count_move(tally, row, label, i, before, after)
             else:
-                crosses |= change(tally, row, label, i, before, after) != (0, 0)
+                low, high = tally.low[row, label], tally.high[row, label]
+                crosses |= compare(before, low, high) != compare(after, low, high)
         matters[pair] = crosses
