@@ -23,6 +23,14 @@ def test_the_forest_is_held_to_a_tree_for_each_class_and_sample():
     assert times(contest)["tree_fits"] == pytest.approx(3 * 56.580, abs=0.01)
 
 
+@pytest.mark.parametrize("measure", ["knn", "ridge_regression"])
+def test_the_two_sides_of_groups_answer_the_same_rows_in_different_ways(measure):
+    sides = speed.with_groups(Workload(measure, 300, features=5, test_rows=7, seed=0), 3).sides
+    plain, grouped = sides["predict"](), sides["grouped_predict"]()
+    assert plain.shape == grouped.shape == (7, 2)
+    assert (plain != grouped).any()
+
+
 def test_the_bare_products_count_each_pair_once():
     found = times(speed.with_products(Contest("synthetic", Workload("knn", 100, features=8, test_rows=7, seed=0), {})))
     pair = 8 / 2048**3

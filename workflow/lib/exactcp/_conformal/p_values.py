@@ -85,16 +85,16 @@ class Reference:
     @property
     def numbers(self) -> Ints:
         """The stratum of each row under each label."""
-        return self.strata.numbers.take(self.group, axis=0)
+        return self.strata.by_label(self.strata.numbers, self.group)
 
     @property
     def totals(self) -> Ints:
-        """Σ w_i for each row and label."""
+        """Σ w_i for each row, and for each label where those differ."""
         return self.strata.totals.take(self.group, axis=0)
 
     def weights(self, row: int) -> Ints:
         """Return w_i for each label and example, with 0 for the examples outside the row's stratum."""
-        return self.strata.weights * (self.strata.of == self.strata.numbers[self.group[row], :, None])
+        return self.strata.weights * (self.strata.of == self.take([row]).numbers.T)
 
     def stratum(self, row: int) -> Stratum:
         """Return a row's stratum, where that is the same under every label."""

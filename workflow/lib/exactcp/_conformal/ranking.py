@@ -81,9 +81,8 @@ class Ranking:
 
     def _sort(self, strata: Strata) -> Sorted:
         parts = [strata[number] for number in np.flatnonzero(np.diff(strata.ends)).tolist()] or [strata[0]]
-        scores, weights = map(
-            np.concatenate, zip(*(part.sort(self.scores[part.members]) for part in parts), strict=True)
-        )
+        by_part = [part.sort(self.scores[part.members]) for part in parts]
+        scores, weights = map(np.concatenate, zip(*by_part, strict=True))
         return Sorted(scores, np.arange(len(scores) + 1) if strata.is_even else cumulative(weights), strata.ends)
 
     def tally(self, low: Floats, high: Floats, reference: Reference) -> RunningTally:
@@ -91,8 +90,8 @@ class Ranking:
         tally, strata = RunningTally.blank(low, high, reference), reference.strata
         ascending, before, ends = self.sorted(strata)
         for group, rows in reference.by_group():
-            for label in range(strata.n_labels if strata.mondrian else 1):
-                start, stop = ends[(number := strata.numbers[group, label]) : number + 2].tolist()
+            for label, number in enumerate(strata.numbers[group].tolist()):
+                start, stop = ends[number : number + 2].tolist()
                 scores, cells = ascending[start:stop], (rows, label) if strata.mondrian else rows
                 tally.above[cells] = before[stop] - before[start:][scores.searchsorted(high[cells], "right")]
                 tally.at_least[cells] = before[stop] - before[start:][scores.searchsorted(low[cells])]

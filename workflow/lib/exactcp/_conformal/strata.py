@@ -50,9 +50,9 @@ class Strata:
         self.unit, self.weights, self.is_even = _whole_weights(self.given_weights, len(self.y))
         self.names: Floats
         self.names, group = (np.zeros(1), 0) if self.groups is None else np.unique(self.groups, return_inverse=True)
-        #: The stratum of each group and label. The last group has no examples, and stands for any new one.
-        self.numbers = np.arange(len(self.names) + 1)[:, None] * width + np.arange(self.n_labels) % width
-        self.of, unranked = self.y * self.mondrian + group * width, len(self.numbers) * width
+        #: Each group's stratum, or one for each label. The last group has no examples, and stands for any new one.
+        self.numbers = np.arange((len(self.names) + 1) * width).reshape(-1, width)
+        self.of, unranked = self.y * self.mondrian + group * width, self.numbers.size
         if self.given_weights is not None:
             self.of[self.weights == 0] = unranked
         #: Stratum s has the examples order[ends[s] : ends[s + 1]].
@@ -69,6 +69,10 @@ class Strata:
         start, stop = self.ends[number : number + 2]
         members = slice(None) if stop - start == len(self.y) else self.order[start:stop]
         return Stratum(members, self.weights[members], self.is_even)
+
+    def by_label(self, table: Ints, groups: Ints) -> Ints:
+        """Return the entries of `numbers`, `sizes` or `totals` for these groups, with a column for each label."""
+        return table.take(groups, axis=0).repeat(self.n_labels // table.shape[1], axis=1)
 
     def by(self, classes: bool, groups: bool = True) -> Self:
         """Return the strata with or without a division by classes, and by groups if there are any."""

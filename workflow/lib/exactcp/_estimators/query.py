@@ -27,7 +27,8 @@ class Query:
         self.reference, self.n_jobs = Reference.of(state.strata, self.size, groups), n_jobs
         #: One row of each group, and for each label the number of examples that it is ranked among.
         self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
-        self.counts = self.reference.strata.sizes[self.reference.group[self.firsts]]
+        strata = self.reference.strata
+        self.counts = strata.by_label(strata.sizes, self.reference.group[self.firsts])
 
     def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
         """Yield the positions of some rows, the model that answers for them, their points and their reference."""
