@@ -35,16 +35,19 @@ class PValueEstimator(ConformalEstimator):
         with self._asking(X, groups) as query:
             if groups is not None:
                 query.warn_below(1, "A p-value", "some say nothing")
-            return self._evaluate(query, tau).p
+            return self._evaluate(query, tau, only_p=True).p
 
-    def _evaluate(self, query: Query, tau: ArrayLike | None = None) -> Evaluation:
+    def _evaluate(self, query: Query, tau: ArrayLike | None = None, only_p: bool = False) -> Evaluation:
         taus, shape = self._tau(query, tau), (query.size, query.counts.shape[1])
         result = Evaluation(np.empty(shape), np.empty(query.size, dtype=np.intp), Tally.blank(*shape))
         for rows, model, X, reference in query.batches():
             tally = model.tally(X, reference, query.n_jobs)
-            p = reference.p_values(tally.at_least, tally.above, 1.0 if taus is None else taus[rows, None])
-            result.p[rows], result.best[rows] = p, best_labels(p, tally.scores, model.tolerance)
-            result.tally.fill(rows, tally)
+            result.p[rows] = p = reference.p_values(
+                tally.at_least, tally.above, 1.0 if taus is None else taus[rows, None]
+            )
+            if not only_p:
+                result.best[rows] = best_labels(p, tally.scores, model.tolerance)
+                result.tally.fill(rows, tally)
         return result
 
     def _tau(self, query: Query, tau: ArrayLike | None) -> Floats | None:
