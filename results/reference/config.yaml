@@ -161,6 +161,11 @@ benchmark:
     examples: [1000, 3000, 10000, 30000]
     features: [3, 10, 30, 100, 300]
     classes: [2, 10, 50]
+  groups:
+    examples: 30000
+    count: 6
+    measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression,
+      random_forest, forest, forest_residual, auto, auto_residual, model, model_residual]
 decisions:
   tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
   sizes:
