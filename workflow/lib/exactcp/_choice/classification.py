@@ -29,11 +29,8 @@ class BestClassifier(Scorer):
     """The candidate that does best on the examples alone, which is the inductive form."""
 
     def __init__(self, smoothers: Smoothers, n_jobs: int) -> None:
-        self.smoothers, self.forest, self.blends = (
-            smoothers,
-            Shares(smoothers.bag, N_TREES, n_jobs),
-            Blends(smoothers.families),
-        )
+        self.smoothers, self.blends = smoothers, Blends(smoothers.families)
+        self.forest = Shares(smoothers.bag, N_TREES, n_jobs)
         r, f = smoothers.left_out(n_jobs), smoothers.Y - self.forest.left_out()
         self.errors = self.blends.errors((r * r).sum(axis=(1, 2)), np.tensordot(r, f), (f * f).sum()) / len(f)
         self.best = int(handicapped(self.errors).argmin())
@@ -44,9 +41,8 @@ class BestClassifier(Scorer):
 
     def predictions(self, X: Floats, n_jobs: int) -> Floats:
         smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
-        return (1 - share) * self.smoothers.predictions(X, smoother, n_jobs) + share * self.forest.predictions(
-            X, n_jobs
-        )
+        smoothed = self.smoothers.predictions(X, smoother, n_jobs)
+        return (1 - share) * smoothed + share * self.forest.predictions(X, n_jobs)
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
         outputs = self.predictions(X, n_jobs)
@@ -59,12 +55,8 @@ class ChosenClassification(ClassificationModel):
     tolerance = TOLERANCE
 
     def __init__(self, smoothers: Smoothers, forest: ClassificationModel) -> None:
-        self.smoothers, self.forest, self.bag, self.blends = (
-            smoothers,
-            forest,
-            smoothers.bag,
-            Blends(smoothers.families),
-        )
+        self.smoothers, self.forest = smoothers, forest
+        self.bag, self.blends = smoothers.bag, Blends(smoothers.families)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         forest = self.forest.updated(bag, kept, n_jobs)

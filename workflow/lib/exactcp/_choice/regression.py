@@ -57,9 +57,8 @@ class BestRegressor(Predictor):
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
         smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
-        return (1 - share) * self.smoothers.predictions(X, smoother, n_jobs)[:, 0] + share * self.forest.centred(
-            X, n_jobs
-        )
+        smoothed = self.smoothers.predictions(X, smoother, n_jobs)[:, 0]
+        return (1 - share) * smoothed + share * self.forest.centred(X, n_jobs)
 
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
         return self.forest.spreads(X, n_jobs) ** self.powers[self.best]

@@ -93,8 +93,8 @@ class Reference:
         return self.strata.totals.take(self.group, axis=0)
 
     def weights(self, row: int) -> Ints:
-        """Return w_i for each label and example, with 0 for the examples outside the row's stratum."""
-        return self.strata.weights * (self.strata.of == self.take([row]).numbers.T)
+        """Return w_i, with 0 outside the row's stratum, as (1, n) or, if that differs by label, as (labels, n)."""
+        return self.strata.weights * (self.strata.of == self.strata.numbers[self.group[row], :, None])
 
     def stratum(self, row: int) -> Stratum:
         """Return a row's stratum, where that is the same under every label."""

@@ -83,7 +83,7 @@ class Ranking:
         parts = [strata[number] for number in np.flatnonzero(np.diff(strata.ends)).tolist()] or [strata[0]]
         by_part = [part.sort(self.scores[part.members]) for part in parts]
         scores, weights = map(np.concatenate, zip(*by_part, strict=True))
-        return Sorted(scores, np.arange(len(scores) + 1) if strata.is_even else cumulative(weights), strata.ends)
+        return Sorted(scores, cumulative(weights), strata.ends)
 
     def tally(self, low: Floats, high: Floats, reference: Reference) -> RunningTally:
         """Count these scores against the tie band of each test row and label."""

@@ -54,7 +54,8 @@ class StandardClassification(ClassificationModel):
         if self.all_scores is not None:
             return self.all_scores(bag)[places]
         # No refit is spent on an example outside the reference.
-        wanted = np.append(np.ones(len(self.bag.y)) if reference is None else reference.weights(0)[label], 1)
+        weights = 1 if reference is None else reference.weights(0)
+        wanted = np.append(np.broadcast_to(weights, (bag.n_classes, len(self.bag.y)))[label], 1)
         return np.array([left_out_score(self.score, bag, i) if wanted[j] else np.nan for j, i in enumerate(places)])
 
     def refits(self, x: Floats) -> Refits:

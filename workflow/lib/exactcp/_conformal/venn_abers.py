@@ -45,15 +45,16 @@ class _Pools:
 def bounds(by_label: Iterable[Floats], reference: Reference, tolerance: Tolerance, shared: bool) -> Floats:
     """Return the lower and upper probabilities, of shape (classes, 2), of a reference's one row."""
     y, n_classes, stratum = reference.strata.y, reference.strata.n_labels, reference.by_class(False).stratum(0)
-    members, weights = np.arange(len(y))[stratum.members], np.hstack([stratum.weights, reference.own], dtype=float)
+    members, weights = stratum.members, np.hstack([stratum.weights, reference.own], dtype=float)
+    chosen, labels = members if isinstance(members, slice) else np.append(members, len(y)), y[members]
     # The classes of each curve. Of two classes, the first has what the second leaves.
     curves = [[1]] if n_classes == 2 else [list(range(n_classes))] if shared else [[c] for c in range(n_classes)]
     values, previous = np.empty((n_classes, n_classes)), None
     for label, predictions in enumerate(by_label):
         # An inductive model's predictions are the same under every label.
         if predictions is not previous:
-            previous, ranked = predictions, predictions[np.append(members, len(y))]
-            fits = [_Pools(ranked[:, classes], y[members, None] == classes, weights, tolerance) for classes in curves]
+            previous, ranked = predictions, predictions[chosen]
+            fits = [_Pools(ranked[:, classes], labels[:, None] == classes, weights, tolerance) for classes in curves]
         for classes, pools in zip(curves, fits, strict=True):
             values[classes, label] = pools.calibrated(classes.index(label) if label in classes else None)
     if n_classes == 2:

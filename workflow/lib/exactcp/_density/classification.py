@@ -26,8 +26,7 @@ def _score_of(log_sums: Floats, count: int) -> Floats:
 class Densities(Scorer):
     def __init__(self, bag: Bag, gamma: float) -> None:
         self.bag, self.gamma = bag, gamma
-        self.members = class_members(bag.y, bag.n_classes)
-        self.classes = [GaussianSums(bag.X, members, gamma) for members in self.members]
+        self.classes = [GaussianSums(bag.X, members, gamma) for members in class_members(bag.y, bag.n_classes)]
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
         return np.column_stack([_score_of(sums.log_sums(X, n_jobs), sums.size) for sums in self.classes])
@@ -42,7 +41,7 @@ class Densities(Scorer):
         """Return examples' log sums over the rest of their class."""
         log_sums = np.empty(len(rows))
         for label, chosen in enumerate(class_members(self.bag.y[rows], len(self.classes))):
-            itself = self.members[label].searchsorted(rows[chosen])
+            itself = self.classes[label].members.searchsorted(rows[chosen])
             log_sums[chosen] = self.classes[label].log_sums(self.bag.X[rows[chosen]], n_jobs, without=itself)
         return log_sums
 
@@ -68,17 +67,18 @@ class FullDensities(ClassificationModel):
         self.densities, self.bag, n = densities, densities.bag, len(densities.bag.y)
         self.sums = sums or _Sums(densities.of_members(np.arange(n), n_jobs), np.zeros(n), np.zeros(n))
         log_sums, scores = self.sums.base + np.log1p(self.sums.change), np.empty(n)
-        self.log_sums = [log_sums[members] for members in densities.members]
-        for members, own in zip(densities.members, self.log_sums, strict=True):
-            scores[members] = _score_of(own, len(members) - 1)
+        self.log_sums = [log_sums[each.members] for each in densities.classes]
+        for each, own in zip(densities.classes, self.log_sums, strict=True):
+            scores[each.members] = _score_of(own, each.size - 1)
         self.by_score, self.by_sum = Ranking(scores), Ranking(-log_sums)
 
     def scores(self, X: Floats, n_jobs: int) -> Iterator[Floats]:
         for x, own in zip(X, self.densities.scores(X, n_jobs), strict=True):
             terms = -self.densities.gamma * squared_distances(x[None], self.bag.X)[0]
             scores = np.column_stack([np.tile(self.by_score.scores, (len(own), 1)), own])
-            for label, members in enumerate(self.densities.members):
-                scores[label, members] = _score_of(np.logaddexp(self.log_sums[label], terms[members]), len(members))
+            for label, sums in enumerate(self.densities.classes):
+                joined = np.logaddexp(self.log_sums[label], terms[sums.members])
+                scores[label, sums.members] = _score_of(joined, sums.size)
             yield scores
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:

@@ -42,19 +42,17 @@ class PValueEstimator(ConformalEstimator):
         result = Evaluation(np.empty(shape), np.empty(query.size, dtype=np.intp), Tally.blank(*shape))
         for rows, model, X, reference in query.batches():
             tally = model.tally(X, reference, query.n_jobs)
-            result.p[rows] = p = reference.p_values(
-                tally.at_least, tally.above, 1.0 if taus is None else taus[rows, None]
-            )
+            result.p[rows] = p = reference.p_values(tally.at_least, tally.above, taus[rows, None])
             if not only_p:
                 result.best[rows] = best_labels(p, tally.scores, model.tolerance)
                 result.tally.fill(rows, tally)
         return result
 
-    def _tau(self, query: Query, tau: ArrayLike | None) -> Floats | None:
+    def _tau(self, query: Query, tau: ArrayLike | None) -> Floats:
         if tau is not None:
             return read_tau(tau, query.size)
         if not self.smoothed:
-            return None
+            return np.ones(query.size)
         # Seeded by the rows too: the same call gives the same answer, but a stream of calls gets fresh numbers.
         is_numbers = query.state.columns.reads != "anything"
         rows = (query.points if is_numbers else row_keys(query.points)).data

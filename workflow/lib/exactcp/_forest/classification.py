@@ -126,7 +126,7 @@ class JoinedClassification(ClassificationModel):
             shares[:, :-1] /= all_divisors
             shares[:, -1] = own[row]
             if len(same := self.examples.twins.of(rows.keys[row])):
-                gained = np.eye(self.bag.n_classes)[labels, None]
+                gained = np.arange(self.bag.n_classes) == np.arange(labels.start, labels.stop)[:, None, None]
                 shares[:, same] = pooled(votes[same], self.unit, twins[same] + gained, len(same))
             return shares
 

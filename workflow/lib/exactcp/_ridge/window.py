@@ -59,10 +59,11 @@ class WindowedRegions:
             for alike in (np.flatnonzero(like == each) for each in np.unique(like)):
                 bounds = self.bounds(probe.take(alike))
                 for rows in (alike[part] for _, part in reference.take(first + alike).by_group()):
-                    shared = probe.take(rows), reference.stratum(first + rows[0])
-                    earliest, latest = (starts[shared[1].members] for starts in bounds)
+                    shared, stratum = probe.take(rows), reference.stratum(first + rows[0])
+                    earliest, latest = (starts[stratum.members] for starts in bounds)
                     for of_level in thresholds[first + rows].T:
-                        for row, region in zip(rows, self._regions(*shared, earliest, latest, of_level), strict=True):
+                        of_rows = self._regions(shared, stratum, earliest, latest, of_level)
+                        for row, region in zip(rows, of_rows, strict=True):
                             found[row] += region
             return found
 
