@@ -12,14 +12,14 @@ LIB = Path(__file__).parents[1] / "workflow" / "lib"
 SOURCES = Sources(LIB)
 # From the lowest up. The parts of one layer do not import each other.
 LAYERS = [
-    ["_arrays", "_files", "_recent", "_unwrap", "_version"],
+    ["_arrays", "_files", "_progress", "_recent", "_unwrap", "_version"],
     ["_checks"],
     ["_jit"],
     ["_conformal"],
     ["_frames"],
     ["_search", "_ridge", "_forest"],
     ["_density"],
-    ["_choice"],
+    ["_choice", "_pilot"],
     ["measures"],
     ["_estimators"],
     ["metrics"],

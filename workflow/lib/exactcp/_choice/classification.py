@@ -59,7 +59,7 @@ class ChosenClassification(ClassificationModel):
         self.bag, self.blends = smoothers.bag, Blends(smoothers.families)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
-        forest = self.forest.updated(bag, kept, n_jobs)
+        forest = self.forest.updated(bag, kept, n_jobs) if bag.in_pilot is None else None
         return None if forest is None else type(self)(type(self.smoothers)(bag, indicators(bag)), forest)
 
     @cached_property

@@ -3,7 +3,7 @@
 A candidate is a blend, whose residual r is divided by a *spread* s: 1, the forest's spread, or its square root. Its
 error is Σ(r/s)² · mean(s)², which is what the square of its mean width follows. On a stretch of the forest each
 residual is a line in the candidate target and the spreads stand still, so each error is a parabola. The stretch is cut
-where the lowest parabola changes, and each part is a stretch of its winner.
+where the lowest parabola changes, and again where the winner's residuals lean another way (`lean`).
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,14 +16,17 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
 from exactcp._choice.envelope import lower_envelope
+from exactcp._choice.lean import lean_of, leans
 from exactcp._choice.smoothers import Joining, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
+from exactcp._conformal.regions import Targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._forest.regression import InductiveMeans, centred_targets
 from exactcp._jit.threads import stream_threads
 
 SPREAD_POWERS = np.array([0, 0.5, 1])
+_FAR = 1e15  # times the targets' size. As for the choice itself, nothing changes farther out
 
 
 def target_column(bag: Bag) -> Floats:
@@ -36,12 +39,16 @@ def _spreads_and_weights(spreads: Floats) -> tuple[Floats, Floats]:
     return powers, (powers.mean(axis=-1, keepdims=True) / powers) ** 2
 
 
+def _unit(targets: Targets) -> float:
+    return targets.spread or abs(targets.offset) or 1.0
+
+
 class BestRegressor(Predictor):
     """The candidate that does best on the examples alone, which is the inductive form."""
 
     def __init__(self, smoothers: Smoothers, n_jobs: int) -> None:
         self.smoothers, self.blends = smoothers, Blends(smoothers.families)
-        self.forest = InductiveMeans(smoothers.bag, N_TREES, n_jobs)
+        self.forest, self.all_targets = InductiveMeans(smoothers.bag, N_TREES, n_jobs), smoothers.bag.y
         self.targets = self.forest.targets._replace(tolerance=TIE)
         r, (f, spreads) = smoothers.left_out(n_jobs)[:, :, 0], self.forest.left_out()
         weights = _spreads_and_weights(spreads)[1] / len(f)
@@ -49,6 +56,9 @@ class BestRegressor(Predictor):
         powers = handicapped(errors.T).argmin(axis=1)
         self.errors, self.powers = errors[powers, np.arange(len(powers))], SPREAD_POWERS[powers]
         self.best = int(handicapped(self.errors).argmin())
+        smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
+        z = ((1 - share) * r[smoother] + share * f) / spreads ** self.powers[self.best]
+        self.shift, self.skew = lean_of(z, TIE * _unit(self.targets))
 
     @property
     def candidates(self) -> pd.DataFrame:
@@ -72,7 +82,7 @@ class ChosenRegression(RegressionModel):
         self.targets = forest.targets._replace(tolerance=TIE)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
-        forest = self.forest.updated(bag, kept, n_jobs)
+        forest = self.forest.updated(bag, kept, n_jobs) if bag.in_pilot is None else None
         return None if forest is None else type(self)(type(self.smoothers)(bag, target_column(bag)), forest)
 
     @cached_property
@@ -112,7 +122,7 @@ class ChosenRegression(RegressionModel):
             ]
         )
         # In units of the targets' size, so that products of the coefficients neither overflow nor underflow.
-        offset, unit = self.targets.offset, self.targets.spread or abs(self.targets.offset) or 1.0
+        offset, unit = self.targets.offset, _unit(self.targets)
         parabolas[0] /= unit
         parabolas[:2] /= unit
         parabolas = handicapped(parabolas.transpose(2, 0, 1, 3).reshape(len(forest), 3, -1))
@@ -128,13 +138,26 @@ class ChosenRegression(RegressionModel):
                 for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
                     power, blend = divmod(winner, len(self.blends.share))
                     smoother, share = self.blends.smoother[blend], self.blends.share[blend]
-                    centre = (1 - share) * prediction[smoother] + share * own[place]
-                    slopes = (1 - share) * b[smoother, :-1] + share * d[place, :-1]
-                    residuals = (1 - share) * r[smoother, :-1] + share * f[place, :-1] + slopes * centre
                     if start < stop:
-                        yield Stretch(centre, residuals, slopes, spreads[power, place], start, stop)
+                        centre = (1 - share) * prediction[smoother] + share * own[place]
+                        at_zero = (1 - share) * r[smoother] + share * f[place]
+                        slopes = (1 - share) * b[smoother] + share * d[place]
+                        yield from self._leaning(centre, at_zero, slopes, spreads[power, place], start, stop)
 
         return parts()
+
+    def _leaning(
+        self, centre: float, at_zero: Floats, slopes: Floats, spreads: Floats, start: float, stop: float
+    ) -> Iterator[Stretch]:
+        offset, unit = self.targets.offset, _unit(self.targets)
+        low, high = (min(max(end - offset, -_FAR * unit), _FAR * unit) for end in (start, stop))
+        found = list(leans(at_zero / spreads, slopes / spreads, TIE * unit, low, high))
+        ends = [start, *(min(max(point + offset, start), stop) for point, _ in found[1:]), stop]
+        for (_, (shift, skew)), low, high in zip(found, ends, ends[1:], strict=False):
+            shifted = centre + shift * spreads[-1]
+            residuals = at_zero + slopes * shifted - shift * spreads
+            if low < high:
+                yield Stretch(shifted, residuals[:-1], slopes[:-1], spreads, low, high, skew)
 
 
 def _lines(predictions: Floats, residuals: Floats, slopes: Floats) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from exactcp._jit.threads import blocks, map_threads
 from exactcp._recent import Recent
 
 _BLOCK_ENTRIES = 2**21
+_PART_ROWS = 200  # between two signs of progress
 
 
 class Joining(NamedTuple):
@@ -96,7 +97,8 @@ class Smoothers:
         """Return the positions of the rows that share a fit. `joinings` is fastest for such rows."""
         n, columns = self.bag.X.shape
         # Fits of a small table are too quick to be worth a warning.
-        return list(self.encoding.variants(folded(X, self.bag), warn_of_many=n * n * (n + columns) > 2e8).values())
+        variants = self.encoding.variants(folded(X, self.bag), warn_of_many=n * n * (n + columns) > 2e8)
+        return [rows[block] for rows in variants.values() for block in blocks(len(rows), _PART_ROWS)]
 
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
         X = folded(X, self.bag)

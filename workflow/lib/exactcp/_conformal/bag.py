@@ -17,6 +17,11 @@ class Bag(NamedTuple):
     classes: Any = None  # the user's own label for each number
     names: Any = None  # the user's own names for the columns of X, if it had any
     categorical: Bools | None = None  # in a raw table, the columns whose numbers stand for categories
+    in_pilot: Bools | None = None  # if some examples only teach the measure, and are not ranked
+
+    @property
+    def ranked(self) -> Ints:
+        return np.arange(len(self.y)) if self.in_pilot is None else np.flatnonzero(~self.in_pilot)
 
 
 class Joined:

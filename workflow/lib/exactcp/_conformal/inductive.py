@@ -36,24 +36,27 @@ class InductiveRegression(LineModel):
     def __init__(self, predictor: Predictor, X: Any, y: Floats, n_jobs: int) -> None:
         self.predictor = predictor
         self.targets = predictor.targets._replace(values=y - predictor.targets.offset)
-        self.residuals = self.targets.values - predictor.centred(X, n_jobs)
-        self.spreads = predictor.spreads(X, n_jobs)
-        self.ranking = Ranking(self.targets.padded(self.targets.values, self.residuals))
+        centres, self.spreads = self._centres_and_spreads(X, n_jobs)
+        self.residuals = self.targets.values - centres
+        self.ranking = Ranking(self.targets.padded(self.targets.values, self.residuals, predictor.skew) / self.spreads)
+
+    def _centres_and_spreads(self, X: Any, n_jobs: int) -> tuple[Floats, Floats]:
+        centres, spreads = self.predictor.centred(X, n_jobs), self.predictor.spreads(X, n_jobs)
+        return (
+            (centres, np.ones(len(centres))) if spreads is None else (centres + self.predictor.shift * spreads, spreads)
+        )
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.predictor.predict(X, n_jobs)
 
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
-        flat, own = np.zeros(len(self.residuals)), self.predictor.spreads(X, n_jobs)
-        for row, prediction in enumerate(self.predictor.centred(X, n_jobs)):
-            spreads = None if own is None or self.spreads is None else np.append(self.spreads, own[row])
-            yield [Stretch(prediction, self.residuals, flat, spreads)]
+        flat = np.zeros(len(self.residuals))
+        for centre, spread in zip(*self._centres_and_spreads(X, n_jobs), strict=True):
+            yield [Stretch(centre, self.residuals, flat, np.append(self.spreads, spread), skew=self.predictor.skew)]
 
     def lines(self, X: Any, reference: Reference, consume: LineConsumer, n_jobs: int) -> None:
-        if self.spreads is not None:
-            for row, (stretch,) in enumerate(self.stretches(X, n_jobs)):
-                consume(np.array([row]), stretch.lines(self.targets, reference.stratum(row)))
-            return
-        predictions = self.predictor.centred(X, n_jobs)
-        lines = Lines(self.targets, predictions, ends=np.zeros(len(predictions) + 1, np.intp))
-        consume(np.arange(len(predictions)), lines.beside(self.ranking, reference))
+        centres, spreads = self._centres_and_spreads(X, n_jobs)
+        lines = Lines(
+            self.targets, centres, np.zeros(len(centres) + 1, np.intp), spreads=spreads, skew=self.predictor.skew
+        )
+        consume(np.arange(len(centres)), lines.beside(self.ranking, reference))

@@ -66,6 +66,7 @@ class ClassificationModel(FittedModel):
 
 class RegressionModel(FittedModel, ABC):
     targets: Targets  # of the n examples that a test row is compared with
+    limits = (-np.inf, np.inf)  # beyond which a target is stranger than any example
 
     @abstractmethod
     def predict(self, X: Any, n_jobs: int) -> Floats:
@@ -78,7 +79,7 @@ class RegressionModel(FittedModel, ABC):
     def own_score(self, X: Any, target: float) -> float:
         """Return the score of the one row of X with this target."""
         stretch = holding(next(self.stretches(X, 1, np.array([target], float))), target)
-        residual = abs(target - self.targets.offset - stretch.prediction)
+        residual = regions.leaning(np.array(target - self.targets.offset - stretch.prediction), stretch.skew)
         return float(residual if stretch.spreads is None else residual / stretch.spreads[-1])
 
     def scores_at(self, X: Any, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:
@@ -141,6 +142,7 @@ class Predictor(ABC):
     """A regression measure fitted on a bag that stays as it is, for inductive prediction."""
 
     targets: Targets
+    shift, skew = 0.0, 1.0  # where there are spreads: how many of them the noise is centred on, and how it leans
 
     @abstractmethod
     def centred(self, X: Any, n_jobs: int) -> Floats:

@@ -3,11 +3,16 @@
 Let u be how far a candidate target lies from the prediction. The test example's score is |u| and example
 i's is |c_i + b_i·u|. On either side of the prediction, i falls below the test example on one open interval
 at most: its *exclusion*. A target is in the region while the exclusions that cover it weigh less than the threshold.
+
+With a *skew* ρ, a residual r scores max(r/ρ, −r·ρ), so an interval reaches ρ² times as far up as down. Where u has the
+sign σ, the test example scores |u|/ρ^σ, and i is below it while −|u|/ρ < ρ^σ·(c + b·u) < |u|·ρ. About the middle of
+those bounds, that is |c′ + b′·u| < |u| with h = (ρ + 1/ρ)/2, c′ = ρ^σ·c/h and b′ = (ρ^σ·b − σ·(ρ − h))/h. So the same
+sweep serves.
 """
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +23,10 @@ from exactcp._jit.compiler import bare_kernel, int64, kernel
 from exactcp._jit.sorting import first_at_least, sort_window, total
 
 
+def leaning(residuals: Floats, skew: Any) -> Floats:
+    return np.maximum(residuals / skew, -residuals * skew)
+
+
 class Targets(NamedTuple):
     """Training targets less an offset, and the rounding error that scores made of them may carry."""
 
@@ -26,9 +35,9 @@ class Targets(NamedTuple):
     spread: float
     tolerance: float
 
-    def padded(self, own: Floats, residuals: Floats) -> Floats:
+    def padded(self, own: Floats, residuals: Floats, skew: float = 1.0) -> Floats:
         """Return the scores of residuals that do not depend on u, with their slack."""
-        return np.abs(residuals) + self.tolerance * (np.abs(own) + np.abs(residuals))
+        return leaning(residuals, skew) + self.tolerance * (np.abs(own) + np.abs(residuals))
 
 
 def centre_targets(y: Floats, shift: bool, tolerance: float) -> Targets:
@@ -57,6 +66,8 @@ class Lines(NamedTuple):
     fixed: Sorted = Sorted(_NONE, np.zeros(1, np.int64), _NO_INTS)
     strata: Ints = _NO_INTS
     replaced: Floats = _NONE
+    spreads: Floats = _NONE  # of each row, if the scores that stand still are in units of their spreads
+    skew: float = 1.0
 
     def beside(self, ranking: Ranking, reference: Reference) -> "Lines":
         """Return these lines, with the padded scores of a ranking as those that stand still."""
@@ -127,6 +138,8 @@ def _test_slack(lines: Lines, row: int) -> float:
 @bare_kernel
 def _position(lines: Lines, row: int, sign: float, score: float) -> float:
     """Return sign × the target where the test row reaches a padded score. P-values and regions share this rounding."""
+    if len(lines.spreads):
+        score *= lines.spreads[row] * (lines.skew if sign > 0 else 1 / lines.skew)
     return sign * lines.targets.offset + (sign * lines.predictions[row] + (score + _test_slack(lines, row)))
 
 
@@ -134,7 +147,11 @@ def _position(lines: Lines, row: int, sign: float, score: float) -> float:
 def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, float]:
     """Solve |c + b·u| + slack < u for u > 0, with b made non-negative. The result may be empty."""
     tolerance = lines.targets.tolerance
-    b, c = abs(lines.slopes[line]), lines.intercepts[line] * (-sign if lines.slopes[line] < 0 else sign)
+    b, c = lines.slopes[line], lines.intercepts[line]
+    if lines.skew != 1:
+        reach, half = lines.skew if sign > 0 else 1 / lines.skew, (lines.skew + 1 / lines.skew) / 2
+        b, c = (reach * b - sign * (lines.skew - half)) / half, reach * c / half
+    b, c = abs(b), c * (-sign if b < 0 else sign)
     slack = tolerance * (abs(lines.own[line]) + abs(c)) + _test_slack(lines, row)
     excess = 0.0 if abs(b - 1) <= tolerance else b - 1
     start, crossing = (slack - c) / (1 + b), -(c + slack) / excess

@@ -44,6 +44,7 @@ class Strata:
     mondrian: bool = False
     groups: Floats | None = None
     given_weights: Floats | None = None
+    topped_up: Bools | None = None  # examples that were picked for their stratum, and so count in no wider one
 
     def __post_init__(self) -> None:
         width = self.n_labels if self.mondrian else 1
@@ -79,7 +80,11 @@ class Strata:
         key = classes, groups and self.groups is not None
         if key == (self.mondrian, self.groups is not None):
             return self
-        return self._variants.get(key, lambda: replace(self, mondrian=classes, groups=self.groups if groups else None))
+        return self._variants.get(key, lambda: self._divided(classes, self.groups if groups else None))
+
+    def _divided(self, classes: bool, groups: Floats | None) -> Self:
+        fair = self if self.topped_up is None else self.only(~self.topped_up)
+        return replace(fair, mondrian=classes, groups=groups)
 
     def only(self, chosen: Bools) -> Self:
         """Return the strata with the other examples unranked."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.regions import Lines, Targets, regions
+from exactcp._conformal.regions import Lines, Targets, leaning, regions
 from exactcp._conformal.strata import Stratum
 from exactcp._conformal.ties import Tolerance
 
@@ -19,7 +19,8 @@ class Stretch(NamedTuple):
     """All scores for the candidate targets t with low ≤ t < high. A row's stretches cover every real number once.
 
     With u = t − offset − prediction, the test row scores |u| / spreads[-1], and example i scores
-    |residuals[i] + slopes[i]·u| / spreads[i]. A residual keeps its sign: it is the target less the prediction.
+    |residuals[i] + slopes[i]·u| / spreads[i]. A residual keeps its sign: it is the target less the prediction. With a
+    `skew`, `regions.leaning` takes the place of the absolute value.
     """
 
     prediction: float  # less the targets' offset
@@ -28,6 +29,7 @@ class Stretch(NamedTuple):
     spreads: Floats | None = None  # n + 1 positive numbers, or None for ones
     low: float = -np.inf
     high: float = np.inf
+    skew: float = 1.0
 
     def lines(self, targets: Targets, stratum: Stratum) -> Lines:
         """Return the lines of a stratum's examples, in the units of the test row's residual."""
@@ -36,13 +38,16 @@ class Stretch(NamedTuple):
             factor = self.spreads[-1] / self.spreads[:-1][stratum.members]
             parts = [part * factor for part in parts]
         (intercepts, slopes, own), ends = map(np.ascontiguousarray, parts), np.array([0, len(stratum.weights)])
-        return Lines(targets, np.array([self.prediction], float), ends, intercepts, slopes, own, stratum.weights)
+        prediction = np.array([self.prediction], float)
+        return Lines(targets, prediction, ends, intercepts, slopes, own, stratum.weights, skew=self.skew)
 
     def scores_at(self, target: float, targets: Targets) -> tuple[Floats, Tolerance]:
         """Return all scores as an array (1, n + 1), in the same units, and how near each must be to tie."""
         lines = self.lines(targets, Stratum(slice(None), np.ones(len(self.slopes), np.int64)))
         u = target - targets.offset - self.prediction
-        return np.abs([np.append(lines.intercepts + lines.slopes * u, u)]), Tolerance(0.0, tie_widths(lines))
+        return leaning(np.append(lines.intercepts + lines.slopes * u, u)[None], self.skew), Tolerance(
+            0.0, tie_widths(lines)
+        )
 
 
 def tie_widths(lines: Lines) -> Floats:

@@ -44,12 +44,14 @@ class Copies(NamedTuple):
 def p_value(step: Step, copies: Copies, tau: float) -> float:
     """Return the smoothed p-value of the row that `copies` ends with."""
     ((_, model, X, reference),), n_jobs = step.query.batches(), step.query.n_jobs
-    is_rare, has_labels = copies.counts <= MOST_COPIES_OF_A_RARE_ROW, step.query.state.bag.n_classes > 0
+    state = step.query.state
+    counts = copies.counts if state.roles is None else copies.counts[np.append(state.bag.ranked, -1)]
+    is_rare, has_labels = counts <= MOST_COPIES_OF_A_RARE_ROW, state.bag.n_classes > 0
     if is_rare[-1]:
         # No common row is as strange as a rare one.
         rare = reference if is_rare.all() else replace(reference, strata=reference.strata.only(is_rare[:-1]))
         y = np.array([step.outcome])
         tally = model.tally(X, rare, n_jobs) if has_labels else rare.tally(model.scores_at(X, y, n_jobs))
     else:
-        tally = reference.tally([(-copies.counts[None].astype(float), Tolerance(relative=0.0))])
+        tally = reference.tally([(-counts[None].astype(float), Tolerance(relative=0.0))])
     return float(reference.p_values(tally.at_least, tally.above, tau)[0, step.outcome if has_labels else 0])

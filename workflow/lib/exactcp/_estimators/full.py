@@ -6,10 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exactcp._arrays import Bools
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.fitting import Fit, fit_full
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
+from exactcp._pilot.draw import Roles
 
 
 class FullEstimator(ConformalEstimator):
@@ -20,6 +22,12 @@ class FullEstimator(ConformalEstimator):
     @property
     def n_examples_(self) -> int:
         return len(self._fitted().examples.y)
+
+    @property
+    def ranked_(self) -> Bools:
+        """Which examples a new row is ranked among. Those are all, unless `Auto` has drawn a pilot."""
+        roles = self._fitted().roles
+        return np.ones(self.n_examples_, bool) if roles is None else ~roles.in_pilot
 
     def _fit(self, X: Any, y: Any, groups: Any, declared: Any = None) -> Self:
         if self.algorithm not in ("optimized", "standard"):
@@ -75,14 +83,15 @@ class FullEstimator(ConformalEstimator):
     def _update(self, columns: Columns, examples: Examples, kept: np.ndarray, declared: Any) -> None:
         """Make these the examples. They start with the present ones at `kept`."""
         old = self._state
-        self._state = self._state_of(old.settings, columns, examples, declared, old, kept)
+        roles = old.roles and old.roles.updated(kept, len(examples.y))
+        self._state = self._state_of(old.settings, columns, examples, declared, roles, old, kept)
 
     def _with_columns(self, state: State, columns: Columns) -> State:
         if columns is state.columns:
             return state
         if np.array_equal(columns.categorical, state.columns.categorical):  # type: ignore[arg-type]
             return replace(state, columns=columns)
-        return self._state_of(state.settings, columns, state.examples, state.declared)
+        return self._state_of(state.settings, columns, state.examples, state.declared, state.roles)
 
     def _state_of(
         self,
@@ -90,13 +99,18 @@ class FullEstimator(ConformalEstimator):
         columns: Columns,
         examples: Examples,
         declared: Any,
+        roles: Roles | None = None,
         old: State | None = None,
         kept: Any = None,
     ) -> State:
         columns = columns.with_categories_of(examples.X)
         bag = self._bag(settings, columns, examples, declared)
         self._check_compared(settings, bag)
+        if roles := settings.roles(bag, examples.groups, roles):
+            bag = bag._replace(in_pilot=roles.in_pilot)
         # No update can follow a change in what the old rows' cells mean.
         previous = Fit(old.encoder, old.bag, old.model) if old and old.columns.means_the_same(columns) else None
         fit = fit_full(settings, bag, self._threads, previous, kept)
-        return State(settings, columns, examples, *fit, settings.strata(bag, examples.groups), declared)
+        return State(
+            settings, columns, examples, *fit, settings.strata(bag, examples.groups, roles), declared, roles=roles
+        )

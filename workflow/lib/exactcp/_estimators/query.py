@@ -1,6 +1,7 @@
 """Test rows on their way to a model: who answers for each, and which examples it is ranked among."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from exactcp._conformal.levels import exact_significance, examples_needed
 from exactcp._conformal.p_values import Reference
 from exactcp._estimators.state import State
 from exactcp._frames.rows import count_rows
+from exactcp._progress import progress
 
 Levels = float | ArrayLike
+_FEW_ROWS = 100
 
 
 class Query:
@@ -32,8 +35,13 @@ class Query:
 
     def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
         """Yield the positions of some rows, the model that answers for them, their points and their reference."""
-        for part, model, X in self.state.model.parts(self.points, self.n_jobs):
-            yield np.arange(self.size)[part], model, X, self.reference.take(part)
+        positions = np.arange(self.size)
+        # To set up a bar takes longer than to answer a row.
+        with progress("Predicting", "row", self.size) if self.size > _FEW_ROWS else nullcontext() as bar:
+            for part, model, X in self.state.model.parts(self.points, self.n_jobs):
+                yield (rows := positions[part]), model, X, self.reference.take(part)
+                if bar is not None:
+                    bar.update(len(rows))
 
     def levels(self, confidence_level: Levels, outcome: str) -> list[float]:
         """Return one level or several as a list, and warn of any that there are too few examples for."""
@@ -49,7 +57,8 @@ class Query:
         fewest = self.counts.min(axis=1)
         if fewest.min() >= needed:
             return
-        examples = ("example" if needed == 1 else "examples") + (" of each class" * self.state.settings.mondrian)
+        examples = "ranked " * bool(self.state.roles) + ("example" if needed == 1 else "examples")
+        examples += " of each class" * self.state.settings.mondrian
         few = fewest < needed
         names = [] if self.names is None else self.names.iloc[self.firsts[few]].tolist()
         short = [f"{count} in {name!r}" for count, name in zip(fewest[few], names, strict=False)]

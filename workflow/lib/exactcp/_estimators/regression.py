@@ -83,6 +83,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             bounds = [(side, query.reference.thresholds(chance)) for side, chance in wanted]
             for row, distribution in _distributions(query):
                 ends[row] = [distribution.bound(side, thresholds[row]) for side, thresholds in bounds]
+        limits = getattr(query.state.model, "limits", (-np.inf, np.inf))
+        ends = np.where(np.isinf(ends), ends, ends.clip(*limits))
         ends = scale_of(query.state.settings).bounds_back(ends, np.array([side for side, _ in wanted]))
         return ends if np.ndim(quantiles) else ends[:, 0]
 

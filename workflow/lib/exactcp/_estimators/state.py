@@ -10,6 +10,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.strata import Strata
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import join_rows, take_rows
+from exactcp._pilot.draw import TOPPED_UP, Roles
 from exactcp.measures._base import Encoder
 
 
@@ -41,10 +42,22 @@ class Settings:
     encode: bool = False
     target_transform: str | None = None
 
-    def strata(self, bag: Bag, groups: Floats | None) -> Strata:
-        """Return how the examples of a bag are ranked."""
-        y = bag.y if bag.n_classes else np.zeros(len(bag.y), np.intp)
-        return Strata(y, max(bag.n_classes, 1), self.mondrian, groups)
+    def strata(self, bag: Bag, groups: Floats | None, roles: Roles | None = None) -> Strata:
+        """Return how the examples of a bag are ranked. Those of a pilot are left out."""
+        y, n_labels = bag.y if bag.n_classes else np.zeros(len(bag.y), np.intp), max(bag.n_classes, 1)
+        if roles is None:
+            return Strata(y, n_labels, self.mondrian, groups)
+        ranked = bag.ranked
+        groups = None if groups is None else groups[ranked]
+        return Strata(y[ranked], n_labels, self.mondrian, groups, topped_up=roles.of[ranked] == TOPPED_UP)
+
+    def roles(self, bag: Bag, groups: Floats | None, standing: Roles | None) -> Roles | None:
+        """Return the roles of a bag that is large enough for a pilot: those that are `standing`, or a new draw."""
+        if len(bag.y) < self.measure._pilot_from:
+            return None
+        if standing is not None:
+            return standing
+        return Roles.drawn(bag, groups, self.strata(bag, groups).of if self.mondrian or groups is not None else None)
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,7 @@ class State:
     declared: Any = None  # labels that keep a column while no example has them
     fitted_measure: Any = None  # of an inductive estimator, as are the calibration examples
     calibration: Examples | None = None
+    roles: Roles | None = None  # of the examples of a full estimator, if they have a pilot
 
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""

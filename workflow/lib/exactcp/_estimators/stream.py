@@ -87,5 +87,6 @@ class Stream:
         if self.has_labels:
             declared = distinct_labels(known.examples.y if self.waiting else model.classes_, joined.y[-1:])
         if self.waiting or (declared is not None and len(declared) > len(model.classes_)):
-            model._state = model._state_of(known.settings, known.columns, known.examples, declared)
+            roles = None if self.waiting else known.roles
+            model._state = model._state_of(known.settings, known.columns, known.examples, declared, roles)
         self.waiting = None

@@ -1,8 +1,8 @@
 """An estimator's fitted state as a record, from which the same state is fitted again.
 
-All of our own fits are functions of the examples and the seed. A fit of the user's code need not be, so its result is
-kept under "learnt". An inductive estimator of the first release kept less: its rows only as `points`, already encoded,
-and of its calibration examples only the scores.
+All of our own fits are functions of the examples, the seed and any pilot. A fit of the user's code need not be, so its
+result is kept under "learnt". An inductive estimator of the first release kept less: its rows only as `points`, already
+encoded, and of its calibration examples only the scores.
 """
 
 from copy import copy
@@ -17,6 +17,7 @@ from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import count_rows
+from exactcp._pilot.draw import Roles
 from exactcp._storage.scores_only import calibrated_by_scores
 from exactcp.measures import Bootstrap, Model, ModelResidual
 from exactcp.measures._bootstrap import _Ensemble
@@ -51,6 +52,8 @@ def fit_record(state: State) -> Record:
         "classes": state.declared if state.fitted_measure is None else state.bag.classes,
         "learnt": _learnt(state),
     }
+    if state.roles is not None:
+        record["roles"] = {"of": state.roles.of, "n_drawn": state.roles.n_drawn}
     if state.examples.X is None:
         record["points"] = state.bag.X
     if state.calibration is not None:
@@ -92,8 +95,17 @@ def restored_state(estimator: Any, record: Record) -> State:
             state = _inductive_state(estimator, settled, columns, record)
         else:
             examples = checked_examples(estimator, columns, record["examples"])
-            state = estimator._state_of(settled, columns, examples, record["classes"])
+            state = estimator._state_of(settled, columns, examples, record["classes"], _checked_roles(record))
     return replace(state, settings=settings)
+
+
+def _checked_roles(record: Record) -> Roles | None:
+    if "roles" not in record:
+        return None
+    roles, n = Roles(record["roles"]["of"], int(record["roles"]["n_drawn"])), len(record["examples"]["y"])
+    if roles.of.shape != (n,) or not np.isin(roles.of, range(3)).all() or not 0.1 <= roles.in_pilot.mean() < 1:
+        raise ValueError("the pilot does not match the rows")
+    return roles
 
 
 def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:

@@ -28,7 +28,7 @@ class _Regression(InductiveRegression):
     stretches = _lack_examples
 
     def __init__(self, predictor: Predictor, scores: Floats) -> None:
-        self.predictor, self.targets, self.spreads = predictor, predictor.targets, None
+        self.predictor, self.targets = predictor, predictor.targets
         self.ranking, self.stored = Ranking(scores), [scores]
 
 

@@ -8,8 +8,12 @@ from exactcp._choice.candidates import N_TREES
 from exactcp._choice.classification import TOLERANCE, BestClassifier, ChosenClassification, indicators
 from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import JoinedClassification, RegrownClassification
+from exactcp._pilot.classification import ClassBlend, PilotClassification
+from exactcp._pilot.model import pilot_of
+from exactcp._pilot.ranked import RefittedRows
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._forest import read_table
 
@@ -33,6 +37,7 @@ class Auto(ClassificationMeasure):
 
     _reads = "table"
     _predicts_classes = True
+    _pilot_from = 1500
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
         """Return the score of (x, label) under the best candidate for (X, y) and that example, with seed 0."""
@@ -44,11 +49,17 @@ class Auto(ClassificationMeasure):
     def _tolerance(self, bag: Bag) -> Tolerance:
         return TOLERANCE
 
-    def _standard(self, bag: Bag, n_jobs: int) -> ChosenClassification:
+    def _standard(self, bag: Bag, n_jobs: int) -> ClassificationModel:
+        if bag.in_pilot is not None:
+            return PilotClassification(ClassBlend(pilot_of(bag), n_jobs), bag, n_jobs, RefittedRows)
         return ChosenClassification(RefittedSmoothers(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
 
-    def _optimized(self, bag: Bag, n_jobs: int) -> ChosenClassification:
+    def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
+        if bag.in_pilot is not None:
+            return PilotClassification(ClassBlend(pilot_of(bag), n_jobs), bag, n_jobs)
         return ChosenClassification(Smoothers(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
 
-    def _inductive(self, bag: Bag, n_jobs: int) -> BestClassifier:
+    def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
+        if len(bag.y) >= self._pilot_from:
+            return ClassBlend(bag, n_jobs)
         return BestClassifier(Smoothers(bag, indicators(bag)), n_jobs)

@@ -4,11 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from exactcp._arrays import Floats
 from exactcp._choice.candidates import N_TREES
 from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
 from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.ends import WithEnds
 from exactcp._forest.regression import JoinedRegression, RegrownRegression
+from exactcp._pilot.model import pilot_of
+from exactcp._pilot.ranked import RefittedRows
+from exactcp._pilot.regression import PilotRegression, TargetBlend
 from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._forest import read_table
 
@@ -33,17 +38,35 @@ class AutoResidual(RegressionMeasure):
     """
 
     _reads = "table"
+    _pilot_from = 500
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""
         bag, row = read_table(X, x, type(self).__name__)
         return self._optimized(bag._replace(y=np.asarray(y, float)), 1).own_score(row[None], target)
 
-    def _standard(self, bag: Bag, n_jobs: int) -> ChosenRegression:
-        return ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES))
+    def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:
+        if bag.in_pilot is not None:
+            return WithEnds(PilotRegression(TargetBlend(pilot_of(bag), n_jobs), bag, n_jobs, RefittedRows), bag)
+        return WithEnds(
+            ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES)), bag
+        )
 
-    def _optimized(self, bag: Bag, n_jobs: int) -> ChosenRegression:
-        return ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs))
+    def _optimized(self, bag: Bag, n_jobs: int) -> WithEnds:
+        if bag.in_pilot is not None:
+            return WithEnds(PilotRegression(TargetBlend(pilot_of(bag), n_jobs), bag, n_jobs), bag)
+        return WithEnds(
+            ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs)), bag
+        )
 
-    def _inductive(self, bag: Bag, n_jobs: int) -> BestRegressor:
+    def _inductive(self, bag: Bag, n_jobs: int) -> TargetBlend | BestRegressor:
+        if len(bag.y) >= self._pilot_from:
+            return TargetBlend(bag, n_jobs)
         return BestRegressor(Smoothers(bag, target_column(bag)), n_jobs)
+
+    def _calibrated(self, fitted: TargetBlend | BestRegressor, X: Floats, y: Floats, n_jobs: int) -> WithEnds:
+        is_large = isinstance(fitted, TargetBlend)
+        model = PilotRegression(fitted, Bag(X, y), n_jobs) if is_large else super()._calibrated(fitted, X, y, n_jobs)
+        # To the ends, the examples that were fitted on are as a pilot is.
+        targets = np.append(fitted.all_targets, y)
+        return WithEnds(model, Bag(None, targets, in_pilot=np.arange(len(targets)) < len(fitted.all_targets)))

@@ -32,6 +32,7 @@ _DERIVED = [
     "_calibrated",
     "_reads",
     "_predicts_classes",
+    "_pilot_from",
 ]
 
 
@@ -47,6 +48,7 @@ class Measure(BaseEstimator, ABC):
     _needs_two_classes: ClassVar[bool] = True
     _predicts_classes: ClassVar[bool] = False
     _tie_remedy: ClassVar[str | None] = None
+    _pilot_from: ClassVar[float] = np.inf  # the number of examples from which a bag has a pilot
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Let a user's `score` replace the fast forms that it would inherit from a built-in measure."""

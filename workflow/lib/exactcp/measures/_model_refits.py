@@ -8,16 +8,14 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
 from exactcp._frames.rows import count_rows, join_rows, own_rows, take_rows
 from exactcp._jit.threads import one_blas_thread
+from exactcp._progress import progress
 from exactcp.measures._base import Measure
 from exactcp.measures._model_keys import Keys, canonical_order, row_keys
-
-_QUIET_SECONDS = 1
 
 
 class JoinedRows(NamedTuple):
@@ -90,7 +88,7 @@ def run_refits(
 ) -> Iterator[Floats]:
     """Yield `refit(*task)` in order. Fits are mostly Python, so they go to processes. A terminal shows the progress."""
     results = Parallel(n_jobs, return_as="generator", max_nbytes=None)(delayed(refit)(*task) for task in tasks)
-    yield from tqdm(results, "Refitting", total, leave=False, unit="fit", disable=None, delay=_QUIET_SECONDS)
+    yield from progress("Refitting", "fit", total, results)
 
 
 def as_row(x: Any, X: Any) -> Any:

@@ -1,0 +1,1 @@
+"""`Auto` on a large table: a pilot of rows teaches the model, and the others are ranked (docs/methods.md)."""

@@ -1,0 +1,109 @@
+"""What the pilot teaches for either task: features, two trends, the geometry of kriging, and how to blend them all."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._jit.compiler import kernel
+from exactcp._jit.threads import blocks
+from exactcp._pilot.boosting import Boosted, Loss, folds_of
+from exactcp._pilot.draw import shuffled
+from exactcp._pilot.features import Features, Scales
+from exactcp._pilot.kriging import blank_factors, krige
+from exactcp._pilot.metric import first_map, fit_metric, main_directions
+from exactcp._pilot.neighbours import Cells
+from exactcp._pilot.smooth import Smooth
+
+N_NEIGHBOURS = 36
+TRENDS = ["ridge", "boosting"]
+_RATE = 0.12
+# These bound the time and memory of a fit: the cells of the pilot that are used, and of those for metric and ridge.
+_MOST_CELLS, _MOST_DENSE_CELLS = 20_000_000, 6_000_000
+
+
+def usable(bag: Bag) -> Bag:
+    """Return a pilot in random order, and as much of it as fits the bound on memory."""
+    widths = np.where(bag.categorical, 6, 1) if bag.categorical is not None else np.ones(bag.X.shape[1], int)
+    rows = shuffled(bag)[: max(_MOST_CELLS // (widths.sum() + 4 * bag.n_classes), 2000)]
+    return bag._replace(X=bag.X[rows], y=bag.y[rows])
+
+
+class Rows(NamedTuple):
+    """Some rows as the learners see them."""
+
+    features: Floats
+    points: Floats
+    trends: Floats  # (rows, outputs, trends)
+    neighbours: Ints  # in the pilot
+
+
+@kernel
+def _mapped(S: Floats, A: Floats) -> Floats:
+    """Return S @ A. Unlike BLAS, this gives a row the same bits in any batch, so that equal rows are equally far."""
+    points = np.zeros((len(S), A.shape[1]))
+    for row in range(len(S)):
+        for column in range(len(A)):
+            for axis in range(A.shape[1]):
+                points[row, axis] += S[row, column] * A[column, axis]
+    return points
+
+
+class Learners:
+    def __init__(self, pilot: Bag, Y: Floats, loss: Loss, n_left_out: int, n_jobs: int) -> None:
+        """Learn the columns of Y."""
+        n, seed = len(Y), pilot.seed
+        main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
+        self.features = Features(pilot.X, pilot.categorical, main)
+        F = self.features.of_pilot(pilot.X, main)
+        self.boosted = Boosted(F, Y, loss, 200 + min(n // 50, 400), _RATE, seed, n_jobs)
+        self.scales = Scales(F[:20_000], self.boosted.importances)
+        S = self.scales(F[: _MOST_DENSE_CELLS // (len(self.scales.sources) + 250)])
+        first = first_map(S, self.scales.sources, self.boosted.importances[self.scales.kept])
+        self.map, self.covariance = fit_metric(S, main[: len(S)], first, np.random.default_rng(seed))
+        self.smooth = Smooth(S, _mapped(S, self.map), Y[: len(S)])
+        boosted, self.points = self.boosted.take_fitted(), np.empty((n, self.map.shape[1]))
+        trends = np.stack([boosted, boosted], axis=-1)
+        for rows in blocks(n, 2048):
+            self.points[rows] = _mapped(S := self.scales(F[rows]), self.map)
+            trends[:, rows, :, 0] = self.smooth.predict(S, self.points[rows])
+        self.cells, few = Cells(self.points), np.arange(min(n, n_left_out))
+        neighbours = self.cells.nearest_others(self.points[few], N_NEIGHBOURS)
+        self._of_pilot = Rows(F[few], self.points[few], trends[folds_of(len(few)), few], neighbours), trends
+
+    def take_left_out(self) -> tuple[Rows, Floats]:
+        """Return the pilot's first rows, each left out, and the trends of all its rows. They are kept no longer.
+
+        The trends have the shape (folds, rows, outputs, trends). A left-out row has those of the fold that lacks it.
+        """
+        return vars(self).pop("_of_pilot")
+
+    def read(self, X: Floats) -> Rows:
+        points = _mapped(S := self.scales(F := self.features.of_rows(X)), self.map)
+        trends = np.stack([self.smooth.predict(S, points), self.boosted.predict(F)], axis=-1).mean(axis=0)
+        return Rows(F, points, trends, self.cells.nearest(points, N_NEIGHBOURS))
+
+    def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
+        """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
+        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, N_NEIGHBOURS))
+
+
+def best_shares(residuals: Floats) -> Floats:
+    """Return the shares of the columns that give the least sum of squares. They are not negative, and add up to 1.
+
+    Shares that add up to s have s² times the squares of those scaled to 1, so a soft bound on the sum finds the same.
+    """
+    residuals = residuals / (np.linalg.norm(residuals, axis=0).min() + 1e-30)
+    system = np.vstack([np.linalg.qr(residuals, mode="r"), np.ones(residuals.shape[1])])
+    shares = nnls(system, np.eye(len(system))[-1], maxiter=1000)[0]
+    return shares / shares.sum()
+
+
+def candidates_table(names: list[str], shares: Floats, errors: Floats) -> pd.DataFrame:
+    """Return the blend, whose error comes first, and then its parts from the best."""
+    table = pd.DataFrame({"model": ["blend", *names], "share": [1.0, *shares], "error": errors})
+    table = table.iloc[[0, *1 + np.argsort(errors[1:], kind="stable")]].reset_index(drop=True)
+    return table.assign(chosen=table.index == 0)
