@@ -27,7 +27,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
     Parameters
     ----------
     measure : measure, default=None
-        `SimplifiedKNN` or `KDE`. None is ``SimplifiedKNN()``.
+        `SimplifiedKNN` or `KDE`. None is ``SimplifiedKNN()`` with ``encode=True``, which takes a raw table.
     confidence_level : float, default=0.95
         1 − ε, for `predict` and `decision_function`.
     algorithm, smoothed, n_jobs, random_state, encode

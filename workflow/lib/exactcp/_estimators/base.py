@@ -50,15 +50,24 @@ class ConformalEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the measure, such as ``measure__k``, also reach the default measure."""
         if params.get("measure", self.measure) is None and any(name.startswith("measure__") for name in params):
-            params["measure"] = self._default_measure()
+            params = {"encode": self._encodes, **params, "measure": self._default_measure()}
         return super().set_params(**params)
+
+    @property
+    def _measure(self) -> Any:
+        return self._default_measure() if self.measure is None else self.measure
+
+    @property
+    def _encodes(self) -> bool:
+        """The default measure always takes a raw table."""
+        return self.encode or (self.measure is None and self._default_measure._reads != "table")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        reads = _reads(self.measure, self.encode)
+        reads = _reads(self._measure, self._encodes)
         tags.input_tags.allow_nan = tags.input_tags.string = reads != "numbers"
         tags.input_tags.sparse = reads == "anything"
         return tags
@@ -77,7 +86,7 @@ class ConformalEstimator(BaseEstimator):
 
     @property
     def candidates_(self) -> pd.DataFrame:
-        """For `Auto` and `AutoResidual`, each candidate's left-out error on the examples alone, the best first."""
+        """For `Auto` and `AutoResidual`, each candidate's left-out error on the examples or the pilot, the best first."""
         state = self._fitted()
         with one_blas_thread():
             return _known(getattr(state.fitted_measure or state.model, "candidates", None), "candidates_").copy()
@@ -112,8 +121,7 @@ class ConformalEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _settings(self) -> Settings:
-        measure = self._default_measure() if self.measure is None else self.measure
-        task = self._default_measure.task
+        measure, task = self._measure, self._default_measure.task
         if not isinstance(measure, Measure) or measure.task != task:
             wrapper = "Model" if task == "classification" else "ModelResidual"
             advice = f" Wrap a model of your own in exactcp.measures.{wrapper}." * hasattr(measure, "fit")
@@ -131,7 +139,7 @@ class ConformalEstimator(BaseEstimator):
             algorithm=getattr(self, "algorithm", "optimized"),
             mondrian=bool(getattr(self, "mondrian", False)),
             # A measure that reads raw tables needs no encoding.
-            encode=bool(self.encode) and measure._reads != "table",
+            encode=bool(self._encodes) and measure._reads != "table",
             target_transform=getattr(self, "target_transform", None),
         )
 

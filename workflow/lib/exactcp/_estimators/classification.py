@@ -17,7 +17,7 @@ from exactcp._estimators.labels import check_labels, distinct_labels, number_lab
 from exactcp._estimators.p_values import Evaluation, PValueEstimator
 from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
-from exactcp.measures import KNN
+from exactcp.measures import Auto
 
 _TIE_REMEDY = "Choose a measure whose scores are finer, such as Auto, or break the ties with smoothed=True."
 
@@ -37,14 +37,14 @@ def _confidence(p: Floats) -> Floats:
 
 
 def _predicts_classes(estimator: Any) -> bool:
-    measure = estimator.measure_ if estimator.__sklearn_is_fitted__() else estimator.measure
+    measure = estimator.measure_ if estimator.__sklearn_is_fitted__() else estimator._measure
     if not getattr(measure, "_predicts_classes", False):
         raise AttributeError("Probabilities need a measure that predicts a class: Auto, Forest, LSSVM or Model.")
     return True
 
 
 class ConformalClassifier(ClassifierMixin, PValueEstimator):
-    _default_measure = KNN
+    _default_measure = Auto
     __metadata_request__predict_proba: ClassVar = {"groups": False}
 
     mondrian: bool

@@ -20,7 +20,7 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     Parameters
     ----------
     measure : measure, default=None
-        A classification measure from `exactcp.measures`. None is ``KNN()``.
+        A classification measure from `exactcp.measures`. None is ``Auto()``.
     algorithm : {"optimized", "standard"}, default="optimized"
         "standard" refits for every left-out example. "optimized" gives the same p-values by updates.
     mondrian : bool, default=False

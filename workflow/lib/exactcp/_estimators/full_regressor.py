@@ -19,7 +19,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     Parameters
     ----------
     measure : measure, default=None
-        A regression measure from `exactcp.measures`. None is ``KNNResidual()``.
+        A regression measure from `exactcp.measures`. None is ``AutoResidual()``.
     algorithm, n_jobs, encode
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None

@@ -22,7 +22,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
     Parameters
     ----------
     measure : measure, default=None
-        A classification measure from `exactcp.measures`. None is ``KNN()``.
+        A classification measure from `exactcp.measures`. None is ``Auto()``.
     calibration_size : float, int or None, default=0.5
         The share or number of examples that `fit` sets aside at random. With None, call `calibrate`.
     mondrian, smoothed, n_jobs

@@ -20,7 +20,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
     Parameters
     ----------
     measure : measure, default=None
-        A regression measure from `exactcp.measures`. None is ``KNNResidual()``.
+        A regression measure from `exactcp.measures`. None is ``AutoResidual()``.
     calibration_size, n_jobs, random_state, encode
         As for `InductiveConformalClassifier`.
     target_transform : {None, "log"}, default=None

@@ -25,11 +25,11 @@ from exactcp._frames.cells import kind_of
 from exactcp._frames.rows import take_rows
 from exactcp._frames.schema import DATE, DURATION
 from exactcp._frames.times import in_days
-from exactcp.measures import KNNResidual
+from exactcp.measures import AutoResidual
 
 
 class ConformalRegressor(RegressorMixin, ConformalEstimator):
-    _default_measure = KNNResidual
+    _default_measure = AutoResidual
 
     target_transform: str | None
 

@@ -136,5 +136,5 @@ def _named(model: Any, random_state: Any) -> dict[str, Any]:
             estimator.set_params(random_state=random_state)
     if isinstance(model, Mapping):
         return dict(zip(model, copies, strict=True))
-    kind = estimator._default_measure if estimator.measure is None else type(estimator.measure)
+    kind = type(estimator._measure)
     return {kind.__name__: copies[0]}

@@ -31,7 +31,7 @@ class Loss(ABC):
     def means(self, sums: Floats) -> Floats: ...
 
     def terms(self, y: Floats, means: Floats) -> np.ndarray:
-        """Return the negative gradients, with the curvatures as imaginary parts."""
+        """Return the negative gradients, with the curvatures as imaginary parts. Their scale sets how small leaves get."""
         return y - means + 1j
 
     def errors(self, y: Floats, means: Floats) -> Floats:
@@ -42,7 +42,8 @@ class Squared(Loss):
     def link(self, means: Floats) -> Floats:
         return means
 
-    means = link
+    def means(self, sums: Floats) -> Floats:
+        return sums
 
 
 class Logistic(Loss):
@@ -59,7 +60,7 @@ class Logistic(Loss):
 
     def terms(self, y: Floats, means: Floats) -> np.ndarray:
         # With the added curvature, a leaf can still be cut where its rows are all but certain.
-        return y - means + 1j * (means * (1 - means) + 0.01)
+        return 4 * (y - means + 1j * (means * (1 - means) + 0.01))
 
 
 class Gamma(Loss):
@@ -72,7 +73,7 @@ class Gamma(Loss):
         return np.exp(sums)
 
     def terms(self, y: Floats, means: Floats) -> np.ndarray:
-        return np.minimum(y / means - 1, 8) + 1j
+        return (np.minimum(y / means - 1, 8) + 1j) / 2
 
     def errors(self, y: Floats, means: Floats) -> Floats:
         return y / means + np.log(means)

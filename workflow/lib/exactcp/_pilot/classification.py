@@ -19,7 +19,6 @@ from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candida
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Weights
 
-_MOST_LEFT_OUT = 4000
 
 
 def _votes(weights: Weights, labels: Ints, n_classes: int) -> Floats:
@@ -41,7 +40,7 @@ class ClassBlend(Scorer):
         self.labels, self.n_classes = pilot.y, pilot.n_classes
         Y = (pilot.y[:, None] == np.arange(self.n_classes)).astype(float)
         learnt = Y[:, 1:] if self.n_classes == 2 else Y
-        self.learners = Learners(pilot, learnt, Logistic(), _MOST_LEFT_OUT, n_jobs)
+        self.learners = Learners(pilot, learnt, Logistic(), 0, n_jobs)
         rows, _ = self.learners.take_left_out()
         residuals = (Y[: len(rows.points), :, None] - self._parts(rows)).reshape(-1, len(TRENDS) + 1)
         self.shares = best_shares(residuals)

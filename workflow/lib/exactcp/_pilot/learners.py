@@ -21,6 +21,7 @@ from exactcp._pilot.smooth import Smooth
 N_NEIGHBOURS = 36
 TRENDS = ["ridge", "boosting"]
 _RATE = 0.12
+_MOST_JUDGES = 3000
 # These bound the time and memory of a fit: the cells of the pilot that are used, and of those for metric and ridge.
 _MOST_CELLS, _MOST_DENSE_CELLS = 20_000_000, 6_000_000
 
@@ -63,14 +64,16 @@ class Learners:
         self.scales = Scales(F[:20_000], self.boosted.importances)
         S = self.scales(F[: _MOST_DENSE_CELLS // (len(self.scales.sources) + 250)])
         first = first_map(S, self.scales.sources, self.boosted.importances[self.scales.kept])
-        self.map, self.covariance = fit_metric(S, main[: len(S)], first, np.random.default_rng(seed))
+        # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
+        self.n_judges = held = min(len(S) // 4, _MOST_JUDGES)
+        self.map, self.covariance = fit_metric(S[held:], main[held : len(S)], first, np.random.default_rng(seed))
         self.smooth = Smooth(S, _mapped(S, self.map), Y[: len(S)])
         boosted, self.points = self.boosted.take_fitted(), np.empty((n, self.map.shape[1]))
         trends = np.stack([boosted, boosted], axis=-1)
         for rows in blocks(n, 2048):
             self.points[rows] = _mapped(S := self.scales(F[rows]), self.map)
             trends[:, rows, :, 0] = self.smooth.predict(S, self.points[rows])
-        self.cells, few = Cells(self.points), np.arange(min(n, n_left_out))
+        self.cells, few = Cells(self.points), np.arange(max(min(n, n_left_out), held))
         neighbours = self.cells.nearest_others(self.points[few], N_NEIGHBOURS)
         self._of_pilot = Rows(F[few], self.points[few], trends[folds_of(len(few)), few], neighbours), trends
 

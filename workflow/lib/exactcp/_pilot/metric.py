@@ -14,9 +14,11 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 
 _MOST_DIMENSIONS = 24
-_STEPS, _NEIGHBOURHOODS, _SIZE = 60, 7, 64
+_NEIGHBOURHOODS, _SIZE = 7, 64
 _LEAST_NUGGET = 1e-7
 _SCALE_RATE, _TURN_RATE = 0.3, 0.03
+# How far a log scale, and an entry of a direction, are expected to move. This prior keeps a small pilot from overfitting.
+_SCALE_PRIOR, _TURN_PRIOR = 1.5, 0.3
 
 
 class Covariance(NamedTuple):
@@ -55,12 +57,15 @@ def fit_metric(S: Floats, Y: Floats, first: Floats, rng: np.random.Generator) ->
     # The parameters: the log scale of each row of A, its direction, roughness and nugget as logs, and a common scale.
     x = np.concatenate([np.zeros(d), (first / sizes).ravel(), [-2.0, -4.0, 0.0]])
     rates = np.repeat([_SCALE_RATE, _TURN_RATE, 2 * _SCALE_RATE, _SCALE_RATE], [d, first.size, 2, 1])
-    mean, square = np.zeros((2, len(x)))
-    for step in range(1, _STEPS + 2):
+    # A step sees this share of the pilot, and so takes as much of the prior.
+    pulls = 2 * _NEIGHBOURHOODS * _SIZE / len(S) / np.repeat([_SCALE_PRIOR, _TURN_PRIOR, np.inf], [d, first.size, 3]) ** 2
+    start, (mean, square) = x.copy(), np.zeros((2, len(x)))
+    n_steps = min(25 + len(S) // 100, 80)
+    for step in range(1, n_steps + 2):
         scales = sizes * np.exp(x[:d, None] + x[-1])
         A = scales * x[d:-3].reshape(first.shape)
         covariance = Covariance(float(1 / (1 + np.exp(x[-3]))), float(np.exp(x[-2]) + _LEAST_NUGGET))
-        if step > _STEPS:
+        if step > n_steps:
             break
         Z = S @ A
         squares = squared_distances(Z[rng.integers(len(Z), size=_NEIGHBOURHOODS)], Z)
@@ -69,10 +74,11 @@ def fit_metric(S: Floats, Y: Floats, first: Floats, rng: np.random.Generator) ->
         by_entry = S[near.ravel()].T @ by_point.reshape(near.size, -1)
         by_scale = (by_entry * A).sum(axis=1)
         gradient = np.concatenate([by_scale, (by_entry * scales).ravel(), by_covariance, [by_scale.sum()]])
+        gradient -= pulls * (x - start)
         mean, square = 0.7 * mean + 0.3 * gradient, 0.9 * square + 0.1 * gradient**2
         # The 1 holds still what the likelihood hardly depends on. The steps shrink over the second half.
         change = mean / (1 - 0.7**step) / (np.sqrt(square / (1 - 0.9**step)) + 1)
-        x += rates * min(1, 2 * (1 - (step - 1) / _STEPS)) * change
+        x += rates * min(1, 2 * (1 - (step - 1) / n_steps)) * change
     return A, covariance
 
 

@@ -53,12 +53,13 @@ class TargetBlend:
 
         # A left-out row's target is in its neighbours' own left-out trends, so all take those of the row's fold.
         parts, clues = self._parts(rows, trends[folds_of(len(rows.points))[:, None], rows.neighbours, 0])
-        residuals, sizes = y[: len(parts), None] - parts, np.ones(len(parts))
+        residuals = (y[: len(parts), None] - parts)[: self.learners.n_judges]
+        sizes = np.ones(len(residuals))
         # Reweighted, so that a few large residuals do not decide.
         for _ in range(3):
             self.shares = best_shares(residuals / np.sqrt(sizes + sizes.mean() + 1e-12)[:, None])
             sizes = np.abs(residuals @ self.shares)
-        self.spreads = Spreads(self._with_blend(clues, parts), residuals @ self.shares, pilot.seed, n_jobs)
+        self.spreads = Spreads(self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, pilot.seed, n_jobs)
         self.pull = self.shares[2:].sum()
         self.values = self.unit * (self.pull * y - self.trends @ self.shares[3:])
         errors = self.unit * np.sqrt((np.column_stack([sizes, residuals]) ** 2).mean(axis=0))

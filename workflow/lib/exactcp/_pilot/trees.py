@@ -14,11 +14,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.compiler import bare_kernel, int64, kernel
 
 DEPTH = 6
 LEAVES = 2**DEPTH
-_PENALTY, _LEAST_CURVATURE = 3.0, 4.0
+_PENALTY, _LEAST_CURVATURE = 1.5, 2.0
 _MOST_COLUMNS = 24  # that a node tries
 _FINE_FROM = 8000  # rows, from which every second code is tried in place of every fourth
 
@@ -35,7 +35,7 @@ class Trees(NamedTuple):
         return cls(np.zeros((n, LEAVES), np.uint32), np.full((n, LEAVES), 255, np.uint8), np.zeros((n, LEAVES)))
 
     def take(self, trees: slice) -> Self:
-        return type(self)(*(part[trees] for part in self))
+        return self._make(part[trees] for part in self)
 
 
 @bare_kernel
@@ -51,7 +51,7 @@ def _best_cut(column: Ints, rows: Ints, terms: Any, total: complex, bits: int, d
         a, b = left.imag + _PENALTY, right.imag + _PENALTY
         worth = left.real**2 * b + right.real**2 * a
         if worth > best * a * b and min(left.imag, right.imag) >= _LEAST_CURVATURE:
-            best, cut, chosen = worth / (a * b), ((place + 1) << bits) - 1 - np.int64(shift), left
+            best, cut, chosen = worth / (a * b), ((place + 1) << bits) - 1 - int64(shift), left
     return best, cut, chosen
 
 

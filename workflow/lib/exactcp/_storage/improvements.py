@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from exactcp._drift.monitor import DriftMonitor
+from exactcp.measures import AutoResidual
 
 
 class Improvement(NamedTuple):
@@ -27,6 +28,16 @@ IMPROVEMENTS = [
         "0.2.0",
         lambda model: isinstance(model, DriftMonitor),
         "DriftMonitor ranks a row with many copies by their number",
+    ),
+    Improvement(
+        "0.2.0",
+        lambda model: isinstance(getattr(model, "measure_", None), AutoResidual),
+        "AutoResidual follows skewed noise, and keeps to the ends of the targets' range",
+    ),
+    Improvement(
+        "0.2.0",
+        lambda model: hasattr(model, "measure_") and len(model._state.examples.y) >= model.measure_._pilot_from,
+        "Auto and AutoResidual learn a large table from a pilot",
     ),
 ]
 

@@ -17,7 +17,7 @@ from exactcp._estimators.inductive_classifier import InductiveConformalClassifie
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._storage.fits import Record, fit_record, restored_state
 from exactcp._storage.streams import restored_stream, stream_record
-from exactcp.measures import MEASURES
+from exactcp.measures import KNN, MEASURES, Auto, AutoResidual, KNNResidual, SimplifiedKNN
 
 _ESTIMATORS = [
     ConformalAnomalyDetector,
@@ -28,6 +28,8 @@ _ESTIMATORS = [
 ]
 CLASSES: dict[str, Any] = {cls.__name__: cls for cls in [*_ESTIMATORS, DriftMonitor, *MEASURES.values()]}
 _SUBCLASS = "subclass"
+# What `measure=None` stands for in a record without the field "defaults", which came with today's.
+_FIRST_DEFAULTS: dict[type, type] = {Auto: KNN, AutoResidual: KNNResidual, SimplifiedKNN: SimplifiedKNN}
 
 
 def kind_of(value: Any) -> str | None:
@@ -40,7 +42,7 @@ def kind_of(value: Any) -> str | None:
 def record_of(value: Any) -> Record:
     attributes = dict(vars(value))
     state, stream = attributes.pop("_state", None), attributes.pop("_record", None)
-    record: Record = {"attributes": attributes}
+    record: Record = {"attributes": attributes, "defaults": 2}
     if (routing := attributes.pop("_metadata_request", None)) is not None:
         methods = [name for name in vars(routing) if hasattr(value, f"set_{name}_request")]
         record["requests"] = {name: dict(getattr(routing, name).requests) for name in methods}
@@ -66,6 +68,8 @@ def restore(blank: Any, record: Record) -> Any:
         parameters = inspect.signature(init).parameters.values()
         vars(blank).update({each.name: each.default for each in parameters if each.default is not each.empty})
     vars(blank).update(record["attributes"])
+    if isinstance(blank, ConformalEstimator) and blank.measure is None and "defaults" not in record:
+        blank.measure = _FIRST_DEFAULTS[blank._default_measure]()
     for method, requests in record.get("requests", {}).items():
         with config_context(enable_metadata_routing=True):
             getattr(blank, f"set_{method}_request")(**requests)
