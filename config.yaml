@@ -16,6 +16,8 @@ downloads:
   mnist_mirrors:
     - https://storage.googleapis.com/cvdf-datasets/mnist/
     - https://ossci-datasets.s3.amazonaws.com/mnist/
+  clear_mirrors:
+    - https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/
 
 # Data sets for the comparison. Each has one source: `builtin`, or a table of your own (docs/your-data.md):
 #   orchids: {file: orchids.csv, target: species, ignore: [id], measures: [auto, forest, knn]}
@@ -115,6 +117,22 @@ efficiency:
     - {n: 100, splits: 20}
     - {n: 1000, splits: 5}
   test_rows: 300  # at most
+  # Large raw tables, beside split CP on LightGBM. The keys are as above.
+  large:
+    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops,
+             deliveries, diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+      - {n: 3000, splits: 4}
+      - {n: 12000, splits: 2}
+      - {n: 40000, splits: 1}
+      - {n: 50000, splits: 1}
+    test_rows: 3000
+
+# Interval widths beside those that CLEAR published. Only the target `clear` runs it (docs/efficiency.md).
+clear:
+  tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer, kin8nm, powerplant, sulfur,
+           naval_propulsion, ailerons, miami_housing, elevator, ca_housing]
+  splits: 10  # the first of CLEAR's ten
 
 # Probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
 decisions:
@@ -159,6 +177,8 @@ benchmark:
   embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
   large_k: 1000
   many_classes: 1000
+  # How a row's time and the peak memory of `Auto` and `AutoResidual` grow.
+  auto_examples: [10000, 1000000]
   # Predicting with this many groups, against the same without. The slow measures predict fewer rows.
   groups:
     examples: 30000

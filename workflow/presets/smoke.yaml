@@ -31,6 +31,10 @@ efficiency:
   tables: [credit_data, Sacramento]
   sizes: [{n: 50, splits: 1}]
   test_rows: 40
+  large: {tables: [diamonds], sizes: [{n: 1500, splits: 1}], test_rows: 100}
+
+# This needs its table: from $EXACTCP_DATA, the cache or the network.
+clear: {tables: [airfoil], splits: 1}
 
 decisions:
   tables: [hpc_data]
@@ -57,6 +61,7 @@ benchmark:
   embeddings: {examples: 500, features: 64, classes: 10, test_rows: 50}
   large_k: 50
   many_classes: 20
+  auto_examples: [1500]
   groups: {examples: 500, measures: [knn, forest]}
   rounds: 2
   enough_seconds: 0.02

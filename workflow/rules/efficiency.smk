@@ -1,4 +1,4 @@
-# Set sizes and interval widths on real tables, beside MAPIE's methods (docs/efficiency.md).
+# Set sizes and interval widths on real tables, beside MAPIE's methods and LightGBM (docs/efficiency.md).
 # The sides are separate jobs, so a change to a measure reruns no peer. They count CPU time, so they may run side by side.
 
 EFFICIENCY = RUN.studies["efficiency"]
@@ -8,7 +8,7 @@ rule try_peers:
     output:
         EFFICIENCY.cell("peers"),
     log:
-        f"{LOGS}/try_peers/{{table}}_{{n}}.log",
+        f"{LOGS}/try_peers/{{part}}/{{table}}_{{n}}.log",
     wildcard_constraints:
         n=r"\d+",
     conda:
@@ -28,7 +28,7 @@ rule try_ours:
     output:
         EFFICIENCY.cell("ours"),
     log:
-        f"{LOGS}/try_ours/{{table}}_{{n}}.log",
+        f"{LOGS}/try_ours/{{part}}/{{table}}_{{n}}.log",
     wildcard_constraints:
         n=r"\d+",
     conda:
@@ -46,10 +46,15 @@ rule try_ours:
 
 rule summarise_efficiency:
     input:
-        ours=EFFICIENCY.cells("ours"),
-        peers=EFFICIENCY.cells("peers"),
+        ours=EFFICIENCY.cells("ours", "small"),
+        peers=EFFICIENCY.cells("peers", "small"),
+        large_ours=EFFICIENCY.cells("ours", "large"),
+        large_peers=EFFICIENCY.cells("peers", "large"),
     output:
-        trials=EFFICIENCY.trials,
+        trials=EFFICIENCY.trials("small"),
+        large_trials=EFFICIENCY.trials("large"),
+        large_figure=EFFICIENCY.files("efficiency_large"),
+        large_by_table=EFFICIENCY.files("efficiency_large_by_table"),
         figure=EFFICIENCY.files("efficiency"),
         overall=EFFICIENCY.files("efficiency_overall"),
         by_table=EFFICIENCY.files("efficiency_by_table"),

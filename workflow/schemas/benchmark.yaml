@@ -32,6 +32,7 @@ properties:
           test_rows: {type: integer, minimum: 1}
       large_k: {type: integer, minimum: 2}
       many_classes: {type: integer, minimum: 2}
+      auto_examples: {type: array, minItems: 1, items: *examples}
       groups:
         type: object
         additionalProperties: false

@@ -6,10 +6,10 @@ properties:
   efficiency:
     type: object
     additionalProperties: false
-    required: [tables, sizes, test_rows]
+    required: [tables, sizes, test_rows, large]
     properties:
-      tables: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
-      sizes:
+      tables: &tables {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+      sizes: &sizes
         type: array
         minItems: 1
         items:
@@ -20,4 +20,9 @@ properties:
             # With fewer, the split methods have too few calibration rows for the level.
             n: {type: integer, minimum: 50}
             splits: {type: integer, minimum: 1}
-      test_rows: {type: integer, minimum: 20}
+      test_rows: &rows {type: integer, minimum: 20}
+      large:
+        type: object
+        additionalProperties: false
+        required: [tables, sizes, test_rows]
+        properties: {tables: *tables, sizes: *sizes, test_rows: *rows}

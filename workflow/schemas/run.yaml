@@ -12,4 +12,5 @@ properties:
     properties:
       required: {type: boolean}
       timeout: {type: number, exclusiveMinimum: 0}
-      mnist_mirrors: {type: array, items: {type: string, pattern: "^https?://"}}
+      mnist_mirrors: &mirrors {type: array, items: {type: string, pattern: "^https?://"}}
+      clear_mirrors: *mirrors

@@ -1,10 +1,11 @@
-"""Set our sizes against the best peer's: the figure, the two tables and the claims."""
+"""Set our sizes against the best peer's: the figures, the tables and the claims."""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from exactcp_studies.claims import write_claims
+from exactcp_studies.efficiency import large
 from exactcp_studies.efficiency.claims import claims
 from exactcp_studies.efficiency.figure import efficiency_figure
 from exactcp_studies.efficiency.summary import by_table, join_trials, overall
@@ -31,4 +32,13 @@ write_table(csv_path, markdown_path, totals, overall_for_reading(totals), [note]
 csv_path, markdown_path = output.by_table
 note = "Auto, Forest and k-NN: size over the best peer's. In a pair, Auto comes first and the best peer second."
 write_table(csv_path, markdown_path, tables, by_table_for_reading(tables), [note])
-write_claims(output.claims, claims(trials, seed), seed)
+
+sides = snakemake.input.large_ours, snakemake.input.large_peers
+large_trials = join_trials(*(pd.concat(map(read_csv, side)) for side in sides))
+write_csv(output.large_trials, large_trials, seed)
+tables = by_table(large_trials)
+save_figure(efficiency_figure(tables, "Split CP on LightGBM", names_peers=False), output.large_figure)
+auto, (csv_path, markdown_path) = large.of_auto(tables), output.large_by_table
+note = "Auto: size over the best peer's. In a pair, Auto comes first and the best peer second."
+write_table(csv_path, markdown_path, auto, large.for_reading(auto), [note])
+write_claims(output.claims, [*claims(trials, seed), *large.large_claims(auto)], seed)

@@ -1,4 +1,4 @@
-"""Run MAPIE's methods on the splits of one table at one size."""
+"""Run the peers on the splits of one table at one size."""
 
 from typing import TYPE_CHECKING
 
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 require_peers()
 
-from exactcp_studies.efficiency.peers import methods  # noqa: E402
+from exactcp_studies.efficiency import boosted_peers, peers  # noqa: E402
 
 plan = snakemake.params.plan
 splits = draw_splits(**plan)
-trials = run_trials(methods(splits[0].task), splits, f"Peers on {plan['table']}, n = {plan['n']:,}")
+methods = (boosted_peers if snakemake.wildcards.part == "large" else peers).methods(splits[0].task)
+trials = run_trials(methods, splits, f"Peers on {plan['table']}, n = {plan['n']:,}")
 write_csv(snakemake.output[0], trials, plan["seed"])

@@ -17,18 +17,17 @@ _HANDICAP = 1e-7
 _RBF, _LAPLACIAN = ("rbf", "sqeuclidean"), ("laplacian", "cityblock")
 
 
-def _powers(first: int, last: int, step: int = 1) -> tuple[float, ...]:
-    return tuple(10.0**power for power in range(first, last + 1, step))
+def _powers(first: int, last: int) -> tuple[float, ...]:
+    return tuple(10.0**power for power in range(first, last + 1))
 
 
 def families_for(n: int, columns: int) -> list[Family]:
     """Return the families for a bag of this size. A kernel costs O(n³ + n²d) time and O(n²) memory."""
-    if n <= 1500 and n * n * columns <= 4e8:
+    if n * n * columns <= 4e8:
         kernels = [(_RBF, 1 / 32), (_RBF, 1 / 4), (_LAPLACIAN, 1 / 16), (_LAPLACIAN, 1 / 4), (_LAPLACIAN, 1.0)]
     else:
-        kernels = [(_RBF, 1 / 4), (_LAPLACIAN, 1 / 4)] if n <= 3000 and n * n * columns <= 1e9 else []
-    linear = Linear(_powers(-6, 2) if n <= 10_000 else _powers(-3, 1, 2))
-    return [linear, *(Kernel(*kind, gamma, _powers(-4, 1)) for kind, gamma in kernels)]
+        kernels = [(_RBF, 1 / 4), (_LAPLACIAN, 1 / 4)] if n * n * columns <= 1e9 else []
+    return [Linear(_powers(-6, 2)), *(Kernel(*kind, gamma, _powers(-4, 1)) for kind, gamma in kernels)]
 
 
 class Blends:

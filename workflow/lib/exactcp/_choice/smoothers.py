@@ -26,14 +26,6 @@ class Joining(NamedTuple):
     slopes: Floats  # (candidates, n): how they change with that target
 
 
-def folded(X: Floats, bag: Bag) -> Floats:
-    """Let the categories of a large bag share a bounded number of columns, so that memory stays linear in n."""
-    n = len(bag.y) + 1
-    if bag.categorical is None or n <= 1024:
-        return X
-    return np.where(bag.categorical, X % min(max(20_000_000 // n, 128), 1024), X)
-
-
 class _Fit:
     """All families, fitted on one variant of the encoding."""
 
@@ -70,7 +62,7 @@ class Smoothers:
 
     def __init__(self, bag: Bag, Y: Floats) -> None:
         self.bag, self.Y, self.families = bag, Y, families_for(len(bag.y) + 1, bag.X.shape[1])
-        self.encoding = TableEncoding(folded(bag.X, bag), bag.categorical, "padded", share_scales=True)
+        self.encoding = TableEncoding(bag.X, bag.categorical, "padded", share_scales=True)
         self.fits: Recent[_Fit] = Recent()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.names()) for each in self.families)), 8)
 
@@ -88,7 +80,7 @@ class Smoothers:
 
     def predictions(self, X: Floats, candidate: int, n_jobs: int) -> Floats:
         """Return one candidate's predictions from the examples alone."""
-        fit, X = self._fit(self.encoding.own_variant, n_jobs), folded(X, self.bag)
+        fit = self._fit(self.encoding.own_variant, n_jobs)
         return np.vstack(
             [fit.predictions(self.encoding.as_fitted(X[rows]))[:, candidate] for rows in blocks(len(X), 256)]
         )
@@ -97,11 +89,10 @@ class Smoothers:
         """Return the positions of the rows that share a fit. `joinings` is fastest for such rows."""
         n, columns = self.bag.X.shape
         # Fits of a small table are too quick to be worth a warning.
-        variants = self.encoding.variants(folded(X, self.bag), warn_of_many=n * n * (n + columns) > 2e8)
+        variants = self.encoding.variants(X, warn_of_many=n * n * (n + columns) > 2e8)
         return [rows[block] for rows in variants.values() for block in blocks(len(rows), _PART_ROWS)]
 
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
-        X = folded(X, self.bag)
         variants = {row: variant for variant, rows in self.encoding.variants(X).items() for row in rows.tolist()}
         for variant, run in groupby(range(len(X)), variants.__getitem__):
             fit, rows = self._fit(variant, n_jobs), X[list(run)]
@@ -117,7 +108,7 @@ class RefittedSmoothers(Smoothers):
 
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
         for x in X:
-            rows = folded(np.vstack([self.bag.X, x]), self.bag)
+            rows = np.vstack([self.bag.X, x])
             points = TableEncoding(rows, self.bag.categorical, "placed", share_scales=True).as_fitted(rows)
             makers = (family.residual_makers(points - points[0], rows.shape[1]) for family in self.families)
             yield Joining(*map(np.array, zip(*map(self._joining, chain(*makers)), strict=True)))

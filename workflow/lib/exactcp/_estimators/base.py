@@ -86,7 +86,7 @@ class ConformalEstimator(BaseEstimator):
 
     @property
     def candidates_(self) -> pd.DataFrame:
-        """For `Auto` and `AutoResidual`, each candidate's left-out error on the examples or the pilot, the best first."""
+        """For `Auto` and `AutoResidual`, each candidate's left-out error, the chosen one first."""
         state = self._fitted()
         with one_blas_thread():
             return _known(getattr(state.fitted_measure or state.model, "candidates", None), "candidates_").copy()

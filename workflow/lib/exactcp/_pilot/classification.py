@@ -20,16 +20,11 @@ from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Weights
 
 
-
 def _votes(weights: Weights, labels: Ints, n_classes: int) -> Floats:
     """Return the summed weight of each row's neighbours in each class."""
     n = len(weights.weights)
     cells = labels[weights.neighbours] + n_classes * np.arange(n)[:, None]
-    return (
-        np.bincount(cells.ravel(), weights.weights.ravel(), n * n_classes)
-        .reshape(n, n_classes)
-        .astype(float, copy=False)
-    )
+    return np.bincount(cells.ravel(), weights.weights.ravel(), n * n_classes).reshape(n, n_classes)
 
 
 class ClassBlend(Scorer):

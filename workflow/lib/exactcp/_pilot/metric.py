@@ -58,7 +58,9 @@ def fit_metric(S: Floats, Y: Floats, first: Floats, rng: np.random.Generator) ->
     x = np.concatenate([np.zeros(d), (first / sizes).ravel(), [-2.0, -4.0, 0.0]])
     rates = np.repeat([_SCALE_RATE, _TURN_RATE, 2 * _SCALE_RATE, _SCALE_RATE], [d, first.size, 2, 1])
     # A step sees this share of the pilot, and so takes as much of the prior.
-    pulls = 2 * _NEIGHBOURHOODS * _SIZE / len(S) / np.repeat([_SCALE_PRIOR, _TURN_PRIOR, np.inf], [d, first.size, 3]) ** 2
+    pulls = (
+        2 * _NEIGHBOURHOODS * _SIZE / len(S) / np.repeat([_SCALE_PRIOR, _TURN_PRIOR, np.inf], [d, first.size, 3]) ** 2
+    )
     start, (mean, square) = x.copy(), np.zeros((2, len(x)))
     n_steps = min(25 + len(S) // 100, 80)
     for step in range(1, n_steps + 2):

@@ -59,7 +59,9 @@ class TargetBlend:
         for _ in range(3):
             self.shares = best_shares(residuals / np.sqrt(sizes + sizes.mean() + 1e-12)[:, None])
             sizes = np.abs(residuals @ self.shares)
-        self.spreads = Spreads(self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, pilot.seed, n_jobs)
+        self.spreads = Spreads(
+            self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, pilot.seed, n_jobs
+        )
         self.pull = self.shares[2:].sum()
         self.values = self.unit * (self.pull * y - self.trends @ self.shares[3:])
         errors = self.unit * np.sqrt((np.column_stack([sizes, residuals]) ** 2).mean(axis=0))

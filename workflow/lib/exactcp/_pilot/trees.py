@@ -35,7 +35,7 @@ class Trees(NamedTuple):
         return cls(np.zeros((n, LEAVES), np.uint32), np.full((n, LEAVES), 255, np.uint8), np.zeros((n, LEAVES)))
 
     def take(self, trees: slice) -> Self:
-        return self._make(part[trees] for part in self)
+        return type(self)(self.columns[trees], self.cuts[trees], self.steps[trees])
 
 
 @bare_kernel

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from exactcp._drift.monitor import DriftMonitor
-from exactcp.measures import AutoResidual
+from exactcp.measures import Auto, AutoResidual
 
 
 class Improvement(NamedTuple):
@@ -32,12 +32,12 @@ IMPROVEMENTS = [
     Improvement(
         "0.2.0",
         lambda model: isinstance(getattr(model, "measure_", None), AutoResidual),
-        "AutoResidual follows skewed noise, and keeps to the ends of the targets' range",
+        "AutoResidual follows skewed noise, keeps to the targets' ends, and has other models for large tables",
     ),
     Improvement(
         "0.2.0",
-        lambda model: hasattr(model, "measure_") and len(model._state.examples.y) >= model.measure_._pilot_from,
-        "Auto and AutoResidual learn a large table from a pilot",
+        lambda model: isinstance(getattr(model, "measure_", None), Auto) and len(model._state.examples.y) >= 1024,
+        "Auto has other models for large tables",
     ),
 ]
 

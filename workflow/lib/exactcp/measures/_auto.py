@@ -21,10 +21,15 @@ from exactcp.measures._forest import read_table
 class Auto(ClassificationMeasure):
     """How unlikely the best of many models finds an example's label. It takes a raw frame and has no settings.
 
-    The candidates are a random forest, linear and kernel ridge regression at many settings, and blends of the forest
-    with each of those. For each test row and label, the one with the least leave-one-out Brier score on the bag with
-    that example is chosen, so the tuning is inside the guarantee. With f its left-out outputs, the score is ``log Σ_{c
-    ≠ y} exp(10·f_c) − 10·f_y``. The fitted estimator's `candidates_` shows how each candidate does.
+    Below 1,500 examples, the candidates are a random forest, linear and kernel ridge regression at many settings, and
+    blends of the forest with each of those. For each test row and label, the one with the least leave-one-out Brier
+    score on the bag with that example is chosen, so the tuning is inside the guarantee. With f its left-out outputs,
+    the score is ``log Σ_{c ≠ y} exp(10·f_c) − 10·f_y``.
+
+    From 1,500 examples, most are a random *pilot*, from which a blend f of boosting, ridge regression and local kriging
+    is learnt. A test row is ranked among the others by the score ``−f_y``, and all serve as neighbours in kriging.
+
+    The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 
     Examples
     --------

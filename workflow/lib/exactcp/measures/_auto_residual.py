@@ -21,10 +21,17 @@ from exactcp.measures._forest import read_table
 class AutoResidual(RegressionMeasure):
     """The residual of the best of many models, scaled to the row's difficulty. It takes a raw frame as it is.
 
-    The score is ``|y − ŷ| / s^a``. The prediction ŷ is that of a random forest, of linear or kernel ridge regression,
-    or of a blend. The spread s is that of `ForestResidual`, and a is 0, ½ or 1. For each test row and target, the
-    candidate with the least leave-one-out error on the bag with that example is chosen, so the tuning is inside the
-    guarantee. The regions are exact. The fitted estimator's `candidates_` shows how each candidate does.
+    With the residual r = (y − ŷ)/s − c, the score is ``max(r/ρ, −r·ρ)``. The spread s follows the row's difficulty, and
+    the shift c and the skew ρ follow noise that leans to one side. A bag's only negative target scores infinity, as
+    does its only one beyond a value that many share. The regions are exact.
+
+    Below 700 examples, ŷ is the prediction of a random forest, of linear or kernel ridge regression, or of a blend. For
+    each test row and target, all is chosen on the bag with that example, so the tuning is inside the guarantee.
+
+    From 700 examples, most are a random *pilot*, from which s, c, ρ and a blend of boosting, ridge regression and local
+    kriging are learnt. A test row is ranked among the others, and all serve as neighbours in kriging.
+
+    The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 
     Examples
     --------
@@ -38,7 +45,7 @@ class AutoResidual(RegressionMeasure):
     """
 
     _reads = "table"
-    _pilot_from = 500
+    _pilot_from = 700
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""

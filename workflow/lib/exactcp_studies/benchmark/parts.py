@@ -21,7 +21,7 @@ _BOOTSTRAP = "random_forest"
 # The most test rows of each: a row of a forest costs far more than one of the other measures.
 _FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 16}
 # The same for the part `groups`, which has every measure.
-_SLOW_ROWS = _FORESTS | {"auto": 100, "auto_residual": 8, "model": 8, "model_residual": 2}
+_SLOW_ROWS = _FORESTS | {"model": 8, "model_residual": 2}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
@@ -105,6 +105,11 @@ class Parts:
                 yield {"data": "largest", **footprint(largest)}
             if name == "knn" and self.mnist_file:
                 yield {"data": "mnist", **footprint(self._load(name, threads=self.threads), self.mnist_file)}
+
+    def auto(self) -> Rows:
+        for name in ("auto", "auto_residual"):
+            for examples in self.settings["auto_examples"]:
+                yield {"data": "auto", **footprint(self._load(name, examples=examples))}
 
     def distortions(self) -> Rows:
         for name in filter(self.settings["measures"].__contains__, _SWEPT):

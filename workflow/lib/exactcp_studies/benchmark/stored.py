@@ -23,7 +23,7 @@ class Stored:
         return pd.concat(tables, ignore_index=True).reindex(columns=columns).fillna({"round": 0})
 
     def memory(self) -> pd.DataFrame:
-        return pd.concat(self._found("memory", "mnist_forest"), ignore_index=True)[self.parts["memory"].columns]
+        return pd.concat(self._found("memory", "mnist_forest", "auto"), ignore_index=True)[self.parts["memory"].columns]
 
     def growth(self) -> pd.DataFrame:
         """The sweeps, and the part `speed` as one more point of the sweep of examples."""

@@ -23,7 +23,18 @@ class Benchmark(Study):
     @property
     def parts(self) -> list[str]:
         """A job and a file for each, so that a failure loses only its own."""
-        parts = ["speed", "forests", "shapes", "groups", "command", "growth", "memory", "distortions", "startup"]
+        parts = [
+            "speed",
+            "forests",
+            "shapes",
+            "groups",
+            "command",
+            "growth",
+            "memory",
+            "auto",
+            "distortions",
+            "startup",
+        ]
         if "mnist" in self.run.datasets.names:
             parts += ["mnist", "mnist_forest"] if "forest" in self.settings["measures"] else ["mnist"]
         return parts

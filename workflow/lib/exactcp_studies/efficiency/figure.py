@@ -21,7 +21,7 @@ _LIMITS = (0.47, 2.12)
 _SIZE = {"classification": "Labels in a set", "regression": "Width of an interval"}
 
 
-def efficiency_figure(tables: pd.DataFrame) -> Figure:
+def efficiency_figure(tables: pd.DataFrame, peers: str = "MAPIE's methods", names_peers: bool = True) -> Figure:
     """Draw a panel for each task and n, from the rows of `summary.by_table`."""
     sizes = sorted(tables.n.unique())
     orders = {task: _best_first(part) for task, part in tables.groupby("task")}
@@ -30,11 +30,16 @@ def efficiency_figure(tables: pd.DataFrame) -> Figure:
     grid = figure.subplots(len(orders), len(sizes), sharex=True, sharey="row", squeeze=False, height_ratios=heights)
     for axes, (task, order) in zip(grid, orders.items(), strict=True):
         for ax, n in zip(axes, sizes, strict=True):
-            _draw_panel(ax, tables[(tables.task == task) & (tables.n == n)], order)
-            ax.set_title(f"{_SIZE[task]}, n = {n:,}", loc="left")
-    figure.supxlabel("Size over that of the best peer, which is named on the right. In the shade, ours wins.", size=8)
-    handles = [Line2D([], [], linestyle="", label=name, **style) for name, style in _STYLES.items()]
-    handles.append(Line2D([], [], linestyle="", label="MAPIE's methods", **_PEER))
+            _draw_panel(ax, tables[(tables.task == task) & (tables.n == n)], order, names_peers)
+            ax.set_title(f"{_SIZE[task]},{' ' if names_peers else chr(10)}n = {n:,}", loc="left")
+    named = ", which is named on the right" * names_peers
+    figure.supxlabel(f"Size over that of the best peer{named}. In the shade, ours wins.", size=8)
+    handles = [
+        Line2D([], [], linestyle="", label=name, **style)
+        for name, style in _STYLES.items()
+        if name in set(tables.method)
+    ]
+    handles.append(Line2D([], [], linestyle="", label=peers, **_PEER))
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
     return figure
 
@@ -44,7 +49,7 @@ def _best_first(tables: pd.DataFrame) -> list[str]:
     return list(auto.sort_values(["n", "ratio"]).table.unique())
 
 
-def _draw_panel(ax: Axes, tables: pd.DataFrame, order: list[str]) -> None:
+def _draw_panel(ax: Axes, tables: pd.DataFrame, order: list[str], names_peers: bool) -> None:
     ax.axvspan(_LIMITS[0], 1, color=COLOURS[0], alpha=0.07, linewidth=0)
     ax.axvline(1, color="0.2", linewidth=0.8)
     for row in tables.itertuples():
@@ -52,6 +57,7 @@ def _draw_panel(ax: Axes, tables: pd.DataFrame, order: list[str]) -> None:
         ax.plot(shown, line, **(_STYLES[row.method] if row.ours else _PEER))
         if row.method == "Auto":
             ax.plot([1, shown], [line, line], color=COLOURS[0], linewidth=1.5)
+        if row.method == "Auto" and names_peers:
             ax.text(1.02, line, row.best_peer, transform=ax.get_yaxis_transform(), va="center", size=6.5, color="0.35")
     for table in set(order) - set(tables.table):
         ax.text(1.05, order.index(table), "too few rows", va="center", size=6.5, color="0.55", style="italic")

@@ -1,4 +1,4 @@
-"""Exact full CP with no settings: the choice of a model, the forest alone, and the estimators' default."""
+"""Exact full CP with no settings: the default measure, the forest alone, and k-NN."""
 
 from dataclasses import replace
 from functools import partial
@@ -12,18 +12,20 @@ from exactcp_studies.efficiency.data import Split
 from exactcp_studies.efficiency.trial import LEVEL, Method, run_methods
 
 
-def methods(task: str) -> dict[str, Method]:
+def methods(task: str, only_auto: bool = False) -> dict[str, Method]:
     suffix = "_residual" if task == "regression" else ""
-    return {
-        "Auto": Method(partial(_full, f"auto{suffix}"), reads_raw_table=True),
+    auto = {"Auto": Method(partial(_full, f"auto{suffix}"), reads_raw_table=True)}
+    others = {
         "Forest": Method(partial(_full, f"forest{suffix}"), reads_raw_table=True),
         "k-NN": Method(partial(_full, f"knn{suffix}")),
     }
+    return auto if only_auto else auto | others
 
 
-def warm_up(split: Split) -> None:
+def warm_up(chosen: dict[str, Method], split: Split) -> None:
     """Compile the loops, or load them from the cache, before any clock runs."""
-    run_methods(methods(split.task), replace(split, X_test=split.X_test[:8], y_test=split.y_test[:8]))
+    few = replace(split, X_train=split.X_train[:2000], y_train=split.y_train[:2000])
+    run_methods(chosen, replace(few, X_test=split.X_test[:8], y_test=split.y_test[:8]))
 
 
 def _full(measure: str, split: Split) -> NDArray[Any]:

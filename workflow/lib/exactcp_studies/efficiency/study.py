@@ -1,4 +1,4 @@
-"""Set sizes and interval widths on real tables, beside MAPIE's methods (docs/efficiency.md)."""
+"""Set sizes and interval widths on real tables, beside MAPIE's methods and LightGBM (docs/efficiency.md)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,34 +16,40 @@ class Efficiency(Study):
         Figure("efficiency", "Who wins where"),
         Table("efficiency_overall", "Size, coverage and time over all tables"),
         Table("efficiency_by_table", "Size, coverage and time for each table"),
+        Figure("efficiency_large", "Who wins where on large tables"),
+        Table("efficiency_large_by_table", "Size, coverage and time for each large table"),
     )
 
-    @property
-    def trials(self) -> str:
-        return f"{self.folder}/trials.csv"
+    def trials(self, part: str) -> str:
+        return f"{self.folder}/{'large_' * (part == 'large')}trials.csv"
 
-    @property
-    def splits(self) -> dict[int, int]:
+    def _settings(self, part: str) -> dict[str, Any]:
+        return self.settings["large"] if part == "large" else self.settings
+
+    def _splits(self, part: str) -> dict[int, int]:
         """The number of splits, by the number of training rows."""
-        return {size["n"]: size["splits"] for size in self.settings["sizes"]}
+        return {size["n"]: size["splits"] for size in self._settings(part)["sizes"]}
 
     def problems(self) -> Iterator[str]:
-        unknown = list(unknown_keys(self.settings["tables"], TABLES, ("efficiency", "tables")))
-        yield from unknown
-        if len(self.splits) < len(self.settings["sizes"]):
-            yield "efficiency.sizes: each n may be named once."
-        if not unknown and not self.cells("ours"):
-            yield f"efficiency.sizes: no table has {FEWEST_TEST_ROWS} rows left to test on. Choose a smaller n."
+        for part, path in ("small", ("efficiency",)), ("large", ("efficiency", "large")):
+            settings, key = self._settings(part), ".".join([*path, "sizes"])
+            unknown = list(unknown_keys(settings["tables"], TABLES, (*path, "tables")))
+            yield from unknown
+            if len(self._splits(part)) < len(settings["sizes"]):
+                yield f"{key}: each n may be named once."
+            if not unknown and not self.cells("ours", part):
+                yield f"{key}: no table has {FEWEST_TEST_ROWS} rows left to test on. Choose a smaller n."
 
     def raw_results(self) -> list[str]:
-        return [self.trials]
+        return [self.trials("small"), self.trials("large")]
 
-    def cell(self, side: str, table: str = "{table}", n: int | str = "{n}") -> str:
-        """One side's trials on all the splits of a table at one size."""
-        return f"{self.folder}/{side}/{table}_{n}.csv"
+    def cell(self, side: str, part: str = "{part}", table: str = "{table}", n: int | str = "{n}") -> str:
+        """One side's trials on all the splits of a table at one size. The part is "small" or "large"."""
+        return f"{self.folder}/{part}/{side}/{table}_{n}.csv"
 
-    def cells(self, side: str) -> list[str]:
-        return [self.cell(side, table, n) for n in self.splits for table in self.settings["tables"] if allows(table, n)]
+    def cells(self, side: str, part: str) -> list[str]:
+        tables = self._settings(part)["tables"]
+        return [self.cell(side, part, table, n) for n in self._splits(part) for table in tables if allows(table, n)]
 
     def plan(self, wildcards: Any) -> dict[str, Any]:
         """For `params:`, the arguments of `data.draw_splits`."""
@@ -51,7 +57,7 @@ class Efficiency(Study):
         return {
             "table": wildcards.table,
             "n": n,
-            "splits": self.splits[n],
+            "splits": self._splits(wildcards.part)[n],
             "seed": self.run.config["seed"],
-            "n_test": self.settings["test_rows"],
+            "n_test": self._settings(wildcards.part)["test_rows"],
         }

@@ -20,6 +20,7 @@ from exactcp_studies.efficiency.data import Split
 from exactcp_studies.jobs import progress
 
 LEVEL = 0.9
+_LARGE_FROM, _MOST_CATEGORIES = 3000, 50
 QUARTERS = [f"coverage_quarter_{quarter}" for quarter in (1, 2, 3, 4)]
 
 
@@ -79,9 +80,12 @@ def judge(answer: NDArray[Any], split: Split) -> tuple[NDArray[Any], NDArray[Any
 def encoded(split: Split) -> Split:
     """Apply the usual encoding, learnt from the training rows: median fills with markers, scaling and one-hot."""
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    # On a large table, a column for each of thousands of categories would fill the memory.
+    most = _MOST_CATEGORIES if len(split.y_train) >= _LARGE_FROM else None
+    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most)
     encoder = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
-        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector(dtype_exclude="number")),
+        (categories, make_column_selector(dtype_exclude="number")),
     )
     return replace(split, X_train=encoder.fit_transform(split.X_train), X_test=encoder.transform(split.X_test))
 

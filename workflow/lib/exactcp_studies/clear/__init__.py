@@ -1,0 +1,1 @@
+"""Interval widths on the benchmark of CLEAR, beside its published results."""
