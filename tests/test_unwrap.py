@@ -29,8 +29,8 @@ def searched(estimator, name="measure__k", **settings):
     "model",
     [
         scaled(FullConformalClassifier(KNN(3))),
-        scaled(searched(FullConformalClassifier())),
-        searched(scaled(FullConformalClassifier()), "cp__measure__k"),
+        scaled(searched(FullConformalClassifier(KNN()))),
+        searched(scaled(FullConformalClassifier(KNN())), "cp__measure__k"),
         make_pipeline(MinMaxScaler(), scaled(make_pipeline(FullConformalClassifier(KNN(3))))),
     ],
 )
@@ -57,9 +57,9 @@ def test_what_holds_no_fitted_conformal_estimator_is_refused():
     with pytest.raises(ValueError, match="got StandardScaler"):
         unwrap(make_pipeline(StandardScaler()))
     with pytest.raises(NotFittedError):
-        unwrap(searched(FullConformalClassifier()))
+        unwrap(searched(FullConformalClassifier(KNN())))
     with pytest.raises(ValueError, match="refit=True"):
-        unwrap(searched(FullConformalClassifier(), refit=False).fit(X, y))
+        unwrap(searched(FullConformalClassifier(KNN()), refit=False).fit(X, y))
     with pytest.raises(ValueError, match="confidence_level"):
         metrics.set_size_scorer(90)
 
@@ -67,9 +67,11 @@ def test_what_holds_no_fitted_conformal_estimator_is_refused():
 def test_a_search_picks_the_smallest_sets():
     folds = KFold(2, shuffle=True, random_state=0)
     choices = {"scale": ["passthrough", StandardScaler()]}
-    search = GridSearchCV(scaled(FullConformalClassifier()), choices, scoring=metrics.set_size_scorer(0.95), cv=folds)
+    search = GridSearchCV(
+        scaled(FullConformalClassifier(KNN())), choices, scoring=metrics.set_size_scorer(0.95), cv=folds
+    )
     train, test = next(folds.split(X))
-    sets = FullConformalClassifier().fit(X.iloc[train], y[train]).predict_set(X.iloc[test], 0.95)
+    sets = FullConformalClassifier(KNN()).fit(X.iloc[train], y[train]).predict_set(X.iloc[test], 0.95)
     assert search.fit(X, y).cv_results_["split0_test_score"][0] == -sets.sum(axis=1).mean()
     assert isinstance(pickle.loads(pickle.dumps(search)).best_params_["scale"], StandardScaler)
 

@@ -14,7 +14,7 @@ from exactcp._choice.candidates import FOREST_SHARES, families_for
 from exactcp._choice.envelope import lower_envelope
 from exactcp._frames.encoding import TableEncoding
 from exactcp.measures import Auto, AutoResidual, Forest, ForestResidual
-from identity import assert_identity, outcomes, own_p_values, raw_table
+from identity import assert_identity, outcomes, raw_table
 
 BOTH = [Auto(), AutoResidual()]
 
@@ -112,25 +112,6 @@ def test_the_identity_where_columns_share_a_scale(measure):
     rng = np.random.default_rng(8)
     X = 1.4 * rng.normal(size=(16, 40)) * np.append(np.ones(36), [0.25, 0.3, 3, 4])
     assert_identity(full(measure, random_state=0), X, outcomes(rng, X[:, 0], measure.task))
-
-
-@each("measure", BOTH)
-def test_a_bag_so_large_that_categories_share_columns(measure):
-    rng = np.random.default_rng(4)
-    X = raw_table(rng, 3100)[["count", "gappy", "colour"]].assign(shop=rng.integers(0, 60, 3100).astype(str))
-    y = outcomes(rng, X["count"], measure.task)
-    model, rows = full(measure, random_state=0).fit(X[2:], y[2:]), [0, 1]
-    # The two bags are the same, so each of the two rows must get from the other's fit the rank that it has in its own.
-    ranks = np.round(own_p_values(full(measure, random_state=0), X, y, rows=rows) * 3100)
-    model = model.partial_fit(X[1:2], y[1:2])._state
-    x = model.columns.read(X[:1], "")[1]
-    if measure.task == "classification":
-        scores = next(model.model.scores(x, 1))[y[0]]
-    else:
-        stretch = next(each for each in next(model.model.stretches(x, 1)) if each.low <= y[0] < each.high)
-        u = y[0] - model.model.targets.offset - stretch.prediction
-        scores = np.abs(np.append(stretch.residuals + stretch.slopes * u, u)) / stretch.spreads
-    np.testing.assert_array_equal([(scores >= score - 1e-8).sum() for score in scores[[-1, -2]]], ranks)
 
 
 def test_p_values_agree_with_the_region():

@@ -96,9 +96,15 @@ def _estimators():
         yield f"anomalies-{name}", _fitting(Detector, CLASSIFYING[name], None, confidence_level=0.8)
         yield f"anomalies-standard-{name}", _fitting(Detector, CLASSIFYING[name], None, algorithm="standard")
     yield "anomalies-updated", _updated(Detector(smoothed=True, random_state=3), CODES)
-    for kind, y in (FullClassifier, SPECIES), (SplitClassifier, CODES > 0), (FullRegressor, WEIGHT), (Detector, None):
-        yield f"frame-{kind.__name__}", _fitting(kind, None, y, TRAIN[FEATURES])
-    yield "frame-InductiveConformalRegressor", _fitting(SplitRegressor, None, WEIGHT, TRAIN[FEATURES])
+    # These were recorded with measure=None. They take the changelog's step of naming the measure.
+    for kind, measure, y in [
+        (FullClassifier, KNN(), SPECIES),
+        (SplitClassifier, KNN(), CODES > 0),
+        (FullRegressor, KNNResidual(), WEIGHT),
+        (Detector, SimplifiedKNN(), None),
+        (SplitRegressor, KNNResidual(), WEIGHT),
+    ]:
+        yield f"frame-{kind.__name__}", _fitting(kind, measure, y, TRAIN[FEATURES])
     yield "declared-class", lambda: FullClassifier(KNN(3)).partial_fit(X, CODES, classes=[-10, 0, 10, 20])
     yield "calibrated-classifier", _calibrated(SplitClassifier(KNN(3), None), SPECIES)
     yield "calibrated-regressor", _calibrated(SplitRegressor(RidgeResidual(), None), WEIGHT)
@@ -109,7 +115,7 @@ ESTIMATORS = dict(_estimators())
 
 
 def _search():
-    return GridSearchCV(FullClassifier(random_state=0), {"measure__k": [1, 5]}, cv=2).fit(X, SPECIES)
+    return GridSearchCV(FullClassifier(KNN(), random_state=0), {"measure__k": [1, 5]}, cv=2).fit(X, SPECIES)
 
 
 # Objects stored before they can predict, or around an estimator: how to build each, and to get results from it.

@@ -12,7 +12,18 @@ from exactcp import (
     InductiveConformalClassifier,
     InductiveConformalRegressor,
 )
-from exactcp.measures import KNN, LSSVM, Auto, AutoResidual, Forest, ForestResidual, Model, RidgeResidual
+from exactcp.measures import (
+    KNN,
+    LSSVM,
+    Auto,
+    AutoResidual,
+    Forest,
+    ForestResidual,
+    KNNResidual,
+    Model,
+    RidgeResidual,
+    SimplifiedKNN,
+)
 from release.cases import CODES, FEATURES, SPECIES, TRAIN, WEIGHT, X
 
 GROUPS = np.array(["north", "south"])[np.arange(len(X)) % 2]
@@ -37,12 +48,14 @@ def _p(model, rows, **groups):
 
 def _monitor(seen):
     return (
-        lambda: DriftMonitor(ConformalAnomalyDetector(random_state=0), random_state=0).update(X[:seen]),
+        lambda: DriftMonitor(ConformalAnomalyDetector(SimplifiedKNN(), random_state=0), random_state=0).update(
+            X[:seen]
+        ),
         lambda monitor: monitor.update(X[seen:]).log_martingale_,
     )
 
 
-# How to build each, and to get results from it.
+# How to build each, and to get results from it. Those with k-NN's default settings were saved with measure=None.
 MODELS = {
     "encoded": _by_groups(FullConformalClassifier(KNN(3), smoothed=True, random_state=1, encode=True), SPECIES),
     "logarithm": _by_groups(InductiveConformalRegressor(RidgeResidual(), 0.5, None, 2, True, "log"), WEIGHT),
@@ -54,15 +67,15 @@ MODELS = {
     "forest": _plain(FullConformalClassifier(Forest(), random_state=8), TABLE, SPECIES),
     "forest-two-classes": _plain(FullConformalClassifier(Forest(), random_state=8), TABLE, CODES > 0),
     "forest-residual": _by_groups(FullConformalRegressor(ForestResidual(), random_state=9), WEIGHT),
-    "default-classifier": _plain(FullConformalClassifier(random_state=10), X, SPECIES),
-    "default-regressor": _plain(FullConformalRegressor(random_state=10), X, WEIGHT),
-    "default-detector": _plain(ConformalAnomalyDetector(random_state=10), X, SPECIES),
-    "default-split-classifier": _plain(InductiveConformalClassifier(random_state=10), X, SPECIES),
-    "default-split-regressor": _plain(InductiveConformalRegressor(random_state=10), X, WEIGHT),
+    "default-classifier": _plain(FullConformalClassifier(KNN(), random_state=10), X, SPECIES),
+    "default-regressor": _plain(FullConformalRegressor(KNNResidual(), random_state=10), X, WEIGHT),
+    "default-detector": _plain(ConformalAnomalyDetector(SimplifiedKNN(), random_state=10), X, SPECIES),
+    "default-split-classifier": _plain(InductiveConformalClassifier(KNN(), random_state=10), X, SPECIES),
+    "default-split-regressor": _plain(InductiveConformalRegressor(KNNResidual(), random_state=10), X, WEIGHT),
     "monitor-waiting": _monitor(5),
     "monitor": _monitor(30),
     "unfitted": (
-        lambda: FullConformalRegressor(random_state=np.random.RandomState(5)),
+        lambda: FullConformalRegressor(KNNResidual(), random_state=np.random.RandomState(5)),
         lambda model: model.random_state.random(3),
     ),
 }

@@ -17,7 +17,7 @@ RESULTS = recorded("estimators", cases.FIRST)
 with ZipFile(cases.FIRST / "models.zip") as archive:
     FILES = archive.namelist()
 
-IMPROVED = {"mondrian", "monitor", "monitor-waiting", "auto", "forest"}
+IMPROVED = {"mondrian", "monitor", "monitor-waiting", "auto", "auto-residual", "forest"}
 trusted = partial(load, allow_pickle=True)
 
 
@@ -75,3 +75,10 @@ def test_a_saved_file_answers_as_a_fresh_fit_does_and_as_it_did_unless_it_says_o
     recwarn.clear()
     assert_same(ask(load(tmp_path / "again")), answers)
     assert not any("was saved by" in str(warning.message) for warning in recwarn)
+
+
+@pytest.mark.parametrize("name", [name for name in saved.MODELS if name.startswith("default") or name == "unfitted"])
+def test_a_model_with_the_released_default_keeps_it_when_it_is_fitted_again(name):
+    model, fresh = load(cases.LATEST / "models" / f"{name}.exactcp"), saved.MODELS[name][0]()
+    assert repr(model.measure) == repr(fresh.measure) != "None"
+    assert not model.encode

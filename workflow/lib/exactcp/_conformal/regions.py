@@ -7,7 +7,7 @@ at most: its *exclusion*. A target is in the region while the exclusions that co
 With a *skew* ρ, a residual r scores max(r/ρ, −r·ρ), so an interval reaches ρ² times as far up as down. Where u has the
 sign σ, the test example scores |u|/ρ^σ, and i is below it while −|u|/ρ < ρ^σ·(c + b·u) < |u|·ρ. About the middle of
 those bounds, that is |c′ + b′·u| < |u| with h = (ρ + 1/ρ)/2, c′ = ρ^σ·c/h and b′ = (ρ^σ·b − σ·(ρ − h))/h. So the same
-sweep serves.
+sweep serves. A slack s comes off |u| in both bounds, which adds (ρ − h)·s/h to c′.
 """
 
 from collections.abc import Sequence
@@ -147,12 +147,12 @@ def _position(lines: Lines, row: int, sign: float, score: float) -> float:
 def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, float]:
     """Solve |c + b·u| + slack < u for u > 0, with b made non-negative. The result may be empty."""
     tolerance = lines.targets.tolerance
-    b, c = lines.slopes[line], lines.intercepts[line]
+    b, c, reach = lines.slopes[line], lines.intercepts[line], lines.skew if sign > 0 else 1 / lines.skew
+    slack = reach * tolerance * (abs(lines.own[line]) + abs(c)) + _test_slack(lines, row)
     if lines.skew != 1:
-        reach, half = lines.skew if sign > 0 else 1 / lines.skew, (lines.skew + 1 / lines.skew) / 2
-        b, c = (reach * b - sign * (lines.skew - half)) / half, reach * c / half
+        half = (lines.skew + 1 / lines.skew) / 2
+        b, c = (reach * b - sign * (lines.skew - half)) / half, (reach * c + (lines.skew - half) * slack) / half
     b, c = abs(b), c * (-sign if b < 0 else sign)
-    slack = tolerance * (abs(lines.own[line]) + abs(c)) + _test_slack(lines, row)
     excess = 0.0 if abs(b - 1) <= tolerance else b - 1
     start, crossing = (slack - c) / (1 + b), -(c + slack) / excess
     if excess < 0:

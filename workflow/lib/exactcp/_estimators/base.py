@@ -50,6 +50,10 @@ class ConformalEstimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the measure, such as ``measure__k``, also reach the default measure."""
         if params.get("measure", self.measure) is None and any(name.startswith("measure__") for name in params):
+            if not self._default_measure().get_params():
+                raise ValueError(
+                    f"The default measure, {self._default_measure()}, has no settings. Name another measure."
+                )
             params = {"encode": self._encodes, **params, "measure": self._default_measure()}
         return super().set_params(**params)
 

@@ -19,7 +19,7 @@ from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
 from exactcp.measures import Auto
 
-_TIE_REMEDY = "Choose a measure whose scores are finer, such as Auto, or break the ties with smoothed=True."
+_TIE_REMEDY = "Choose a measure whose scores are finer, or break the ties with smoothed=True."
 
 
 class Prediction(NamedTuple):

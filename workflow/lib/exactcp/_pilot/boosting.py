@@ -31,7 +31,7 @@ class Loss(ABC):
     def means(self, sums: Floats) -> Floats: ...
 
     def terms(self, y: Floats, means: Floats) -> np.ndarray:
-        """Return the negative gradients, with the curvatures as imaginary parts. Their scale sets how small leaves get."""
+        """Return −gradient + i·curvature. The larger their scale, the fewer rows a leaf needs."""
         return y - means + 1j
 
     def errors(self, y: Floats, means: Floats) -> Floats:

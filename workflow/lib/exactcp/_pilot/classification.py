@@ -20,7 +20,7 @@ from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Weights
 
 
-def _votes(weights: Weights, labels: Ints, n_classes: int) -> Floats:
+def _votes(weights: Weights, labels: Ints, n_classes: int) -> np.ndarray:
     """Return the summed weight of each row's neighbours in each class."""
     n = len(weights.weights)
     cells = labels[weights.neighbours] + n_classes * np.arange(n)[:, None]

@@ -17,7 +17,7 @@ _MOST_DIMENSIONS = 24
 _NEIGHBOURHOODS, _SIZE = 7, 64
 _LEAST_NUGGET = 1e-7
 _SCALE_RATE, _TURN_RATE = 0.3, 0.03
-# How far a log scale, and an entry of a direction, are expected to move. This prior keeps a small pilot from overfitting.
+# How far a log scale, and an entry of a direction, are expected to move. With few rows, this prevents overfitting.
 _SCALE_PRIOR, _TURN_PRIOR = 1.5, 0.3
 
 

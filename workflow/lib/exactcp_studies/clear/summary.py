@@ -95,8 +95,9 @@ def _narrower(tables: pd.DataFrame) -> Claim:
 def _covers(pairs: pd.DataFrame) -> Claim:
     holds, ours = None, f"A verdict needs {_FEWEST_SPLITS} splits, and this run has {len(pairs)}."
     if len(pairs) >= _FEWEST_SPLITS:
-        holds = bool(pairs.coverage.mean() >= LEVEL - 3 * pairs.coverage.sem())
-        ours = f"{pairs.coverage.mean():.4f} over {len(pairs)} splits, with a standard error of {pairs.coverage.sem():.4f}."
+        mean, error = pairs.coverage.mean(), pairs.coverage.sem()
+        holds = bool(mean >= LEVEL - 3 * error)
+        ours = f"{mean:.4f} over {len(pairs)} splits, with a standard error of {error:.4f}."
     return Claim(
         name="auto_covers_on_clear",
         claim="On CLEAR's tables, our intervals keep the level.",

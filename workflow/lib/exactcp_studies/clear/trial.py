@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 
 from exactcp import FullConformalRegressor
-from exactcp.metrics import coverage
+from exactcp.metrics import interval_coverage
 from exactcp_studies.clear.catalogue import FIRST_SEED, LEVEL, TEST_SHARE
 
 
@@ -29,5 +29,5 @@ def trials(X: pd.DataFrame, y: NDArray[np.float64], n_splits: int, seed: int) ->
             "n": len(y_train),
             "cpu_seconds": process_time() - start,
             "width": np.ptp(intervals, axis=1).mean(),
-            "coverage": coverage(y_test, intervals),
+            "coverage": interval_coverage(y_test, intervals),
         }
