@@ -24,10 +24,11 @@ def sample_size(n: int) -> int:
     return min(n // 3, math.isqrt(15**2 * n))
 
 
-def shuffled(bag: Bag, groups: Floats | None = None) -> Ints:
+def shuffled(bag: Bag, groups: Floats | None = None, among: Bools | None = None) -> Ints:
     """Return the positions in a random order that ignores the given one. Equal rows go their separate ways."""
     keys = row_keys(np.ascontiguousarray(bag.X).view(np.int64), bag.seed)
     order = np.lexsort([bag.y, keys] if groups is None else [groups, bag.y, keys])
+    order = order if among is None else order[among[order]]
     return order[np.random.default_rng([bag.seed, len(order)]).permutation(len(order))]
 
 

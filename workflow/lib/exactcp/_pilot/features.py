@@ -5,7 +5,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 
 _MOST_INDICATORS = 6
-_MOST_SCALED, _MOST_RANKED = 1024, 48
+_MOST_SCALED, _MOST_RANKED = 3072, 48
 _PRIOR_ROWS, _ENOUGH_ROWS, _N_PARTS = 10, 200, 5
 _FARTHEST = 8.0  # standard deviations
 
@@ -54,7 +54,8 @@ class Features:
         self.categories = {place: _Category(X[:, place], Y) for place in np.flatnonzero(~self.is_number)}
 
     def of_pilot(self, X: Floats, Y: Floats) -> Floats:
-        return np.hstack([X[:, self.is_number], *(each.of_pilot(Y) for each in self.categories.values())])
+        encoded = [each.of_pilot(Y) for each in self.categories.values()]
+        return np.hstack([X[:, self.is_number], *encoded]) if encoded else X
 
     def of_rows(self, X: Floats) -> Floats:
         return np.hstack(
@@ -84,10 +85,11 @@ class Scales:
             self.centre[place], self.scale[place] = ascending[len(ascending) // 2], unit * (steps / unit).std() or 1.0
         self.ranked = np.flatnonzero([len(values) > 2 for values, _ in self.knots[:_MOST_RANKED]])
         #: The kept feature behind each column.
-        self.sources = np.concatenate([np.arange(F.shape[1]), self.ranked, self.marked])
+        self.sources = np.concatenate([np.arange(F.shape[1]), self.marked, self.ranked])
+        self.n_plain = len(self.sources) - len(self.ranked)
 
     def __call__(self, F: Floats) -> Floats:
         F = F[:, self.kept]
         scores = ((F - self.centre) / self.scale).clip(-_FARTHEST, _FARTHEST)
         ranks = [np.interp(F[:, place], *self.knots[place]) for place in self.ranked]
-        return np.nan_to_num(np.column_stack([scores, *ranks, np.isnan(F[:, self.marked])]), copy=False)
+        return np.nan_to_num(np.column_stack([scores, np.isnan(F[:, self.marked]), *ranks]), copy=False)

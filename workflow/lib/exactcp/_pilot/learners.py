@@ -22,15 +22,15 @@ N_NEIGHBOURS = 36
 TRENDS = ["ridge", "boosting"]
 _RATE = 0.12
 _MOST_JUDGES = 3000
-# These bound the time and memory of a fit: the cells of the pilot that are used, and of those for metric and ridge.
-_MOST_CELLS, _MOST_DENSE_CELLS = 20_000_000, 6_000_000
+# These bound the time and memory of a fit: how much of the pilot is used, and how much of that for metric and ridge.
+_MOST_CELLS, _MOST_DENSE_CELLS, _MOST_DENSE_ROWS = 20_000_000, 10_000_000, 20_000
 
 
-def usable(bag: Bag) -> Bag:
-    """Return a pilot in random order, and as much of it as fits the bound on memory."""
+def pilot_of(bag: Bag) -> Bag:
+    """Return a bag's pilot, or all of a bag that has none, in random order and cut to the bound on memory."""
     widths = np.where(bag.categorical, 6, 1) if bag.categorical is not None else np.ones(bag.X.shape[1], int)
-    rows = shuffled(bag)[: max(_MOST_CELLS // (widths.sum() + 4 * bag.n_classes), 2000)]
-    return bag._replace(X=bag.X[rows], y=bag.y[rows])
+    rows = shuffled(bag, among=bag.in_pilot)[: max(_MOST_CELLS // (widths.sum() + 4 * bag.n_classes), 2000)]
+    return bag._replace(X=bag.X[rows], y=bag.y[rows], in_pilot=None)
 
 
 class Rows(NamedTuple):
@@ -61,32 +61,33 @@ class Learners:
         self.features = Features(pilot.X, pilot.categorical, main)
         F = self.features.of_pilot(pilot.X, main)
         self.boosted = Boosted(F, Y, loss, 200 + min(n // 50, 400), _RATE, seed, n_jobs)
-        self.scales = Scales(F[:20_000], self.boosted.importances)
-        S = self.scales(F[: _MOST_DENSE_CELLS // (len(self.scales.sources) + 250)])
+        self.scales = Scales(F[:_MOST_DENSE_ROWS], self.boosted.importances)
+        S = self.scales(F[: min(_MOST_DENSE_CELLS // len(self.scales.sources), _MOST_DENSE_ROWS)])
         first = first_map(S, self.scales.sources, self.boosted.importances[self.scales.kept])
         # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
         self.n_judges = held = min(len(S) // 4, _MOST_JUDGES)
         self.map, self.covariance = fit_metric(S[held:], main[held : len(S)], first, np.random.default_rng(seed))
-        self.smooth = Smooth(S, _mapped(S, self.map), Y[: len(S)])
-        boosted, self.points = self.boosted.take_fitted(), np.empty((n, self.map.shape[1]))
-        trends = np.stack([boosted, boosted], axis=-1)
+        self.smooth = Smooth(S, self.scales.n_plain, _mapped(S, self.map), Y[: len(S)], slice(held))
+        self.points, smoothed, boosted = np.empty((n, self.map.shape[1])), np.empty(Y.shape), self.boosted.take_fitted()
         for rows in blocks(n, 2048):
             self.points[rows] = _mapped(S := self.scales(F[rows]), self.map)
-            trends[:, rows, :, 0] = self.smooth.predict(S, self.points[rows])
+            smoothed[rows] = self.smooth.predict(S, self.points[rows])
         self.cells, few = Cells(self.points), np.arange(max(min(n, n_left_out), held))
+        left_out = vars(self.smooth).pop("left_out")[: len(few)]
+        own = np.dstack([np.vstack([left_out, smoothed[len(left_out) : len(few)]]), boosted[folds_of(len(few)), few]])
         neighbours = self.cells.nearest_others(self.points[few], N_NEIGHBOURS)
-        self._of_pilot = Rows(F[few], self.points[few], trends[folds_of(len(few)), few], neighbours), trends
+        self._of_pilot = Rows(F[few], self.points[few], own, neighbours), smoothed, boosted
 
-    def take_left_out(self) -> tuple[Rows, Floats]:
-        """Return the pilot's first rows, each left out, and the trends of all its rows. They are kept no longer.
+    def take_left_out(self) -> tuple[Rows, Floats, Floats]:
+        """Return the pilot's first rows, each left out, and what ridge and each fold's trees fit for all rows.
 
-        The trends have the shape (folds, rows, outputs, trends). A left-out row has those of the fold that lacks it.
+        They are kept no longer.
         """
         return vars(self).pop("_of_pilot")
 
     def read(self, X: Floats) -> Rows:
         points = _mapped(S := self.scales(F := self.features.of_rows(X)), self.map)
-        trends = np.stack([self.smooth.predict(S, points), self.boosted.predict(F)], axis=-1).mean(axis=0)
+        trends = np.dstack([self.smooth.predict(S, points), self.boosted.predict(F).mean(axis=0)])
         return Rows(F, points, trends, self.cells.nearest(points, N_NEIGHBOURS))
 
     def kriged(self, rows: Rows) -> tuple[Floats, Floats]:

@@ -10,6 +10,7 @@ present metric, so columns that say nothing about the target fade from the searc
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from exactcp._arrays import Floats, Ints
 
@@ -42,13 +43,15 @@ def first_map(S: Floats, sources: Ints, importances: Floats) -> Floats:
     """Weigh each feature by its importance to boosting. Many features give way to their main directions."""
     width = len(importances)
     shares = importances / importances.sum() if importances.any() else np.full(width, 1 / width)
-    A = (sources[:, None] == np.arange(width)) * 0.3 * np.sqrt(shares + 0.1 / width) / np.bincount(sources)
-    return A @ main_directions(S[:2000] @ A, _MOST_DIMENSIONS) if width > _MOST_DIMENSIONS else A
+    weights = 0.3 * np.sqrt(shares + 0.1 / width) / np.bincount(sources)
+    directions = (
+        np.eye(width) if width <= _MOST_DIMENSIONS else main_directions(S[:2000, :width] * weights, _MOST_DIMENSIONS)
+    )
+    return (weights[:, None] * directions)[sources]
 
 
 def main_directions(P: Floats, most: int) -> Floats:
-    P = P - P.mean(axis=0)
-    return np.linalg.eigh(P.T @ P)[1][:, ::-1][:, :most]
+    return randomized_svd(P - P.mean(axis=0), min(most, *P.shape), n_iter=3, random_state=0)[2].T
 
 
 def fit_metric(S: Floats, Y: Floats, first: Floats, rng: np.random.Generator) -> tuple[Floats, Covariance]:

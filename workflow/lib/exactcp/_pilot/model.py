@@ -28,10 +28,6 @@ def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int) -> Iterator[
     return stream_threads(work, blocks(n, _BLOCK_ROWS), n_jobs if n > _BLOCK_ROWS else 1)
 
 
-def pilot_of(bag: Bag) -> Bag:
-    return bag._replace(X=bag.X[bag.in_pilot], y=bag.y[bag.in_pilot], in_pilot=None)
-
-
 class PilotModel(FittedModel):
     def __init__(
         self, blend: Any, bag: Bag, n_jobs: int, form: type[RankedRows] = RankedRows, known: Readings | None = None

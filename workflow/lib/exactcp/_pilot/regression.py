@@ -20,7 +20,7 @@ from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._pilot.boosting import Squared, folds_of
-from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candidates_table, usable
+from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candidates_table, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves
 from exactcp._pilot.spreads import Spreads
@@ -40,19 +40,21 @@ def _tamed(values: Floats) -> Floats:
 class TargetBlend:
     """What the pilot teaches. It learns in a unit of its own, and its readings are in the targets' unit."""
 
-    def __init__(self, pilot: Bag, n_jobs: int) -> None:
-        self.all_targets, pilot = pilot.y, usable(pilot)
+    def __init__(self, bag: Bag, n_jobs: int) -> None:
+        self.all_targets, pilot = bag.y, pilot_of(bag)
         self.targets = centre_targets(pilot.y, shift=True, tolerance=TIE)
         y = _tamed(self.targets.values)
         self.unit = np.abs(y).mean() or abs(self.targets.offset) or 1.0
         self.y = y = y / self.unit
         self.learners = Learners(pilot, y[:, None], Squared(), _MOST_LEFT_OUT, n_jobs)
-        rows, trends = self.learners.take_left_out()
-        self.trends = trends[:, :, 0].mean(axis=0)
+        rows, smoothed, boosted = self.learners.take_left_out()
+        self.trends = np.hstack([smoothed, boosted.mean(axis=0)])
         self.clues = np.argsort(-self.learners.boosted.importances, kind="stable")[:_FEATURES_AS_CLUES]
 
-        # A left-out row's target is in its neighbours' own left-out trends, so all take those of the row's fold.
-        parts, clues = self._parts(rows, trends[folds_of(len(rows.points))[:, None], rows.neighbours, 0])
+        # The other folds' trees have learnt a left-out row's target, and would pass it on through its neighbours. Ridge
+        # does so too, but little, and against itself: it takes a share of that row's residual out of theirs.
+        theirs = smoothed[rows.neighbours], boosted[folds_of(len(rows.points))[:, None], rows.neighbours]
+        parts, clues = self._parts(rows, np.dstack(theirs))
         residuals = (y[: len(parts), None] - parts)[: self.learners.n_judges]
         sizes = np.ones(len(residuals))
         # Reweighted, so that a few large residuals do not decide.

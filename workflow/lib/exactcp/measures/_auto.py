@@ -12,7 +12,6 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import JoinedClassification, RegrownClassification
 from exactcp._pilot.classification import ClassBlend, PilotClassification
-from exactcp._pilot.model import pilot_of
 from exactcp._pilot.ranked import RefittedRows
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._forest import read_table
@@ -56,12 +55,12 @@ class Auto(ClassificationMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(ClassBlend(pilot_of(bag), n_jobs), bag, n_jobs, RefittedRows)
+            return PilotClassification(ClassBlend(bag, n_jobs), bag, n_jobs, RefittedRows)
         return ChosenClassification(RefittedSmoothers(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(ClassBlend(pilot_of(bag), n_jobs), bag, n_jobs)
+            return PilotClassification(ClassBlend(bag, n_jobs), bag, n_jobs)
         return ChosenClassification(Smoothers(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:

@@ -11,7 +11,6 @@ from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ends import WithEnds
 from exactcp._forest.regression import JoinedRegression, RegrownRegression
-from exactcp._pilot.model import pilot_of
 from exactcp._pilot.ranked import RefittedRows
 from exactcp._pilot.regression import PilotRegression, TargetBlend
 from exactcp.measures._base import RegressionMeasure
@@ -54,14 +53,14 @@ class AutoResidual(RegressionMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(TargetBlend(pilot_of(bag), n_jobs), bag, n_jobs, RefittedRows), bag)
+            return WithEnds(PilotRegression(TargetBlend(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
         return WithEnds(
             ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES)), bag
         )
 
     def _optimized(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(TargetBlend(pilot_of(bag), n_jobs), bag, n_jobs), bag)
+            return WithEnds(PilotRegression(TargetBlend(bag, n_jobs), bag, n_jobs), bag)
         return WithEnds(
             ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs)), bag
         )
