@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
@@ -17,6 +18,7 @@ from exactcp import (
     InductiveConformalRegressor,
 )
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
+from identity import raw_table
 
 CLASSIFIERS = [FullConformalClassifier, InductiveConformalClassifier]
 SUPERVISED = [*CLASSIFIERS, FullConformalRegressor, InductiveConformalRegressor]
@@ -90,12 +92,21 @@ def test_a_row_alone_in_a_batch_on_two_threads_and_in_another_order(measure, n):
 @pytest.mark.parametrize(("value", "message"), [(np.nan, "X contains NaN"), (np.inf, "X contains"), (1e200, "X has")])
 def test_bad_numbers_in_x(estimator, value, message):
     X, y, X_test = examples()
-    model = estimator().fit(X, y)
+    model = estimator(KNNResidual() if is_regressor(estimator()) else SimplifiedKNN()).fit(X, y)
     X[3, 1] = X_test[0, 0] = value
     with pytest.raises(ValueError, match=message):
         model.predict(X_test)
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@each("estimator", [*SUPERVISED, ConformalAnomalyDetector])
+def test_the_default_takes_a_raw_frame_but_no_infinity(estimator):
+    X, y = raw_table(np.random.default_rng(0), 60), np.arange(60) % 2
+    model = estimator(random_state=0).fit(X, y)
+    assert model.predict(X[:3]).shape == (3,)
+    with pytest.raises(ValueError, match=r"infinity.*'size'"):
+        model.predict(X[:3].assign(size=np.inf))
 
 
 @each("estimator", SUPERVISED)

@@ -81,7 +81,8 @@ def test_scorers():
 
 def test_offered_only_for_measures_that_predict_a_class():
     X, y, _ = examples()
-    assert not hasattr(FullConformalClassifier(), "predict_proba")
+    assert hasattr(FullConformalClassifier(), "predict_proba")
+    assert not hasattr(full(KNN()), "predict_proba")
     assert not hasattr(full(KNN(2)).fit(X, y).set_params(measure=MEASURE), "predict_proba_bounds")
     assert hasattr(full(MEASURE), "predict_proba")
 

@@ -78,7 +78,7 @@ def test_a_constant_target_gives_a_single_point(measure, estimator):
 
 @pytest.mark.parametrize(("count", "level", "rank"), [(19, 0.9, 18), (6, 0.8, 6)])
 def test_the_inductive_rank(count, level, rank):
-    model = InductiveConformalRegressor(calibration_size=None).fit([[0]], [0])
+    model = InductiveConformalRegressor(KNNResidual(), calibration_size=None).fit([[0]], [0])
     model.calibrate(np.zeros((count, 1)), np.arange(1, count + 1) * (-1) ** np.arange(count))
     np.testing.assert_allclose(model.predict_interval([[0]], level), [[-rank, rank]], rtol=1e-11)
 

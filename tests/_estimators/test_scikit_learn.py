@@ -24,7 +24,7 @@ from exactcp import (
     InductiveConformalClassifier,
     InductiveConformalRegressor,
 )
-from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, RidgeResidual
+from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual
 
 ESTIMATORS = [
     FullConformalClassifier(),
@@ -34,6 +34,8 @@ ESTIMATORS = [
     ConformalAnomalyDetector(),
 ]
 OTHER_MEASURES = [
+    FullConformalClassifier(KNN()),
+    FullConformalRegressor(KNNResidual()),
     FullConformalClassifier(KDE()),
     FullConformalClassifier(LSSVM(fit_intercept=True)),
     FullConformalRegressor(RidgeResidual()),
@@ -49,7 +51,7 @@ def test_check_estimator(estimator, monkeypatch):
         reason = "predict follows the p-values, so it need not be the most probable label"
         check_estimator(estimator, expected_failed_checks={"check_classifiers_train": reason})
         # The rest of that check must pass all the same.
-        monkeypatch.setattr(type(estimator.measure), "_predicts_classes", False)
+        monkeypatch.setattr(type(estimator._measure), "_predicts_classes", False)
         check_classifiers_train(type(estimator).__name__, estimator)
     else:
         check_estimator(estimator)
@@ -64,10 +66,16 @@ def test_pickle_and_clone(measure):
     assert_same(clone(model).fit(X, y), model, X_test)
 
 
-@each("measure", [None, KNN()])
-def test_grid_search_over_k_in_a_pipeline(measure):
+def test_settings_reach_a_default_measure_that_has_them():
+    detector = ConformalAnomalyDetector().set_params(measure__k=3)
+    assert (detector.measure.k, detector.encode) == (3, True)
+    with pytest.raises(ValueError, match=r"Auto\(\), has no settings"):
+        FullConformalClassifier().set_params(measure__k=3)
+
+
+def test_grid_search_over_k_in_a_pipeline():
     X, y = load_wine(return_X_y=True, as_frame=True)
-    pipeline = make_pipeline(StandardScaler(), FullConformalClassifier(measure))
+    pipeline = make_pipeline(StandardScaler(), FullConformalClassifier(KNN()))
     search = GridSearchCV(pipeline, {"fullconformalclassifier__measure__k": [1, 5]}, error_score="raise").fit(X, y)
     assert search.best_score_ > 0.9
     assert search.best_estimator_[-1].measure_.k in (1, 5)

@@ -50,14 +50,14 @@ def test_any_kind_of_rows_gives_the_arrays_result(as_rows):
 
 def test_a_pipeline_in_a_search_is_fitted_whole():
     X, y = IRIS
-    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[:, :2]), FullConformalClassifier())
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[:, :2]), FullConformalClassifier(KNN()))
     search = GridSearchCV(pipeline, {"fullconformalclassifier__measure__k": [3]}, cv=2)
     found, expected = evaluate(search, X, y), evaluate(FullConformalClassifier(KNN(3)), X[:, :2], y)
     pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds"))
 
 
 def test_a_split_model_is_listed_once():
-    assert evaluate(InductiveConformalRegressor(), *DIABETES).index.tolist() == [("KNNResidual", "split CP")]
+    assert evaluate(InductiveConformalRegressor(), *DIABETES).index.tolist() == [("AutoResidual", "split CP")]
 
 
 @pytest.mark.parametrize(("n", "cap", "sizes"), [(11, None, [3, 2, 2, 2, 2]), (100, 30, [20, 10]), (10**5, 9, [9])])
@@ -129,4 +129,4 @@ def test_no_model_means_auto_on_the_raw_frame(task, measure):
 )
 def test_bad_input(changes, message):
     with pytest.raises(ValueError, match=message):
-        evaluate(**{"model": FullConformalClassifier(), "X": IRIS[0], "y": IRIS[1], **changes})
+        evaluate(**{"model": FullConformalClassifier(KNN()), "X": IRIS[0], "y": IRIS[1], **changes})

@@ -95,7 +95,7 @@ def _estimators():
     for name in "simplified_knn", "kde":
         yield f"anomalies-{name}", _fitting(Detector, CLASSIFYING[name], None, confidence_level=0.8)
         yield f"anomalies-standard-{name}", _fitting(Detector, CLASSIFYING[name], None, algorithm="standard")
-    yield "anomalies-updated", _updated(Detector(smoothed=True, random_state=3), CODES)
+    yield "anomalies-updated", _updated(Detector(SimplifiedKNN(), smoothed=True, random_state=3), CODES)
     # These were recorded with measure=None. They take the changelog's step of naming the measure.
     for kind, measure, y in [
         (FullClassifier, KNN(), SPECIES),
@@ -153,7 +153,10 @@ STORED = {
     ),
     "sklearn-search": (_search, lambda search: answers(search.best_estimator_)),
     "dictionary": (
-        lambda: {"model": FullClassifier(KNN(3)).fit(X, CODES), "last": FullClassifier().fit(X, CODES).predict_all(X)},
+        lambda: {
+            "model": FullClassifier(KNN(3)).fit(X, CODES),
+            "last": FullClassifier(KNN()).fit(X, CODES).predict_all(X),
+        },
         lambda held: {**answers(held["model"]), "last": held["last"].p},
     ),
 }

@@ -59,7 +59,7 @@ class FullEstimator(ConformalEstimator):
         return np.concatenate([old, new])
 
     def forget(self, indices: ArrayLike) -> Self:
-        """Remove training examples. The results are then those of a fresh fit on the rest.
+        """Remove training examples. The results are then those of a fresh fit on the rest, given any pilot.
 
         Parameters
         ----------

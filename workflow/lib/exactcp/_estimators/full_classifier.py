@@ -44,6 +44,8 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         A copy of the measure in use.
     n_examples_ : int
         The number of training examples.
+    ranked_ : ndarray of bool
+        Which of them a test row is ranked among. Those are all, unless the measure has drawn a pilot.
 
     Examples
     --------
@@ -80,7 +82,7 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Add examples after the present ones. The results are then those of a fresh fit on all.
+        """Add examples after the present ones. The results are then those of a fresh fit on all, given any pilot.
 
         New labels may come at any time. Those in `classes` keep a column even while no example has them.
         """

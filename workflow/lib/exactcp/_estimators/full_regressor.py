@@ -33,13 +33,15 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         A copy of the measure in use.
     n_examples_ : int
         The number of training examples.
+    ranked_ : ndarray of bool
+        Which of them a test row is ranked among. Those are all, unless the measure has drawn a pilot.
 
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
-    >>> FullConformalRegressor().fit(X[1:], y[1:]).predict_interval(X[:1]).round()
-    array([[111., 307.]])
+    >>> FullConformalRegressor(random_state=0).fit(X[1:], y[1:]).predict_interval(X[:1]).round(-2)
+    array([[100., 300.]])
     """
 
     def __init__(
@@ -63,5 +65,5 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         return self._fit(X, y, groups)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Add examples after the present ones. The results are then those of a fresh fit on all."""
+        """Add examples after the present ones. The results are then those of a fresh fit on all, given any pilot."""
         return self._learn(X, y, groups)

@@ -18,7 +18,6 @@ from exactcp._evaluation.comparison import compare, summarise
 from exactcp._evaluation.folds import FOLDS, MAX_ROWS, draw_folds
 from exactcp._frames.rows import count_rows, own_rows
 from exactcp._unwrap import innermost
-from exactcp.measures import MEASURES
 
 _FEW_VALUES = 20
 
@@ -68,8 +67,9 @@ def evaluate(
     --------
     >>> from sklearn.datasets import load_iris
     >>> from exactcp import FullConformalClassifier
+    >>> from exactcp.measures import KNN
     >>> X, y = load_iris(return_X_y=True)
-    >>> found = evaluate(FullConformalClassifier(), X, y)
+    >>> found = evaluate(FullConformalClassifier(KNN()), X, y)
     >>> found[["coverage", "mean_size"]].round(2)  # doctest: +NORMALIZE_WHITESPACE
                       coverage  mean_size
     measure method
@@ -99,8 +99,8 @@ def _read_targets(y: ArrayLike, n: int) -> np.ndarray:
 
 def _default_model(y: Any, targets: np.ndarray) -> Any:
     if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or _are_labels(targets):
-        return FullConformalClassifier(MEASURES["auto"]())
-    return FullConformalRegressor(MEASURES["auto_residual"]())
+        return FullConformalClassifier()
+    return FullConformalRegressor()
 
 
 def _are_labels(y: np.ndarray) -> bool:
@@ -114,7 +114,7 @@ def _are_labels(y: np.ndarray) -> bool:
     if np.ptp(values) + 1 == len(values) or len(values) < len(y) / 10:
         raise ValueError(
             f"y has {len(values):,} different whole numbers in {len(y):,} rows, which could be classes or quantities. "
-            "Name the model: FullConformalClassifier(Auto()) or FullConformalRegressor(AutoResidual())."
+            "Name the model: FullConformalClassifier() or FullConformalRegressor()."
         )
     return False
 
