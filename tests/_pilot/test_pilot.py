@@ -136,7 +136,9 @@ def test_a_small_stratum_is_topped_up_and_that_counts_nowhere_else():
     assert model._state.strata.by(False).totals[0] == (model._state.roles.of == SAMPLED).sum()
     assert model.predict_proba(X[25:225])[:, 1].mean() < 0.02
     tiny_groups = full(AutoResidual(), random_state=0).fit(X[:300], X[:300, 0], np.arange(300) // 2)
-    assert tiny_groups.ranked_.mean() < 2 / 3
+    assert tiny_groups.ranked_.mean() <= 5 / 6
+    small_groups = full(AutoResidual(), random_state=0).fit(X[:1500], X[:1500, 0], groups := np.arange(1500) // 20)
+    assert np.bincount(groups[small_groups.ranked_]).min() >= 9
 
 
 @each("measure", BOTH)
@@ -217,6 +219,11 @@ def test_a_stream_passes_through_several_pilots(measure):
     monitor = DriftMonitor(full(measure, random_state=0).fit(X[:100], y[:100]), random_state=0).update(X[100:], y[100:])
     assert monitor.alarm_ is None
     assert 0.4 < monitor.p_values_.mean() < 0.6
+
+
+def test_masses_of_twins_are_not_all_moved():
+    model = full(Auto(), random_state=0).fit(np.zeros((600, 1)), np.arange(600) % 2)._state.model
+    assert len(model.rows.moves(model.readings.points[:1]).examples) == 0
 
 
 AWKWARD = {

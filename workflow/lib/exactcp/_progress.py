@@ -8,5 +8,9 @@ from tqdm import tqdm
 _QUIET_SECONDS = 1
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # or tqdm leaves a thread running in the caller's program, even where it shows nothing
+
+
 def progress(label: str, unit: str, total: int | None = None, steps: Iterable[Any] | None = None) -> Any:
-    return tqdm(steps, label, total, leave=False, unit=unit, disable=None, delay=_QUIET_SECONDS)
+    return _Bar(steps, label, total, leave=False, unit=unit, disable=None, delay=_QUIET_SECONDS)

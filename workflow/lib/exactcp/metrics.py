@@ -225,7 +225,8 @@ def set_size_scorer(confidence_level: float = 0.9, *, groups: bool | str = False
     >>> from sklearn.model_selection import cross_val_score
     >>> from exactcp import FullConformalClassifier
     >>> X, y = load_iris(return_X_y=True)
-    >>> cross_val_score(FullConformalClassifier(random_state=0), X, y, scoring=set_size_scorer(0.95)).mean().round(1).item()
+    >>> model = FullConformalClassifier(random_state=0)
+    >>> cross_val_score(model, X, y, scoring=set_size_scorer(0.95)).mean().round(1).item()
     -1.0
     """
     return _SizeScorer("predict_set", set_size, confidence_level, groups)

@@ -21,6 +21,7 @@ from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candida
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
 
+_NEIGHBOURS = 24
 _SHARPNESSES = [None, *2 ** np.arange(1, 10, 0.25)]
 
 
@@ -44,7 +45,7 @@ class ClassBlend(Scorer):
         self.labels, self.n_classes = pilot.y, pilot.n_classes
         Y = (pilot.y[:, None] == np.arange(self.n_classes)).astype(float)
         learnt = Y[:, 1:] if self.n_classes == 2 else Y
-        self.learners = Learners(pilot, learnt, Logistic(), 0, n_jobs)
+        self.learners = Learners(pilot, learnt, Logistic(), _NEIGHBOURS, 0, n_jobs)
         rows = self.learners.take_left_out()[0]
         Y, outputs = Y[: len(rows.points)], self._by_class(rows)[:, :, 0]
         self.sharpness = min(_SHARPNESSES, key=lambda each: np.sum((Y - _sharpened(outputs, each)) ** 2))

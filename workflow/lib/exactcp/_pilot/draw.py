@@ -45,9 +45,11 @@ class Roles(NamedTuple):
         if strata is not None:
             rest = rest[np.argsort(strata[rest], kind="stable")]
             _, starts, sizes = np.unique(strata[rest], return_index=True, return_counts=True)
-            taken = np.minimum((sizes // 2).clip(_LEAST_TOP_UP, _MOST_TOP_UP), sizes)
-            if 2 * taken.sum() > len(rest):
-                taken = np.minimum(sizes // 2, _MOST_TOP_UP)
+            # Half of a stratum's rest, or more if that is little, so long as a quarter of all stays for the pilot.
+            options = (
+                np.minimum((sizes // 2).clip(least, _MOST_TOP_UP), sizes) for least in range(_LEAST_TOP_UP, -1, -1)
+            )
+            taken = next(each for each in options if each.sum() <= 0.75 * len(rest))
             roles[rest[np.arange(len(rest)) < np.repeat(starts + taken, sizes)]] = TOPPED_UP
         return cls(roles, size)
 

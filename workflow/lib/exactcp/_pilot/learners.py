@@ -18,7 +18,6 @@ from exactcp._pilot.metric import first_map, fit_metric, main_directions
 from exactcp._pilot.neighbours import Cells
 from exactcp._pilot.smooth import Smooth
 
-N_NEIGHBOURS = 36
 TRENDS = ["ridge", "boosting"]
 _RATE = 0.12
 _MOST_JUDGES = 3000
@@ -54,9 +53,9 @@ def _mapped(S: Floats, A: Floats) -> Floats:
 
 
 class Learners:
-    def __init__(self, pilot: Bag, Y: Floats, loss: Loss, n_left_out: int, n_jobs: int) -> None:
-        """Learn the columns of Y."""
-        n, seed = len(Y), pilot.seed
+    def __init__(self, pilot: Bag, Y: Floats, loss: Loss, k: int, n_left_out: int, n_jobs: int) -> None:
+        """Learn the columns of Y, for kriging from k neighbours. With no `n_left_out`, only the judges are left out."""
+        n, seed, self.k = len(Y), pilot.seed, k
         main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
         self.features = Features(pilot.X, pilot.categorical, main)
         F = self.features.of_pilot(pilot.X, main)
@@ -68,14 +67,16 @@ class Learners:
         self.n_judges = held = min(len(S) // 4, _MOST_JUDGES)
         self.map, self.covariance = fit_metric(S[held:], main[held : len(S)], first, np.random.default_rng(seed))
         self.smooth = Smooth(S, self.scales.n_plain, _mapped(S, self.map), Y[: len(S)], slice(held))
-        self.points, smoothed, boosted = np.empty((n, self.map.shape[1])), np.empty(Y.shape), self.boosted.take_fitted()
+        self.points, boosted = np.empty((n, self.map.shape[1])), self.boosted.take_fitted()
+        smoothed = np.empty((n if n_left_out else 0, Y.shape[1]))
         for rows in blocks(n, 2048):
             self.points[rows] = _mapped(S := self.scales(F[rows]), self.map)
-            smoothed[rows] = self.smooth.predict(S, self.points[rows])
+            if n_left_out:
+                smoothed[rows] = self.smooth.predict(S, self.points[rows])
         self.cells, few = Cells(self.points), np.arange(max(min(n, n_left_out), held))
         left_out = vars(self.smooth).pop("left_out")[: len(few)]
         own = np.dstack([np.vstack([left_out, smoothed[len(left_out) : len(few)]]), boosted[folds_of(len(few)), few]])
-        neighbours = self.cells.nearest_others(self.points[few], N_NEIGHBOURS)
+        neighbours = self.cells.nearest_others(self.points[few], self.k)
         self._of_pilot = Rows(F[few], self.points[few], own, neighbours), smoothed, boosted
 
     def take_left_out(self) -> tuple[Rows, Floats, Floats]:
@@ -88,11 +89,11 @@ class Learners:
     def read(self, X: Floats) -> Rows:
         points = _mapped(S := self.scales(F := self.features.of_rows(X)), self.map)
         trends = np.dstack([self.smooth.predict(S, points), self.boosted.predict(F).mean(axis=0)])
-        return Rows(F, points, trends, self.cells.nearest(points, N_NEIGHBOURS))
+        return Rows(F, points, trends, self.cells.nearest(points, self.k))
 
     def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
-        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, N_NEIGHBOURS))
+        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, self.k))
 
 
 def best_shares(residuals: Floats) -> Floats:

@@ -14,7 +14,7 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._jit.compiler import int64, kernel
 from exactcp._jit.threads import blocks
 from exactcp._pilot.kriging import blank_factors, fill_covariances, fill_next_row, fill_weights, krige
-from exactcp._pilot.learners import N_NEIGHBOURS, Learners
+from exactcp._pilot.learners import Learners
 from exactcp._pilot.metric import Covariance
 from exactcp._pilot.neighbours import fill_squares, keep_nearest
 
@@ -93,23 +93,27 @@ class RankedRows:
 
     def __init__(self, learners: Learners, points: Floats, neighbours: Ints, as_neighbours: bool) -> None:
         n, self.n_pilot, self.covariance = len(points), len(learners.points), learners.covariance
-        as_neighbours = as_neighbours and n <= _MOST_EXAMPLES
+        self.k, as_neighbours = learners.k, as_neighbours and n <= _MOST_EXAMPLES
         # Together, they reach about as far as the neighbours in the pilot.
-        self.m = min(-(-N_NEIGHBOURS * n // self.n_pilot), _MOST_NEIGHBOURS) if as_neighbours else 0
+        self.m = min(-(-self.k * n // self.n_pilot), _MOST_NEIGHBOURS) if as_neighbours else 0
         self.points = np.vstack([learners.points, points]) if self.m else learners.points
         self.coordinates = points[: n if self.m else 0].T.copy()
-        self.factors = blank_factors(n if self.m else 1, N_NEIGHBOURS + self.m)
-        found = [self._among_others(points, rows) for rows in blocks(n, 256)]
-        self.least, nearest = map(np.concatenate, zip(*found, strict=True))
-        lists = self._lists(neighbours, self.least, nearest)
-        self.own = Weights(lists, krige(self.points, lists, points, self.covariance, self.factors)[0])
-        #: Each example's neighbours that a test row does not drive out. The last place is always spare.
-        self.staying = self._lists(neighbours, self.least, nearest, last=self.m - 1)
+        self.factors = blank_factors(n if self.m else 1, self.k + self.m)
 
-    def _among_others(self, points: Floats, rows: slice) -> tuple[Floats, Ints]:
-        squares = _squares(self.coordinates, points[rows])
-        np.fill_diagonal(squares[:, rows], np.inf)
-        return _nearest(squares, self.m + 1)
+        def of_block(rows: slice) -> tuple[Floats, Ints, Floats, Ints]:
+            squares = _squares(self.coordinates, points[rows])
+            np.fill_diagonal(squares[:, rows], np.inf)
+            least, nearest = _nearest(squares, self.m + 1)
+            lists, factors = (
+                self._lists(neighbours[rows], least, nearest),
+                self.factors[rows] if self.m else self.factors,
+            )
+            weights, _ = krige(self.points, lists, points[rows], self.covariance, factors)
+            return least, lists, weights, self._lists(neighbours[rows], least, nearest, last=self.m - 1)
+
+        #: `staying` has each example's neighbours that a test row does not drive out. Its last place is always spare.
+        self.least, lists, weights, self.staying = map(np.concatenate, zip(*map(of_block, blocks(n, 256)), strict=True))
+        self.own = Weights(lists, weights)
 
     def _lists(self, neighbours: Ints, least: Floats, nearest: Ints, last: int = -1) -> Ints:
         return np.hstack([neighbours, np.where(least[:, :-1] < least[:, [last]], self.n_pilot + nearest[:, :-1], -1)])
@@ -120,9 +124,11 @@ class RankedRows:
         return Weights(lists, krige(self.points, lists, points, self.covariance, blank_factors(1, lists.shape[1]))[0])
 
     def moves(self, points: Floats) -> Moves:
-        squares, mth = _squares(self.coordinates, points), self.least[: self.coordinates.shape[1], self.m - 1]
-        # A test row that ties with the m-th drives that out, and stays out itself.
-        rows, examples = np.divmod(np.flatnonzero(squares <= mth), max(len(mth), 1))
+        squares = _squares(self.coordinates, points)
+        mth, beyond = self.least[: squares.shape[1], [self.m - 1, self.m]].T
+        # A test row that ties with the m-th drives that out, if no other has, and stays out itself.
+        reach = np.where(mth < beyond, np.nextafter(mth, np.inf), mth)
+        rows, examples = np.divmod(np.flatnonzero(squares < reach), max(len(mth), 1))
         found = Weights(self.staying[examples], np.empty((len(rows), self.staying.shape[1])))
         enters = squares[rows, examples] < mth[examples]
         _fill_moved(self.points, self.covariance, self.factors, examples, points[rows], enters, found)
@@ -142,7 +148,7 @@ class RefittedRows(RankedRows):
         covariances = self.covariance.at(np.linalg.norm(near[:, None] - near, axis=2))
         system = np.ones((k + 1, k + 1))
         system[:k, :k], system[k, k] = covariances[:k, :k] + self.covariance.nugget * np.eye(k), 0
-        weights, spare = np.linalg.solve(system, np.append(covariances[k, :k], 1))[:k], N_NEIGHBOURS + self.m - k
+        weights, spare = np.linalg.solve(system, np.append(covariances[k, :k], 1))[:k], self.k + self.m - k
         return np.append(members, np.full(spare, -1)), np.append(weights, np.zeros(spare))
 
     def weights(self, points: Floats, neighbours: Ints) -> Weights:
@@ -153,7 +159,7 @@ class RefittedRows(RankedRows):
     def moves(self, points: Floats) -> Moves:
         if not (n := self.coordinates.shape[1]):
             return super().moves(points)
-        joined, of_pilot = (np.vstack([self.points, point]) for point in points), self.staying[:, :N_NEIGHBOURS]
+        joined, of_pilot = (np.vstack([self.points, point]) for point in points), self.staying[:, : self.k]
         found = [self._solved(each, each[self.n_pilot + i], of_pilot[i], i) for each in joined for i in range(n)]
         members, weights = map(np.array, zip(*found, strict=True))
         is_row, (rows, examples) = members == len(self.points), np.divmod(np.arange(len(found)), n)

@@ -26,7 +26,7 @@ from exactcp._pilot.ranked import Moves
 from exactcp._pilot.spreads import Spreads
 
 TIE = 1e-7
-_MOST_LEFT_OUT = 12_000
+_NEIGHBOURS, _MOST_LEFT_OUT = 36, 12_000
 _NEAREST, _FEATURES_AS_CLUES = 8, 16
 
 
@@ -46,7 +46,7 @@ class TargetBlend:
         y = _tamed(self.targets.values)
         self.unit = np.abs(y).mean() or abs(self.targets.offset) or 1.0
         self.y = y = y / self.unit
-        self.learners = Learners(pilot, y[:, None], Squared(), _MOST_LEFT_OUT, n_jobs)
+        self.learners = Learners(pilot, y[:, None], Squared(), _NEIGHBOURS, _MOST_LEFT_OUT, n_jobs)
         rows, smoothed, boosted = self.learners.take_left_out()
         self.trends = np.hstack([smoothed, boosted.mean(axis=0)])
         self.clues = np.argsort(-self.learners.boosted.importances, kind="stable")[:_FEATURES_AS_CLUES]
