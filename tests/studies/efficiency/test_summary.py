@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from exactcp_studies.claims import Verdict
+from exactcp_studies.efficiency import large
 from exactcp_studies.efficiency.claims import claims
 from exactcp_studies.efficiency.figure import efficiency_figure
 from exactcp_studies.efficiency.summary import by_table, join_trials, mean_ratio, overall
@@ -79,3 +80,18 @@ def test_the_sides_must_share_their_splits():
 def test_verdicts(ratios, coverage, smaller, covers):
     found = [claim.verdict for claim in claims(against_one_peer(ratios, coverage), seed=0)]
     assert found == [Verdict.NOT_TESTED, smaller, covers]
+
+
+def test_the_verdicts_on_large_tables():
+    def verdicts(sizes, seconds):
+        rows = [
+            {"table": f"table {i}", "method": method, "ours": method == "Auto", "size": size, "cpu_seconds": time}
+            for i, ours in enumerate(sizes)
+            for method, size, time in [("Auto", ours, seconds), (large.TIMED[0], 2.0, 1.0), ("other", 1.0, 0.1)]
+        ]
+        trials = pd.DataFrame(rows).assign(task="regression", n=3000, coverage=0.9, **dict.fromkeys(QUARTERS, 0.9))
+        return [claim.verdict.value for claim in large.large_claims(large.of_auto(by_table(trials)))]
+
+    assert verdicts([0.9] * 5, 2.9) == ["confirmed", "not tested", "confirmed"]
+    assert verdicts([0.7] * 4 + [1.1], 3.1) == ["not confirmed", "not tested", "not confirmed"]
+    assert verdicts([0.96] * 5, 1)[0] == "not confirmed"

@@ -61,10 +61,8 @@ class WithEnds(RegressionModel):
         """The model compares a test row with the examples that are not in the bag's pilot."""
         self.model, self.targets, self.zones = model, model.targets, _zones(bag.y, bag.ranked)
         inner = [zone for zone in self.zones if not zone.side]
-        self.limits = (
-            inner[0].low,
-            inner[-1].high if inner[-1].high == np.inf else np.nextafter(inner[-1].high, -np.inf),
-        )
+        low, high = inner[0].low, inner[-1].high
+        self.limits = low, high if high == np.inf else np.nextafter(high, -np.inf)
         self.has_strays = any(zone.others for zone in self.zones)
 
     @property
@@ -109,15 +107,11 @@ class WithEnds(RegressionModel):
         if self.has_strays:
             return super().regions(X, thresholds, reference, n_jobs)
         # Where there are too few examples for a level, not even a stray is ruled out.
-        rows = zip(
-            self.model.regions(X, thresholds, reference, n_jobs), (thresholds <= reference.totals).tolist(), strict=True
-        )
-        return [
-            [self._cut(region) if rules_out else region for region, rules_out in zip(*row, strict=True)] for row in rows
-        ]
+        rows, rule_out = self.model.regions(X, thresholds, reference, n_jobs), (thresholds <= reference.totals).tolist()
+        return [list(map(self._cut, row, flags)) for row, flags in zip(rows, rule_out, strict=True)]
 
-    def _cut(self, region: Floats) -> Floats:
+    def _cut(self, region: Floats, rules_out: bool) -> Floats:
         low, high = self.limits
-        if not len(region) or (low <= region[0, 0] and region[-1, 1] <= high):
+        if not (rules_out and len(region)) or (low <= region[0, 0] and region[-1, 1] <= high):
             return region
         return region[(region[:, 1] >= low) & (region[:, 0] <= high)].clip(low, high)

@@ -55,9 +55,8 @@ class PilotModel(FittedModel):
         if bag.in_pilot.sum() != self.n_pilot or (bag.in_pilot[: len(kept)] & ~was_ranked).sum() != self.n_pilot:
             return None
         places = self.ranked.searchsorted(kept[was_ranked])
-        return type(self)(
-            self.blend, bag, n_jobs, type(self.rows), Readings._make(part[places] for part in self.readings)
-        )
+        known = Readings._make(part[places] for part in self.readings)
+        return type(self)(self.blend, bag, n_jobs, type(self.rows), known)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
         return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))

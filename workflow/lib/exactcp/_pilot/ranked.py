@@ -104,10 +104,8 @@ class RankedRows:
             squares = _squares(self.coordinates, points[rows])
             np.fill_diagonal(squares[:, rows], np.inf)
             least, nearest = _nearest(squares, self.m + 1)
-            lists, factors = (
-                self._lists(neighbours[rows], least, nearest),
-                self.factors[rows] if self.m else self.factors,
-            )
+            lists = self._lists(neighbours[rows], least, nearest)
+            factors = self.factors[rows] if self.m else self.factors
             weights, _ = krige(self.points, lists, points[rows], self.covariance, factors)
             return least, lists, weights, self._lists(neighbours[rows], least, nearest, last=self.m - 1)
 

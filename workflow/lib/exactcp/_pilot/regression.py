@@ -41,7 +41,7 @@ class TargetBlend:
     """What the pilot teaches. It learns in a unit of its own, and its readings are in the targets' unit."""
 
     def __init__(self, bag: Bag, n_jobs: int) -> None:
-        self.all_targets, pilot = bag.y, pilot_of(bag)
+        self.all_targets, pilot = bag.y if bag.in_pilot is None else bag.y[bag.in_pilot], pilot_of(bag)
         self.targets = centre_targets(pilot.y, shift=True, tolerance=TIE)
         y = _tamed(self.targets.values)
         self.unit = np.abs(y).mean() or abs(self.targets.offset) or 1.0
