@@ -44,9 +44,11 @@ def test_part_of_the_tables_gets_no_verdict():
 
 def test_a_trial_tests_on_a_fifth():
     rng = np.random.default_rng(0)
-    (trial,) = trials(pd.DataFrame(rng.normal(size=(2000, 2))), rng.normal(size=2000), 1, 0)
-    assert trial["n"] == 1600
-    assert (trial["width"], trial["coverage"]) == pytest.approx((3.92, 0.95), rel=0.12)
+    X = rng.normal(size=(8000, 2))
+    (trial,) = trials(pd.DataFrame(X), X[:, 0] + rng.normal(size=8000), 1, 0)
+    assert trial["n"] == 6400
+    assert trial["width"] == pytest.approx(2 * 1.96, rel=0.08)
+    assert trial["coverage"] == pytest.approx(0.95, abs=0.025)
 
 
 def test_a_changed_table_is_refused(tmp_path, monkeypatch):

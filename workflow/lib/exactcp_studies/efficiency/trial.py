@@ -81,7 +81,7 @@ def encoded(split: Split) -> Split:
     """Apply the usual encoding, learnt from the training rows: median fills with markers, scaling and one-hot."""
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     # On a large table, a column for each of thousands of categories would fill the memory.
-    most = _MOST_CATEGORIES if len(split.y_train) >= _LARGE_FROM else None
+    most = _MOST_CATEGORIES if len(split.X_train) >= _LARGE_FROM else None
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=most)
     encoder = make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")),
