@@ -36,7 +36,7 @@ def test_skewed_lines_against_their_scores(skew):
 def test_the_leans_along_a_line_against_the_definition(seed):
     rng = np.random.default_rng(seed)
     z, slopes, v = rng.exponential(size=60) - 1, 0.05 * rng.normal(-0.5, size=60), rng.uniform(-50, 50, 1000)
-    starts, found = zip(*leans(z, slopes, 1e-9, -50, 50), strict=True)
+    starts, found = zip(*((start, tuple(lean)) for start, *lean in leans(z, slopes, 1e-9, -50.0, 50.0)), strict=True)
     assert len(set(found)) > 4
     assert [found[i - 1] for i in np.searchsorted(starts, v)] == [lean_of(z + slopes * each, 1e-9) for each in v]
 
@@ -101,3 +101,11 @@ def test_intervals_follow_skewed_noise(estimator, n, side):
     # The shortest interval is 0 to 3, and one that is even about the mean is −1 to 3.
     assert short > -0.7
     assert 2.3 < long < 3.8
+
+
+def test_a_lean_is_centred_on_the_quartile_of_the_short_side():
+    z = np.random.default_rng(5).exponential(size=400) - 1
+    (shift, skew), mirrored = lean_of(z, 1e-9), lean_of(-z, 1e-9)
+    assert abs(np.log2(shift / np.quantile(z, 0.25))) < 0.26
+    assert (skew, mirrored) == (1.8, (-shift, 1 / 1.8))
+    assert lean_of(z - np.median(z), 1e-9) == lean_of(1e-12 * z, 1e-9) == (0, 1)

@@ -6,66 +6,92 @@ rounded to a step of a ladder, so both the side and the centre change only where
 """
 
 import math
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats
+from exactcp._jit.compiler import bare_kernel, int64, kernel
+from exactcp._jit.sorting import sort_window
 
 SKEW = 1.8
 # The share below the mean of normal noise varies by 0.3/√n. The excess over a half must be this, and never tiny.
 _EXCESS_BY_CHANCE, _LEAST_EXCESS = 0.75, 0.06
 # The ladder's steps are the powers of √2 times this, so that none is a round number, which a residual may equal.
 _LADDER = 1.1 + 1e-3 * math.pi
+_ALL = 2**62
 
 
-class Lean(NamedTuple):
-    shift: float = 0.0
-    skew: float = 1.0
-
-
+@bare_kernel
 def _needed(n: int) -> int:
     return math.ceil(n * (0.5 + max(_EXCESS_BY_CHANCE / math.sqrt(n), _LEAST_EXCESS)))
 
 
-def _quartile(z: Floats) -> float:
-    return np.partition(z, rank := len(z) - 1 - len(z) // 4)[rank]
+@bare_kernel
+def _above(z: Floats, level: float) -> int:
+    count = 0
+    for value in z:
+        count += value > level
+    return count
 
 
-def _step(value: float) -> int:
-    return math.floor(2 * math.log2(value / _LADDER))
+@bare_kernel
+def _quartile_step(z: Floats, zero: float) -> int:
+    """Return the highest step that over a quarter of z lie above, or the first that is not above `zero`."""
+    largest = zero
+    for value in z:
+        largest = max(largest, value)
+    step = math.floor(2 * math.log2(largest / _LADDER))
+    while _LADDER * 2 ** (step / 2) > zero and _above(z, _LADDER * 2 ** (step / 2)) <= len(z) // 4:
+        step -= 1
+    return step
 
 
-def lean_of(z: Floats, zero: float) -> Lean:
-    """The definition, for the residuals z over their spreads. Those within `zero` of 0 lie on neither side."""
-    for side in (-1, 1):
-        if np.count_nonzero(side * z > zero) >= _needed(len(z)):
-            return Lean(side * _LADDER * 2 ** (_step(_quartile(side * z)) / 2 + 0.25), SKEW**-side)
-    return Lean()
+@kernel
+def lean_of(z: Floats, zero: float) -> tuple[float, float]:
+    """Return the shift and the skew of residuals over their spreads. Those within `zero` of 0 lie on neither side."""
+    for side in (-1.0, 1.0):
+        if _above(side * z, zero) >= _needed(len(z)):
+            return side * _LADDER * 2 ** (_quartile_step(side * z, zero) / 2 + 0.25), SKEW**-side
+    return 0.0, 1.0
 
 
-def leans(z: Floats, slopes: Floats, zero: float, low: float, high: float) -> Iterator[tuple[float, Lean]]:
-    """Yield each point from `low` to `high` at which the lean of z + slopes·v changes, and the lean from there on."""
-    cuts, needed, first, last = [low, high], _needed(len(z)), z + slopes * low, z + slopes * high
-    for side in (-1, 1):
-        most = np.maximum(side * first, side * last)
-        if np.count_nonzero(most > zero) >= needed:
-            least = max(_quartile(np.minimum(side * first, side * last)), zero)
-            steps = range(_step(least) + 1, _step(_quartile(most)) + 1)
-            for level, count in [(zero, needed), *((_LADDER * 2 ** (step / 2), len(z) // 4 + 1) for step in steps)]:
-                cuts += _crossings(side * z - level, side * slopes, count, low, high)
-    previous = None
-    for start, stop in pairwise(sorted(cuts)):
-        if (lean := lean_of(z + slopes * (start + stop) / 2, zero)) != previous:
-            yield start, (previous := lean)
+@kernel
+def leans(z: Floats, slopes: Floats, zero: float, low: float, high: float) -> list[tuple[float, float, float]]:
+    """Return each point from `low` to `high` at which the lean of z + slopes·v changes, and the lean from there on."""
+    cuts, needed, least, most = [low, high], _needed(len(z)), np.empty(len(z)), np.empty(len(z))
+    for side in (-1.0, 1.0):
+        for i in range(len(z)):
+            first, last = side * (z[i] + slopes[i] * low), side * (z[i] + slopes[i] * high)
+            least[i], most[i] = min(first, last), max(first, last)
+        if _above(most, zero) >= needed:
+            _add_crossings(side * z, side * slopes, zero, needed, low, high, cuts)
+            for step in range(_quartile_step(least, zero) + 1, _quartile_step(most, zero) + 1):
+                _add_crossings(side * z, side * slopes, _LADDER * 2 ** (step / 2), len(z) // 4 + 1, low, high, cuts)
+    found, start = [(low, 0.0, 0.0)], low
+    while start < high or len(found) == 1:
+        stop = high
+        for cut in cuts:
+            stop = cut if start < cut < stop else stop
+        for i in range(len(z)):
+            most[i] = z[i] + slopes[i] * (start + stop) / 2
+        shift, skew = lean_of(most, zero)
+        if shift != found[-1][1] or skew != found[-1][2]:
+            found.append((start, shift, skew))
+        start = stop
+    return found[1:]
 
 
-def _crossings(z: Floats, slopes: Floats, count: int, low: float, high: float) -> list[float]:
-    """Return where it starts or stops being true that at least `count` of the lines are positive."""
-    at_first = z + slopes * low > 0
-    changing = np.flatnonzero(at_first != (z + slopes * high > 0))
-    order = np.argsort(roots := -z[changing] / slopes[changing])
-    holds = np.cumsum(np.append(np.count_nonzero(at_first), 1 - 2 * at_first[changing[order]])) >= count
-    return roots[order][holds[1:] != holds[:-1]].clip(low, high).tolist()
+@kernel
+def _add_crossings(z: Floats, slopes: Floats, level: float, count: int, low: float, high: float, cuts: list) -> None:
+    """Add the points at which it starts or stops being true that at least `count` of the lines are above the level."""
+    roots, changes, size, above = np.empty(len(z)), np.empty(len(z), np.int64), 0, 0
+    for i in range(len(z)):
+        at_first = z[i] + slopes[i] * low > level
+        above += at_first
+        if at_first != (z[i] + slopes[i] * high > level):
+            roots[size], changes[size], size = (level - z[i]) / slopes[i], 1 - 2 * at_first, size + 1
+    sort_window(roots[:size], changes[:size], int64(-_ALL), int64(_ALL))
+    for place in range(size):
+        if (above >= count) != (above + changes[place] >= count):
+            cuts.append(roots[place])
+        above += changes[place]

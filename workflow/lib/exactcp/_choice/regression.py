@@ -151,9 +151,9 @@ class ChosenRegression(RegressionModel):
     ) -> Iterator[Stretch]:
         offset, unit = self.targets.offset, _unit(self.targets)
         low, high = (min(max(end - offset, -_FAR * unit), _FAR * unit) for end in (start, stop))
-        found = list(leans(at_zero / spreads, slopes / spreads, TIE * unit, low, high))
-        ends = [start, *(min(max(point + offset, start), stop) for point, _ in found[1:]), stop]
-        for (_, (shift, skew)), low, high in zip(found, ends, ends[1:], strict=False):
+        found = leans(at_zero / spreads, slopes / spreads, TIE * unit, low, high)
+        ends = [start, *(min(max(point + offset, start), stop) for point, _, _ in found[1:]), stop]
+        for (_, shift, skew), low, high in zip(found, ends, ends[1:], strict=False):
             shifted = centre + shift * spreads[-1]
             residuals = at_zero + slopes * shifted - shift * spreads
             if low < high:
