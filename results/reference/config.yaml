@@ -2,6 +2,7 @@ downloads:
   required: true
   timeout: 10
   mnist_mirrors: ['https://storage.googleapis.com/cvdf-datasets/mnist/', 'https://ossci-datasets.s3.amazonaws.com/mnist/']
+  clear_mirrors: ['https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/']
 datasets:
   mnist:
     most_rows: {forest: 10000}
@@ -131,6 +132,15 @@ efficiency:
   - {n: 100, splits: 20}
   - {n: 1000, splits: 5}
   test_rows: 300
+  large:
+    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, deliveries,
+      diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+    - {n: 3000, splits: 4}
+    - {n: 12000, splits: 2}
+    - {n: 40000, splits: 1}
+    - {n: 50000, splits: 1}
+    test_rows: 3000
 drift:
   datasets: [mnist, mnist_shuffled]
   measure: nn
@@ -166,6 +176,7 @@ benchmark:
     count: 6
     measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression,
       random_forest, forest, forest_residual, auto, auto_residual, model, model_residual]
+  auto_examples: [10000, 1000000]
 decisions:
   tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
   sizes:
@@ -176,3 +187,8 @@ decisions:
     streams: 11
     calm_rows: [200, 5000]
     changed_rows: 1000
+clear:
+  tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer,
+    kin8nm, powerplant, sulfur, naval_propulsion, ailerons, miami_housing, elevator,
+    ca_housing]
+  splits: 10
