@@ -1,5 +1,6 @@
 """`Auto` and `AutoResidual` with a pilot: the definition, the identity, updates and simulations."""
 
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -219,6 +220,14 @@ def test_a_stream_passes_through_several_pilots(measure):
     monitor = DriftMonitor(full(measure, random_state=0).fit(X[:100], y[:100]), random_state=0).update(X[100:], y[100:])
     assert monitor.alarm_ is None
     assert 0.4 < monitor.p_values_.mean() < 0.6
+
+
+def test_a_terminal_shows_the_progress(monkeypatch):
+    monkeypatch.setattr("sys.stderr", screen := type("Screen", (io.StringIO,), {"isatty": lambda self: True})())
+    monkeypatch.setattr("exactcp._progress._QUIET_SECONDS", 0)
+    X, y = table_for(Auto(), 150, "normal")
+    full(Auto(), random_state=0).fit(X, y).predict_p(X)
+    assert "Boosting" in screen.getvalue() and "0/150" in screen.getvalue()
 
 
 def test_masses_of_twins_are_not_all_moved():

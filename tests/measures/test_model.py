@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 from cases import full
 from exactcp import InductiveConformalClassifier, InductiveConformalRegressor
 from exactcp._frames.rows import own_rows, take_rows
-from exactcp.measures import Model, ModelResidual, _model_refits
+from exactcp.measures import Model, ModelResidual
 
 N = 14
 RNG = np.random.default_rng(0)
@@ -182,7 +182,7 @@ def test_results_depend_on_neither_workers_nor_order_and_leave_the_estimator_alo
 def test_progress_shows_on_a_terminal_alone(is_terminal, monkeypatch):
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: is_terminal})()
     monkeypatch.setattr("sys.stderr", screen)
-    monkeypatch.setattr(_model_refits, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr("exactcp._progress._QUIET_SECONDS", 0)
     full(Model(GaussianNB())).fit(NUMBERS, LABELS).predict_p(NUMBERS[:3])
     assert ("0/6" in screen.getvalue()) if is_terminal else not screen.getvalue()
 
