@@ -7,12 +7,12 @@ from scipy.stats import gmean
 
 from exactcp_studies.claims import Claim, verdict
 from exactcp_studies.clear.catalogue import CHECKSUMS, LARGE_FROM, LEVEL
+from exactcp_studies.efficiency.claims import coverage_claim
 from exactcp_studies.figures import COLOURS, PAGE_WIDTH
 from exactcp_studies.formats import format_number, format_seconds
 
 # The most that our width may be, over CLEAR's: on the large tables, on the small ones, and on any one.
 _MOST = {"large": 0.95, "small": 0.88, "worst": 1.15}
-_FEWEST_SPLITS = 20
 
 
 def beside_published(trials: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
@@ -64,7 +64,8 @@ def figure(pairs: pd.DataFrame) -> Figure:
 
 
 def claims(pairs: pd.DataFrame) -> list[Claim]:
-    return [_narrower(by_table(pairs)), _covers(pairs)]
+    covers = "On CLEAR's tables, our intervals keep the level."
+    return [_narrower(by_table(pairs)), coverage_claim("auto_covers_on_clear", covers, "Their", pairs.coverage, LEVEL)]
 
 
 def _narrower(tables: pd.DataFrame) -> Claim:
@@ -89,19 +90,4 @@ def _narrower(tables: pd.DataFrame) -> Claim:
         ours=ours,
         verdict=verdict(holds),
         finding=finding,
-    )
-
-
-def _covers(pairs: pd.DataFrame) -> Claim:
-    holds, ours = None, f"A verdict needs {_FEWEST_SPLITS} splits, and this run has {len(pairs)}."
-    if len(pairs) >= _FEWEST_SPLITS:
-        mean, error = pairs.coverage.mean(), pairs.coverage.sem()
-        holds = bool(mean >= LEVEL - 3 * error)
-        ours = f"{mean:.4f} over {len(pairs)} splits, with a standard error of {error:.4f}."
-    return Claim(
-        name="auto_covers_on_clear",
-        claim="On CLEAR's tables, our intervals keep the level.",
-        criterion=f"Their mean coverage is not more than three standard errors below {LEVEL:g}.",
-        ours=ours,
-        verdict=verdict(holds),
     )

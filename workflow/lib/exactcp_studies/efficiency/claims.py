@@ -47,17 +47,22 @@ def _smaller(trials: pd.DataFrame, task: str, seed: int) -> Claim:
 
 
 def _covers(trials: pd.DataFrame) -> Claim:
-    shares = trials.coverage[trials.method == "Auto"]
+    claim = "Auto keeps the level, though it scales, encodes and tunes on the rows that calibrate it."
+    return coverage_claim("auto_covers", claim, "Its", trials.coverage[trials.method == "Auto"], LEVEL)
+
+
+def coverage_claim(name: str, claim: str, whose: str, shares: pd.Series, level: float) -> Claim:
+    """Judge the coverage of each of many splits against the level."""
     holds, ours = None, f"A verdict needs {FEWEST_SPLITS} splits, and this run has {len(shares)}."
     if len(shares) >= FEWEST_SPLITS:
         # Given the tables, the splits are independent.
         error = shares.std() / np.sqrt(len(shares))
-        holds = bool(shares.mean() >= LEVEL - 3 * error)
+        holds = bool(shares.mean() >= level - 3 * error)
         ours = f"{shares.mean():.4f} over {len(shares)} splits, with a standard error of {error:.4f}."
     return Claim(
-        name="auto_covers",
-        claim="Auto keeps the level, though it scales, encodes and tunes on the rows that calibrate it.",
-        criterion=f"Its mean coverage is not more than three standard errors below {LEVEL:g}.",
+        name=name,
+        claim=claim,
+        criterion=f"{whose} mean coverage is not more than three standard errors below {level:g}.",
         ours=ours,
         verdict=verdict(holds),
     )
