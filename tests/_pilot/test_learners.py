@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_squared_error
 
 from cases import each
-from exactcp._pilot.boosting import Bins, Boosted, Gamma, Logistic, Squared, folds_of
+from exactcp._pilot.boosting import Bins, Boosted, Gamma, Logistic, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.learners import best_shares
 from exactcp._pilot.metric import Covariance, fit_metric, gradients
@@ -41,7 +41,8 @@ def test_neither_boosting_nor_a_rare_category_shows_a_left_out_target():
     rng = np.random.default_rng(2)
     X, Y = np.column_stack([rng.integers(500, size=1500), rng.normal(size=1500)]), rng.normal(size=(1500, 1))
     F = Features(X, np.array([True, False]), Y).of_pilot(X, Y)
-    left_out = Boosted(F, Y, Squared(), 100, 0.12, 0, 1).take_fitted()[folds_of(1500), np.arange(1500)]
+    folds = np.arange(1500) % 3
+    left_out = Boosted(F, Y, folds, Squared(), 100, 0.12, 0, 1).take_fitted()[folds, np.arange(1500)]
     assert abs(np.corrcoef(F[:, 1], Y[:, 0])[0, 1]) < 0.1
     assert np.mean((Y - left_out) ** 2) > 0.97 * Y.var()
 

@@ -50,8 +50,10 @@ class Reference:
 
     @classmethod
     def of(cls, strata: Strata, n_rows: int, groups: Floats | None = None, weights: Floats | None = None) -> Self:
-        """Return the reference of rows with these groups and positive weights. Without groups, all groups are one."""
-        own = (np.ones(n_rows) if weights is None else weights) / strata.unit
+        """Return the reference of rows with these groups and weights. Without groups, all groups are one."""
+        with np.errstate(over="ignore"):
+            # Never 0 or infinite, so that p is always defined.
+            own = ((np.ones(n_rows) if weights is None else weights) / strata.unit).clip(1e-200, 1e200)
         if groups is None:
             return cls(strata.by(strata.mondrian, groups=False), np.zeros(n_rows, np.intp), own)
         places = strata.names.searchsorted(groups)

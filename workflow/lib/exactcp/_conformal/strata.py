@@ -100,7 +100,7 @@ def _whole_weights(weights: Floats | None, n: int) -> tuple[float, Ints, bool]:
         return 1.0, np.ones(n, np.int64), True
     unit = float(weights.max()) or 1.0
     if not (is_even := bool(((weights == unit) | (weights == 0)).all())):
-        unit = math.ldexp(1.0, math.frexp(unit)[1] + n.bit_length() - 60)
+        unit = math.ldexp(1.0, max(math.frexp(unit)[1] + n.bit_length() - 60, -1074))
     return unit, np.rint(weights / unit).astype(np.int64), is_even
 
 

@@ -13,7 +13,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.p_values import PValueEstimator
-from exactcp._estimators.state import Settings
+from exactcp._estimators.state import About, Settings
 from exactcp.measures import SimplifiedKNN
 
 
@@ -70,49 +70,85 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         self.random_state = random_state
         self.encode = encode
 
-    def fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: None = None,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
         """Learn normal rows, in place of any earlier ones. With `groups`, false alarms are bounded in each group."""
-        return self._fit(X, None, groups)
+        return self._fit(X, None, About(groups, weights, clusters))
 
-    def partial_fit(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: None = None,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
         """Add normal rows after the present ones. The results are then those of a fresh fit on all."""
-        return self._learn(X, None, groups)
+        return self._learn(X, None, About(groups, weights, clusters))
 
-    def fit_predict(self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None) -> Ints:
+    def fit_predict(
+        self, X: ArrayLike, y: None = None, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Ints:
         """Fit on the rows, and predict them. Each meets its own copy, so fewer are flagged than of new rows."""
-        return self.fit(X, groups=groups).predict(X, groups)
+        return self.fit(X, groups=groups, weights=weights).predict(X, groups, weights=weights)
 
     @property
     def offset_(self) -> float:
         self._fitted()
         return float(np.nextafter(significance(self.confidence_level), 1))
 
-    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
+    def predict_p(
+        self,
+        X: ArrayLike,
+        tau: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
         """Return each row's p-value. `tau`, one number in [0, 1] for each row, smooths it."""
-        return self._p_values(X, tau, groups)[:, 0]
+        return self._p_values(X, tau, groups, weights)[:, 0]
 
-    def score_samples(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def score_samples(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return the p-values, under scikit-learn's name: the lower, the stranger."""
-        return self.predict_p(X, groups=groups)
+        return self.predict_p(X, groups=groups, weights=weights)
 
-    def decision_function(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def decision_function(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return the p-values less `offset_`, which is negative for anomalies."""
-        return self.predict_p(X, groups=groups) - self.offset_
+        return self.predict_p(X, groups=groups, weights=weights) - self.offset_
 
-    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> Ints:
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Ints:
         """Return -1 for anomalies and +1 for other rows."""
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             query.levels(self.confidence_level, "it flags little or nothing")
             return np.where(self._evaluate(query).p[:, 0] < self.offset_, -1, 1)
 
-    def predict_batch(self, X: ArrayLike, false_discovery_rate: float = 0.1, groups: ArrayLike | None = None) -> Ints:
+    def predict_batch(
+        self,
+        X: ArrayLike,
+        false_discovery_rate: float = 0.1,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Ints:
         """Return -1 and +1 so that, on average, at most `false_discovery_rate` of the flagged rows are normal.
 
         This is the Benjamini–Yekutieli procedure, which holds however the p-values depend on each other.
         """
         if not isinstance(false_discovery_rate, Real) or not 0 < false_discovery_rate < 1:
             raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
-        adjusted = false_discovery_control(self.predict_p(X, groups=groups), method="by")
+        adjusted = false_discovery_control(self.predict_p(X, groups=groups, weights=weights), method="by")
         return np.where(adjusted <= false_discovery_rate, -1, 1)
 
     def _settings(self) -> Settings:

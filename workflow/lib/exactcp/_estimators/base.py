@@ -16,9 +16,9 @@ from sklearn.utils import Tags, check_random_state
 
 from exactcp._checks import check_flag, warn
 from exactcp._conformal.bag import Bag
-from exactcp._estimators.labels import group_numbers, read_column, read_groups
+from exactcp._estimators.labels import group_numbers, read_column, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.query import Query
-from exactcp._estimators.state import Examples, Settings, State
+from exactcp._estimators.state import About, Examples, Settings, State
 from exactcp._frames.columns import Columns, Reads
 from exactcp._frames.rows import count_rows
 from exactcp._jit.threads import count_threads, one_blas_thread
@@ -95,6 +95,12 @@ class ConformalEstimator(BaseEstimator):
         with one_blas_thread():
             return _known(getattr(state.fitted_measure or state.model, "candidates", None), "candidates_").copy()
 
+    @property
+    def effective_size_(self) -> float:
+        """How many equal examples the ranked ones are worth, which is (Σ w)² / Σ w²."""
+        weights = _known(self._fitted().strata, "effective_size_").weights.astype(float)
+        return float(weights.sum() ** 2 / max(weights @ weights, 1))
+
     def _fitted(self) -> State:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
@@ -108,17 +114,26 @@ class ConformalEstimator(BaseEstimator):
         return taking_turns(self)
 
     @contextmanager
-    def _asking(self, X: Any, groups: Any, groups_matter: bool = True) -> Iterator[Query]:
+    def _asking(self, X: Any, groups: Any, weights: Any = None, promises: bool = True) -> Iterator[Query]:
+        """An answer that `promises` nothing needs neither groups nor weights."""
         state = self._fitted()
         if state.model is None:
             raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
-        if groups is None and state.strata.groups is not None and groups_matter:
+        if groups is None and state.strata.groups is not None and promises:
             raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
+        known = (state.calibration or state.examples).weights
+        if weights is None and known is not None:
+            if promises:
+                raise ValueError("The examples have weights, so pass weights for the rows to predict too.")
+            weights = known.mean()
+        elif weights is not None and known is None:
+            raise ValueError("weights is given, but the examples have none. Pass weights to fit or calibrate too.")
         with one_blas_thread():
             columns, rows = state.columns.read(X, type(self).__name__, warn_of_new=True)
             state = self._with_columns(state, columns)
             names = None if groups is None else read_groups(groups, count_rows(rows))
-            yield Query(state, rows, None if names is None else group_numbers(names), self._threads, names)
+            weights = None if weights is None else read_weights(weights, count_rows(rows))
+            yield Query(state, rows, None if names is None else group_numbers(names), self._threads, names, weights)
 
     def _with_columns(self, state: State, columns: Columns) -> State:
         """Return the state that takes rows which `columns` has read. They may show an empty column's kind."""
@@ -147,14 +162,14 @@ class ConformalEstimator(BaseEstimator):
             target_transform=getattr(self, "target_transform", None),
         )
 
-    def _first_examples(self, settings: Settings, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
+    def _first_examples(self, settings: Settings, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
         columns, rows = Columns.of(X, _reads(settings.measure, settings.encode), type(self).__name__)
-        return replace(columns, target_is_time=self._is_time(y)), self._examples(rows, y, groups)
+        return replace(columns, target_is_time=self._is_time(y)), self._examples(rows, y, about)
 
-    def _more_examples(self, columns: Columns, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
+    def _more_examples(self, columns: Columns, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
         columns, rows = columns.read(X, type(self).__name__)
         self._check_target_kind(columns, y)
-        return columns, self._examples(rows, y, groups)
+        return columns, self._examples(rows, y, about)
 
     def _is_time(self, y: Any) -> bool:
         return False
@@ -163,10 +178,14 @@ class ConformalEstimator(BaseEstimator):
         if not columns.target_is_time and self._is_time(y):
             raise ValueError("y held numbers in fit, but now has times. Pass numbers in the unit that fit had.")
 
-    def _examples(self, rows: Any, y: Any, groups: Any) -> Examples:
-        n = count_rows(rows)
+    def _examples(self, rows: Any, y: Any, about: About) -> Examples:
+        n, (groups, weights, clusters) = count_rows(rows), about
         return Examples(
-            rows, self._read_targets(y, n), None if groups is None else group_numbers(read_groups(groups, n))
+            rows,
+            self._read_targets(y, n),
+            None if groups is None else group_numbers(read_groups(groups, n)),
+            None if weights is None else read_weights(weights, n),
+            None if clusters is None else group_numbers(read_without_gaps(clusters, n, "clusters")),
         )
 
     def _column(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:

@@ -53,42 +53,65 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
     def classes_(self) -> np.ndarray:
         return self._fitted().bag.classes
 
-    def predict_p(self, X: ArrayLike, tau: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
+    def predict_p(
+        self,
+        X: ArrayLike,
+        tau: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
         """Return the p-values, of shape (rows, classes) with columns as in `classes_`.
 
         `tau`, one number in [0, 1] for each row, smooths them with the caller's own random numbers.
         """
-        return self._p_values(X, tau, groups)
+        return self._p_values(X, tau, groups, weights)
 
     def predict_set(
-        self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        confidence_level: Levels = 0.9,
+        non_empty: bool = False,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
     ) -> Bools:
         """Return where p > 1 − `confidence_level`, of shape (rows, classes). A list of levels adds a last axis.
 
         A set is empty where a row fits no class. With `non_empty` it holds the predicted label instead.
         """
-        return self.predict_all(X, confidence_level, non_empty, groups).set
+        return self.predict_all(X, confidence_level, non_empty, groups, weights=weights).set
 
-    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> np.ndarray:
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> np.ndarray:
         """Return the label of the largest p-value. Among equal p-values, the least strange label wins."""
-        with self._asking(X, groups, groups_matter=False) as query:
+        with self._asking(X, groups, weights, promises=False) as query:
             return query.state.bag.classes[self._ranked(query).best]
 
-    def predict_confidence(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def predict_confidence(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return 1 − the second largest p-value: the highest level at which a set holds one label at most."""
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             return _confidence(self._ranked(query).p)
 
-    def predict_credibility(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def predict_credibility(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return the largest p-value. A low one marks a row unlike any class."""
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             return self._ranked(query).p.max(axis=1)
 
     def predict_all(
-        self, X: ArrayLike, confidence_level: Levels = 0.9, non_empty: bool = False, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        confidence_level: Levels = 0.9,
+        non_empty: bool = False,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
     ) -> Prediction:
         """Return the named tuple (label, set, p, confidence, credibility), for the cost of one of them."""
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             levels = query.levels(confidence_level, "it rules out little or nothing")
             p, best, tally = self._evaluate(query)
         sets = [in_set(p, level) for level in levels]
@@ -100,27 +123,31 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         return Prediction(labels, by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
 
     @available_if(_predicts_classes)
-    def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def predict_proba(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return Venn–Abers probabilities, of shape (rows, classes). Each row sums to 1.
 
         A lower and an upper probability are merged as ``upper / (1 − lower + upper)``. For two classes these are
         `predict_proba_bounds`; more classes share one isotonic curve. With `groups`, they are calibrated within each
         group. Near a boundary, the most probable label may differ from that of `predict`.
         """
-        return venn_abers.merged(self._probability_bounds(X, groups, shared=True))
+        return venn_abers.merged(self._probability_bounds(X, groups, weights, shared=True))
 
     @available_if(_predicts_classes)
-    def predict_proba_bounds(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def predict_proba_bounds(
+        self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return each class's lower and upper probability, of shape (rows, classes, 2).
 
         A perfectly calibrated probability lies between them, and with two classes it is one of the two. They lie far
         apart where few examples are like the row.
         """
-        return self._probability_bounds(X, groups, shared=False)
+        return self._probability_bounds(X, groups, weights, shared=False)
 
-    def _probability_bounds(self, X: ArrayLike, groups: Any, shared: bool) -> Floats:
+    def _probability_bounds(self, X: ArrayLike, groups: Any, weights: Any, shared: bool) -> Floats:
         # Scorers pass no groups, and get probabilities that are calibrated over all examples.
-        with self._asking(X, groups, groups_matter=False) as query:
+        with self._asking(X, groups, weights, promises=False) as query:
             if groups is not None:
                 query.warn_below(1, "A probability", "some say nothing")
             bounds = np.empty((query.size, query.state.bag.n_classes, 2))

@@ -6,11 +6,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exactcp._arrays import Bools
+from exactcp._arrays import Bools, Ints
+from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.clusters import draw_from_clusters, in_random_order
 from exactcp._estimators.fitting import Fit, fit_full
-from exactcp._estimators.state import Examples, Settings, State
+from exactcp._estimators.labels import check_some_weight
+from exactcp._estimators.state import About, Examples, Settings, State
 from exactcp._frames.columns import Columns
+from exactcp._frames.rows import take_rows
 from exactcp._pilot.draw import Roles
 
 
@@ -25,32 +29,33 @@ class FullEstimator(ConformalEstimator):
 
     @property
     def ranked_(self) -> Bools:
-        """Which examples a new row is ranked among. Those are all, unless `Auto` has drawn a pilot."""
-        roles = self._fitted().roles
-        return np.ones(self.n_examples_, bool) if roles is None else ~roles.in_pilot
+        """Which examples a new row is ranked among. A pilot, clusters and copies leave some out."""
+        state, ranked = self._fitted(), np.zeros(self.n_examples_, bool)
+        ranked[slice(None) if state.members is None else state.members] = ~state.roles.in_pilot if state.roles else True
+        return ranked
 
-    def _fit(self, X: Any, y: Any, groups: Any, declared: Any = None) -> Self:
+    def _fit(self, X: Any, y: Any, about: About, declared: Any = None) -> Self:
         if self.algorithm not in ("optimized", "standard"):
             raise ValueError(f"algorithm must be 'optimized' or 'standard'; got {self.algorithm!r}.")
         with self._writing():
             settings = self._settings()
-            state = self._state_of(settings, *self._first_examples(settings, X, y, groups), declared)
+            state = self._state_of(settings, *self._first_examples(settings, X, y, about), declared)
             self._advise(state)
             self._state = state
         return self
 
-    def _learn(self, X: Any, y: Any, groups: Any, declared: Any = None) -> Self:
+    def _learn(self, X: Any, y: Any, about: About, declared: Any = None) -> Self:
         with self._writing():
             if not self.__sklearn_is_fitted__():
-                return self._fit(X, y, groups, declared)
+                return self._fit(X, y, about, declared)
             state = self._state
-            old, (columns, new) = state.examples, self._read_more(X, y, groups)
+            old, (columns, new) = state.examples, self._read_more(X, y, about)
             examples = old.followed_by(new, self._joined(old.y, new.y))
             self._update(columns, examples, np.arange(len(old.y)), state.declared if declared is None else declared)
         return self
 
-    def _read_more(self, X: Any, y: Any, groups: Any) -> tuple[Columns, Examples]:
-        columns, new = self._more_examples(self._state.columns, X, y, groups)
+    def _read_more(self, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
+        columns, new = self._more_examples(self._state.columns, X, y, about)
         # Encoding the new rows alone lets an error name the row as the caller counts it.
         self._state.encoder(new.X)
         return columns, new
@@ -83,8 +88,7 @@ class FullEstimator(ConformalEstimator):
     def _update(self, columns: Columns, examples: Examples, kept: np.ndarray, declared: Any) -> None:
         """Make these the examples. They start with the present ones at `kept`."""
         old = self._state
-        roles = old.roles and old.roles.updated(kept, len(examples.y))
-        self._state = self._state_of(old.settings, columns, examples, declared, roles, old, kept)
+        self._state = self._state_of(old.settings, columns, examples, declared, None, old, kept)
 
     def _with_columns(self, state: State, columns: Columns) -> State:
         if columns is state.columns:
@@ -106,11 +110,42 @@ class FullEstimator(ConformalEstimator):
         columns = columns.with_categories_of(examples.X)
         bag = self._bag(settings, columns, examples, declared)
         self._check_compared(settings, bag)
-        if roles := settings.roles(bag, examples.groups, roles):
+        check_some_weight(examples.weights)
+        members: Ints | None
+        seen, has_clusters = None, examples.clusters is not None
+        if examples.clusters is not None:
+            bag = bag._replace(clusters=in_random_order(examples.clusters, settings.seed))
+            members, roles, is_marked = draw_from_clusters(bag, settings.measure._pilot_from < np.inf)
+        else:
+            members, seen = settings.copies(bag, examples)
+        bag, ranked = (bag, examples) if members is None else (_part(bag, members), examples.take(members))
+        kept = None if old is None or has_clusters else _kept_in_bag(old, members, kept, len(examples.y))
+        if not has_clusters:
+            if old and old.roles and kept is not None:
+                roles = old.roles.updated(kept, len(bag.y))
+            roles, is_marked = settings.roles(bag, ranked, roles), True
+        if roles and is_marked:
             bag = bag._replace(in_pilot=roles.in_pilot)
         # No update can follow a change in what the old rows' cells mean.
-        previous = Fit(old.encoder, old.bag, old.model) if old and old.columns.means_the_same(columns) else None
+        previous = None
+        if old and kept is not None and old.columns.means_the_same(columns):
+            previous = Fit(old.encoder, old.bag, old.model)
         fit = fit_full(settings, bag, self._threads, previous, kept)
-        return State(
-            settings, columns, examples, *fit, settings.strata(bag, examples.groups, roles), declared, roles=roles
-        )
+        strata = settings.strata(bag, ranked.groups, ranked.weights, roles)
+        return State(settings, columns, examples, *fit, strata, declared, roles=roles, members=members, seen=seen)
+
+
+def _part(bag: Bag, members: Ints) -> Bag:
+    clusters = None if bag.clusters is None else bag.clusters[members]
+    return bag._replace(X=take_rows(bag.X, members), y=bag.y[members], clusters=clusters)
+
+
+def _kept_in_bag(old: State, members: Ints | None, kept: Ints, n: int) -> Ints | None:
+    """Turn the examples that are kept into places in the old bag, or return None if no update leads to the new bag."""
+    if old.members is None and members is None:
+        return kept
+    before = np.arange(len(old.examples.y)) if old.members is None else old.members
+    now = np.arange(n) if members is None else members
+    staying = kept[now[now < len(kept)]]
+    is_update = np.isin(staying, before).all() and len(staying) in (len(before), len(now))
+    return before.searchsorted(staying) if is_update else None

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, read_column
+from exactcp._estimators.state import About
 
 
 class FullConformalClassifier(ConformalClassifier, FullEstimator):
@@ -45,7 +46,9 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     n_examples_ : int
         The number of training examples.
     ranked_ : ndarray of bool
-        Which of them a test row is ranked among. Those are all, unless the measure has drawn a pilot.
+        Which of them a test row is ranked among. A pilot, clusters and copies leave some out.
+    effective_size_ : float
+        How many equal examples those are worth, given their weights.
 
     Examples
     --------
@@ -75,20 +78,45 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         self.random_state = random_state
         self.encode = encode
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn the examples, in place of any earlier ones. With `groups`, the level holds within each group."""
-        return self._fit(X, y, groups)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the examples, in place of any earlier ones.
+
+        With `groups`, the level holds within each group. With `clusters`, such as a patient for each row, it holds for
+        a row of a new cluster. With `weights`, such as those of `shift_weights`, an example counts that much in
+        ``p = (w + Σ w_i·[α_i ≥ α]) / (w + Σ w_i)``, and the rows to predict need their weights w too.
+        """
+        return self._fit(X, y, About(groups, weights, clusters))
 
     def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
     ) -> Self:
         """Add examples after the present ones. The results are then those of a fresh fit on all, given any pilot.
 
         New labels may come at any time. Those in `classes` keep a column even while no example has them.
         """
         if classes is None:
-            return self._learn(X, y, groups)
+            return self._learn(X, y, About(groups, weights, clusters))
         declared = check_labels(read_column(np.ravel(classes) if np.ndim(classes) != 1 else classes))
         with self._writing():
             earlier = self._state.declared if self.__sklearn_is_fitted__() else None
-            return self._learn(X, y, groups, declared if earlier is None else distinct_labels(earlier, declared))
+            return self._learn(
+                X,
+                y,
+                About(groups, weights, clusters),
+                declared if earlier is None else distinct_labels(earlier, declared),
+            )

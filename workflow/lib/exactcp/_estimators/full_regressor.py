@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.regression import ConformalRegressor
+from exactcp._estimators.state import About
 
 
 class FullConformalRegressor(ConformalRegressor, FullEstimator):
@@ -34,7 +35,9 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     n_examples_ : int
         The number of training examples.
     ranked_ : ndarray of bool
-        Which of them a test row is ranked among. Those are all, unless the measure has drawn a pilot.
+        Which of them a test row is ranked among. A pilot, clusters and copies leave some out.
+    effective_size_ : float
+        How many equal examples those are worth, given their weights.
 
     Examples
     --------
@@ -60,10 +63,31 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         self.encode = encode
         self.target_transform = target_transform
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn the examples, in place of any earlier ones. With `groups`, the level holds within each group."""
-        return self._fit(X, y, groups)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the examples, in place of any earlier ones.
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        With `groups`, the level holds within each group. With `clusters`, such as a patient for each row, it holds for
+        a row of a new cluster. With `weights`, such as those of `shift_weights`, an example counts that much in
+        ``p = (w + Σ w_i·[α_i ≥ α]) / (w + Σ w_i)``, and the rows to predict need their weights w too.
+        """
+        return self._fit(X, y, About(groups, weights, clusters))
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
         """Add examples after the present ones. The results are then those of a fresh fit on all, given any pilot."""
-        return self._learn(X, y, groups)
+        return self._learn(X, y, About(groups, weights, clusters))

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.clusters import in_random_order
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
-from exactcp._estimators.state import Examples, Settings, State
+from exactcp._estimators.labels import check_some_weight
+from exactcp._estimators.state import About, Examples, Settings, State
 from exactcp._frames.columns import Columns
 from exactcp.measures._base import Encoder
 
@@ -23,32 +25,61 @@ class InductiveEstimator(ConformalEstimator):
         strata = self._fitted().strata
         return 0 if strata is None else len(strata.y)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
         """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all.
 
-        With `groups`, one value for each row, the level holds within each group. A model in a `FrozenEstimator` needs
-        no fit, so all of the examples calibrate it.
+        `groups`, `weights` and `clusters` are as for the full estimators, but whole clusters are set aside, and each
+        calibration row weighs 1 / (its cluster's size). A model in a `FrozenEstimator` needs no fit, so all of the
+        examples calibrate it.
         """
         with self._writing():
             settings = self._settings()
-            columns, examples = self._first_examples(settings, X, y, groups)
+            columns, examples = self._first_examples(settings, X, y, About(groups, weights, clusters))
             if self._needs_no_fit() and self.calibration_size is not None:
                 self._state = self._calibrated(self._uncalibrated(settings, columns, examples, None), examples)
                 return self
-            held_out = self._calibration_count(len(examples.y))
-            order = np.random.default_rng(settings.seed).permutation(len(examples.y))
-            state = self._uncalibrated(settings, columns, examples.take(np.sort(order[held_out:])), examples.y)
+            seen = None
+            if examples.clusters is not None:
+                units = in_random_order(examples.clusters, settings.seed)
+            else:
+                members, seen = settings.copies(self._bag(settings, columns, examples), examples)
+                examples = examples if members is None else examples.take(members)
+                units = np.argsort(np.random.default_rng(settings.seed).permutation(len(examples.y)))
+            is_held_out = units < self._calibration_count(units.max() + 1)
+            state = self._uncalibrated(settings, columns, examples.take(np.flatnonzero(~is_held_out)), examples.y)
             self._advise(state)
-            self._state = self._calibrated(state, examples.take(np.sort(order[:held_out]))) if held_out else state
+            state = replace(state, seen=seen)
+            self._state = (
+                self._calibrated(state, examples.take(np.flatnonzero(is_held_out))) if is_held_out.any() else state
+            )
         return self
 
-    def calibrate(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def calibrate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
         """Score calibration examples, which must be none of those fitted on. They replace any earlier ones."""
         with self._writing():
             if self._needs_no_fit() and not self.__sklearn_is_fitted__():
-                self.fit(X, y, groups)
+                self.fit(X, y, groups, weights=weights, clusters=clusters)
             state = self._fitted()
-            columns, examples = self._more_examples(state.columns, X, y, groups)
+            columns, examples = self._more_examples(state.columns, X, y, About(groups, weights, clusters))
+            known, new = state.examples.clusters, examples.clusters
+            if known is not None and not self._needs_no_fit() and (new is None or np.isin(new, known).any()):
+                raise ValueError("The measure was fitted on clusters, so pass clusters too, and none of those.")
             state = self._with_columns(state, columns)
             # Taking all rows copies them, so that the caller's array is not kept.
             self._state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
@@ -79,6 +110,8 @@ class InductiveEstimator(ConformalEstimator):
         """Fit the measure on the examples set aside for that. `declared` holds the calibration examples' labels."""
         columns = columns.with_categories_of(examples.X)
         bag = self._bag(settings, columns, examples, declared)
+        if examples.clusters is not None and len(np.unique(examples.clusters)) > 1:
+            bag = bag._replace(clusters=in_random_order(examples.clusters, settings.seed))
         encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
         fitted = settings.measure._inductive(bag, self._threads)
         return State(settings, columns, examples, cast(Encoder, encoder), bag, fitted_measure=fitted)
@@ -87,7 +120,13 @@ class InductiveEstimator(ConformalEstimator):
         bag = self._bag(state.settings, state.columns, examples, state.bag.classes)
         self._check_compared(state.settings, bag)
         model = self._calibrated_model(state, bag._replace(X=state.encoder(bag.X)))
-        return replace(state, model=model, strata=state.settings.strata(bag, examples.groups), calibration=examples)
+        check_some_weight(weights := examples.weights)
+        if examples.clusters is not None:
+            # Each cluster weighs as much as the new row, which stands for its own (Lee, Barber and Willett, 2023).
+            _, numbers, sizes = np.unique(examples.clusters, return_inverse=True, return_counts=True)
+            weights = (1.0 if weights is None else weights) / sizes[numbers]
+        strata = state.settings.strata(bag, examples.groups, weights)
+        return replace(state, model=model, strata=strata, calibration=examples)
 
     def _calibrated_model(self, state: State, calibration: Bag) -> Any:
         raise NotImplementedError

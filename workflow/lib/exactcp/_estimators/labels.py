@@ -1,4 +1,4 @@
-"""Class labels and groups of any type, checked and numbered."""
+"""What comes with each row, checked: class labels, groups and clusters of any type, and weights."""
 
 from typing import Any
 
@@ -8,8 +8,10 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from exactcp._arrays import Floats, Ints
-from exactcp._frames.cells import category_texts, hashed
+from exactcp._checks import LARGEST
+from exactcp._frames.cells import category_texts, hashed, kind_of
 from exactcp._frames.rows import as_pandas, unmasked
+from exactcp._frames.schema import NUMBER
 
 
 def read_column(y: Any) -> np.ndarray:
@@ -71,11 +73,11 @@ def number_labels(y: np.ndarray, classes: np.ndarray) -> Ints:
     return classes.searchsorted(distinct.astype(classes.dtype))[codes]
 
 
-def read_groups(groups: Any, n_rows: int) -> pd.Series:
+def read_groups(groups: Any, n_rows: int, name: str = "groups") -> pd.Series:
     values = unmasked(as_pandas(groups))
     shape = np.shape(values)
     if shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"groups must hold one value for each of the {n_rows} rows; got the shape {shape}.")
+        raise ValueError(f"{name} must hold one value for each of the {n_rows} rows; got the shape {shape}.")
     return pd.DataFrame(values).iloc[:, 0]
 
 
@@ -83,3 +85,29 @@ def group_numbers(groups: pd.Series) -> Floats:
     """Number groups by their text, as categories are. The rows whose group is missing form one more."""
     codes, texts = category_texts(groups)
     return np.append(hashed(texts), -1)[codes]
+
+
+def read_without_gaps(values: Any, n_rows: int, name: str) -> pd.Series:
+    column = read_groups(values, n_rows, name)
+    if (gaps := column.isna().to_numpy()).any():
+        raise ValueError(f"{name} has a missing value at position {gaps.argmax()}, but every row needs one.")
+    return column
+
+
+def read_weights(weights: Any, n_rows: int) -> Floats:
+    """One number stands for all rows."""
+    column = read_without_gaps(np.full(n_rows, weights) if np.isscalar(weights) else weights, n_rows, "weights")
+    if kind_of(column) != NUMBER:
+        raise ValueError(f"weights must be numbers; got {column.tolist()[:3]}.")
+    values = column.to_numpy(float, copy=True)
+    if (wrong := (values < 0) | (values > LARGEST)).any():
+        place = wrong.argmax()
+        raise ValueError(
+            f"weights must not be negative, nor above {LARGEST:g}, but position {place} has {values[place]:g}."
+        )
+    return values
+
+
+def check_some_weight(weights: Floats | None) -> None:
+    if weights is not None and not weights.any():
+        raise ValueError("The weights of the examples are all zero, so there is nothing to rank a new row among.")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.p_values import Tally, best_labels
 from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.labels import number_labels
 from exactcp._estimators.query import Query
 from exactcp.measures._model_keys import row_keys
 
@@ -31,8 +32,8 @@ def read_tau(tau: ArrayLike, n_rows: int) -> Floats:
 class PValueEstimator(ConformalEstimator):
     smoothed: bool
 
-    def _p_values(self, X: Any, tau: ArrayLike | None, groups: Any) -> Floats:
-        with self._asking(X, groups) as query:
+    def _p_values(self, X: Any, tau: ArrayLike | None, groups: Any, weights: Any) -> Floats:
+        with self._asking(X, groups, weights) as query:
             if groups is not None:
                 query.warn_below(1, "A p-value", "some say nothing")
             return self._evaluate(query, tau, only_p=True).p
@@ -46,6 +47,11 @@ class PValueEstimator(ConformalEstimator):
             if not only_p:
                 result.best[rows] = best_labels(p, tally.scores, model.tolerance)
                 result.tally.fill(rows, tally)
+        for row, labels in query.copies.items():
+            result.p[row, number_labels(labels, query.state.bag.classes)] = 1
+        # The best label keeps the largest p-value.
+        for row in [] if only_p else query.copies:
+            result.best[row] = best_labels(result.p[[row]], result.tally.scores[[row]], model.tolerance)[0]
         return result
 
     def _tau(self, query: Query, tau: ArrayLike | None) -> Floats:

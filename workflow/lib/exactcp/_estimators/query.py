@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import warn
-from exactcp._conformal.levels import exact_significance, examples_needed
+from exactcp._conformal.levels import exact_significance, examples_needed, in_set
 from exactcp._conformal.p_values import Reference
 from exactcp._estimators.state import State
 from exactcp._frames.rows import count_rows
@@ -17,17 +17,28 @@ from exactcp._progress import progress
 
 Levels = float | ArrayLike
 _FEW_ROWS = 100
+_MANY_GROUPS, _TINY_GROUP = 10, 19
 
 
 class Query:
     """Holds one state, so that a prediction sees one whole model whatever other threads do meanwhile."""
 
-    def __init__(self, state: State, rows: Any, groups: Floats | None, n_jobs: int, names: Any = None) -> None:
+    def __init__(
+        self,
+        state: State,
+        rows: Any,
+        groups: Floats | None,
+        n_jobs: int,
+        names: Any = None,
+        weights: Floats | None = None,
+    ) -> None:
         """`rows` are as the state's columns read them, and `names` are the user's own for `groups`."""
         if groups is not None and state.strata.groups is None:
             raise ValueError("groups is given, but the examples have none. Pass groups to fit or calibrate too.")
         self.state, self.points, self.size, self.names = state, state.points(rows), count_rows(rows), names
-        self.reference, self.n_jobs = Reference.of(state.strata, self.size, groups), n_jobs
+        self.reference, self.n_jobs = Reference.of(state.strata, self.size, groups, weights), n_jobs
+        #: By row, the labels or targets with which it would be a copy of an example, if those are never ruled out.
+        self.copies = {} if state.seen is None else state.seen.outcomes(rows)
         #: One row of each group, and for each label the number of examples that it is ranked among.
         self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
         strata = self.reference.strata
@@ -50,8 +61,20 @@ class Query:
             raise ValueError("confidence_level must hold at least one level.")
         for level in levels:
             exact_significance(level)
-        self.warn_below(examples_needed(max(levels)), f"confidence_level={max(levels)}", outcome)
+        needed, subject = examples_needed(max(levels)), f"confidence_level={max(levels)}"
+        self.warn_below(needed, subject, outcome)
+        self.warn_of_heavy_rows(max(levels), subject, outcome)
         return levels
+
+    def warn_of_heavy_rows(self, level: float, subject: str, outcome: str) -> None:
+        """Warn where there are enough examples for a level, but a row's own weight keeps its p-values too high."""
+        if self.state.strata.given_weights is None or self.counts.min() < examples_needed(level):
+            return
+        if heavy := np.count_nonzero(in_set(self.reference.p_values(at_least=0), level).any(axis=1)):
+            why = "Such a row lies where there are few examples or none."
+            if (self.state.calibration or self.state.examples).clusters is not None:
+                why = "A cluster counts as one example, so more clusters are needed."
+            warn(f"{heavy:,} of {self.size:,} rows outweigh too many examples for {subject}, so there {outcome}. {why}")
 
     def warn_below(self, needed: int, subject: str, outcome: str) -> None:
         fewest = self.counts.min(axis=1)
@@ -64,7 +87,16 @@ class Query:
         short = [f"{count} in {name!r}" for count, name in zip(fewest[few], names, strict=False)]
         found = ", ".join(short[:5]) + f" and too few in {len(short) - 5} more" * (len(short) > 5) or fewest[0]
         where = " in each group" if names else ""
-        warn(f"{subject} needs at least {needed} {examples}{where}, but there are {found}, so {outcome}.")
+        message = f"{subject} needs at least {needed} {examples}{where}, but there are {found}, so {outcome}."
+        sizes = self.state.strata.sizes[:-1].sum(axis=1)
+        if self.state.examples.clusters is not None:
+            message += " A cluster counts as one example."
+        elif len(sizes) >= _MANY_GROUPS and np.median(sizes) < _TINY_GROUP:
+            message += (
+                f" The {len(sizes):,} groups are tiny. If each is one person or object, and the level is to hold for "
+                "new ones, they are `clusters`."
+            )
+        warn(message)
 
 
 def by_level(results: list[Any], confidence_level: Levels) -> Any:

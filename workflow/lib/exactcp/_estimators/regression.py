@@ -33,41 +33,60 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     target_transform: str | None
 
-    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
-        """Return the measure's point predictions. They do not depend on the groups."""
-        with self._asking(X, None, groups_matter=False) as query:
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Floats:
+        """Return the measure's point predictions. They depend on neither groups nor weights."""
+        with self._asking(X, None, promises=False) as query:
             predictions = np.empty(query.size)
             for rows, model, points, _ in query.batches():
                 predictions[rows] = model.predict(points, query.n_jobs)
         return scale_of(query.state.settings).back(predictions)
 
-    def predict_p(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Floats:
+    def predict_p(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return the p-value of the target `y[i]` for each row `X[i]`."""
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             self._check_target_kind(query.state.columns, y)
-            targets = scale_of(query.state.settings).forth(self._read_targets(y, query.size))
+            targets = scale_of(query.state.settings).forth(given := self._read_targets(y, query.size))
             below = np.empty((query.size, 1), np.int64)
             query.warn_below(1, "A p-value", "some say nothing")
             for rows, model, points, reference in query.batches():
                 below[rows, 0] = model.weight_below(points, targets[rows], reference, query.n_jobs)
+        below[[row for row, seen in query.copies.items() if given[row] in seen]] = 0
         return query.reference.p_values(query.reference.totals - below)[:, 0]
 
     def predict_region(
-        self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        confidence_level: Levels = 0.9,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
     ) -> list[Any]:
         """Return for each row the targets with p > 1 − `confidence_level`, as an array of shape (pieces, 2).
 
         The pieces are closed, disjoint and ascending, and may be single points or unbounded. With a list of
         levels, each row gets a list of such arrays.
         """
-        rows = self._regions(X, confidence_level, groups)
+        rows = self._regions(X, confidence_level, groups, weights)
         return [list(row) if np.ndim(confidence_level) else row[0] for row in rows]
 
-    def predict_interval(self, X: ArrayLike, confidence_level: Levels = 0.9, groups: ArrayLike | None = None) -> Floats:
+    def predict_interval(
+        self,
+        X: ArrayLike,
+        confidence_level: Levels = 0.9,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
         """Return the hull of each region, of shape (rows, 2). A list of levels adds a last axis."""
-        return by_level(list(_hulls(self._regions(X, confidence_level, groups)).swapaxes(0, 1)), confidence_level)
+        return by_level(
+            list(_hulls(self._regions(X, confidence_level, groups, weights)).swapaxes(0, 1)), confidence_level
+        )
 
-    def predict_quantiles(self, X: ArrayLike, quantiles: Levels, groups: ArrayLike | None = None) -> Floats:
+    def predict_quantiles(
+        self, X: ArrayLike, quantiles: Levels, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
+    ) -> Floats:
         """Return quantiles of each row's target, of shape (rows, quantiles), or (rows,) for a single number.
 
         Each is a one-sided bound. For q ≥ 0.5 the target is at most the quantile with probability at least q. For
@@ -76,19 +95,30 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         shares = _read_quantiles(quantiles)
         # A quantile is a bound on one side, which holds with this chance.
         wanted = [(UPPER, share) if 2 * share >= 1 else (LOWER, 1 - share) for share in shares]
-        with self._asking(X, groups) as query:
-            needed = examples_needed(float(max(chance for _, chance in wanted)))
-            query.warn_below(needed, "The outermost quantile", "it is infinite")
+        with self._asking(X, groups, weights) as query:
+            outermost = float(max(chance for _, chance in wanted))
+            query.warn_below(examples_needed(outermost), "The outermost quantile", "it is infinite")
+            query.warn_of_heavy_rows(outermost, "the outermost quantile", "it is infinite")
             ends = np.empty((query.size, len(wanted)))
             bounds = [(side, query.reference.thresholds(chance)) for side, chance in wanted]
             for row, distribution in _distributions(query):
                 ends[row] = [distribution.bound(side, thresholds[row]) for side, thresholds in bounds]
         limits = getattr(query.state.model, "limits", (-np.inf, np.inf))
         ends = np.where(np.isinf(ends), ends, ends.clip(*limits))
-        ends = scale_of(query.state.settings).bounds_back(ends, np.array([side for side, _ in wanted]))
+        ends = scale_of(query.state.settings).bounds_back(ends, sides := np.array([side for side, _ in wanted]))
+        for row, seen in query.copies.items():
+            ends[row] = np.where(sides == UPPER, np.fmax(ends[row], seen[-1]), np.fmin(ends[row], seen[0]))
         return ends if np.ndim(quantiles) else ends[:, 0]
 
-    def predict_cdf(self, X: ArrayLike, y: ArrayLike, tau: ArrayLike = 0.5, groups: ArrayLike | None = None) -> Floats:
+    def predict_cdf(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        tau: ArrayLike = 0.5,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+    ) -> Floats:
         """Return the probability that each row's target is at most `y`.
 
         `y` is one number, one for each row, or several for each: of shape (rows, points) or (1, points). The
@@ -96,7 +126,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         a uniform random `tau` for each row, the value at the true target is uniform, ties included, if the ranks rise
         with the target. With a forest they need not, and the value is only nearly uniform.
         """
-        with self._asking(X, groups) as query:
+        with self._asking(X, groups, weights) as query:
             query.warn_below(1, "A distribution", "some say nothing")
             targets, taus = self._read_points(y, query), read_tau(tau, query.size)
             below, above = np.empty((2, *targets.shape), np.int64)
@@ -124,8 +154,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             targets[possible] = scale_of(query.state.settings).forth(values[possible])
         return np.broadcast_to(targets.reshape(math.prod(shape[:1]), -1), (query.size, math.prod(shape[1:])))
 
-    def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any) -> list[Sequence[Floats]]:
-        with self._asking(X, groups) as query:
+    def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any, weights: Any) -> list[Sequence[Floats]]:
+        with self._asking(X, groups, weights) as query:
             levels = query.levels(confidence_level, "the intervals are infinite")
             answers: list[Any] = [None] * query.size
             thresholds = np.column_stack([query.reference.thresholds(level) for level in levels])
@@ -137,7 +167,10 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
                         regions = [region if len(region) else np.tile(point, (1, 2)) for region in regions]
                     answers[rows[place]] = regions
         _warn_of_ties(query, answers, levels)
-        return scale_of(query.state.settings).regions_back(answers)
+        answers = scale_of(query.state.settings).regions_back(answers)
+        for row, seen in query.copies.items():
+            answers[row] = [_with_points(region, seen) for region in answers[row]]
+        return answers
 
     def _settings(self) -> Settings:
         settings = super()._settings()
@@ -174,6 +207,11 @@ def _read_quantiles(quantiles: Any) -> list[Fraction]:
 def _distributions(query: Query) -> Iterator[tuple[int, Distribution]]:
     for rows, model, points, reference in query.batches():
         yield from zip(rows, distributions(model, points, reference, query.n_jobs), strict=True)
+
+
+def _with_points(region: Floats, points: Floats) -> Floats:
+    outside = points[~((region[:, :1] <= points) & (points <= region[:, 1:])).any(axis=0)]
+    return np.sort(np.vstack([region, np.column_stack([outside, outside])]), axis=0)
 
 
 def _hulls(rows: list[Sequence[Floats]]) -> Floats:

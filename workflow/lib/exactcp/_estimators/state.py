@@ -8,27 +8,40 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.strata import Strata
+from exactcp._estimators.copies import Seen, copy_numbers, first_of_each
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import join_rows, take_rows
 from exactcp._pilot.draw import TOPPED_UP, Roles
 from exactcp.measures._base import Encoder
 
 
+class About(NamedTuple):
+    """What the user says of some rows, beside their features and targets."""
+
+    groups: Any = None
+    weights: Any = None
+    clusters: Any = None
+
+
 class Examples(NamedTuple):
     X: Any  # as `Columns` read it
     y: np.ndarray  # the user's labels or targets
     groups: Floats | None = None  # a number for each example's group
+    weights: Floats | None = None
+    clusters: Floats | None = None  # numbered as groups are
 
     def take(self, positions: Ints) -> Self:
-        groups = None if self.groups is None else self.groups[positions]
-        return type(self)(take_rows(self.X, positions), self.y[positions], groups)
+        return type(self)._make([None if part is None else take_rows(part, positions) for part in self])
 
     def followed_by(self, new: Self, y: np.ndarray) -> Self:
         """Return both sets of examples, whose labels or targets together are `y`."""
-        if (self.groups is None) != (new.groups is None):
-            raise ValueError("groups must be given for all examples or for none.")
-        groups = None if self.groups is None or new.groups is None else np.concatenate([self.groups, new.groups])
-        return type(self)(join_rows(self.X, new.X), y, groups)
+        about = {}
+        for name in About._fields:
+            ours, theirs = getattr(self, name), getattr(new, name)
+            if (ours is None) != (theirs is None):
+                raise ValueError(f"{name} must be given for all examples or for none.")
+            about[name] = None if ours is None else np.concatenate([ours, theirs])
+        return type(self)(join_rows(self.X, new.X), y, **about)
 
 
 @dataclass(frozen=True)
@@ -41,23 +54,35 @@ class Settings:
     mondrian: bool = False
     encode: bool = False
     target_transform: str | None = None
+    keeps_copies: bool = False  # even if the measure would leave them out
 
-    def strata(self, bag: Bag, groups: Floats | None, roles: Roles | None = None) -> Strata:
-        """Return how the examples of a bag are ranked. Those of a pilot are left out."""
+    def strata(self, bag: Bag, groups: Floats | None, weights: Floats | None, roles: Roles | None = None) -> Strata:
+        """Return how the examples of a bag are ranked. Those of a pilot are left out or, if it is unmarked, weigh 0."""
         y, n_labels = bag.y if bag.n_classes else np.zeros(len(bag.y), np.intp), max(bag.n_classes, 1)
-        if roles is None:
-            return Strata(y, n_labels, self.mondrian, groups)
+        if roles is not None and bag.in_pilot is None:
+            weights = np.where(roles.in_pilot, 0.0, 1.0 if weights is None else weights)
+        if roles is None or bag.in_pilot is None:
+            return Strata(y, n_labels, self.mondrian, groups, weights)
         ranked = bag.ranked
-        groups = None if groups is None else groups[ranked]
-        return Strata(y[ranked], n_labels, self.mondrian, groups, topped_up=roles.of[ranked] == TOPPED_UP)
+        groups, weights = (None if part is None else part[ranked] for part in (groups, weights))
+        return Strata(y[ranked], n_labels, self.mondrian, groups, weights, roles.of[ranked] == TOPPED_UP)
 
-    def roles(self, bag: Bag, groups: Floats | None, standing: Roles | None) -> Roles | None:
+    def roles(self, bag: Bag, examples: Examples, standing: Roles | None) -> Roles | None:
         """Return the roles of a bag that is large enough for a pilot: those that are `standing`, or a new draw."""
         if len(bag.y) < self.measure._pilot_from:
             return None
-        if standing is not None:
+        if standing is not None and len(standing.of) == len(bag.y):
             return standing
-        return Roles.drawn(bag, groups, self.strata(bag, groups).of if self.mondrian or groups is not None else None)
+        groups, is_weighted = examples.groups, examples.weights is not None and np.ptp(examples.weights) > 0
+        strata = self.strata(bag, groups, None).of if self.mondrian or groups is not None else None
+        return Roles.drawn(bag, groups, strata, bool(is_weighted))
+
+    def copies(self, bag: Bag, examples: Examples) -> tuple[Ints | None, Seen | None]:
+        """Return the examples that are left without their copies, and those whose copies are never ruled out."""
+        if self.keeps_copies or not self.measure._leaves_out_copies:
+            return None, None
+        numbers, spares = copy_numbers(examples.X, bag.y, examples.groups)
+        return None if numbers is None else first_of_each(numbers), Seen.of(examples.X, examples.y) if spares else None
 
 
 @dataclass(frozen=True)
@@ -72,7 +97,9 @@ class State:
     declared: Any = None  # labels that keep a column while no example has them
     fitted_measure: Any = None  # of an inductive estimator, as are the calibration examples
     calibration: Examples | None = None
-    roles: Roles | None = None  # of the examples of a full estimator, if they have a pilot
+    roles: Roles | None = None  # of the bag of a full estimator, if it has a pilot
+    members: Ints | None = None  # the examples in that bag, unless all are
+    seen: Seen | None = None  # if a copy of an example is never ruled out
 
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from exactcp._estimators.labels import distinct_labels
 from exactcp._estimators.query import Query
-from exactcp._estimators.state import Examples, Settings
+from exactcp._estimators.state import About, Examples, Settings
 from exactcp._estimators.target_scales import scale_of
 from exactcp._frames.columns import Columns
 
@@ -45,14 +45,14 @@ class Stream:
         # A fitted state is never changed, so the copy may share it.
         self.model = model = copy.copy(model)
         if model.__sklearn_is_fitted__():
-            columns, self.batch = model._read_more(X, y, groups)
+            columns, self.batch = model._read_more(X, y, About(groups))
             model._state = model._with_columns(model._state, columns)
         elif waiting:
-            columns, self.batch = model._more_examples(waiting.columns, X, y, groups)
+            columns, self.batch = model._more_examples(waiting.columns, X, y, About(groups))
             waiting = waiting._replace(columns=columns)
         else:
             settings = model._settings()
-            columns, self.batch = model._first_examples(settings, X, y, groups)
+            columns, self.batch = model._first_examples(settings, X, y, About(groups))
             waiting = Waiting(settings, columns, self.batch.take(np.arange(0)))
         self.waiting, self.has_labels = waiting, hasattr(type(model), "classes_")
         # A bad target is refused now, and not after the rows before it.

@@ -15,11 +15,6 @@ _MOST_TREES = 2000
 _ROUNDS_A_CHECK = 10
 
 
-def folds_of(n: int) -> Ints:
-    """Return the fold of each of n rows, which come in random order."""
-    return np.arange(n) % N_FOLDS
-
-
 class Loss(ABC):
     """Its arrays have the shape (outputs, rows)."""
 
@@ -100,13 +95,15 @@ class Bins:
 
 
 class Boosted:
-    def __init__(self, X: Floats, Y: Floats, loss: Loss, rounds: int, rate: float, seed: int, n_jobs: int) -> None:
+    def __init__(
+        self, X: Floats, Y: Floats, folds: Ints, loss: Loss, rounds: int, rate: float, seed: int, n_jobs: int
+    ) -> None:
         """Fit the columns of Y. Each model stops early once it gains nothing on the fold that it leaves out."""
         self.bins, self.loss, self.start = Bins(X[:_MOST_ROWS]), loss, loss.link(Y.mean(axis=0)[:, None])
         codes, Y, rounds = self.bins.codes(X), Y.T.copy(), min(rounds, _MOST_TREES // Y.shape[1] + 1)
 
         def fit(fold: int) -> tuple[Trees, Floats, Floats]:
-            rng, is_left_out = np.random.default_rng([seed, fold]), folds_of(len(X)) == fold
+            rng, is_left_out = np.random.default_rng([seed, fold]), folds == fold
             rows, held = np.flatnonzero(~is_left_out), np.flatnonzero(is_left_out)[:_MOST_ROWS]
             trees, gains, sums = Trees.blank(rounds * len(Y)), np.zeros(len(codes)), np.tile(self.start, len(X))
             least, best, best_sums, share = np.inf, 0, sums, min(_SHARE_OF_ROWS, _MOST_ROWS / len(rows))

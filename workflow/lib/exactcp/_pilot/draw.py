@@ -37,9 +37,9 @@ class Roles(NamedTuple):
     n_drawn: int  # the size of the sample before any update
 
     @classmethod
-    def drawn(cls, bag: Bag, groups: Floats | None, strata: Ints | None) -> Self:
-        """`strata` has each example's stratum, if there are several."""
-        order, size = shuffled(bag, groups), sample_size(len(bag.y))
+    def drawn(cls, bag: Bag, groups: Floats | None, strata: Ints | None, is_weighted: bool = False) -> Self:
+        """`strata` has each example's stratum, if there are several. Weights waste rows, so they call for more."""
+        order, size = shuffled(bag, groups), len(bag.y) // 3 if is_weighted else sample_size(len(bag.y))
         roles, rest = np.full(len(order), PILOT, np.int8), order[size:]
         roles[order[:size]] = SAMPLED
         if strata is not None:

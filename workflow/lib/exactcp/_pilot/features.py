@@ -32,11 +32,12 @@ class _Category:
             [means, numbers[:, None] == self.frequent, *[np.log1p(counts)] * (len(self.known) > _MOST_INDICATORS)]
         )
 
-    def of_pilot(self, Y: Floats) -> Floats:
+    def of_pilot(self, Y: Floats, clusters: Ints) -> Floats:
         """A row's own target would show in the mean of a rare category, so that is taken from other rows."""
-        means, counts, parts = self.means[self.own], self.counts[self.own], np.arange(len(Y)) % _N_PARTS
+        means, counts, parts = self.means[self.own], self.counts[self.own], clusters % _N_PARTS
+        in_clusters = np.bincount(np.unique(self.own + len(self.counts) * clusters) % len(self.counts))[self.own]
         for part in range(_N_PARTS):
-            rare = (parts == part) & (counts < _ENOUGH_ROWS)
+            rare = (parts == part) & (in_clusters < _ENOUGH_ROWS)
             means[rare] = self._means(self.own[parts != part], Y[parts != part])[self.own[rare]]
         return self._columns(self.own, means, counts - (counts < _ENOUGH_ROWS))
 
@@ -53,8 +54,8 @@ class Features:
         self.is_number = np.ones(X.shape[1], bool) if categorical is None else ~categorical
         self.categories = {place: _Category(X[:, place], Y) for place in np.flatnonzero(~self.is_number)}
 
-    def of_pilot(self, X: Floats, Y: Floats) -> Floats:
-        encoded = [each.of_pilot(Y) for each in self.categories.values()]
+    def of_pilot(self, X: Floats, Y: Floats, clusters: Ints) -> Floats:
+        encoded = [each.of_pilot(Y, clusters) for each in self.categories.values()]
         return np.hstack([X[:, self.is_number], *encoded]) if encoded else X
 
     def of_rows(self, X: Floats) -> Floats:

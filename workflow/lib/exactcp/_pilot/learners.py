@@ -10,7 +10,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._jit.compiler import kernel
 from exactcp._jit.threads import blocks
-from exactcp._pilot.boosting import Boosted, Loss, folds_of
+from exactcp._pilot.boosting import N_FOLDS, Boosted, Loss
 from exactcp._pilot.draw import shuffled
 from exactcp._pilot.features import Features, Scales
 from exactcp._pilot.kriging import blank_factors, krige
@@ -26,10 +26,16 @@ _MOST_CELLS, _MOST_DENSE_CELLS, _MOST_DENSE_ROWS = 20_000_000, 10_000_000, 20_00
 
 
 def pilot_of(bag: Bag) -> Bag:
-    """Return a bag's pilot, or all of a bag that has none, in random order and cut to the bound on memory."""
+    """Return a bag's pilot, or all of a bag that has none, in random order and cut to the bound on memory.
+
+    It has clusters in any case, since what judges a row must lack its whole cluster. By default each row is one.
+    """
     widths = np.where(bag.categorical, 6, 1) if bag.categorical is not None else np.ones(bag.X.shape[1], int)
     rows = shuffled(bag, among=bag.in_pilot)[: max(_MOST_CELLS // (widths.sum() + 4 * bag.n_classes), 2000)]
-    return bag._replace(X=bag.X[rows], y=bag.y[rows], in_pilot=None)
+    clusters = np.arange(len(rows)) if bag.clusters is None else pd.factorize(bag.clusters[rows])[0]
+    if clusters.max() + 1 < N_FOLDS:
+        clusters = np.arange(len(rows))
+    return bag._replace(X=bag.X[rows], y=bag.y[rows], in_pilot=None, clusters=clusters)
 
 
 class Rows(NamedTuple):
@@ -55,18 +61,19 @@ def _mapped(S: Floats, A: Floats) -> Floats:
 class Learners:
     def __init__(self, pilot: Bag, Y: Floats, loss: Loss, k: int, n_left_out: int, n_jobs: int) -> None:
         """Learn the columns of Y, for kriging from k neighbours. With no `n_left_out`, only the judges are left out."""
-        n, seed, self.k = len(Y), pilot.seed, k
+        n, seed, self.k, self.folds = len(Y), pilot.seed, k, pilot.clusters % N_FOLDS
+        shared = pilot.clusters if pilot.clusters.max() + 1 < n else None
         main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
         self.features = Features(pilot.X, pilot.categorical, main)
-        F = self.features.of_pilot(pilot.X, main)
-        self.boosted = Boosted(F, Y, loss, 200 + min(n // 50, 400), _RATE, seed, n_jobs)
+        F = self.features.of_pilot(pilot.X, main, pilot.clusters)
+        self.boosted = Boosted(F, Y, self.folds, loss, 200 + min(n // 50, 400), _RATE, seed, n_jobs)
         self.scales = Scales(F[:_MOST_DENSE_ROWS], self.boosted.importances)
         S = self.scales(F[: min(_MOST_DENSE_CELLS // len(self.scales.sources), _MOST_DENSE_ROWS)])
         first = first_map(S, self.scales.sources, self.boosted.importances[self.scales.kept])
         # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
         self.n_judges = held = min(len(S) // 4, _MOST_JUDGES)
         self.map, self.covariance = fit_metric(S[held:], main[held : len(S)], first, np.random.default_rng(seed))
-        self.smooth = Smooth(S, self.scales.n_plain, _mapped(S, self.map), Y[: len(S)], slice(held))
+        self.smooth = Smooth(S, self.scales.n_plain, _mapped(S, self.map), Y[: len(S)], slice(held), shared)
         self.points, boosted = np.empty((n, self.map.shape[1])), self.boosted.take_fitted()
         smoothed = np.empty((n if n_left_out else 0, Y.shape[1]))
         for rows in blocks(n, 2048):
@@ -75,9 +82,20 @@ class Learners:
                 smoothed[rows] = self.smooth.predict(S, self.points[rows])
         self.cells, few = Cells(self.points), np.arange(max(min(n, n_left_out), held))
         left_out = vars(self.smooth).pop("left_out")[: len(few)]
-        own = np.dstack([np.vstack([left_out, smoothed[len(left_out) : len(few)]]), boosted[folds_of(len(few)), few]])
-        neighbours = self.cells.nearest_others(self.points[few], self.k)
+        own = np.dstack([np.vstack([left_out, smoothed[len(left_out) : len(few)]]), boosted[self.folds[few], few]])
+        neighbours = (
+            self.cells.nearest_others(self.points[few], self.k) if shared is None else self._of_other_folds(few)
+        )
         self._of_pilot = Rows(F[few], self.points[few], own, neighbours), smoothed, boosted
+
+    def _of_other_folds(self, rows: Ints) -> Ints:
+        neighbours = np.empty((len(rows), self.k), np.int64)
+        for fold in np.unique(self.folds[rows]):
+            others, own = np.flatnonzero(self.folds != fold), rows[self.folds[rows] == fold]
+            # Where one cluster is nearly all, the few other rows stand several times.
+            others = np.resize(others, max(len(others), self.k))
+            neighbours[own] = others[Cells(self.points[others]).nearest(self.points[own], self.k)]
+        return neighbours
 
     def take_left_out(self) -> tuple[Rows, Floats, Floats]:
         """Return the pilot's first rows, each left out, and what ridge and each fold's trees fit for all rows.

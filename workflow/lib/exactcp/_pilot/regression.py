@@ -19,7 +19,7 @@ from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines, centre_targets
 from exactcp._conformal.stretches import Stretch
-from exactcp._pilot.boosting import Squared, folds_of
+from exactcp._pilot.boosting import Squared
 from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candidates_table, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves
@@ -53,7 +53,8 @@ class TargetBlend:
 
         # The other folds' trees have learnt a left-out row's target, and would pass it on through its neighbours. Ridge
         # does so too, but little, and against itself: it takes a share of that row's residual out of theirs.
-        theirs = smoothed[rows.neighbours], boosted[folds_of(len(rows.points))[:, None], rows.neighbours]
+        folds = self.learners.folds[: len(rows.points)]
+        theirs = smoothed[rows.neighbours], boosted[folds[:, None], rows.neighbours]
         parts, clues = self._parts(rows, np.dstack(theirs))
         residuals = (y[: len(parts), None] - parts)[: self.learners.n_judges]
         sizes = np.ones(len(residuals))
@@ -62,7 +63,7 @@ class TargetBlend:
             self.shares = best_shares(residuals / np.sqrt(sizes + sizes.mean() + 1e-12)[:, None])
             sizes = np.abs(residuals @ self.shares)
         self.spreads = Spreads(
-            self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, pilot.seed, n_jobs
+            self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, folds, pilot.seed, n_jobs
         )
         self.pull = self.shares[2:].sum()
         self.values = self.unit * (self.pull * y - self.trends @ self.shares[3:])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._conformal.regions import leaning
-from exactcp._pilot.boosting import Boosted, Gamma, folds_of
+from exactcp._pilot.boosting import Boosted, Gamma
 
 _ROUNDS, _RATE = 120, 0.07
 _SKEWS = 2.0 ** (np.arange(-6, 7) / 3)
@@ -18,12 +18,15 @@ class Spreads:
     A root of that estimate would narrow the intervals on average, but only by letting the hard rows miss more often.
     """
 
-    def __init__(self, clues: Floats, residuals: Floats, seed: int, n_jobs: int) -> None:
+    def __init__(self, clues: Floats, residuals: Floats, folds: Ints, seed: int, n_jobs: int) -> None:
         sizes, n = np.abs(residuals), len(residuals)
         # The floor keeps a row that the pilot fits exactly from counting as infinitely easy.
         sizes += 0.02 * sizes.mean() + 1e-7
-        self.boosted, self.unit = Boosted(clues, sizes[:, None], Gamma(), _ROUNDS, _RATE, seed, n_jobs), sizes.mean()
-        sizes = self.boosted.take_fitted()[folds_of(n), np.arange(n), 0] / self.unit
+        self.boosted, self.unit = (
+            Boosted(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs),
+            sizes.mean(),
+        )
+        sizes = self.boosted.take_fitted()[folds, np.arange(n), 0] / self.unit
         # A skew must gain more than chance would give it.
         cost = 0.3 * np.abs(np.log2(_SKEWS)) / np.sqrt(min(n, _MOST_JUDGED))
         z = (residuals / sizes)[:_MOST_JUDGED]

@@ -13,7 +13,9 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from exactcp._estimators.base import _reads
+from exactcp._estimators.copies import Seen
 from exactcp._estimators.inductive import InductiveEstimator
+from exactcp._estimators.labels import read_weights
 from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import count_rows
@@ -23,7 +25,7 @@ from exactcp.measures import Bootstrap, Model, ModelResidual
 from exactcp.measures._bootstrap import _Ensemble
 
 Record = dict[str, Any]
-_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform")
+_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "keeps_copies")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
@@ -52,7 +54,9 @@ def fit_record(state: State) -> Record:
         "classes": state.declared if state.fitted_measure is None else state.bag.classes,
         "learnt": _learnt(state),
     }
-    if state.roles is not None:
+    if state.fitted_measure is not None and state.seen is not None:
+        record["spares_copies"] = True
+    if state.roles is not None and state.examples.clusters is None:
         record["roles"] = {"of": state.roles.of, "n_drawn": state.roles.n_drawn}
     if state.examples.X is None:
         record["points"] = state.bag.X
@@ -64,7 +68,7 @@ def fit_record(state: State) -> Record:
 
 
 def _examples_record(examples: Examples) -> Record:
-    return {"X": examples.X, "y": examples.y, "groups": examples.groups}
+    return {name: getattr(examples, name) for name in ("X", "y", "groups", "weights", "clusters")}
 
 
 def _learnt(state: State) -> Record:
@@ -103,7 +107,12 @@ def _checked_roles(record: Record) -> Roles | None:
     if "roles" not in record:
         return None
     roles, n = Roles(record["roles"]["of"], int(record["roles"]["n_drawn"])), len(record["examples"]["y"])
-    if roles.of.shape != (n,) or not np.isin(roles.of, range(3)).all() or not 0.1 <= roles.in_pilot.mean() < 1:
+    if (
+        roles.of.ndim != 1
+        or len(roles.of) > n
+        or not np.isin(roles.of, range(3)).all()
+        or not 0.1 <= roles.in_pilot.mean() < 1
+    ):
         raise ValueError("the pilot does not match the rows")
     return roles
 
@@ -115,7 +124,12 @@ def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns:
         examples = checked_examples(estimator, columns, record["examples"])
         state = estimator._uncalibrated(settings, columns, examples, record["classes"])
     if "calibration" in record:
-        return estimator._calibrated(state, checked_examples(estimator, columns, record["calibration"]))
+        state = estimator._calibrated(state, checked_examples(estimator, columns, record["calibration"]))
+    if record.get("spares_copies"):
+        parts = [part for part in (state.examples, state.calibration) if part is not None]
+        state = replace(
+            state, seen=Seen.of(np.vstack([part.X for part in parts]), np.hstack([part.y for part in parts]))
+        )
     return calibrated_by_scores(state, record["scores"]) if "scores" in record else state
 
 
@@ -131,12 +145,14 @@ def _state_of_points(estimator: InductiveEstimator, settings: Settings, columns:
 
 def checked_examples(estimator: Any, columns: Columns, record: Record) -> Examples:
     """Check stored examples as a user's are checked, since compiled loops trust their input."""
-    X, groups = columns._checked(record["X"], type(estimator).__name__), record["groups"]
+    X = columns._checked(record["X"], type(estimator).__name__)
     n = count_rows(X)
     if columns.reads != "anything" and (X.dtype != np.float64 or X.shape != (n, columns.count)):
         raise ValueError("the rows are not a table of floats")
     if columns.reads == "table" and len(columns.kinds) != columns.count:
         raise ValueError("the kinds of the columns do not match the rows")
-    if groups is not None and groups.shape != (n,):
-        raise ValueError("the groups do not match the rows")
-    return Examples(X, estimator._read_targets(record["y"], n), groups)
+    for name in ("groups", "clusters"):
+        if record.get(name) is not None and record[name].shape != (n,):
+            raise ValueError(f"the {name} do not match the rows")
+    weights = None if record.get("weights") is None else read_weights(record["weights"], n)
+    return Examples(X, estimator._read_targets(record["y"], n), record["groups"], weights, record.get("clusters"))

@@ -37,7 +37,7 @@ def calibrated_by_scores(state: State, scores: list[Floats]) -> State:
     # Where labels were not kept, they do not matter.
     labels = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
     calibration = state.bag._replace(X=None, y=labels)
-    state = replace(state, strata=state.settings.strata(calibration, None))
+    state = replace(state, strata=state.settings.strata(calibration, None, None))
     if not state.bag.n_classes:
         return replace(state, model=_Regression(state.fitted_measure, np.sort(scores[0])))
     tolerance = state.settings.measure._tolerance(state.bag)

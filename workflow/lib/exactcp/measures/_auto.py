@@ -40,6 +40,7 @@ class Auto(ClassificationMeasure):
     """
 
     _reads = "table"
+    _leaves_out_copies = True
     _predicts_classes = True
     _pilot_from = 1500
 

@@ -44,6 +44,7 @@ class AutoResidual(RegressionMeasure):
     """
 
     _reads = "table"
+    _leaves_out_copies = True
     _pilot_from = 700
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:

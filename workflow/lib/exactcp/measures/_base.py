@@ -33,6 +33,7 @@ _DERIVED = [
     "_reads",
     "_predicts_classes",
     "_pilot_from",
+    "_leaves_out_copies",
 ]
 
 
@@ -49,6 +50,7 @@ class Measure(BaseEstimator, ABC):
     _predicts_classes: ClassVar[bool] = False
     _tie_remedy: ClassVar[str | None] = None
     _pilot_from: ClassVar[float] = np.inf  # the number of examples from which a bag has a pilot
+    _leaves_out_copies: ClassVar[bool] = False  # where they cannot be chance
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Let a user's `score` replace the fast forms that it would inherit from a built-in measure."""

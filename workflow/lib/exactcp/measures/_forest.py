@@ -45,6 +45,7 @@ class Forest(ClassificationMeasure):
     """
 
     _reads = "table"
+    _leaves_out_copies = True
     _predicts_classes = True
 
     def __init__(self, n_estimators: int = 100) -> None:

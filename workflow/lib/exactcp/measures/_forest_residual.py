@@ -37,6 +37,7 @@ class ForestResidual(RegressionMeasure):
     """
 
     _reads = "table"
+    _leaves_out_copies = True
 
     def __init__(self, n_estimators: int = 100) -> None:
         self.n_estimators = n_estimators
