@@ -60,7 +60,7 @@ class ChosenClassification(ClassificationModel):
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         forest = self.forest.updated(bag, kept, n_jobs) if bag.in_pilot is None else None
-        return None if forest is None else type(self)(type(self.smoothers)(bag, indicators(bag)), forest)
+        return None if forest is None else type(self)(self.smoothers.updated(bag, indicators(bag), kept), forest)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:

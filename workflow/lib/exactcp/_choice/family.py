@@ -7,8 +7,9 @@ falls by pull_i·(t − ŷ) and C_ii rises by pull_i·g_i, where pull_i = g_i / 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, Self
 
+import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats
@@ -21,6 +22,7 @@ class Points:
     values: Floats
     n_columns: int
     unseen: Floats  # for each row, the number of columns that are 1 for it and 0 for all examples
+    projections: dict["Family", Floats] = field(default_factory=dict)  # what each has worked out of each row
     _distances: dict[str, Floats] = field(default_factory=dict)
 
     def distances(self, examples: Floats, metric: str) -> Floats:
@@ -28,6 +30,12 @@ class Points:
         if metric not in self._distances:
             self._distances[metric] = cdist(self.values, examples, metric) + self.unseen[:, None]
         return self._distances[metric]
+
+    def followed_by(self, more: Self) -> Self:
+        both = {family: np.vstack([own, more.projections[family]]) for family, own in self.projections.items()}
+        return type(self)(
+            np.vstack([self.values, more.values]), self.n_columns, np.append(self.unseen, more.unseen), both
+        )
 
 
 class FittedFamily(Protocol):
@@ -37,8 +45,14 @@ class FittedFamily(Protocol):
     def predictions(self, rows: Points) -> Floats:
         """Return ŷ, as (rows, candidates, columns of targets)."""
 
-    def joined(self, rows: Points) -> tuple[Floats, Floats, Floats]:
-        """Return ŷ, then g as (rows, candidates, n), and h as (rows, candidates)."""
+    def joined(self, rows: Points) -> tuple[Floats, Floats]:
+        """Return g as (rows, candidates, n), and h as (rows, candidates)."""
+
+    def cross_leverages(self, rows: Points, others: Points) -> Floats:
+        """Return the bilinear form of which h is the square, as (rows, candidates, others)."""
+
+    def column(self, example: int) -> Floats:
+        """Return an example's column of C, as (candidates, n)."""
 
 
 class Family(Protocol):

@@ -83,7 +83,7 @@ class ChosenRegression(RegressionModel):
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         forest = self.forest.updated(bag, kept, n_jobs) if bag.in_pilot is None else None
-        return None if forest is None else type(self)(type(self.smoothers)(bag, target_column(bag)), forest)
+        return None if forest is None else type(self)(self.smoothers.updated(bag, target_column(bag), kept), forest)
 
     @cached_property
     def _best(self) -> BestRegressor:

@@ -18,7 +18,8 @@ from scipy.spatial.distance import cdist
 from exactcp._arrays import Floats
 from exactcp._choice.family import Points
 
-Projection = Callable[[Points], tuple[Floats, Floats]]  # from test rows to z and k(x, x)
+# From test rows to z, then k(x, x), and last the mean of their kernel values less half that of the examples'.
+Projection = Callable[[Points], Floats]
 
 
 class Linear(NamedTuple):
@@ -30,10 +31,14 @@ class Linear(NamedTuple):
     def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
         scale = np.sqrt(examples.n_columns)
         basis, lengths, axes = svd(examples.values / scale, full_matrices=False, lapack_driver="gesdd")
-        return _Spectrum(lengths**2, basis, partial(self._project, axes.T * (lengths / scale)), self.penalties, Y)
+        return _Spectrum(self, lengths**2, basis, partial(self._project, axes.T * (lengths / scale)), Y)
 
-    def _project(self, axes: Floats, rows: Points) -> tuple[Floats, Floats]:
-        return rows.values @ axes, ((rows.values**2).sum(axis=1) + rows.unseen) / rows.n_columns
+    def between(self, rows: Points, others: Points) -> Floats:
+        return rows.values @ others.values.T / rows.n_columns
+
+    def _project(self, axes: Floats, rows: Points) -> Floats:
+        own = ((rows.values**2).sum(axis=1) + rows.unseen) / rows.n_columns
+        return np.column_stack([rows.values @ axes, own, np.zeros(len(own))])
 
     def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
         return map(partial(_residual_maker, points @ points.T / n_columns), self.penalties)
@@ -53,14 +58,17 @@ class Kernel(NamedTuple):
     def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
         means = (gram := self._gram(examples, examples.values)).mean(axis=0)
         values, basis = eigh(gram - means - means[:, None] + means.mean(), driver="evd")
-        return _Spectrum(values, basis, partial(self._project, examples.values, means, basis), self.penalties, Y)
+        return _Spectrum(self, values, basis, partial(self._project, examples.values, means, basis), Y)
 
     def _gram(self, rows: Points, examples: Floats) -> Floats:
         return np.exp(-self.gamma / rows.n_columns * rows.distances(examples, self.metric))
 
-    def _project(self, examples: Floats, means: Floats, basis: Floats, rows: Points) -> tuple[Floats, Floats]:
-        own = (gram := self._gram(rows, examples)).mean(axis=1)
-        return (gram - means - own[:, None] + means.mean()) @ basis, 1 - 2 * own + means.mean()
+    def between(self, rows: Points, others: Points) -> Floats:
+        return self._gram(Points(rows.values, rows.n_columns, rows.unseen), others.values)
+
+    def _project(self, examples: Floats, means: Floats, basis: Floats, rows: Points) -> Floats:
+        own = (gram := self._gram(rows, examples)).mean(axis=1) - means.mean() / 2
+        return np.column_stack([(gram - (means - means.mean() / 2) - own[:, None]) @ basis, 1 - 2 * own, own])
 
     def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
         gram = np.exp(-self.gamma * cdist(points, points, self.metric) / n_columns)
@@ -74,20 +82,41 @@ def _residual_maker(gram: Floats, rho: float) -> Floats:
 
 
 class _Spectrum:
-    def __init__(self, values: Floats, basis: Floats, project: Projection, rhos: tuple[float, ...], Y: Floats) -> None:
-        self.basis, self.project, self.penalties = basis, project, np.array(rhos)[:, None]
+    def __init__(self, family: Linear | Kernel, values: Floats, basis: Floats, project: Projection, Y: Floats) -> None:
+        self.family, self.basis, self.project, self.penalties = (
+            family,
+            basis,
+            project,
+            np.array(family.penalties)[:, None],
+        )
         self.inverse = 1 / (np.maximum(values, 0) + self.penalties)
         shrinkage, self.mean = 1 - self.penalties * self.inverse, Y.mean(axis=0)
         self.moments = basis.T @ (Y - self.mean)
         self.diagonal = np.maximum(1 - 1 / len(Y) - shrinkage @ (basis**2).T, 0)
         self.residuals = Y - self.mean - basis @ (shrinkage[:, :, None] * self.moments)
 
-    def predictions(self, rows: Points) -> Floats:
-        return self.mean + (self.project(rows)[0][:, None] * self.inverse) @ self.moments
+    def _projected(self, rows: Points) -> tuple[Floats, Floats, Floats]:
+        if self.family not in rows.projections:
+            rows.projections[self.family] = self.project(rows)
+        found = rows.projections[self.family]
+        return found[:, :-2], found[:, -2], found[:, -1]
 
-    def joined(self, rows: Points) -> tuple[Floats, Floats, Floats]:
-        (z, own), n = self.project(rows), len(self.basis)
+    def predictions(self, rows: Points) -> Floats:
+        return self.mean + (self._projected(rows)[0][:, None] * self.inverse) @ self.moments
+
+    def joined(self, rows: Points) -> tuple[Floats, Floats]:
+        (z, own, _), n = self._projected(rows), len(self.basis)
         scaled = z[:, None] * self.inverse
         influences = (scaled.reshape(-1, z.shape[1]) @ self.basis.T).reshape(len(z), -1, n) + 1 / n
         leverages = 1 / n + np.maximum(own[:, None] - (scaled * z[:, None]).sum(axis=2), 0) / self.penalties.T
-        return self.mean + scaled @ self.moments, influences, leverages
+        return influences, leverages
+
+    def cross_leverages(self, rows: Points, others: Points) -> Floats:
+        (z, _, means), (their_z, _, their_means) = self._projected(rows), self._projected(others)
+        centred = self.family.between(rows, others) - means[:, None] - their_means
+        return 1 / len(self.basis) + (centred[:, None] - (z[:, None] * self.inverse) @ their_z.T) / self.penalties
+
+    def column(self, example: int) -> Floats:
+        column = (self.penalties * self.inverse - 1) * self.basis[example] @ self.basis.T - 1 / len(self.basis)
+        column[:, example] += 1
+        return column

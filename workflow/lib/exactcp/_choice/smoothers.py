@@ -1,14 +1,16 @@
 """All families of candidates on a raw table, and their left-out residuals once a test row has joined."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import families_for
-from exactcp._choice.family import Family, Points
+from exactcp._choice.family import Points
+from exactcp._choice.updates import Candidates
 from exactcp._conformal.bag import Bag
 from exactcp._frames.encoding import TableEncoding, Variant
 from exactcp._jit.threads import blocks, map_threads
@@ -16,6 +18,7 @@ from exactcp._recent import Recent
 
 _BLOCK_ENTRIES = 2**21
 _PART_ROWS = 200  # between two signs of progress
+_EARLIER_FITS, _WILD = 3, 1e5
 
 
 class Joining(NamedTuple):
@@ -29,32 +32,48 @@ class Joining(NamedTuple):
 class _Fit:
     """All families, fitted on one variant of the encoding."""
 
-    def __init__(self, families: list[Family], points: Floats, Y: Floats, n_columns: int, n_jobs: int) -> None:
+    def __init__(self, of: "Smoothers", points: Floats, n_jobs: int) -> None:
         # The first row goes first, since a mean of large, nearly equal values would lose their differences.
-        self.origin, self.n_columns = points[0].copy(), n_columns
+        self.origin, self.n_columns = points[0].copy(), of.bag.X.shape[1]
         points -= self.origin
         self.centre = points.mean(axis=0)
         points -= self.centre
-        examples = Points(points, n_columns, np.zeros(len(points)))
-        self.families = map_threads(lambda family: family.fit(examples, Y), families, n_jobs)
-        self.residuals = np.concatenate([family.residuals for family in self.families])
-        self.diagonal = np.concatenate([family.diagonal for family in self.families])
+        examples = Points(points, self.n_columns, np.zeros(len(points)))
+        self.candidates = Candidates(map_threads(lambda family: family.fit(examples, of.Y), of.families, n_jobs))
+        self.numbers, self.Y, self.widest = of.numbers, of.Y, np.ptp(of.Y)
+
+    def updated(self, of: "Smoothers", points: Floats) -> Self | None:
+        """Return the fit of a later bag, or None where a new one is quicker or more precise."""
+        gone, fit = np.flatnonzero(~np.isin(self.numbers, of.numbers)), copy(self)
+        first_new, candidates = len(self.numbers) - len(gone), self.candidates
+        fit.numbers, fit.Y, fit.widest = of.numbers, of.Y, max(self.widest, np.ptp(of.Y))
+        # A wild target that is forgotten would leave its rounding errors behind.
+        if len(candidates.signs) + len(gone) + len(points) - first_new > candidates.room or (
+            fit.widest > _WILD * np.median(np.abs(of.Y).max(axis=1))
+        ):
+            return None
+        for example in gone[::-1].tolist():
+            candidates = candidates.without(example)
+        for example in range(first_new, len(points)):
+            candidates = candidates.with_row(self._points(points[[example]]), of.Y[: example + 1])
+        fit.candidates = candidates
+        return fit
 
     def _points(self, encoded: Floats) -> Points:
         width = len(self.origin)
         return Points(encoded[:, :width] - self.origin - self.centre, self.n_columns, encoded[:, width:].sum(axis=1))
 
     def predictions(self, encoded: Floats) -> Floats:
-        rows = self._points(encoded)
-        return np.hstack([family.predictions(rows) for family in self.families])
+        return self.candidates.predictions(self._points(encoded), self.Y)
 
     def joinings(self, encoded: Floats) -> Iterator[Joining]:
-        rows = self._points(encoded)
-        parts = [family.joined(rows) for family in self.families]
-        for prediction, influences, leverages in zip(*map(np.hstack, zip(*parts, strict=True)), strict=True):
+        residuals, before = self.candidates.residuals, self.candidates.diagonal
+        for prediction, influences, leverages in zip(
+            *self.candidates.joined(self._points(encoded), self.Y), strict=True
+        ):
             pulls = influences / (1 + leverages[:, None])
-            diagonal = self.diagonal + pulls * influences
-            yield Joining(prediction, self.residuals / diagonal[:, :, None], -pulls / diagonal)
+            diagonal = before + pulls * influences
+            yield Joining(prediction, residuals / diagonal[:, :, None], -pulls / diagonal)
 
 
 class Smoothers:
@@ -65,17 +84,30 @@ class Smoothers:
         self.encoding = TableEncoding(bag.X, bag.categorical, "padded", share_scales=True)
         self.fits: Recent[_Fit] = Recent()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.names()) for each in self.families)), 8)
+        #: Each example keeps its number through updates, so that the fits of earlier bags can catch up when asked.
+        self.numbers, self.next_number, self.earlier = np.arange(len(Y)), len(Y), dict[Any, _Fit]()
+
+    def updated(self, bag: Bag, Y: Floats, kept: Ints) -> Self:
+        later, n_new = type(self)(bag, Y), len(Y) - len(kept)
+        is_alike = later.families == self.families and np.array_equal(bag.classes, self.bag.classes)
+        if is_alike and later.encoding.has_columns_of(self.encoding):
+            later.numbers = np.append(self.numbers[kept], self.next_number + np.arange(n_new))
+            later.next_number, fits = self.next_number + n_new, self.fits.entries
+            others = [entry for entry in self.earlier.items() if entry[0] not in fits]
+            later.earlier = dict([*others, *fits.items()][-_EARLIER_FITS:])
+        return later
 
     def _fit(self, variant: Variant, n_jobs: int) -> _Fit:
+        def make() -> _Fit:
+            points, earlier = self.encoding.training_rows(variant), self.earlier.get(variant)
+            return (earlier and earlier.updated(self, points)) or _Fit(self, points, n_jobs)
+
         variant = variant._replace(unseen=())
-        return self.fits.get(
-            variant,
-            lambda: _Fit(self.families, self.encoding.training_rows(variant), self.Y, self.bag.X.shape[1], n_jobs),
-        )
+        return self.fits.get(variant, make)
 
     def left_out(self, n_jobs: int) -> Floats:
         """Return the examples' left-out residuals, with no test row in the bag. A lone example has none."""
-        fit = self._fit(self.encoding.own_variant, n_jobs)
+        fit = self._fit(self.encoding.own_variant, n_jobs).candidates
         return fit.residuals / np.maximum(fit.diagonal, 1e-300)[:, :, None]
 
     def predictions(self, X: Floats, candidate: int, n_jobs: int) -> Floats:

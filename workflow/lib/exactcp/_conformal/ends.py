@@ -43,8 +43,11 @@ class Zone(NamedTuple):
 
 def _zones(y: Floats, compared: Ints) -> list[Zone]:
     # Only the outermost targets matter, and a candidate changes nothing until it meets one of those, or zero.
-    order = np.argsort(y)
-    outer = np.unique(np.append(order[: MANY + 2], order[-MANY - 2 :]))
+    outer = np.arange(len(y))
+    if len(y) > 2 * (width := MANY + 2):
+        parted = np.argpartition(y, [width - 1, -width])
+        outer = np.append(parted[:width], parted[-width:])
+    order = outer[np.argsort(y[outer])]
     places = {position: place for position in outer.tolist() for place in np.flatnonzero(compared == position).tolist()}
     marks = y[np.append(order[:2], order[-2:])]
     cuts = np.unique([-np.inf, 0, *marks, *np.nextafter(marks, np.inf), np.inf]).tolist()

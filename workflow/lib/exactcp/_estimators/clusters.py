@@ -46,6 +46,12 @@ def draw_from_clusters(bag: Bag, takes_pilot: bool) -> tuple[Ints, Roles, bool]:
     """Return the positions of the examples that the measure gets, their roles, and whether their pilot is marked."""
     order, n_clusters = _shuffled(bag), bag.clusters.max() + 1
     size, clusters = n_ranked(n_clusters), bag.clusters[order]
+    if takes_pilot:
+        # Below a pilot's size, rows with others of their cluster mislead the choice of a model, so few are kept. Only
+        # clusters that are unranked either way may say how large the pilot would be.
+        most = max((n_clusters - n_clusters // 50) // 10 * 10 - 1, size)
+        if np.sum(clusters >= most) * (n_clusters - size) < _PILOT_ROWS * (n_clusters - most):
+            size = most
     pilot, sample = order[clusters >= size], order[first_of_each(clusters)]
     is_marked = takes_pilot and n_clusters - size >= _PILOT_CLUSTERS and len(pilot) >= _PILOT_ROWS
     if takes_pilot and not is_marked:

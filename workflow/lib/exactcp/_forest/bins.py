@@ -9,12 +9,13 @@ Everything is rounded, so most candidates lead to the same grid, and each grid n
 """
 
 from itertools import pairwise
-from math import floor, frexp, inf, ldexp, nextafter
+from math import frexp, inf, ldexp, nextafter
 from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._jit.compiler import int64, kernel
 
 CORE = 4
 CLIP = 64  # cells on either side of the median's
@@ -25,6 +26,7 @@ HEIGHTS = np.array([-24, -14, -9, -6, -4, -2, 0, 2, 4, 6, 9, 14, 24], np.int32) 
 SQUARES = np.round(1.1 * HEIGHTS**2 + [36, 3, 1, 0, 0, 0, 0, 0, 0, 0, 1, 3, 36]).astype(np.int32)
 _MIDDLE = len(HEIGHTS) // 2
 _FEWEST = 7  # below this, no order statistics are safe from a single candidate
+_FAR = 1e200  # beyond every clip, as targets are at most 1e100
 
 
 class Grid(NamedTuple):
@@ -61,33 +63,71 @@ class Piece(NamedTuple):
     clipped: float | None
 
 
+@kernel
+def _ranked(ascending: Floats, candidate: float, rank: int) -> float:
+    """Return the value of this rank once the candidate has joined."""
+    below = ascending[rank - 1] if rank else -inf
+    return max(below, min(candidate, ascending[rank] if rank < len(ascending) else inf))
+
+
+@kernel
+def _grid(ascending: Floats, candidate: float) -> tuple[float, float]:
+    size = len(ascending) + 1
+    if size < _FEWEST:
+        return 0.0, inf
+    tail = max(size // 10, 1 if size < 11 else 2)
+    low, high = _ranked(ascending, candidate, tail), _ranked(ascending, candidate, size - 1 - tail)
+    median, ties = _ranked(ascending, candidate, size // 2), 0
+    for value in ascending:
+        ties += value == median
+    # With one tie fewer than it takes for low = high, the candidate could still bring them arbitrarily close.
+    if ties + (candidate == median) >= size - 2 * tail - 1:
+        return median, 0.0
+    step = ldexp(1.0, max(frexp(high - low)[1] - 5, -1022))
+    while max(np.floor(high / step) - np.floor(median / step), np.floor(median / step) - np.floor(low / step)) > CORE:
+        step *= 2
+    return np.floor(median / step) * step + 0.0, step
+
+
 def grid_with(ascending: Floats, candidate: float) -> Grid:
     """Return the grid of these targets and one more."""
-    size, position = len(ascending) + 1, int(ascending.searchsorted(candidate))
-    if size < _FEWEST:
-        return Grid(0.0, inf)
+    return Grid(*_grid(ascending, float(candidate)))
 
-    def ranked(rank: int) -> float:
-        return candidate if rank == position else float(ascending[rank - (rank > position)])
 
-    tail = max(size // 10, 1 if size < 11 else 2)
-    low, median, high = ranked(tail), ranked(size // 2), ranked(size - 1 - tail)
-    # With one tie fewer than it takes for low = high, the candidate could still bring them arbitrarily close.
-    ties = ascending.searchsorted(median, "right") - ascending.searchsorted(median) + (candidate == median)
-    if ties >= size - 2 * tail - 1:
-        return Grid(median, 0.0)
-    step = ldexp(1.0, max(frexp(high - low)[1] - 5, -1022))
-    while max(floor(high / step) - floor(median / step), floor(median / step) - floor(low / step)) > CORE:
-        step *= 2
-    return Grid(floor(median / step) * step, step)
+@kernel
+def _place(ascending: Floats, candidate: float) -> tuple[float, float, int, int]:
+    """Return a candidate's grid and bin, as `Grid` has them, and the side on which it is clipped, or 0."""
+    origin, step = _grid(ascending, candidate)
+    if step == 0 or step == inf:
+        return origin, step, _MIDDLE + (step == 0) * int64(np.sign(candidate - origin)), 0
+    bin = 0
+    for edge in _EDGES:
+        bin += origin + edge * step <= candidate
+    return origin, step, bin, int64(candidate >= origin + (CLIP + 1) * step) - int64(candidate < origin - CLIP * step)
 
 
 def piece_at(ascending: Floats, candidate: float) -> Piece:
     """Return the piece that holds only this candidate."""
-    grid = grid_with(ascending, candidate)
-    least, most = grid.limits()
-    clipped = least if candidate < least else most if candidate >= most else None
-    return Piece(candidate, nextafter(candidate, inf), grid, int(grid.bins(np.asarray(candidate))), clipped)
+    origin, step, bin, side = _place(ascending, float(candidate))
+    grid = Grid(origin, step)
+    return Piece(candidate, nextafter(candidate, inf), grid, bin, grid.limits()[side > 0] if side else None)
+
+
+@kernel
+def _end_of_piece(ascending: Floats, start: float, stop: float) -> float:
+    """Bisect the floats, whose bits are in their order once the sign is taken out."""
+    place, ends = _place(ascending, start), np.array([abs(start), abs(stop), 0.0])
+    bits = ends.view(np.int64)
+    inside, outside = (-bits[0] if start < 0 else bits[0]), (-bits[1] if stop < 0 else bits[1])
+    while inside + 1 < outside:
+        middle = (inside >> 1) + (outside >> 1) + (inside & outside & 1)
+        bits[2] = abs(middle)
+        if _place(ascending, -ends[2] if middle < 0 else ends[2]) == place:
+            inside = middle
+        else:
+            outside = middle
+    bits[2] = abs(outside)
+    return -ends[2] if outside < 0 else ends[2]
 
 
 def pieces_of(ascending: Floats) -> list[Piece]:
@@ -99,31 +139,11 @@ def pieces_of(ascending: Floats) -> list[Piece]:
     medians = ascending[[(len(ascending) - 1) // 2, len(ascending) // 2]].tolist()
     ends = {-_FAR, *medians, *(nextafter(median, inf) for median in medians), _FAR}
     pieces: list[Piece] = []
-    for start, stop in pairwise(sorted(map(_rank_of_float, ends))):
+    for start, stop in pairwise(sorted(ends)):
         while start < stop:
-            piece, inside, outside = piece_at(ascending, _float_of_rank(start)), start, stop
-            while outside - inside > 1:
-                middle = (inside + outside) // 2
-                if piece_at(ascending, _float_of_rank(middle))[2:] == piece[2:]:
-                    inside = middle
-                else:
-                    outside = middle
+            piece, start = piece_at(ascending, start), _end_of_piece(ascending, start, stop)
             low = pieces.pop().low if pieces and pieces[-1][2:] == piece[2:] else piece.low
-            pieces.append(piece._replace(low=low, high=_float_of_rank(outside)))
-            start = outside
+            pieces.append(piece._replace(low=low, high=start))
     pieces[0] = pieces[0]._replace(low=-inf)
     pieces[-1] = pieces[-1]._replace(high=inf)
     return pieces
-
-
-_FAR = 1e200  # beyond every clip, as targets are at most 1e100
-
-
-def _rank_of_float(value: float) -> int:
-    bits = int(np.float64(abs(value)).view(np.int64))
-    return -bits if value < 0 else bits
-
-
-def _float_of_rank(rank: int) -> float:
-    size = float(np.int64(abs(rank)).view(np.float64))
-    return -size if rank < 0 else size

@@ -75,6 +75,11 @@ class TableEncoding:
         self.norm = unit * np.sqrt(np.nansum(((numbers - self.median - self.mean_step) / unit) ** 2, axis=0))
         self.is_zero = (self.norm == 0) & (self.median == 0) & ~self.has_gaps
 
+    def has_columns_of(self, other: "TableEncoding") -> bool:
+        """Return whether a variant encodes a row in the same way in both."""
+        is_alike = self.marked.keys() == other.marked.keys() and np.array_equal(self.categorical, other.categorical)
+        return is_alike and all(np.array_equal(marks, other.marked[column]) for column, marks in self.marked.items())
+
     def _check_size(self) -> None:
         width = len(self.count) + self.starts[-1]
         if len(self.X) * width > MOST_ENTRIES:

@@ -30,19 +30,20 @@ def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int) -> Iterator[
 
 class PilotModel(FittedModel):
     def __init__(
-        self, blend: Any, bag: Bag, n_jobs: int, form: type[RankedRows] = RankedRows, known: Readings | None = None
+        self, blend: Any, bag: Bag, n_jobs: int, form: type[RankedRows] = RankedRows, old: Any = None, kept: Any = None
     ) -> None:
-        """Rank the examples that are not in the bag's pilot, by `blend.read`. The first of them may be `known`.
+        """Rank the examples that are not in the bag's pilot, by `blend.read`. Those `kept` of `old` come first.
 
         A bag without a pilot holds calibration examples, which serve as no neighbours.
         """
         self.blend, self.candidates = blend, blend.candidates
         self.ranked = ranked = bag.ranked
         self.n_pilot = len(bag.y) - len(ranked)
-        self.bag, new = bag._replace(X=None, y=bag.y[ranked]), bag.X[ranked[len(known.points) if known else 0 :]]
-        parts = [*[known] * bool(known), *in_blocks(lambda rows: blend.read(new[rows]), len(new), n_jobs)]
-        self.readings = Readings(*map(np.concatenate, zip(*parts, strict=True)))
-        self.rows = form(blend.learners, self.readings.points, self.readings.neighbours, bag.in_pilot is not None)
+        self.bag, new = bag._replace(X=None, y=bag.y[ranked]), bag.X[ranked[len(kept) if old else 0 :]]
+        known = [[part[kept] for part in old.readings]] if old else []
+        parts = [*known, *in_blocks(lambda rows: blend.read(new[rows]), len(new), n_jobs)]
+        self.readings = points, neighbours, _, _ = Readings(*map(np.concatenate, zip(*parts, strict=True)))
+        self.rows = form(blend.learners, points, neighbours, bag.in_pilot is not None, old and old.rows, kept)
         self._score_examples()
 
     def _score_examples(self) -> None:
@@ -51,12 +52,12 @@ class PilotModel(FittedModel):
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         if bag.in_pilot is None or not np.array_equal(bag.classes, self.bag.classes):
             return None
-        was_ranked = np.isin(kept, self.ranked)
-        if bag.in_pilot.sum() != self.n_pilot or (bag.in_pilot[: len(kept)] & ~was_ranked).sum() != self.n_pilot:
+        places = np.full(self.n_pilot + len(self.ranked), -1)
+        places[self.ranked] = np.arange(len(self.ranked))
+        places = places[kept]
+        if not bag.in_pilot.sum() == (bag.in_pilot[: len(kept)] & (places < 0)).sum() == self.n_pilot:
             return None
-        places = self.ranked.searchsorted(kept[was_ranked])
-        known = Readings._make(part[places] for part in self.readings)
-        return type(self)(self.blend, bag, n_jobs, type(self.rows), known)
+        return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
         return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))

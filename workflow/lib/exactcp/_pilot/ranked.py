@@ -6,7 +6,7 @@ m-th makes that one the (m + 1)-th, so the example drops its last neighbours and
 examples change, each by one row of its factor. No weight depends on a target.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,17 +64,18 @@ def _fill_moved(
     points: Floats,
     covariance: Covariance,
     factors: Floats,
+    of_factors: Ints,
     examples: Ints,
     tests: Floats,
     enters: Bools,
     found: Weights,
 ) -> None:
     """For each pair, fill in the weights of the neighbours that stay and, in the last place, that of the test row."""
-    width, first = found.weights.shape[1], len(points) - len(factors)
+    width = found.weights.shape[1]
     covariances, last, even = np.empty(width), np.empty(width), np.empty(width)
     for pair in range(len(examples)):
-        members, weights, factor = found.neighbours[pair], found.weights[pair], factors[examples[pair]]
-        size, own = int64(0), points[first + examples[pair]]
+        members, weights, factor = found.neighbours[pair], found.weights[pair], factors[of_factors[pair]]
+        size, own = int64(0), points[examples[pair]]
         while members[size] >= 0:
             size += 1
         # The last row is worked out anew in either case: for the test row, or for the last neighbour that stays.
@@ -91,27 +92,50 @@ def _fill_moved(
 class RankedRows:
     """The optimized form."""
 
-    def __init__(self, learners: Learners, points: Floats, neighbours: Ints, as_neighbours: bool) -> None:
+    def __init__(
+        self,
+        learners: Learners,
+        points: Floats,
+        neighbours: Ints,
+        as_neighbours: bool,
+        old: Any = None,
+        kept: Any = None,
+    ) -> None:
+        """The first examples may be those at `kept` among the `old` ones. Only what that changes is worked out."""
         n, self.n_pilot, self.covariance = len(points), len(learners.points), learners.covariance
         self.k, as_neighbours = learners.k, as_neighbours and n <= _MOST_EXAMPLES
         # Together, they reach about as far as the neighbours in the pilot.
         self.m = min(-(-self.k * n // self.n_pilot), _MOST_NEIGHBOURS) if as_neighbours else 0
         self.points = np.vstack([learners.points, points]) if self.m else learners.points
         self.coordinates = points[: n if self.m else 0].T.copy()
-        self.factors = blank_factors(n if self.m else 1, self.k + self.m)
-
-        def of_block(rows: slice) -> tuple[Floats, Ints, Floats, Ints]:
-            squares = _squares(self.coordinates, points[rows])
-            np.fill_diagonal(squares[:, rows], np.inf)
-            least, nearest = _nearest(squares, self.m + 1)
+        # Each factor is an array of its own, so that an update shares those that stay.
+        self.factors, weights = np.empty(n, object), np.empty((n, self.k + self.m))
+        self.least, self.nearest = np.empty((n, self.m + 1)), np.empty((n, self.m + 1), np.int64)
+        due = np.ones(n, bool)
+        if old is not None and old.m == self.m and len(kept):
+            self.factors[: len(kept)], self.least[: len(kept)] = old.factors[kept], old.least[kept]
+            weights[: len(kept)], places = old.own.weights[kept], np.full(len(old.least), -1)
+            places[kept] = np.arange(len(kept))
+            self.nearest[: len(kept)] = places[old.nearest[kept]]
+            due[: len(kept)] = self._are_changed(len(kept), points[len(kept) :])
+        for block in blocks(due.sum(), 256):
+            squares = _squares(self.coordinates, points[rows := np.flatnonzero(due)[block]])
+            if self.m:
+                squares[np.arange(len(rows)), rows] = np.inf
+            self.least[rows], self.nearest[rows] = least, nearest = _nearest(squares, self.m + 1)
+            factors = blank_factors(len(rows) if self.m else 1, self.k + self.m)
             lists = self._lists(neighbours[rows], least, nearest)
-            factors = self.factors[rows] if self.m else self.factors
-            weights, _ = krige(self.points, lists, points[rows], self.covariance, factors)
-            return least, lists, weights, self._lists(neighbours[rows], least, nearest, last=self.m - 1)
+            weights[rows] = krige(self.points, lists, points[rows], self.covariance, factors)[0]
+            if self.m:
+                self.factors[rows] = np.fromiter(map(np.copy, factors), object)
+        self.neighbours, self.own = neighbours, Weights(self._lists(neighbours, self.least, self.nearest), weights)
 
-        #: `staying` has each example's neighbours that a test row does not drive out. Its last place is always spare.
-        self.least, lists, weights, self.staying = map(np.concatenate, zip(*map(of_block, blocks(n, 256)), strict=True))
-        self.own = Weights(lists, weights)
+    def _are_changed(self, n_kept: int, new: Floats) -> Bools:
+        """Return which examples have lost one of their nearest, or have a new one as near as the last of those."""
+        changed = (self.nearest[:n_kept].min(axis=1) < 0) & (self.m > 0)
+        for rows in blocks(len(new) if self.m else 0, 256):
+            changed |= (_squares(self.coordinates, new[rows])[:, :n_kept] <= self.least[:n_kept, -1]).any(axis=0)
+        return changed
 
     def _lists(self, neighbours: Ints, least: Floats, nearest: Ints, last: int = -1) -> Ints:
         return np.hstack([neighbours, np.where(least[:, :-1] < least[:, [last]], self.n_pilot + nearest[:, :-1], -1)])
@@ -127,9 +151,12 @@ class RankedRows:
         # A test row that ties with the m-th drives that out, if no other has, and stays out itself.
         reach = np.where(mth < beyond, np.nextafter(mth, np.inf), mth)
         rows, examples = np.divmod(np.flatnonzero(squares < reach), max(len(mth), 1))
-        found = Weights(self.staying[examples], np.empty((len(rows), self.staying.shape[1])))
+        # The neighbours that a test row does not drive out. Their last place is always spare.
+        staying = self._lists(self.neighbours[examples], self.least[examples], self.nearest[examples], last=self.m - 1)
+        found, (distinct, places) = Weights(staying, np.empty(staying.shape)), np.unique(examples, return_inverse=True)
+        factors = np.array(self.factors[distinct].tolist(), ndmin=2)
         enters = squares[rows, examples] < mth[examples]
-        _fill_moved(self.points, self.covariance, self.factors, examples, points[rows], enters, found)
+        _fill_moved(self.points, self.covariance, factors, places, self.n_pilot + examples, points[rows], enters, found)
         of_row, found.weights[:, -1] = found.weights[:, -1].copy(), 0
         return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, found, of_row)
 
@@ -157,7 +184,7 @@ class RefittedRows(RankedRows):
     def moves(self, points: Floats) -> Moves:
         if not (n := self.coordinates.shape[1]):
             return super().moves(points)
-        joined, of_pilot = (np.vstack([self.points, point]) for point in points), self.staying[:, : self.k]
+        joined, of_pilot = (np.vstack([self.points, point]) for point in points), self.neighbours
         found = [self._solved(each, each[self.n_pilot + i], of_pilot[i], i) for each in joined for i in range(n)]
         members, weights = map(np.array, zip(*found, strict=True))
         is_row, (rows, examples) = members == len(self.points), np.divmod(np.arange(len(found)), n)
