@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactcp._adaptive.conformal import AdaptiveConformal
     from exactcp._drift.monitor import DriftMonitor
     from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
     from exactcp._estimators.by_k import p_values_by_k
@@ -12,10 +13,12 @@ if TYPE_CHECKING:
     from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
     from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
     from exactcp._evaluation.evaluate import evaluate
+    from exactcp._shift.weights import shift_weights
     from exactcp._storage import load, save
     from exactcp._unwrap import unwrap
 
 __all__ = [
+    "AdaptiveConformal",
     "ConformalAnomalyDetector",
     "DriftMonitor",
     "FullConformalClassifier",
@@ -26,11 +29,13 @@ __all__ = [
     "load",
     "p_values_by_k",
     "save",
+    "shift_weights",
     "unwrap",
 ]
 
 # Loaded on first use, so that `exactcp --help` and the Snakefile do not wait for scikit-learn and numba.
 _MODULES = {
+    "AdaptiveConformal": "_adaptive.conformal",
     "ConformalAnomalyDetector": "_estimators.anomaly_detector",
     "DriftMonitor": "_drift.monitor",
     "FullConformalClassifier": "_estimators.full_classifier",
@@ -41,6 +46,7 @@ _MODULES = {
     "load": "_storage",
     "p_values_by_k": "_estimators.by_k",
     "save": "_storage",
+    "shift_weights": "_shift.weights",
     "unwrap": "_unwrap",
 }
 

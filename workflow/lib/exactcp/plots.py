@@ -13,8 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from exactcp import metrics
+from exactcp._checks import check_count
 
-__all__ = ["plot_calibration", "plot_drift", "plot_intervals", "plot_set_sizes"]
+__all__ = ["plot_calibration", "plot_coverage", "plot_drift", "plot_intervals", "plot_set_sizes"]
 
 _GUIDE_COLOUR = "0.55"
 _MISS_COLOUR = "#D55E00"
@@ -146,6 +147,37 @@ def plot_drift(monitor: Any, *, label: str | None = None, ax: Axes | None = None
         ax.plot(alarm, evidence[alarm], "x", color=_MISS_COLOUR)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Row", ylabel="Evidence of drift (log₁₀ of the martingale)")
+    return _with_legend(ax, label)
+
+
+def plot_coverage(
+    stream: Any, *, window: int = 100, label: str | None = None, ax: Axes | None = None, **style: Any
+) -> Axes:
+    """Draw coverage over time: after each row, the share of the latest rows whose answers held the truth.
+
+    Parameters
+    ----------
+    stream : AdaptiveConformal, or bool array of shape (rows,)
+        A stream that has seen some outcomes, whose level is drawn too, or which rows were covered, in their order.
+    window : int, default=100
+        The number of rows that each share is taken over. It is cut to half of all rows.
+    label : str, optional
+        The entry in the legend.
+    ax : matplotlib.axes.Axes, optional
+    **style
+        Passed to `matplotlib.axes.Axes.plot`.
+    """
+    check_count("window", window)
+    covered = np.asarray(getattr(stream, "covered_", stream))
+    if covered.ndim != 1 or not len(covered) or not np.isin(covered, (0, 1)).all():
+        raise ValueError("stream must be an AdaptiveConformal that has seen outcomes, or a flag for each row.")
+    window, ax = min(window, (len(covered) + 1) // 2), _axes(ax)
+    if hasattr(stream, "confidence_level"):
+        ax.axhline(stream.confidence_level, color=_GUIDE_COLOUR, linewidth=0.8, linestyle=":", zorder=1)
+    shares = np.convolve(covered, np.ones(window), "valid") / window
+    ax.plot(np.arange(window, len(covered) + 1), shares, label=_as_text(label), **style)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Row", ylabel=f"Coverage of the last {window:,} rows")
     return _with_legend(ax, label)
 
 

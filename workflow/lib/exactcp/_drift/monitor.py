@@ -104,6 +104,7 @@ class DriftMonitor(BaseEstimator):
         with taking_turns(self):
             record = self._record if self.__sklearn_is_fitted__() else self._blank_record()
             stream, p_values = Stream(record.model, record.waiting, X, y, groups), list[float]()
+            stream.keep_copies()
             copies = record.copies or Copies.of(example_keys(stream.known.examples))
             for step, key in zip(stream, example_keys(stream.batch), strict=True):
                 # τ follows the row's position, so it does not matter how the stream is cut into calls.

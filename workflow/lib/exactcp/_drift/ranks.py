@@ -43,8 +43,8 @@ class Copies(NamedTuple):
 
 def p_value(step: Step, copies: Copies, tau: float) -> float:
     """Return the smoothed p-value of the row that `copies` ends with."""
-    ((_, model, X, reference),), n_jobs = step.query.batches(), step.query.n_jobs
-    state = step.query.state
+    ((_, model, X, reference),), n_jobs = step.query().batches(), step.n_jobs
+    state = step.state
     counts = copies.counts if state.roles is None else copies.counts[np.append(state.bag.ranked, -1)]
     is_rare, has_labels = counts <= MOST_COPIES_OF_A_RARE_ROW, state.bag.n_classes > 0
     if is_rare[-1]:

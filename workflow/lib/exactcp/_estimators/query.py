@@ -36,6 +36,7 @@ class Query:
         if groups is not None and state.strata.groups is None:
             raise ValueError("groups is given, but the examples have none. Pass groups to fit or calibrate too.")
         self.state, self.points, self.size, self.names = state, state.points(rows), count_rows(rows), names
+        self.rows, self.groups = rows, groups
         self.reference, self.n_jobs = Reference.of(state.strata, self.size, groups, weights), n_jobs
         #: By row, the labels or targets with which it would be a copy of an example, if those are never ruled out.
         self.copies = {} if state.seen is None else state.seen.outcomes(rows)
@@ -43,6 +44,11 @@ class Query:
         self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
         strata = self.reference.strata
         self.counts = strata.by_label(strata.sizes, self.reference.group[self.firsts])
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Beyond these, on the measure's scale, a target is stranger than any example."""
+        return getattr(self.state.model, "limits", (-np.inf, np.inf))
 
     def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
         """Yield the positions of some rows, the model that answers for them, their points and their reference."""

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_magnitude, warn
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
@@ -103,8 +103,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             bounds = [(side, query.reference.thresholds(chance)) for side, chance in wanted]
             for row, distribution in _distributions(query):
                 ends[row] = [distribution.bound(side, thresholds[row]) for side, thresholds in bounds]
-        limits = getattr(query.state.model, "limits", (-np.inf, np.inf))
-        ends = np.where(np.isinf(ends), ends, ends.clip(*limits))
+        ends = np.where(np.isinf(ends), ends, ends.clip(*query.limits))
         ends = scale_of(query.state.settings).bounds_back(ends, sides := np.array([side for side, _ in wanted]))
         for row, seen in query.copies.items():
             ends[row] = np.where(sides == UPPER, np.fmax(ends[row], seen[-1]), np.fmin(ends[row], seen[0]))
@@ -157,16 +156,19 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
     def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any, weights: Any) -> list[Sequence[Floats]]:
         with self._asking(X, groups, weights) as query:
             levels = query.levels(confidence_level, "the intervals are infinite")
-            answers: list[Any] = [None] * query.size
-            thresholds = np.column_stack([query.reference.thresholds(level) for level in levels])
-            for rows, model, points, reference in query.batches():
-                for place, regions in enumerate(model.regions(points, thresholds[rows], reference, query.n_jobs)):
-                    if not all(map(len, regions)):
-                        # A model that changes with the target can reject them all. A larger region is as valid.
-                        point = model.predict(take_rows(points, np.array([place])), 1)
-                        regions = [region if len(region) else np.tile(point, (1, 2)) for region in regions]
-                    answers[rows[place]] = regions
+            answers = self._regions_at(query, np.column_stack([query.reference.thresholds(level) for level in levels]))
         _warn_of_ties(query, answers, levels)
+        return answers
+
+    def _regions_at(self, query: Query, thresholds: Ints) -> list[Sequence[Floats]]:
+        answers: list[Any] = [None] * query.size
+        for rows, model, points, reference in query.batches():
+            for place, regions in enumerate(model.regions(points, thresholds[rows], reference, query.n_jobs)):
+                if not all(map(len, regions)):
+                    # A model that changes with the target can reject them all. A larger region is as valid.
+                    point = model.predict(take_rows(points, np.array([place])), 1)
+                    regions = [region if len(region) else np.tile(point, (1, 2)) for region in regions]
+                answers[rows[place]] = regions
         answers = scale_of(query.state.settings).regions_back(answers)
         for row, seen in query.copies.items():
             answers[row] = [_with_points(region, seen) for region in answers[row]]
@@ -220,7 +222,7 @@ def _hulls(rows: list[Sequence[Floats]]) -> Floats:
 
 def _warn_of_ties(query: Query, rows: list[Sequence[Floats]], levels: list[float]) -> None:
     """Warn where a model that may reproduce its targets cannot rule out any that it has seen."""
-    measure, y = query.state.settings.measure, query.state.bag.y
+    measure, y = query.state.settings.measure, query.state.examples.y
     if measure._tie_remedy and query.counts.min() >= examples_needed(max(levels)) and y.min() < y.max():
         low, high = _hulls(rows)[:, int(np.argmax(levels))].T
         if np.mean((low <= y.min()) & (high >= y.max())) >= 0.9:

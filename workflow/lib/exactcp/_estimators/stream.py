@@ -6,13 +6,14 @@ small to fit on, or of one class, there is no model to ask. A label gets its col
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactcp._estimators.labels import distinct_labels
 from exactcp._estimators.query import Query
-from exactcp._estimators.state import About, Examples, Settings
+from exactcp._estimators.state import About, Examples, Settings, State
 from exactcp._estimators.target_scales import scale_of
 from exactcp._frames.columns import Columns
 
@@ -30,8 +31,27 @@ class Waiting(NamedTuple):
 class Step(NamedTuple):
     """One row, before it is learnt."""
 
-    query: Query
+    state: State
+    row: Examples
     outcome: Any  # as the measure sees it: the label's number, or the target on its scale
+    n_jobs: int
+
+    def query(self, state: State | None = None) -> Query:
+        """Return the row as it is put to the model, or to a `state` that ranks it otherwise."""
+        return Query(state or self.state, self.row.X, self.row.groups, self.n_jobs)
+
+
+def check_streamable(state: State) -> None:
+    for name in ("weights", "clusters"):
+        if getattr(state.examples, name) is not None:
+            raise ValueError(f"The model was fitted with {name}, which the rows of a stream lack. Fit it without them.")
+
+
+def within_window(model: Any, window: int | None) -> Any:
+    """Let a model forget its oldest examples. A pilot that loses one is learnt anew, so then a quarter goes at once."""
+    if window is not None and (n := model.n_examples_) > window:
+        model.forget(np.arange(n - (window if model._state.roles is None else 3 * window // 4)))
+    return model
 
 
 class Stream:
@@ -41,10 +61,14 @@ class Stream:
     `model` and `waiting` are those to give to the next batch's stream.
     """
 
-    def __init__(self, model: Any, waiting: Waiting | None, X: Any, y: Any, groups: Any) -> None:
+    def __init__(
+        self, model: Any, waiting: Waiting | None, X: Any, y: Any, groups: Any, window: int | None = None
+    ) -> None:
         # A fitted state is never changed, so the copy may share it.
         self.model = model = copy.copy(model)
+        self.window = window
         if model.__sklearn_is_fitted__():
+            check_streamable(model._state)
             columns, self.batch = model._read_more(X, y, About(groups))
             model._state = model._with_columns(model._state, columns)
         elif waiting:
@@ -74,8 +98,19 @@ class Stream:
             self._prepare_for(joined)
             state = model._state
             outcome = state.bag.classes.tolist().index(outcome) if state.bag.n_classes else outcome
-            yield Step(Query(state, row.X, row.groups, model._threads), outcome)
+            yield Step(state, row, outcome, model._threads)
             model._update(state.columns, joined, np.arange(len(old.y)), state.declared)
+            within_window(model, self.window)
+
+    def keep_copies(self) -> None:
+        """Let no example be left out as a copy, from now on. That would make p-values too large to be uniform."""
+        settings = replace(self.known.settings, keeps_copies=True)
+        if self.waiting:
+            self.waiting = self.waiting._replace(settings=settings)
+        elif (state := self.known).members is None:
+            self.model._state = replace(state, settings=settings, seen=None)
+        else:
+            self.model._state = self.model._state_of(settings, state.columns, state.examples, state.declared)
 
     def _can_start(self, joined: Examples) -> bool:
         needs_two = self.has_labels and self.known.settings.measure._needs_two_classes

@@ -94,13 +94,20 @@ class JoinedClassification(ClassificationModel):
     ) -> None:
         self.bag, self.shares = bag, Shares(bag, n_trees, n_jobs, old, kept)
         self.forest, self.examples, self.unit = self.shares.forest, self.shares.examples, self.shares.unit
-        self.alike, leaf_votes = self.examples.twins.alike(bag.y), self.forest.leaf_votes()
-        votes = np.zeros(len(bag.y))
+        self.alike = self.examples.twins.alike(bag.y)
+
+    @cached_property
+    def standing(self) -> Standing:
+        leaf_votes, votes = self.forest.leaf_votes(), np.zeros(len(self.bag.y))
         for rows, given in zip(self.forest.trees.rows, leaf_votes, strict=True):
             votes[rows] += given
-        n_twins = self.examples.twins.numbers
-        self.standing = Standing(leaf_votes, votes, added(self.alike, self.unit), divisors(n_twins, self.unit))
-        self.ranking = Ranking(-pooled(votes, self.unit, self.alike, n_twins))
+        return Standing(
+            leaf_votes, votes, added(self.alike, self.unit), divisors(self.examples.twins.numbers, self.unit)
+        )
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(-pooled(self.standing.votes, self.unit, self.alike, self.examples.twins.numbers))
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(bag, self.examples.n_trees, n_jobs, self.forest, kept)

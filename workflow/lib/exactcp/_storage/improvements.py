@@ -39,6 +39,11 @@ IMPROVEMENTS = [
         lambda model: isinstance(getattr(model, "measure_", None), Auto) and len(model._state.examples.y) >= 1024,
         "Auto has other models for large tables",
     ),
+    Improvement(
+        "0.2.0",
+        lambda model: getattr(getattr(model, "_state", None), "seen", None) is not None,
+        "copies of examples that cannot be chance are left out",
+    ),
 ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn import config_context
 
+from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
 from exactcp._estimators.base import ConformalEstimator
@@ -16,7 +17,7 @@ from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._storage.fits import Record, fit_record, restored_state
-from exactcp._storage.streams import restored_stream, stream_record
+from exactcp._storage.streams import course_record, restored_course, restored_stream, stream_record
 from exactcp.measures import KNN, MEASURES, Auto, AutoResidual, KNNResidual, SimplifiedKNN
 
 _ESTIMATORS = [
@@ -26,7 +27,9 @@ _ESTIMATORS = [
     InductiveConformalClassifier,
     InductiveConformalRegressor,
 ]
-CLASSES: dict[str, Any] = {cls.__name__: cls for cls in [*_ESTIMATORS, DriftMonitor, *MEASURES.values()]}
+CLASSES: dict[str, Any] = {
+    cls.__name__: cls for cls in [*_ESTIMATORS, AdaptiveConformal, DriftMonitor, *MEASURES.values()]
+}
 _SUBCLASS = "subclass"
 # What `measure=None` stands for in a record without the field "defaults", which came with today's.
 _FIRST_DEFAULTS: dict[type, type] = {Auto: KNN, AutoResidual: KNNResidual, SimplifiedKNN: SimplifiedKNN}
@@ -36,13 +39,15 @@ def kind_of(value: Any) -> str | None:
     """Return the name under which an object's record is stored, or None if it has none."""
     if CLASSES.get(type(value).__name__) is type(value):
         return type(value).__name__
-    return _SUBCLASS if isinstance(value, ConformalEstimator | DriftMonitor) else None
+    return _SUBCLASS if isinstance(value, ConformalEstimator | AdaptiveConformal | DriftMonitor) else None
 
 
 def record_of(value: Any) -> Record:
     attributes = dict(vars(value))
     state, stream = attributes.pop("_state", None), attributes.pop("_record", None)
     record: Record = {"attributes": attributes, "defaults": 2}
+    if (course := attributes.pop("_course", None)) is not None:
+        record["course"] = course_record(course)
     if (routing := attributes.pop("_metadata_request", None)) is not None:
         methods = [name for name in vars(routing) if hasattr(value, f"set_{name}_request")]
         record["requests"] = {name: dict(getattr(routing, name).requests) for name in methods}
@@ -77,4 +82,6 @@ def restore(blank: Any, record: Record) -> Any:
         blank._state = restored_state(blank, record["fit"])
     if "stream" in record:
         blank._record = restored_stream(record["stream"])
+    if "course" in record:
+        blank._course = restored_course(record["course"])
     return blank

@@ -1,13 +1,15 @@
-"""What a drift monitor knows of its stream, as a record, and back."""
+"""What a drift monitor or an adaptive predictor knows of its stream, as a record, and back."""
 
 from typing import Any
 
+from exactcp._adaptive.conformal import Course, Given
 from exactcp._drift.betting import Wealth
 from exactcp._drift.monitor import History
 from exactcp._estimators.stream import Waiting
 from exactcp._storage.fits import Record, checked_examples, inputs_record, settings_and_columns
 
 _FIELDS = ("model", "false_alarm_rate", "seed", "p_values", "log_martingale")
+_OF_COURSE = ("model", "target", "gamma", "decay", "window", "epsilon", "outcomes")
 
 
 def stream_record(stream: History) -> Record:
@@ -25,3 +27,13 @@ def restored_stream(record: Record) -> History:
         waiting = Waiting(settings, columns, checked_examples(record["model"], columns, waiting["examples"]))
     wealth = Wealth(len(record["p_values"]), record["log_stakes"])
     return History(**{name: record[name] for name in _FIELDS}, waiting=waiting, wealth=wealth)
+
+
+def course_record(course: Course) -> Record:
+    given = [[key, each.answer, each.epsilon, each.n_learnt, each.n_rows] for key, each in course.given.items()]
+    return {**{name: getattr(course, name) for name in _OF_COURSE}, "given": given}
+
+
+def restored_course(record: Record) -> Course:
+    given = {key: Given(*rest) for key, *rest in record["given"]}
+    return Course(**{name: record[name] for name in _OF_COURSE}, given=given)

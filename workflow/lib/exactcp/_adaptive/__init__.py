@@ -1,0 +1,1 @@
+"""Sets and intervals for rows that come in time, at a level that follows the misses."""

@@ -1,0 +1,48 @@
+"""The columns in which two tables clearly differ: by much, and by more than chance allows."""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2_contingency, ks_2samp
+
+from exactcp._arrays import Floats
+from exactcp._frames.columns import Columns
+
+FALSE_ALARMS = 0.001
+# The share of rows that would have to move, for one column to be spread as the other.
+_LEAST_DISTANCE = 0.15
+_MOST_ROWS, _LEAST_EXPECTED = 5000, 5
+
+
+def differing_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Return their names, the most different first. Each column is tested alone, with Bonferroni's correction."""
+    old, new = (table.sample(min(len(table), _MOST_ROWS), random_state=0) for table in (old, new))
+    columns, before = Columns.of(old, "table", "the comparison")
+    columns, after = columns.read(new, "the comparison")
+    distances = {}
+    for name, is_category, ours, theirs in zip(
+        old.columns, np.asarray(columns.categorical), before.T, after.T, strict=True
+    ):
+        # A gap counts as the least value.
+        distance, p = (_of_categories if is_category else _of_numbers)(
+            *(np.nan_to_num(each, nan=-np.inf) for each in (ours, theirs))
+        )
+        if distance >= _LEAST_DISTANCE and p * old.shape[1] < FALSE_ALARMS:
+            distances[name] = distance
+    return sorted(distances, key=distances.__getitem__, reverse=True)
+
+
+def _of_numbers(old: Floats, new: Floats) -> tuple[float, float]:
+    result = ks_2samp(old, new, method="asymp")
+    # The bound of Dvoretzky, Kiefer and Wolfowitz, since the usual formula gives 0 for a row or two out of range.
+    return result.statistic, 2 * np.exp(-2 * result.statistic**2 / (1 / len(old) + 1 / len(new)))
+
+
+def _of_categories(old: Floats, new: Floats) -> tuple[float, float]:
+    codes = pd.factorize(np.append(old, new))[0]
+    counts = np.array([np.bincount(part, minlength=codes.max() + 1) for part in np.split(codes, [len(old)])])
+    fewest = _LEAST_EXPECTED * len(codes) / min(len(old), len(new))
+    is_rare = counts.sum(axis=0) < fewest
+    counts = np.column_stack([counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)])
+    if (counts := counts[:, counts.sum(axis=0) >= fewest]).shape[1] < 2 or not counts.any(axis=1).all():
+        return 0, 1
+    return np.abs(counts[0] / len(old) - counts[1] / len(new)).sum() / 2, chi2_contingency(counts).pvalue
