@@ -18,6 +18,8 @@ downloads:
     - https://ossci-datasets.s3.amazonaws.com/mnist/
   clear_mirrors:
     - https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/
+  elec2_mirrors:
+    - https://raw.githubusercontent.com/scikit-multiflow/streaming-datasets/f1eb9f068c3450233721c3beac6fb0e880e9e7d7/
 
 # Data sets for the comparison. Each has one source: `builtin`, or a table of your own (docs/your-data.md):
 #   orchids: {file: orchids.csv, target: species, ignore: [id], measures: [auto, forest, knn]}
@@ -133,6 +135,18 @@ clear:
   tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer, kin8nm, powerplant, sulfur,
            naval_propulsion, ailerons, miami_housing, elevator, ca_housing]
   splits: 10  # the first of CLEAR's ten
+
+# Repeats, time and shift, beside published results and MAPIE. Only the target `dependence` runs it (docs/dependence.md).
+dependence:
+  # The default regressor takes part in the first `default_trials`.
+  airfoil: {trials: 5000, default_trials: 200}
+  series:
+    tables: [elec2, usmelec, co2, goog, sunspot.month, elecdemand, treering]
+    most_steps: null  # all
+  repeats:
+    tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]
+    splits: 40
+    test_rows: 30
 
 # Probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
 decisions:

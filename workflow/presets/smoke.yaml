@@ -36,6 +36,12 @@ efficiency:
 # This needs its table: from $EXACTCP_DATA, the cache or the network.
 clear: {tables: [airfoil], splits: 1}
 
+# So does this, and ELEC2 too.
+dependence:
+  airfoil: {trials: 2, default_trials: 1}
+  series: {tables: [elec2], most_steps: 10}
+  repeats: {tables: [sleepstudy], splits: 1, test_rows: 5}
+
 decisions:
   tables: [hpc_data]
   sizes: [{n: 50, splits: 1}]

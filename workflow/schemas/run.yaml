@@ -14,3 +14,4 @@ properties:
       timeout: {type: number, exclusiveMinimum: 0}
       mnist_mirrors: &mirrors {type: array, items: {type: string, pattern: "^https?://"}}
       clear_mirrors: *mirrors
+      elec2_mirrors: *mirrors

@@ -1,0 +1,1 @@
+"""Coverage and width on repeats, over time and under shift, beside published results and MAPIE."""
