@@ -58,6 +58,13 @@ def estimator_of(unwrapped: Any) -> Any:
     return unwrapped._estimator if isinstance(unwrapped, _Transformed) else unwrapped
 
 
+def transformed(unwrapped: Any, X: Any) -> Any:
+    """Return rows as that estimator gets them."""
+    for step in unwrapped._steps if isinstance(unwrapped, _Transformed) else []:
+        X = step.transform(X)
+    return X
+
+
 class _Transformed:
     def __init__(self, steps: list[Any], estimator: Any) -> None:
         self._steps, self._estimator = steps, estimator
@@ -79,9 +86,7 @@ class _Transformed:
     def _after_steps(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
         def call(X: Any, *args: Any, **kwargs: Any) -> Any:
-            for step in self._steps:
-                X = step.transform(X)
-            return self._or_self(method(X, *args, **kwargs))
+            return self._or_self(method(transformed(self, X), *args, **kwargs))
 
         return call
 

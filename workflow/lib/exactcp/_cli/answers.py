@@ -16,7 +16,7 @@ class Sets:
     """The output's columns for classification."""
 
     def __init__(self, classifier: Any, train: LoadedTable, options: Namespace) -> None:
-        self._classifier, self._options = classifier, options
+        self._options = options
         labels = train.labels
         self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
         if options.probabilities:
@@ -24,32 +24,40 @@ class Sets:
                 raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
             self.names += [f"probability_{label}" for label in labels]
 
-    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
-        result = self._classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, groups=groups)
+    def blocks(self, classifier: Any, stream: Any, X: Any, **about: Any) -> list[NDArray]:
+        """A `stream` of the classifier gives the sets, if there is one."""
+        result = classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, **about)
+        if stream is not None:
+            is_predicted = (result.label[:, None] == classifier.classes_) & self._options.non_empty
+            result = result._replace(set=(result.p > 1 - stream.level_) | is_predicted)
         # Each distinct set is put into words once.
         bits = np.ascontiguousarray(np.packbits(result.set, axis=1))
         _, firsts, codes = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_index=True, return_inverse=True)
-        sets = np.array([_set_text(self._classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
+        sets = np.array([_set_text(classifier.classes_[result.set[row]].tolist()) for row in firsts], object)
         numbers = [result.confidence, result.credibility, result.p]
         if self._options.probabilities:
-            numbers.append(self._classifier.predict_proba(X, groups=groups))
+            numbers.append(classifier.predict_proba(X, **about))
         return [result.label, sets[codes], result.set.sum(axis=1), np.column_stack(numbers)]
 
 
 class Intervals:
     """The output's columns for regression."""
 
-    def __init__(self, regressor: Any, options: Namespace) -> None:
+    def __init__(self, options: Namespace) -> None:
         if options.non_empty:
             raise ValueError("--non-empty is for classification, and this task is regression.")
-        self._regressor, self._options = regressor, options
+        self._options = options
         self._quantiles = list(dict.fromkeys(chain(*options.quantiles or [])))
         self.names = ["prediction", "lower", "upper", *(f"q_{share}" for share in self._quantiles)]
 
-    def blocks(self, X: Any, groups: NDArray | None) -> list[NDArray]:
-        numbers = [self._regressor.predict(X), self._regressor.predict_interval(X, self._options.level, groups=groups)]
+    def blocks(self, regressor: Any, stream: Any, X: Any, **about: Any) -> list[NDArray]:
+        """A `stream` of the regressor gives the intervals, if there is one."""
+        if stream is None:
+            numbers = [regressor.predict(X), regressor.predict_interval(X, self._options.level, **about)]
+        else:
+            numbers = [regressor.predict(X), stream.predict_interval(X, about["groups"])]
         if self._quantiles:
-            numbers.append(self._regressor.predict_quantiles(X, self._quantiles, groups=groups))
+            numbers.append(regressor.predict_quantiles(X, self._quantiles, **about))
         return [np.column_stack(numbers)]
 
 

@@ -20,7 +20,9 @@ output, one CSV row for each row of NEW:
   and, if asked   probability_LABEL for each label, or q_Q for each quantile
 
 If new rows are drawn like the training rows, the set or interval holds the truth
-for at least the share of rows that --level names, on average.
+for at least the share of rows that --level names, on average. A row with a new value
+of an id that repeats is answered as one of a new person or object. For later rows
+use --time, and for another population --shift.
 
 examples:
   exactcp predict train.csv new.csv --target species
@@ -100,6 +102,7 @@ def _add_predict(parser: ArgumentParser) -> None:
         help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
     )
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
+    add("--shift", action="store_true", help="weigh the rows of TRAIN so that they stand for those of NEW")
     add("--probabilities", action="store_true", help="add each label's calibrated probability")
     add(
         "--quantiles",
@@ -175,6 +178,8 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
     if level:
         add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
         add("--mondrian", action="store_true", help="hold the level within each class")
+        add("--cluster", metavar="COLUMN", help="an id that rows share, such as a patient (default: found by its name)")
+        add("--time", metavar="COLUMN", help="predict later rows from earlier ones, at a level that follows the misses")
     add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
     add("--log-target", action="store_true", help="model the logarithm of a positive target")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")

@@ -3,11 +3,14 @@
 from argparse import Namespace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exactcp._cli import shared
 from exactcp._cli.answers import Intervals, Sets
 from exactcp._cli.output import csv_file
+from exactcp._cli.routes import Route, routes
 from exactcp._cli.terminal import batches, progress, tell
+from exactcp._frames.rows import take_rows
 from exactcp._tabular import LoadedTable, read_matching
 from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
@@ -19,29 +22,44 @@ _CELLS_PER_BATCH = 500_000
 def predict(options: Namespace) -> None:
     """Fit on the training table and write a row for each row of the new one."""
     task = shared.task_asked_for(options)
+    if options.time and options.shift:
+        raise ValueError("Use --time for later rows or --shift for another population, but not both.")
     with csv_file(options.output, inputs=[options.train, options.new]) as file:
         train, new = _read_tables(options, task)
         name = shared.measure_name(options.measure or "auto", train.task)
         estimator = shared.make_estimator(name, options)
-        answers = Sets(estimator, train, options) if train.task == "classification" else Intervals(estimator, options)
+        answers = Sets(estimator, train, options) if train.task == "classification" else Intervals(options)
         if clash := set(answers.names) & new.kept.keys():
             raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
 
-        X_train, X_new = shared.features(train, options), shared.features(new, options)
         # Empty rows keep their places, so that the answers can be pasted beside the table.
         empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
-        with progress("Learning"):
-            estimator.fit(X_train, train.y, groups=train.groups)
+        for table in (train, new):
+            shared.features(table, options)  # Refuses what --raw cannot take, before anything is said or fitted.
         _tell_choices(train, new, name, options)
-        with progress("Predicting", len(X_new)) as count:
-            for rows in batches(len(X_new), max(1, _CELLS_PER_BATCH // len(answers.names))):
-                blocks = answers.blocks(X_new[rows], None if new.groups is None else new.groups[rows])
+        found, n_rows = routes(estimator, train, new, options), len(new.row_numbers)
+        with progress("Predicting", n_rows) as count:
+            for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(answers.names))):
+                blocks = _blocks(answers, found, new, rows)
                 if rows.start == 0:
                     write_header(file, [*new.kept, *answers.names])
                 kept = [cells[rows].combine_chunks() for cells in new.kept.values()]
                 write_rows(file, [*kept, *blocks], empty_before[rows])
                 file.flush()
                 count(rows.stop - rows.start)
+
+
+def _blocks(answers: Sets | Intervals, found: list[Route], new: LoadedTable, batch: slice) -> list[NDArray]:
+    parts, places = [], []
+    for route in found:
+        if len(rows := batch.start + np.flatnonzero(route.rows[batch])):
+            groups, weights = (None if each is None else each[rows] for each in (new.groups, route.weights))
+            parts.append(
+                answers.blocks(route.estimator, route.stream, take_rows(route.X, rows), groups=groups, weights=weights)
+            )
+            places.append(rows)
+    order = np.argsort(np.concatenate(places))
+    return [np.concatenate(blocks)[order] for blocks in zip(*parts, strict=True)]
 
 
 def _read_tables(options: Namespace, task: str | None) -> tuple[LoadedTable, LoadedTable]:

@@ -1,5 +1,6 @@
 """From the options that the commands share to a table and an estimator."""
 
+import re
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from exactcp.measures import MEASURES
 
 # These take a table's columns as they are.
 _FOR_TABLES = ("auto", "forest")
+_OF_BIRTH = re.compile(r"(?i)birth|born|^dob$")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
 _TASK_OF_OPTION = {"log_target": "regression", "quantiles": "regression", "probabilities": "classification"}
 
@@ -62,8 +64,9 @@ def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
 
 def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTable:
     """Read the table that has the targets, with its columns in the order of their names."""
-    chosen = ("ignore", "keep", "use", "category", "group", "drop_unlabelled")
+    chosen = ("ignore", "keep", "use", "category", "group", "time", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
+    columns["cluster"] = "cluster" in options and (options.cluster or True)
     with progress("Reading"):
         train = read_examples(path, options.target, task=task, **columns, **file_options(options))
     # Arrow would keep the room of the cells' text, which is more than that of their numbers.
@@ -76,6 +79,13 @@ def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTab
         )
     # A forest draws columns by their position, which must not depend on how the file was laid out.
     return replace(train, columns=sorted(train.columns, key=lambda column: (name_key(column.name), column.name)))
+
+
+def likely_times(table: LoadedTable) -> list[str]:
+    """Return the columns of dates that could put the rows in order. One that the file is sorted by comes first."""
+    dates = [each.name for each in table.columns if each.kind == "date" and not (each.left_out or each.gaps)]
+    dates = [name for name in dates if not _OF_BIRTH.search(name) and table.frame[name].nunique() > 1]
+    return sorted(dates, key=lambda name: not table.frame[name].is_monotonic_increasing)
 
 
 def features(table: LoadedTable, options: Namespace) -> Any:

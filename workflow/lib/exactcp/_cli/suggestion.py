@@ -16,6 +16,8 @@ def predict_command(findings: Findings, options: Namespace) -> str:
     mended = {
         "mondrian": options.mondrian or findings.needs_mondrian,
         "group": options.group or findings.needed_group,
+        "time": findings.time if findings.over_time else None,
+        "cluster": findings.examples.cluster,
         "raw": options.raw and not shared.takes_tables(measure),
     }
     options = Namespace(**vars(options) | mended)

@@ -19,11 +19,15 @@ from exactcp.measures._model_keys import canonical_order, row_keys
 _PILOT_CLUSTERS, _PILOT_ROWS = 6, 450
 
 
+def check_several(n_clusters: int) -> None:
+    if n_clusters < 2:
+        raise ValueError("All rows are of a single cluster, so nothing shows how a new one would differ.")
+
+
 def in_random_order(clusters: Floats, seed: int) -> Ints:
     """Number the clusters from 0, in an order that has nothing to do with their rows."""
     names, numbers = np.unique(clusters, return_inverse=True)
-    if len(names) < 2:
-        raise ValueError("clusters names a single cluster, so nothing shows how a new one would differ.")
+    check_several(len(names))
     return np.random.default_rng([seed, len(names)]).permutation(len(names))[numbers]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._estimators.clusters import in_random_order
+from exactcp._estimators.clusters import check_several, in_random_order
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.labels import check_some_weight
 from exactcp._estimators.state import About, Examples, Settings, State
@@ -124,6 +124,7 @@ class InductiveEstimator(ConformalEstimator):
         if examples.clusters is not None:
             # Each cluster weighs as much as the new row, which stands for its own (Lee, Barber and Willett, 2023).
             _, numbers, sizes = np.unique(examples.clusters, return_inverse=True, return_counts=True)
+            check_several(len(sizes))
             weights = (1.0 if weights is None else weights) / sizes[numbers]
         strata = state.settings.strata(bag, examples.groups, weights)
         return replace(state, model=model, strata=strata, calibration=examples)

@@ -23,7 +23,7 @@ def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) ->
     a mean of 1 / Σ w_i² rows. Drawing r of a fold's n training rows adds 1/r − 1/n to the variance of their mean.
     """
     tested = sum(len(test) for _, test in folds)
-    weights, drawing = np.zeros(sum(map(len, folds[0]))), 0.0
+    weights, drawing = np.zeros(max(part.max() for fold in folds for part in fold) + 1), 0.0
     for (train, test), count in zip(folds, ranked, strict=True):
         share = len(test) / tested
         weights[test] += 1 / tested
@@ -31,6 +31,16 @@ def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) ->
         drawing += share**2 * (1 / count - 1 / len(train))
     # Where every row is tested the weights cancel, and terms of higher order are left. The binomial covers those.
     return min(1.0, 1 / (tested * float(weights @ weights + drawing) or 1))
+
+
+def worth_in_clusters(covered: Bools, clusters: Ints, tested: Sequence[int], ranked: Sequence[int]) -> float:
+    """Return it where the test rows of one cluster share their luck too, by the cluster-robust variance.
+
+    Each fold has `tested` and `ranked` rows. The folds' thresholds count as independent, which errs on the wide side.
+    """
+    n, errors = len(covered), covered - covered.mean()
+    inflation = max(np.sum(np.bincount(clusters, errors) ** 2) / (errors @ errors or 1), 1)
+    return 1 / float(inflation + np.sum(np.square(tested) / np.array(ranked)) / n)
 
 
 def coverage_interval(covered: int, rows: int, worth: float) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate
 from exactcp._unwrap import innermost, with_innermost
 
-FULL, SPLIT = "full CP", "split CP"
+FULL, SPLIT, ADAPTIVE = "full CP", "split CP", "adaptive CP"
 
 # By the measure's name and the method.
 Outcomes = dict[tuple[str, str], Outcome]
@@ -72,9 +72,9 @@ def summarise(outcomes: Outcomes) -> pd.DataFrame:
     return pd.DataFrame(rows, index=pd.MultiIndex.from_tuples(outcomes, names=["measure", "method"]))
 
 
-def recommend(outcomes: Outcomes, level: float) -> str:
-    """Return the measure with the least mean size under full CP. One that covers too little comes last."""
-    full = {name: outcome for (name, method), outcome in outcomes.items() if method == FULL}
+def recommend(outcomes: Outcomes, level: float, judged_by: str = FULL) -> str:
+    """Return the measure with the least mean size under a method. One that covers too little comes last."""
+    full = {name: outcome for (name, method), outcome in outcomes.items() if method == judged_by}
     first = next(iter(full.values()))
     short = fall_short([each.covered.sum() for each in full.values()], len(first.rows), level, first.worth)
     ranks = {name: (is_short, full[name].size.mean()) for name, is_short in zip(full, short, strict=True)}

@@ -8,14 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_regressor
 
+from exactcp._arrays import Ints
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.classification import ConformalClassifier
+from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._estimators.labels import check_labels, read_column, read_groups
+from exactcp._estimators.inductive import InductiveEstimator
+from exactcp._estimators.labels import check_labels, group_numbers, read_column, read_groups, read_without_gaps
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._evaluation.comparison import compare, summarise
-from exactcp._evaluation.folds import FOLDS, MAX_ROWS, draw_folds
+from exactcp._evaluation.comparison import ADAPTIVE, Outcomes, compare, summarise
+from exactcp._evaluation.folds import FOLDS, MAX_ROWS, copies_among, draw_folds
+from exactcp._evaluation.forward import latest_fold, periods, read_times, walk_forward
 from exactcp._frames.rows import count_rows, own_rows
 from exactcp._unwrap import innermost
 
@@ -29,6 +33,8 @@ def evaluate(
     confidence_level: float = 0.9,
     *,
     groups: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     folds: int = FOLDS,
     max_rows: int | None = MAX_ROWS,
     random_state: Any = 0,
@@ -37,6 +43,7 @@ def evaluate(
 
     The rows are dealt at random into folds, and each fold is predicted by a copy of the model fitted on the
     others. Coverage is ``#{i : y_i in set_i} / rows``. A label that a fold's training rows lack is a miss.
+    Copies of a row that cannot be chance share its fold.
 
     Parameters
     ----------
@@ -50,6 +57,11 @@ def evaluate(
     confidence_level : float, default=0.9
     groups : array-like of shape (rows,), optional
         The groups within which the level is to hold, as in `fit`. They do not shape the folds.
+    clusters : array-like of shape (rows,), optional
+        Such as a patient for each row. Whole clusters are held out, and the model is fitted with `clusters`.
+    time : array-like of shape (rows,), optional
+        Numbers or dates. There are then no folds: the later half of the rows is predicted from earlier ones only.
+        "adaptive CP" is `AdaptiveConformal`, which learns as it goes, and the other methods are fitted once.
     folds : int, default=5
     max_rows : int or None, default=1000
         The most rows to predict; None is all. The others are still learnt from.
@@ -84,8 +96,31 @@ def evaluate(
     if not is_regressor(next(iter(estimators.values()))):
         targets = check_labels(targets)
     members = None if groups is None else read_groups(groups, n).to_numpy()
-    drawn = draw_folds(n, folds, max_rows, random_state)
-    return summarise(compare(estimators, X, targets, drawn, confidence_level, groups=members))
+    if time is not None:
+        if clusters is not None:
+            raise ValueError("Pass clusters or time, and not both: one asks about new clusters, the other later rows.")
+        return summarise(_over_time(estimators, X, targets, read_times(time, n), confidence_level, max_rows, members))
+    numbers = None if clusters is None else read_clusters(clusters, n)
+    together = copies_among(X, targets, estimators.values()) if numbers is None else numbers
+    drawn, about = draw_folds(n, folds, max_rows, random_state, together), {"clusters": numbers, "together": together}
+    return summarise(compare(estimators, X, targets, drawn, confidence_level, groups=members, **about))
+
+
+def read_clusters(clusters: Any, n: int) -> Ints:
+    names, numbers = np.unique(group_numbers(read_without_gaps(clusters, n, "clusters")), return_inverse=True)
+    check_several(len(names))
+    return numbers
+
+
+def _over_time(
+    estimators: dict[str, Any], X: Any, y: np.ndarray, times: Ints, level: float, max_rows: int | None, groups: Any
+) -> Outcomes:
+    fold, outcomes = latest_fold(times, max_rows), {}
+    for name, estimator in estimators.items():
+        if not isinstance(innermost(estimator), InductiveEstimator):
+            outcomes[name, ADAPTIVE] = walk_forward(estimator, X, y, times, fold, level, groups=groups)[0]
+        outcomes |= compare({name: estimator}, X, y, [fold], level, groups=groups, together=periods(times, fold))
+    return outcomes
 
 
 def _read_targets(y: ArrayLike, n: int) -> np.ndarray:

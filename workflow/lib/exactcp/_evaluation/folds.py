@@ -13,10 +13,12 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._evaluation.chance import worth_of_a_row
+from exactcp._estimators.copies import copy_numbers
+from exactcp._evaluation.chance import worth_in_clusters, worth_of_a_row
+from exactcp._frames.columns import Columns
 from exactcp._frames.rows import take_rows
 from exactcp._frames.spellings import NewCategoryWarning
-from exactcp._unwrap import estimator_of, unwrap
+from exactcp._unwrap import estimator_of, innermost, unwrap
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -42,24 +44,39 @@ class Outcome:
     worth: float  # of each row, in independent rows
 
 
-def draw_folds(n: int, folds: int = FOLDS, max_rows: int | None = MAX_ROWS, random_state: Any = 0) -> list[Fold]:
+def check_most_rows(max_rows: int | None) -> None:
+    if max_rows is not None and (not isinstance(max_rows, Integral) or max_rows < 1):
+        raise ValueError(f"The most rows to predict must be a whole number from 1; got {max_rows!r}.")
+
+
+def draw_folds(
+    n: int, folds: int = FOLDS, max_rows: int | None = MAX_ROWS, random_state: Any = 0, together: Ints | None = None
+) -> list[Fold]:
     """Return as many of the folds as it takes to hold out `max_rows` rows, or all of them.
 
-    They are not stratified: a held-out row must be exchangeable with the rows that it is predicted from.
+    They are not stratified: a held-out row must be exchangeable with the rows that it is predicted from. Rows that
+    have one number in `together`, which counts from 0, share a fold.
     """
     if not isinstance(folds, Integral) or folds < 2:
         raise ValueError(f"The number of folds must be a whole number from 2; got {folds!r}.")
-    if max_rows is not None and (not isinstance(max_rows, Integral) or max_rows < 1):
-        raise ValueError(f"The most rows to predict must be a whole number from 1; got {max_rows!r}.")
-    if n < folds:
-        raise ValueError(f"{folds} folds need at least {folds} rows, and the table has {n}.")
-    left, drawn = max_rows or n, []
-    for part in np.array_split(check_random_state(random_state).permutation(n), folds):
+    check_most_rows(max_rows)
+    count, what = (n, "rows") if together is None else (int(together.max()) + 1, "clusters")
+    if count < folds:
+        raise ValueError(f"{folds} folds need at least {folds} {what}, and the table has {count}.")
+    left, drawn, rng = max_rows or n, [], check_random_state(random_state)
+    for part in np.array_split(rng.permutation(count), folds):
         if left:
-            test = np.sort(part[:left])
-            drawn.append(Fold(np.delete(np.arange(n), test), test))
-            left -= len(test)
+            held_out = part[:left] if together is None else rng.permutation(np.flatnonzero(np.isin(together, part)))
+            drawn.append(Fold(np.delete(np.arange(n), held_out), np.sort(held_out[:left])))
+            left -= len(drawn[-1].test)
     return drawn
+
+
+def copies_among(X: Any, y: np.ndarray, estimators: Collection[Any]) -> Ints | None:
+    """Return a number for each row and its copies, if those cannot be chance. A row must not be predicted from one."""
+    if any(each is not innermost(each) or each._measure._reads == "anything" for each in estimators):
+        return None
+    return copy_numbers(Columns.of(X, "table", "evaluate")[1], pd.factorize(y)[0], None)[0]
 
 
 def cross_validate(
@@ -70,11 +87,14 @@ def cross_validate(
     level: float,
     *,
     groups: np.ndarray | None = None,
+    clusters: Ints | None = None,
+    together: Ints | None = None,
     details: Collection[str] = (),
     report: Callable[[int], object] = lambda rows: None,
 ) -> Outcome:
     """Fit a copy of the estimator for each fold. `report` counts the rows done.
 
+    `clusters` go to the fit, and rows with one number in `together` share their luck.
     A regressor's "prediction" and "p" each take another pass, so they are left None unless `details` names them.
     """
 
@@ -89,7 +109,8 @@ def cross_validate(
             with warnings.catch_warnings():
                 # A rare category is new to some fold, but not to the user.
                 warnings.simplefilter("ignore", NewCategoryWarning)
-                model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **groups_at(train)))
+                about = groups_at(train) | ({} if clusters is None else {"clusters": clusters[train]})
+                model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **about))
                 if classes is None:
                     parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
                 else:
@@ -97,12 +118,18 @@ def cross_validate(
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
-        ranked.append(len(estimator_of(model)._state.strata.y))
+        state = estimator_of(model)._state
+        is_split = state.calibration is not None and clusters is not None
+        ranked.append(len(np.unique(state.calibration.clusters)) if is_split else int(state.strata.ends[-1]))
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
-    joined |= {"seconds": perf_counter() - start, "worth": worth_of_a_row(folds, ranked)}
-    return Outcome(rows=np.concatenate([fold.test for fold in folds]), **joined)
+    tested = np.concatenate([fold.test for fold in folds])
+    if together is None:
+        worth = worth_of_a_row(folds, ranked)
+    else:
+        worth = worth_in_clusters(joined["covered"], together[tested], [len(fold.test) for fold in folds], ranked)
+    return Outcome(tested, seconds=perf_counter() - start, worth=worth, **joined)
 
 
 def _sets(

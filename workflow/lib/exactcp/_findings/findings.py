@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exactcp._evaluation.chance import coverage_interval, fall_short
-from exactcp._evaluation.comparison import FULL, SPLIT, Outcomes, recommend, summarise
+from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT, Outcomes, recommend, summarise
 from exactcp._evaluation.folds import Fold, Outcome
 from exactcp._findings.groups import coverage_by_group, quarters
 from exactcp._tabular import LoadedTable
 
+NEW_IDS, LATER = "full CP, new ids", "full CP, later rows"
 _WRONG_ROWS = 10
 
 
@@ -32,6 +34,9 @@ class Findings:
     level: float
     folds: list[Fold]
     outcomes: Outcomes  # with predictions, and for the page with p-values
+    n_copies: int = 0  # that cannot be chance
+    time: str | None = None  # the column by which the `latest` rows were held out
+    latest: Any = None
 
     @property
     def target(self) -> str:
@@ -49,21 +54,38 @@ class Findings:
     def level_text(self) -> str:
         return f"{100 * self.level:.10g}%"
 
+    @property
+    def over_time(self) -> bool:
+        """Whether the pass over time leads, as it does if it was asked for or if later rows fall short without it."""
+        return any(method == ADAPTIVE for _, method in self.outcomes)
+
+    @property
+    def method(self) -> str:
+        return ADAPTIVE if self.over_time else FULL
+
     @cached_property
     def measure(self) -> str:
-        return recommend(self.outcomes, self.level)
+        return recommend(self.outcomes, self.level, self.method)
 
     @property
     def measures(self) -> list[str]:
-        return [name for name, method in self.outcomes if method == FULL]
+        return [name for name, method in self.outcomes if method == self.method]
 
     @property
     def best(self) -> Outcome:
-        return self.outcomes[self.measure, FULL]
+        return self.outcomes[self.measure, self.method]
+
+    def by_method(self, *methods: str) -> dict[str, Outcome]:
+        return {
+            method: self.outcomes[self.measure, method] for method in methods if (self.measure, method) in self.outcomes
+        }
+
+    def _falls_short(self, outcome: Outcome) -> bool:
+        return bool(fall_short(outcome.covered.sum(), len(outcome.rows), self.level, outcome.worth)[0])
 
     @property
-    def by_method(self) -> dict[str, Outcome]:
-        return {method: outcome for (name, method), outcome in self.outcomes.items() if name == self.measure}
+    def later_rows_fall_short(self) -> bool:
+        return any(map(self._falls_short, self.by_method(LATER).values()))
 
     def table(self) -> list[list[str]]:
         """Return the header and a row for each measure and method."""
@@ -79,20 +101,63 @@ class Findings:
         ]
 
     def how_measured(self) -> str:
-        n, tested, trained = len(self.y), len(self.best.rows), len(self.folds[0].train)
+        n, tested = len(self.y), len(self.best.rows)
+        if self.over_time:
+            return (
+                f"The latest {tested:,} of the {n:,} rows, by {self.time}, were each predicted from earlier ones only."
+            )
+        trained = min(len(fold.train) for fold in self.folds)
         which = f"Each of the {n:,} rows was" if tested == n else f"{tested:,} of the {n:,} rows, drawn at random, were"
         return f"{which} held out and predicted from {'at least ' * (len(self.folds) > 1)}{trained:,} of the others."
 
-    def on_coverage(self) -> str:
-        covered, rows = int(self.best.covered.sum()), len(self.best.rows)
-        low, high = coverage_interval(covered, rows, self.best.worth)
-        said = (
-            f"The {'set' if self.classifies else 'interval'} held the truth for {percent(covered / rows)} of the "
-            f"held-out rows (95% interval: {percent(low)} to {percent(high)})"
+    def _held(self, outcome: Outcome, whom: str) -> str:
+        low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows), outcome.worth)
+        how = "is below" if self._falls_short(outcome) else "exceeds" if low > self.level else "agrees with"
+        return (
+            f"{'set' if self.classifies else 'interval'} held the truth for {percent(outcome.covered.mean())} of "
+            f"{whom} (95% interval: {percent(low)} to {percent(high)}), which {how} the {self.level_text} asked for."
         )
-        if fall_short(covered, rows, self.level, self.best.worth)[0]:
-            return f"{said}, which is below the {self.level_text} asked for."
-        return f"{said}, which {'exceeds' if low > self.level else 'agrees with'} the {self.level_text} asked for."
+
+    def on_coverage(self) -> str:
+        return f"The {self._held(self.best, 'the held-out rows')}"
+
+    def on_time(self) -> str:
+        if not (later := self.by_method(LATER).get(LATER)):
+            return ""
+        said = (
+            f"With a model that was fitted once, on the {len(self.latest.train):,} earliest rows by {self.time}, the "
+            f"{self._held(later, f'the {len(later.rows):,} later ones')}"
+        )
+        if not self.over_time:
+            return said
+        if self.later_rows_fall_short and (random := self.by_method(FULL).get(FULL)):
+            said += (
+                f" Rows held out at random got {percent(random.covered.mean())}, which flatters what later rows get."
+            )
+        return (
+            f"{said} Adaptive conformal prediction, which --time uses, learns each outcome and moves its level, and "
+            f"covered {percent(self.best.covered.mean())}. "
+            "That holds in the long run, if it is run again as outcomes arrive."
+        )
+
+    def on_ids(self) -> str:
+        if not (new := self.by_method(NEW_IDS).get(NEW_IDS)):
+            return ""
+        name, known = self.examples.cluster, self.outcomes[self.measure, FULL]
+        return (
+            f"The rows share {self.examples.clusters.max() + 1:,} values of {name}. Rows held out at random, whose "
+            f"{name} is mostly known, got {percent(known.covered.mean())}. With each {name} held out whole, the "
+            f"{self._held(new, 'the rows')} Their mean size is {quantity(new.size.mean())}, against "
+            f"{quantity(known.size.mean())}. The command below answers each new row in the way that fits its {name}."
+        )
+
+    def on_copies(self) -> str:
+        if not self.n_copies:
+            return ""
+        return (
+            f"{self.n_copies:,} rows are copies of others, beyond chance, so each was held out with its copies. "
+            "The measures auto and forest leave such copies out. For another measure, remove them from the table."
+        )
 
     def on_size(self) -> str:
         sizes = self.best.size
@@ -130,8 +195,8 @@ class Findings:
         )
 
     def on_split(self) -> str:
-        split, full = self.by_method.get(SPLIT), self.best.size.mean()
-        if split is None or not 0 < full < np.inf:
+        split, full = self.by_method(SPLIT).get(SPLIT), self.best.size.mean()
+        if split is None or self.over_time or not 0 < full < np.inf:
             return ""
         if np.isinf(split.size.mean()):
             return "Split conformal prediction, which sets half of the rows aside, gives infinite intervals here."
@@ -145,7 +210,7 @@ class Findings:
         if len(self.measures) == 1:
             return ""
         what = "smallest sets" if self.classifies else "narrowest intervals"
-        least = min(self.outcomes[name, FULL].size.mean() for name in self.measures)
+        least = min(self.outcomes[name, self.method].size.mean() for name in self.measures)
         why = f"gave the {what}" + " of those that kept the level" * bool(least < self.best.size.mean())
         return (
             f"Of the {len(self.measures)} measures tried, {self.measure} {why}. A measure picked on the rows that it "
@@ -196,5 +261,5 @@ class Findings:
         else:
             truth = self.y[best.rows]
             miss = np.fmax(best.answer[:, 0] - truth, truth - best.answer[:, 1])
-        order = np.lexsort((-miss, best.p))
+        order = np.lexsort([-miss] if best.p is None else [-miss, best.p])
         return order[~best.covered[order]][:_WRONG_ROWS]

@@ -10,8 +10,9 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from exactcp._evaluation.chance import coverage_interval
+from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT
 from exactcp._findings import pictures
-from exactcp._findings.findings import Findings, percent, quantity
+from exactcp._findings.findings import LATER, Findings, percent, quantity
 from exactcp._version import VERSION
 
 _VALUES_SHOWN = 12
@@ -35,11 +36,13 @@ def render_page(findings: Findings, **context: Any) -> str:
 
 
 def _pictures(findings: Findings) -> dict[str, str]:
-    methods, best = findings.by_method, findings.best
-    drawings = {
-        "calibration": partial(pictures.draw_calibration, methods, findings.level),
-        "sizes": partial(pictures.draw_set_sizes if findings.classifies else pictures.draw_widths, methods),
-    }
+    over_time, best = findings.by_method(ADAPTIVE, LATER), findings.best
+    methods = over_time if findings.over_time else findings.by_method(FULL, SPLIT)
+    drawings = {"sizes": partial(pictures.draw_set_sizes if findings.classifies else pictures.draw_widths, methods)}
+    if over_time:
+        drawings["time"] = partial(pictures.draw_over_time, over_time, findings.level)
+    if not findings.over_time:
+        drawings["calibration"] = partial(pictures.draw_calibration, methods, findings.level)
     if not findings.classifies:
         drawings["intervals"] = partial(pictures.draw_intervals, best, findings.y[best.rows])
     return {name: pictures.picture(draw) for name, draw in drawings.items()}
@@ -68,7 +71,10 @@ def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
     classes = np.unique(y)
     for place in findings.most_wrong():
         row, answer = int(best.rows[place]), best.answer[place]
-        cells: dict[str, Any] = {"row": findings.examples.row_numbers[row], "p": best.p[place]}
+        cells: dict[str, Any] = {
+            "row": findings.examples.row_numbers[row],
+            "p": None if best.p is None else best.p[place],
+        }
         if findings.classifies:
             labels = classes[answer].tolist()
             cells |= {"truth": y[row], "prediction": best.prediction[place], "unseen": best.unseen[place]}

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from exactcp._evaluation.chance import chance_band
 from exactcp._evaluation.folds import Outcome
-from exactcp.plots import plot_intervals, plot_set_sizes
+from exactcp.plots import plot_coverage, plot_intervals, plot_set_sizes
 
 _COLOURS = ("#0072B2", "#E69F00")
 _MOST_INTERVALS = 150
@@ -50,6 +50,15 @@ def draw_calibration(outcomes: Mapping[str, Outcome], level: float, ax: Axes) ->
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:+.3g}".replace("-", "−") if abs(share) > 1e-9 else "0")
     ax.set(xlabel="Level asked for", ylabel="Coverage less the level, in points", xlim=(levels[0], 1))
+    _legend_above(ax)
+
+
+def draw_over_time(outcomes: Mapping[str, Outcome], level: float, ax: Axes) -> None:
+    ax.axhline(level, color="0.4", linewidth=0.8, linestyle=":")
+    for (method, outcome), colour in zip(outcomes.items(), _COLOURS, strict=False):
+        plot_coverage(outcome.covered, window=50, label=method, ax=ax, color=colour)
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.set(xlabel="Held-out rows, in the order of time")
     _legend_above(ax)
 
 

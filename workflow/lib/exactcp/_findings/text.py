@@ -14,7 +14,8 @@ def as_text(findings: Findings, command: str) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     grid = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     opening = f"The level is {findings.level_text}. {findings.how_measured()}"
-    remarks = [findings.on_size(), findings.on_empty_sets(), _on_groups(findings), findings.on_choice()]
+    remarks = [findings.on_time(), findings.on_ids(), findings.on_copies(), findings.on_size()]
+    remarks += [findings.on_empty_sets(), _on_groups(findings), findings.on_choice()]
     paragraphs = [fill(opening, _WIDTH), grid, *(fill(remark, _WIDTH) for remark in remarks if remark)]
     return "\n\n".join([*paragraphs, f"To predict the rows of new.csv:\n  {command}"])
 

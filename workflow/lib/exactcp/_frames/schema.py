@@ -41,13 +41,14 @@ class Schema:
     group: Column | None
     separator: str | None
     decimal: str | None
+    cluster: str | None = field(default=None, kw_only=True)  # the column of the id that rows share
 
     @property
     def features(self) -> list[str]:
         return [column.name for column in self.columns if not column.left_out]
 
     def record(self) -> dict[str, Any]:
-        return asdict(Schema(*(getattr(self, each.name) for each in fields(Schema))))
+        return asdict(Schema(**{each.name: getattr(self, each.name) for each in fields(Schema)}))
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Schema":

@@ -20,7 +20,7 @@ _FEW_CELLS, _FEW_SHARE = 3, 0.2
 _SAMPLE = 10_000
 # Beside numbers, what is meant as one: (3), 3-, 12%, $5, inf. These are errors, and no reason to see categories.
 _MEANT_AS_NUMBER = ANY_NUMBER + r"|^\(\p{Sc}?[\d.,]+\)$|^[\d.,]+ ?[-%\p{Sc}]$|^-?\p{Sc} ?[\d.,]+$|^-?[iI]nf$"
-_ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
+ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
 # R names the rows of a reshaped table 1.1, 1.2 and so on, which look like measurements.
 _ROW_NAMES = re.compile(r"row ?names?")
 _SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|key|code|row|serial|case|obs)$|^#$|^unnamed")
@@ -34,11 +34,11 @@ def describe(table: Table, column: int) -> Column:
     tally = table.filled(column).drop_null().value_counts()
     # Cells come in the order of their first row, and the first ones show the kind as well as all do.
     values, counts = tally.field(0)[:_SAMPLE], np.asarray(tally.field(1))[:_SAMPLE]
-    words = set(pc.utf8_lower(table.filled(column, BLANKS).unique().drop_null()[:_FEW_VALUES]).to_pylist())
+    cells = set(pc.utf8_lower(table.filled(column, BLANKS).unique().drop_null()[:_FEW_VALUES]).to_pylist())
     if not len(values):
         return Column(name, "category")
     # An F or an N alone is no answer to a question.
-    if words <= {*YES[:2], *NO[:2]} or words in ({"t", "f"}, {"y", "n"}):
+    if cells <= {*YES[:2], *NO[:2]} or cells in ({"t", "f"}, {"y", "n"}):
         return Column(name, "yes/no")
     if column not in table.categorical:
         unit = common_unit(values)
@@ -49,7 +49,7 @@ def describe(table: Table, column: int) -> Column:
                 return Column(name, kind)
 
     n_values, n_cells = len(tally), pc.sum(tally.field(1)).as_py()
-    enough = n_values > _FEW_VALUES or (n_values == n_cells > _FEW_CELLS + 1) or _ID_NAME.search(_words(name))
+    enough = n_values > _FEW_VALUES or (n_values == n_cells > _FEW_CELLS + 1) or ID_NAME.search(words(name))
     if 2 * n_values > n_cells and enough:
         is_prose = pc.mean(pc.count_substring(values, " ")).as_py() >= 2
         return Column(name, "category", left_out="free text" if is_prose else ID)
@@ -58,7 +58,7 @@ def describe(table: Table, column: int) -> Column:
 
 def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
     """Tell whether a column of numbers names its rows, and measures nothing."""
-    if _ROW_NAMES.fullmatch(_words(name)):
+    if _ROW_NAMES.fullmatch(words(name)):
         return True
     if (values[:_FEW_VALUES] % 1 > 0).any():
         return False
@@ -66,7 +66,7 @@ def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
     if len(values) <= _FEW_CELLS or (values % 1).any():
         return False
     n, n_values, low, high = len(values), len(np.unique(values)), float(values.min()), float(values.max())
-    if _ID_NAME.search(_words(name)):
+    if ID_NAME.search(words(name)):
         return n_values > min(_FEW_VALUES, n / 2)
     if n_values < n or low < 0:
         return False
@@ -76,7 +76,7 @@ def looks_like_id(name: str, values: NDArray[np.float64]) -> bool:
     # Amounts are often round or skewed. Codes of one length are very long, or spread evenly over all of that length.
     one_length = n > _FEW_VALUES and len(f"{low:.0f}") == len(f"{high:.0f}") and bool(np.mean(values % 10 == 0) < 0.5)
     long_codes = one_length and (low >= 1e7 or (low >= 1e5 and high > 5 * low and bool(np.median(values) > 0.4 * high)))
-    return bool(_SERIAL_NAME.search(_words(name))) or counts_rows or too_even or long_codes
+    return bool(_SERIAL_NAME.search(words(name))) or counts_rows or too_even or long_codes
 
 
 def _prevail(fitting: NDArray[np.bool_], counts: NDArray[np.int64]) -> bool:
@@ -86,6 +86,6 @@ def _prevail(fitting: NDArray[np.bool_], counts: NDArray[np.int64]) -> bool:
     return bool(few_cells or (fitting.sum() > _FEW_VALUES and np.mean(~fitting) <= _FEW_SHARE))
 
 
-def _words(name: str) -> str:
+def words(name: str) -> str:
     """Return 'customer id' for CustomerID, customer_id and the like."""
     return re.sub(r"[\s_.-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()

@@ -30,6 +30,8 @@ class LoadedTable(Schema):
     groups: NDArray | None = None
     kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     first_row: int = 1
+    ids: NDArray | None = None  # from the column `cluster`, if this table has it, with "" for a gap
+    times: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         if not self.features:
@@ -54,6 +56,20 @@ class LoadedTable(Schema):
         for rows in (slice(start, start + _ROWS_PER_BLOCK) for start in range(0, len(X), _ROWS_PER_BLOCK)):
             X[rows] = np.array([values[rows] for values in columns], np.float64).T
         return X
+
+    @cached_property
+    def clusters(self) -> NDArray[np.intp]:
+        """A number for each id, from 0. A row without one is a cluster of its own."""
+        ids = np.full(len(self.row_numbers), "", object) if self.ids is None else self.ids
+        return pd.factorize(np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0]), sort=True)[
+            0
+        ]
+
+    def without_id(self) -> "LoadedTable":
+        """Return the table as it serves a new id, of which the id itself says nothing."""
+        return (
+            self if self.features == [self.cluster] else self.without(lambda each: each.name == self.cluster, "the id")
+        )
 
     def without(self, unwanted: Callable[[Column], bool], reason: str) -> "LoadedTable":
         """Return the examples without some features, which the summary then lists with the `reason`."""

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.columns import ColumnReader
+from exactcp._tabular.dependence import named_as_ids, read_ids, read_time_column, repeating_id
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
@@ -39,6 +40,8 @@ def read_examples(
     use: Sequence[str] = (),
     category: Sequence[str] = (),
     group: str | None = None,
+    cluster: str | bool = False,
+    time: str | None = None,
     drop_unlabelled: bool = False,
     **file_options: Any,
 ) -> LoadedTable:
@@ -46,7 +49,7 @@ def read_examples(
 
     The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
     table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
-    Without `task`, the target suggests one.
+    Without `task`, the target suggests one. `cluster` names the id that rows share, or is True to look for one.
     """
     if task not in (None, *TASKS):
         raise TableError(f"The `task` option must be classification or regression; got {task!r}.")
@@ -62,7 +65,12 @@ def read_examples(
     index = [position for position in candidates if position in table.index and position not in used]
     candidates = [position for position in candidates if position not in index]
     table.require([table.names[i] for i in candidates if table.names[i]])  # Refuses a name that stands twice.
-    table = table.having({*candidates, *target_columns, *group_columns}).with_gaps(options.gap)
+    time_columns, id_columns = table.require(_some(time)), table.require([cluster] if isinstance(cluster, str) else [])
+    if set(target_columns) & {*time_columns, *id_columns}:
+        raise TableError("The target cannot be the time or the cluster.")
+    taken = {*target_columns, *group_columns, *time_columns}
+    id_columns += [position for position in named_as_ids(table) if cluster is True and position not in taken]
+    table = table.having({*candidates, *taken, *id_columns}).with_gaps(options.gap)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
 
@@ -98,6 +106,10 @@ def read_examples(
     schema = ordered, target, task, labels, grouped_by, table.separator, reader.decimal
     values = {table.names[position]: values for position, values in reader.values.items()}
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups)
+    if (found := id_columns[0] if isinstance(cluster, str) else repeating_id(table, id_columns)) is not None:
+        examples = replace(examples, cluster=table.names[found], ids=read_ids(table, found))
+    if time_columns:
+        examples = replace(examples, times=read_time_column(table, time_columns[0], options, reader.decimal))
     check_training_totals(table, examples)
     return examples
 
@@ -123,7 +135,8 @@ def read_matching(
         alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
     target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
-    table = table.having({*positions, *target_columns, *group_columns, *kept})
+    id_columns = [found for found in map(table.find, _some(train.cluster)) if found is not None]
+    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
     table = table.with_gaps(options.gap)
     if drop_unlabelled and targets:
@@ -143,6 +156,7 @@ def read_matching(
     ordered, groups = [reader.columns[i] for i in positions], _groups(reader, table, group_columns, train.group)
     schema = ordered, train.target, train.task, train.labels, train.group, table.separator, reader.decimal
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
+    examples = replace(examples, cluster=train.cluster, ids=read_ids(table, id_columns[0]) if id_columns else None)
     warn_of_new_totals(examples)
     return examples
 
