@@ -1,0 +1,128 @@
+"""The commands on tables with repeats, time and shift."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from exactcp._cli import main
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(capsys, command, status=0):
+    assert main(shlex.split(command)) == status
+    out, err = capsys.readouterr()
+    return " ".join(out.split()), " ".join(err.split())
+
+
+def predicted(capsys, train, new, options):
+    train.to_csv("train.csv", index=False)
+    new.drop(columns="y").to_csv("new.csv", index=False)
+    _, said = run(capsys, f"predict train.csv new.csv --target y -o out.csv {options}")
+    out = pd.read_csv("out.csv")
+    return (out.lower <= new.y.to_numpy()) & (new.y.to_numpy() <= out.upper), out.upper - out.lower, said
+
+
+def people(name):
+    rng, person = np.random.default_rng(0), np.repeat(np.arange(400), 6)
+    x = rng.normal(size=400)[person] + 1e-4 * rng.normal(size=2400)
+    return pd.DataFrame({name: person, "x": x, "y": rng.normal(size=400)[person] + 0.1 * rng.normal(size=2400)})
+
+
+NEAREST = "--measure knn_residual --param k=2"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("PatientID", ""), ("id", "--keep id"), ("id", "--ignore id"), ("cow", "--cluster cow")]
+)
+def test_known_and_new_ids_each_get_the_level(capsys, name, options):
+    table = people(name)
+    is_learnt = (table[name] < 200) & (table.index % 6 > 0)
+    new = table[~is_learnt].sample(frac=1, random_state=0).astype({name: float})
+    covered, widths, said = predicted(capsys, table[is_learnt], new, f"{NEAREST} {options}")
+    is_known = new[name].to_numpy() < 200
+    assert "200 new row(s) have a known one, and 1,200 are answered as rows of new clusters" in said
+    assert min(covered[is_known].mean(), covered[~is_known].mean()) > 0.82
+    assert widths[~is_known].median() > 4 * widths[is_known].median()
+
+
+def test_a_new_table_without_the_id_is_of_new_clusters(capsys):
+    table = people("id")
+    covered, _, said = predicted(capsys, table[:1200], table[1200:].drop(columns="id"), NEAREST)
+    assert "lacks that column" in said and covered.mean() > 0.82
+
+
+def test_evaluate_reports_both_coverages(capsys):
+    people("<b>subject id").to_csv("table.csv", index=False)
+    out, _ = run(capsys, f"evaluate table.csv --target y {NEAREST} --report page.html")
+    assert "full CP, new ids" in out and out.endswith("--cluster '<b>subject id'")
+    page = Path("page.html").read_text("utf-8")
+    assert "400 values of &lt;b&gt;subject id" in page and "<b>" not in page
+
+
+def months(growth, n=400):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=n), rng.normal(size=n) * np.geomspace(1, growth, n)
+    return pd.DataFrame({"month": pd.date_range("1980-01-01", periods=n, freq="MS"), "x": x, "y": x + noise})
+
+
+@pytest.mark.parametrize(("growth", "options", "leads"), [(8, "", True), (1, "", False), (1, "--time month", True)])
+def test_evaluate_leads_with_time_where_it_matters(capsys, growth, options, leads):
+    months(growth).to_csv("table.csv", index=False)
+    out, _ = run(capsys, f"evaluate table.csv --target y --measure ridge_residual --report page.html {options}")
+    assert "full CP, later rows" in out and ("split CP" in out) == (not options)
+    assert out.endswith("--time month") == ("from earlier ones only" in out) == leads
+    page = Path("page.html").read_text("utf-8")
+    assert "Coverage over time" in page and ("flatters what later rows get" in page) == (growth > 1)
+
+
+def test_predict_over_time_follows_the_latest_rows(capsys):
+    table = months(30, 640)
+    train, options = table[:600].sample(frac=1, random_state=0), "--measure ridge_residual"
+    plain, _, said = predicted(capsys, train, table[600:], options)
+    assert "add --time 'month'" in said
+    covered, _, said = predicted(capsys, train, table[600:], f"{options} --time month --ignore month")
+    assert "working level" in said and plain.mean() < 0.75 < covered.mean()
+
+
+def test_classes_over_time_with_a_crowded_last_year(capsys):
+    table = months(3, 700).assign(year=np.arange(700).clip(max=300) // 100, y=lambda table: table.y > 0)
+    table.drop(columns="month").to_csv("table.csv", index=False)
+    run(capsys, "predict table.csv table.csv --target y --measure lssvm --time year --non-empty -o out.csv")
+    assert pd.read_csv("out.csv").set_size.between(1, 2).all()
+    out, _ = run(capsys, "evaluate table.csv --target y --measure lssvm --time year --report page.html")
+    assert "The latest 400 of the 700 rows" in out
+
+
+def test_a_shift_is_named_and_mended(capsys):
+    x = (rng := np.random.default_rng(0)).normal(np.repeat([0, 0.8], [3000, 600]))
+    table = pd.DataFrame({"x": x, "z": rng.normal(size=3600), "y": np.exp(x / 2) * rng.normal(size=3600)})
+    plain, _, said = predicted(capsys, table[:3000], table[3000:], "--measure ridge_residual")
+    assert "differ from the training rows in 'x'," in said and "'z'" not in said.partition("clearly")[2]
+    covered, _, said = predicted(capsys, table[:3000], table[3000:], "--measure ridge_residual --shift")
+    assert "holds approximately" in said and plain.mean() < 0.83 and covered.mean() > 0.86
+    assert "differ" not in predicted(capsys, table[:2000], table[2000:3000], "--measure ridge_residual")[2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--time gappy", "row 5, column 'gappy': the empty cell is a gap"),
+        ("--time word", "must hold dates or numbers"),
+        ("--time y", "target cannot be"),
+        ("--cluster word", "single cluster"),
+        ("--cluster nothing", "has no column 'nothing'"),
+        ("--time month --shift", "not both"),
+    ],
+)
+def test_bad_options(capsys, options, message):
+    table = months(1, 40).assign(gappy=lambda table: table.x.where(table.index != 3), word="a")
+    table.to_csv("table.csv", index=False)
+    assert message in run(capsys, f"predict table.csv table.csv --target y -o out.csv {options}", status=1)[1]
+    assert not Path("out.csv").exists()

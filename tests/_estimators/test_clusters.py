@@ -1,0 +1,165 @@
+"""Rows of new clusters, and copies that cannot be chance."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
+
+from cases import assert_same, each, full
+from exactcp import DriftMonitor, InductiveConformalRegressor, evaluate, load, save
+from exactcp._estimators.copies import copy_numbers
+from exactcp._pilot.smooth import _without_parts
+from exactcp.measures import Auto, AutoResidual, Forest, ForestResidual, KNNResidual, ModelResidual, RidgeResidual
+from exactcp.metrics import interval_coverage
+
+
+def people(rng, n, rows=6):
+    """Each person's rows are nearly alike, and their number says something of the noise."""
+    person = np.repeat(np.arange(n), sizes := rng.integers(1, 2 * rows, n))
+    X = rng.normal(size=(n, 3))[person] + 0.02 * rng.normal(size=(len(person), 3))
+    return X, X[:, 0] + (rng.normal(size=n) * rows / sizes)[person] + 0.1 * rng.normal(size=len(person)), person
+
+
+@pytest.mark.parametrize(
+    ("model", "n", "repeats", "margin"),
+    [
+        (full(KNNResidual(2)), 60, 150, 0.025),
+        (InductiveConformalRegressor(KNNResidual(2)), 100, 100, 0.035),
+        (full(AutoResidual()), 40, 12, 0.08),
+        (full(AutoResidual()), 200, 8, 0.06),
+    ],
+)
+def test_new_people_get_the_level(model, n, repeats, margin):
+    rng, shares = np.random.default_rng(0), []
+    for seed in range(repeats):
+        (X, y, person), (X_new, y_new, new) = people(rng, n), people(rng, 25)
+        first = np.unique(new, return_index=True)[1]
+        intervals = model.set_params(random_state=seed).fit(X, y, clusters=person).predict_interval(X_new[first])
+        shares.append(interval_coverage(y_new[first], intervals))
+    assert np.mean(shares) == pytest.approx(0.9, abs=margin)
+    assert interval_coverage(y_new[first], model.fit(X, y).predict_interval(X_new[first])) < 0.75
+
+
+@each("measure", [RidgeResidual(), ForestResidual(10), AutoResidual(), ModelResidual(LinearRegression())])
+@each("n", [5, 12, 45, 200])
+def test_a_ranked_row_is_alone_in_its_cluster_whatever_the_order(measure, n):
+    (X, y, person), model = people(np.random.default_rng(n), n), full(measure, random_state=0)
+    model.fit(X, y, clusters=person)
+    in_bag = np.bincount(person[model._state.members], minlength=n)
+    assert model.ranked_.sum() >= min(n, 9) and (in_bag[person[model.ranked_]] == 1).all()
+    order = np.random.default_rng(0).permutation(len(y))
+    shuffled = clone(model).fit(X[order], y[order], clusters=pd.Series(person[order]).astype(str))
+    np.testing.assert_array_equal(shuffled.ranked_, model.ranked_[order])
+
+
+def test_whole_clusters_calibrate_with_one_weight_each():
+    model = InductiveConformalRegressor(KNNResidual(1), None).fit([[0]], [0])
+    model.calibrate([[0]] * 6, [1, 2, 3, 4, 5, 6], clusters=list("aaaabc"))
+    assert model.predict_p([[0]] * 3, [2.5, 5.5, 7]) == pytest.approx([3.5 / 4, 2 / 4, 1 / 4])
+    with pytest.raises(ValueError, match="none of those"):
+        model.fit(np.c_[:4], range(4), clusters=list("aabb")).calibrate([[0], [1]], [1, 2], clusters=list("bc"))
+
+
+def test_an_update_and_a_saved_model_answer_as_a_fresh_fit(tmp_path):
+    X, y, person = people(np.random.default_rng(0), 200)
+    model = full(AutoResidual(), random_state=0).fit(X[::2], y[::2], clusters=person[::2])
+    save(model.partial_fit(X[1::2], y[1::2], clusters=person[1::2]), tmp_path / "model")
+    fresh = clone(model).fit(X, y, clusters=person)
+    assert_same(model, fresh, X[:3] + 1)
+    assert_same(load(tmp_path / "model"), fresh, X[:3] + 1)
+    # The pilot judges kriging on other people, so it is not taken in by a person's own rows.
+    assert fresh.candidates_.error.min() > 1
+
+
+def test_ridge_without_a_part_against_a_refit():
+    rng = np.random.default_rng(0)
+    B, Y, parts = rng.normal(size=(30, 4)), rng.normal(size=(30, 1)), rng.integers(0, 3, 30)
+    U, lengths, _ = np.linalg.svd(B - B.mean(axis=0), full_matrices=False)
+    found, A, rest = _without_parts(U, Y, parts)(lengths**2 / (lengths**2 + 2)), np.c_[B, np.ones(30)], parts != 0
+    coefficients = np.linalg.solve(A[rest].T @ A[rest] + np.diag([2, 2, 2, 2, 0]), A[rest].T @ Y[rest])
+    np.testing.assert_allclose(found[~rest], (Y - A @ coefficients)[~rest])
+
+
+@each("model", [full(RidgeResidual()), InductiveConformalRegressor(RidgeResidual())])
+@pytest.mark.parametrize(("clusters", "message"), [("aaaa", "single cluster"), ([1, None, 2, 2], "position 1")])
+def test_bad_clusters(model, clusters, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(np.c_[:4], range(4), clusters=list(clusters))
+    with pytest.raises(ValueError, match=message):
+        evaluate(model, np.c_[:4], range(4), clusters=list(clusters))
+
+
+def test_tiny_groups_point_to_clusters():
+    X, y, person = people(np.random.default_rng(0), 30, rows=3)
+    with pytest.warns(UserWarning, match="they are `clusters`"):
+        full(RidgeResidual()).fit(X, y, person).predict_interval(X, groups=person)
+
+
+def test_evaluate_holds_out_whole_clusters_and_copies():
+    rng, model = np.random.default_rng(0), full(KNNResidual(1))
+    X, y, person = people(rng, 150)
+    rows, new = (evaluate(model, X, y, clusters=each).iloc[0] for each in (None, person))
+    assert new.mean_size > 3 * rows.mean_size and new.coverage_low < 0.9 < new.coverage_high + 0.05
+    assert new.coverage_high - new.coverage_low > rows.coverage_high - rows.coverage_low
+    twice = np.tile(np.arange(len(y)), 2)
+    assert evaluate(model, X[twice], y[twice]).coverage.iloc[0] < 0.1
+
+
+def table(measure, n, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 3))
+    y = X[:, 0] + rng.normal(size=n)
+    return X, np.digitize(y, [0]) if measure.task == "classification" else y
+
+
+@each("measure", [Auto(), AutoResidual(), Forest(10), ForestResidual(10)])
+@each("times", [np.full(60, 2), np.arange(60) % 3 // 2 + 1, np.arange(60) % 7 + 1])
+def test_copies_give_the_clean_tables_answers(measure, times):
+    (X, y), rows, model = table(measure, 64), np.repeat(np.arange(60), times), full(measure, random_state=0)
+    assert_same(model.fit(X[rows], y[rows]), clone(model).fit(X[:60], y[:60]), X[60:])
+    assert model.n_examples_ == len(rows) and model.ranked_.sum() == 60
+    model.partial_fit(X[[0, 60]], y[[0, 60]]).forget(np.flatnonzero(rows == 1))
+    assert_same(model, clone(model).fit(np.delete(X[:61], 1, axis=0), np.delete(y[:61], 1)), X[61:])
+
+
+@each("model", [full(AutoResidual()), InductiveConformalRegressor()])
+def test_a_copy_is_never_ruled_out(model, tmp_path):
+    X, y = table(AutoResidual(), 60)
+    y[0] = 50
+    save(model.fit(np.vstack([X, X]), np.tile(y, 2)), tmp_path / "model")
+    for each_model in model, load(tmp_path / "model"):
+        assert each_model.predict_p(X[[0, 0]], [50, 51]).round().tolist() == [1, 0]
+        assert each_model.predict_interval(X[:1])[0, 1] >= 50 <= each_model.predict_quantiles(X[:1], 0.6)
+
+
+@each("n_twice", [11, 12, 13, 14])
+def test_the_error_bound_holds_in_every_bag_around_the_rules_edge(n_twice):
+    (X, y), rows = table(Forest(), 30, n_twice), np.append(np.arange(30), np.arange(n_twice))
+    model, p = full(Forest(10), random_state=0), []
+    for i, row in enumerate(rows):
+        p.append(model.fit(X[np.delete(rows, i)], y[np.delete(rows, i)]).predict_p(X[[row]])[0, y[row]])
+    assert all(np.mean(np.array(p) <= each_p) <= each_p + 1e-12 for each_p in p)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.integers(0, 3, (500, 4)),
+        lambda rng: rng.integers(0, 5, (3000, 6)),
+        lambda rng: rng.poisson(0.3, (700, 9)),
+        lambda rng: rng.normal(size=(20, 5))[rng.integers(0, 20, 600)],
+        lambda rng: np.hstack([np.eye(4)[rng.integers(0, 4, 300)] for _ in range(2)]),
+        lambda rng: rng.normal(size=(400, 3)) * (rng.random((400, 1)) < 0.6),
+    ],
+)
+@each("noise", [0, 1])
+def test_chance_copies_stay(draw, noise):
+    X = draw(rng := np.random.default_rng(0)).astype(float)
+    assert copy_numbers(X, X[:, 0] + noise * rng.normal(size=len(X)) > 0.5, None) == (None, False)
+
+
+def test_the_drift_monitor_ranks_every_copy():
+    X, y = table(Forest(), 41)
+    model = full(Forest(10)).fit(np.vstack([X[:40]] * 2), np.tile(y[:40], 2))
+    assert DriftMonitor(model).update(X[40:], y[40:]).model_.ranked_.all() and model.ranked_.sum() == 40

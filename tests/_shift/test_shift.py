@@ -1,0 +1,61 @@
+"""Estimated likelihood ratios, and the test of whether two tables differ."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cases import full
+from exactcp import shift_weights
+from exactcp._shift.differences import differing_columns
+from exactcp.measures import RidgeResidual
+from identity import raw_table
+
+
+def table(rng, n, mean=0.0, red=0.3, gaps=0.1):
+    colour, size = np.where(rng.random(n) < red, "red", "blue"), np.where(rng.random(n) < gaps, np.nan, rng.random(n))
+    return pd.DataFrame({"x": rng.normal(mean, size=n), "colour": colour, "size": size})
+
+
+def test_the_weights_are_near_the_true_ratios():
+    old, new = table(rng := np.random.default_rng(0), 1500), table(rng, 700, 0.8, 0.6)
+    for rows, weights in zip((old, new), shift_weights(old, new), strict=True):
+        true = 0.8 * rows.x - 0.32 + np.log(np.where(rows.colour == "red", 2, 4 / 7))
+        assert np.abs(np.log(weights) - true).mean() < 0.15
+
+
+def test_a_change_of_spread_is_found_too():
+    old, new = (rng := np.random.default_rng(0)).normal(size=(1000, 2)), rng.normal(size=(1000, 2)) * [0.4, 1]
+    assert np.average(old[:, 0] ** 2, weights=shift_weights(old, new)[0]) < 0.3
+
+
+def test_alike_tables_get_equal_weights_though_rows_repeat():
+    rows = raw_table(np.random.default_rng(0), 300).sample(frac=1, random_state=0)
+    assert (np.concatenate(shift_weights(rows[:200], rows[200:])) == 1).all()
+
+
+def test_rows_outside_the_old_get_infinite_intervals_and_a_message():
+    old, new = (rng := np.random.default_rng(0)).normal(size=(300, 2)), rng.normal(9, size=(50, 2))
+    with pytest.warns(UserWarning, match="outside the old"):
+        weights, new_weights = shift_weights(old, new)
+    with pytest.warns(UserWarning, match="50 of 50 rows outweigh"):
+        intervals = (
+            full(RidgeResidual()).fit(old, old[:, 0], weights=weights).predict_interval(new, weights=new_weights)
+        )
+    assert np.isinf(intervals).all()
+    with pytest.raises(ValueError, match="10 rows in each"):
+        shift_weights(old, new[:3])
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [({"mean": 1}, ["x"]), ({"red": 0.9, "gaps": 0.4}, ["colour", "size"]), ({"mean": 0.15}, [])],
+)
+def test_the_columns_that_clearly_differ(change, expected):
+    assert differing_columns(table(rng := np.random.default_rng(0), 4000), table(rng, 3000, **change)) == expected
+
+
+def test_chance_names_no_column():
+    rng = np.random.default_rng(0)
+    for n_new in [1, 2, 5, 20, 60] * 6:
+        rows = raw_table(rng, 100 + n_new).sample(frac=1, random_state=0)
+        assert not differing_columns(rows[:100], rows[100:])
