@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import clone
 
 from cases import assert_same, each, full
+from exactcp._choice.candidates import TIE
 from exactcp._choice.smoothers import Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp.measures import Auto, AutoResidual
@@ -25,7 +26,7 @@ def test_joinings_after_random_changes(shape):
         smoothers = smoothers.updated(bag := Bag(X[rows], Y[rows]), Y[rows], kept)
         (ours,), (fresh,) = (each.joinings(X[[new + 1]], 1) for each in (smoothers, Smoothers(bag, Y[rows])))
         for part, expected in zip(ours, fresh, strict=True):
-            np.testing.assert_allclose(part, expected, atol=2e-8)
+            np.testing.assert_allclose(part, expected, atol=TIE)
         most = max(most, *(len(fit.candidates.signs) for fit in smoothers.fits.entries.values()))
     assert most >= 10
 

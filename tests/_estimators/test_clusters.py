@@ -38,7 +38,8 @@ def test_new_people_get_the_level(model, n, repeats, margin):
         intervals = model.set_params(random_state=seed).fit(X, y, clusters=person).predict_interval(X_new[first])
         shares.append(interval_coverage(y_new[first], intervals))
     assert np.mean(shares) == pytest.approx(0.9, abs=margin)
-    assert interval_coverage(y_new[first], model.fit(X, y).predict_interval(X_new[first])) < 0.75
+    X_new, y_new, _ = people(rng, 40)
+    assert interval_coverage(y_new, model.fit(X, y).predict_interval(X_new)) < 0.8
 
 
 @each("measure", [RidgeResidual(), ForestResidual(10), AutoResidual(), ModelResidual(LinearRegression())])

@@ -91,7 +91,7 @@ def test_bad_weights(weights, message):
 def test_weights_are_given_on_both_sides_or_neither():
     X, y, X_new = examples()
     with pytest.raises(ValueError, match="the examples have none"):
-        full(KNN()).fit(X, y).predict_set(X_new, weights=1)
+        full(KNN(1)).fit(X, y).predict_set(X_new, weights=1)
     model = full(Forest(10)).fit(X, y, weights=np.arange(len(y)))
     assert len(model.predict(X_new)) == len(model.predict_proba(X_new)) == len(X_new)
     with pytest.raises(ValueError, match="pass weights"):

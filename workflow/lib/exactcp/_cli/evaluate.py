@@ -85,7 +85,6 @@ def _cross_validate(table: LoadedTable, estimators: dict[str, Any], options: Nam
         with progress("Evaluating", 2 * len(estimators) * sum(len(fold.test) for fold in folds)) as count:
             outcomes = compare(estimators, X, y, folds, level, report=count, together=copies, **details)
         if table.ids is not None:
-            check_several(table.clusters.max() + 1)
             about = {"clusters": table.clusters, "together": table.clusters}
             outcomes |= each(NEW_IDS, shared.features(table.without_id(), options), draw(table.clusters), **about)
         findings = Findings(table, level, folds, outcomes, 0 if copies is None else len(y) - int(copies.max()) - 1)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from exactcp._cli.terminal import progress
+from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._tabular import LoadedTable, read_examples
@@ -69,6 +70,8 @@ def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTab
     columns["cluster"] = "cluster" in options and (options.cluster or True)
     with progress("Reading"):
         train = read_examples(path, options.target, task=task, **columns, **file_options(options))
+    if train.ids is not None:
+        check_several(train.clusters.max() + 1)
     # Arrow would keep the room of the cells' text, which is more than that of their numbers.
     pa.default_memory_pool().release_unused()
     if options.log_target and train.task == "regression" and train.y is not None and (train.y <= 0).any():

@@ -18,7 +18,7 @@ from exactcp._jit.threads import blocks, one_blas_thread
 from exactcp._pilot.features import Features, Scales
 
 _FOLDS, _FEWEST_ROWS, _MOST_ROWS = 5, 10, 10_000
-_LEAST_GAIN = 3.0  # in log-likelihood, without which the tables count as alike
+_LEAST_GAIN = 3.0  # in log-likelihood, that a learner must bring
 _FARTHEST = 30.0  # log odds
 _LITTLE = 0.05  # of the old rows
 _LEARNERS = [
@@ -99,7 +99,7 @@ def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: 
 
 
 def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
-    """Return the most likely blend. A learner that has only learnt noise gets no share, and so costs no examples."""
+    """Return the most likely blend. Noise in the weights costs examples, so each further learner must earn its share."""
     prior, sign = np.log(is_new.sum() / (~is_new).sum()), 2.0 * is_new - 1
     terms = np.column_stack([log_ratios, np.ones(len(sign))])
 
@@ -107,6 +107,9 @@ def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
         margins = sign * (prior + terms @ shares)
         return np.logaddexp(0, -margins).sum(), -(sign * expit(-margins)) @ terms
 
-    none = np.zeros(terms.shape[1])
-    best = minimize(loss, none, jac=True, bounds=[*[(0, 1.5)] * len(_LEARNERS), (None, None)])
-    return terms @ (best.x if best.fun < loss(none)[0] - _LEAST_GAIN else none)
+    best = np.zeros(terms.shape[1])
+    for count in range(1, len(_LEARNERS) + 1):
+        bounds = [(0, 1.5 * (place < count)) for place in range(len(_LEARNERS))]
+        found = minimize(loss, best, jac=True, bounds=[*bounds, (None, None)])
+        best = found.x if found.fun < loss(best)[0] - _LEAST_GAIN else best
+    return terms @ best
