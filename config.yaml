@@ -147,6 +147,8 @@ dependence:
     tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]
     splits: 40
     test_rows: 30
+  # Streams that are timed for `steps` rows, up to `n` examples.
+  steps: [{n: 200, steps: 100}, {n: 680, steps: 160}, {n: 1400, steps: 170}, {n: 5000, steps: 200}, {n: 50000, steps: 200}]
 
 # Probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
 decisions:

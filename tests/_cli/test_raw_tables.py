@@ -120,7 +120,9 @@ def test_standard_streams_and_compression_change_nothing(capsys, monkeypatch):
 def test_rows_are_written_before_later_ones_are_predicted(capsys, monkeypatch):
     written, blocks = [], answers.Sets.blocks
     monkeypatch.setattr(predict, "_CELLS_PER_BATCH", 14)
-    monkeypatch.setattr(answers.Sets, "blocks", lambda *a: written.append(capsys.readouterr().out) or blocks(*a))
+    monkeypatch.setattr(
+        answers.Sets, "blocks", lambda *a, **k: written.append(capsys.readouterr().out) or blocks(*a, **k)
+    )
     assert main([*CLASSIFY, "--measure", "lssvm"]) == 0
     lines = [text.count("\n") for text in written]
     assert lines[:2] == [0, 2] and max(lines) == 2

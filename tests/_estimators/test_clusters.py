@@ -31,15 +31,15 @@ def people(rng, n, rows=6):
     ],
 )
 def test_new_people_get_the_level(model, n, repeats, margin):
-    rng, shares = np.random.default_rng(0), []
+    rng, shares, plain = np.random.default_rng(0), [], []
     for seed in range(repeats):
         (X, y, person), (X_new, y_new, new) = people(rng, n), people(rng, 25)
         first = np.unique(new, return_index=True)[1]
         intervals = model.set_params(random_state=seed).fit(X, y, clusters=person).predict_interval(X_new[first])
         shares.append(interval_coverage(y_new[first], intervals))
-    assert np.mean(shares) == pytest.approx(0.9, abs=margin)
-    X_new, y_new, _ = people(rng, 40)
-    assert interval_coverage(y_new, model.fit(X, y).predict_interval(X_new)) < 0.8
+        if seed < 4:
+            plain.append(interval_coverage(y_new[first], model.fit(X, y).predict_interval(X_new[first])))
+    assert np.mean(shares) == pytest.approx(0.9, abs=margin) and np.mean(plain) < 0.8
 
 
 @each("measure", [RidgeResidual(), ForestResidual(10), AutoResidual(), ModelResidual(LinearRegression())])

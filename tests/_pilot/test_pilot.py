@@ -111,16 +111,20 @@ def test_nothing_learnt_once_has_seen_a_ranked_example(measure):
     state, is_ranked = model._state, model.ranked_
     others = state.examples._replace(y=np.where(is_ranked, y[::-1], y))
     others = others._replace(X=np.where(is_ranked[:, None], others.X[::-1], others.X))
+    # The mirrored rows are copies of others.
+    settings = replace(state.settings, keeps_copies=True)
     expected = model.candidates_
     with model._writing():
-        model._state = model._state_of(state.settings, state.columns, others, None, state.roles)
+        model._state = model._state_of(settings, state.columns, others, None, state.roles)
     pd.testing.assert_frame_equal(model.candidates_, expected, check_exact=True)
 
 
 def test_equal_rows_are_drawn_apart_and_each_row_alike():
     X, y = np.repeat(np.arange(2.0), 150)[:, None], np.repeat([0, 1], 150)
-    settings, bag = (getattr(full(Auto()).fit(X, y)._state, name) for name in ("settings", "bag"))
-    draws = np.array([settings.roles(bag._replace(seed=seed), None, None).of == SAMPLED for seed in range(400)])
+    state = full(Auto()).fit(X, y)._state
+    draws = np.array(
+        [state.settings.roles(state.bag._replace(seed=seed), state.examples, None).of == SAMPLED for seed in range(400)]
+    )
     assert (draws.sum(axis=1) == 100).all()
     # As in a simple random sample.
     assert draws[:, :150].sum(axis=1).std() == pytest.approx(np.sqrt(100 * 0.25 * 200 / 299), rel=0.15)

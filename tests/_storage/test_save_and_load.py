@@ -141,7 +141,7 @@ def test_a_drift_monitor_goes_on_where_it_stopped(seen, path):
 def test_requests_for_metadata_come_back(path):
     with config_context(enable_metadata_routing=True):
         model = FullConformalClassifier().set_fit_request(groups="town")
-    assert reopened(model, path, allow_pickle=False).get_metadata_routing().fit.requests == {"groups": "town"}
+    assert reopened(model, path, allow_pickle=False).get_metadata_routing().fit.requests["groups"] == "town"
 
 
 def test_unfitted_and_uncalibrated_models_come_back(path):

@@ -41,6 +41,7 @@ dependence:
   airfoil: {trials: 2, default_trials: 1}
   series: {tables: [elec2], most_steps: 10}
   repeats: {tables: [sleepstudy], splits: 1, test_rows: 5}
+  steps: [{n: 40, steps: 2}]
 
 decisions:
   tables: [hpc_data]

@@ -86,15 +86,36 @@ rule try_dependence_peers:
         "../scripts/try_dependence_peers.py"
 
 
+rule time_steps:
+    output:
+        DEPENDENCE.steps,
+    log:
+        f"{LOGS}/time_steps.log",
+    conda:
+        ENV
+    threads: ALL_CORES
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    params:
+        sizes=DEPENDENCE.settings["steps"],
+        seed=SEED,
+        code=RUN.code("time_steps"),
+    script:
+        "../scripts/time_steps.py"
+
+
 rule summarise_dependence:
     input:
-        DEPENDENCE.cells(),
+        cells=DEPENDENCE.cells(),
+        steps=DEPENDENCE.steps,
     output:
         results=DEPENDENCE.results,
         figure=DEPENDENCE.files("dependence"),
         published=DEPENDENCE.files("dependence_published"),
         series=DEPENDENCE.files("dependence_series"),
         repeats=DEPENDENCE.files("dependence_repeats"),
+        steps=DEPENDENCE.files("dependence_steps"),
         claims=DEPENDENCE.claims,
     log:
         f"{LOGS}/summarise_dependence.log",

@@ -6,7 +6,7 @@ properties:
   dependence:
     type: object
     additionalProperties: false
-    required: [airfoil, series, repeats]
+    required: [airfoil, series, repeats, steps]
     properties:
       airfoil:
         type: object
@@ -30,3 +30,11 @@ properties:
           tables: *tables
           splits: *count
           test_rows: *count
+      steps:
+        type: array
+        minItems: 1
+        items:
+          type: object
+          additionalProperties: false
+          required: [n, steps]
+          properties: {n: *count, steps: *count}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from exactcp_studies.claims import write_claims
 from exactcp_studies.dependence import summary
-from exactcp_studies.dependence.claims import claims
+from exactcp_studies.dependence.claims import claims, step_claim
 from exactcp_studies.figures import save_figure, use_style
 from exactcp_studies.jobs import start_log
 from exactcp_studies.storage import read_csv, write_csv
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 start_log(snakemake.log[0])
 output, seed = snakemake.output, snakemake.params.seed
-results = pd.concat(map(read_csv, snakemake.input), ignore_index=True)
+results = pd.concat(map(read_csv, snakemake.input.cells), ignore_index=True)
 write_csv(output.results, results, seed)
 
 published = summary.beside_published(results)
@@ -31,4 +31,6 @@ for (csv_path, markdown_path), rows, note in [
     (output.repeats, repeats, "The size is the mean width."),
 ]:
     write_table(csv_path, markdown_path, rows, summary.for_reading(rows), [note, cut])
-write_claims(output.claims, claims(published, series, repeats), seed)
+steps, (csv_path, markdown_path) = read_csv(snakemake.input.steps), output.steps
+write_table(csv_path, markdown_path, steps, summary.steps_for_reading(steps), ["Mean CPU times on one thread."])
+write_claims(output.claims, [*claims(published, series, repeats), step_claim(steps)], seed)

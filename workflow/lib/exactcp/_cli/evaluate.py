@@ -16,7 +16,6 @@ from exactcp._cli.output import page_file
 from exactcp._cli.suggestion import predict_command
 from exactcp._cli.terminal import progress, tell
 from exactcp._conformal.levels import examples_needed
-from exactcp._estimators.clusters import check_several
 from exactcp._evaluation.comparison import ADAPTIVE, Outcomes, compare
 from exactcp._evaluation.folds import Fold, copies_among, cross_validate, draw_folds
 from exactcp._evaluation.forward import latest_fold, periods, read_times, walk_forward

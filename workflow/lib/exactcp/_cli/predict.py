@@ -34,10 +34,12 @@ def predict(options: Namespace) -> None:
 
         # Empty rows keep their places, so that the answers can be pasted beside the table.
         empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
-        for table in (train, new):
-            shared.features(table, options)  # Refuses what --raw cannot take, before anything is said or fitted.
+        # Nothing is said until all is fitted, so that an error stands alone.
+        notes: list[str] = []
+        found, n_rows = routes(estimator, train, new, options, notes.append), len(new.row_numbers)
         _tell_choices(train, new, name, options)
-        found, n_rows = routes(estimator, train, new, options), len(new.row_numbers)
+        for note in notes:
+            tell(note)
         with progress("Predicting", n_rows) as count:
             for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(answers.names))):
                 blocks = _blocks(answers, found, new, rows)

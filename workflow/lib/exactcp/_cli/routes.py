@@ -1,6 +1,7 @@
 """Which model answers which rows of the new table: by their ids, their time, and the shift between the tables."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Bools, Floats
 from exactcp._cli import shared
-from exactcp._cli.terminal import progress, tell
+from exactcp._cli.terminal import progress
 from exactcp._estimators.copies import first_of_each
 from exactcp._evaluation.forward import latest_fold, read_times, walk_forward
 from exactcp._frames.rows import take_rows
@@ -19,6 +20,7 @@ from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 
+Tell = Callable[[str], None]
 _ROWS_TO_FIND_THE_LEVEL = 300
 
 
@@ -30,15 +32,15 @@ class Route(NamedTuple):
     stream: AdaptiveConformal | None = None
 
 
-def routes(estimator: Any, train: LoadedTable, new: LoadedTable, options: Namespace) -> list[Route]:
+def routes(estimator: Any, train: LoadedTable, new: LoadedTable, options: Namespace, tell: Tell) -> list[Route]:
     """Fit a copy of the estimator for the rows of known ids, and one for the others, and say what was done."""
     weights = new_weights = None
     if options.shift:
         with progress("Weighing"):
             weights, new_weights = shift_weights(train.without_id().frame, new.without_id().frame, options.seed)
     elif train.times is None:
-        _tell_of_shift(train, new)
-    found, is_new = [], _of_new_ids(train, new)
+        _tell_of_shift(train, new, tell)
+    found, is_new = [], _of_new_ids(train, new, tell)
     if not is_new.all():
         X, X_new = shared.features(train, options), shared.features(new, options)
         if train.times is None:
@@ -46,7 +48,7 @@ def routes(estimator: Any, train: LoadedTable, new: LoadedTable, options: Namesp
                 fitted = clone(estimator).fit(X, train.y, train.groups, weights=weights)
             found.append(Route(~is_new, X_new, new_weights, fitted))
         else:
-            stream = _stream(estimator, X, train, options)
+            stream = _stream(estimator, X, train, options, tell)
             found.append(Route(~is_new, X_new, None, stream._present().weighted(), stream))
         if (members := found[0].estimator._state.members) is not None:
             tell(f"{len(X) - len(members):,} rows are copies of others, beyond chance, and are left out")
@@ -64,7 +66,7 @@ def routes(estimator: Any, train: LoadedTable, new: LoadedTable, options: Namesp
     return found
 
 
-def _of_new_ids(train: LoadedTable, new: LoadedTable) -> Bools:
+def _of_new_ids(train: LoadedTable, new: LoadedTable, tell: Tell) -> Bools:
     if train.ids is None:
         return np.zeros(len(new.row_numbers), bool)
     name, known = quoted(str(train.cluster)), set(train.ids) - {""}
@@ -82,7 +84,7 @@ def _of_new_ids(train: LoadedTable, new: LoadedTable) -> Bools:
     return is_new
 
 
-def _stream(estimator: Any, X: Any, train: LoadedTable, options: Namespace) -> AdaptiveConformal:
+def _stream(estimator: Any, X: Any, train: LoadedTable, options: Namespace, tell: Tell) -> AdaptiveConformal:
     y, times = np.asarray(train.y), read_times(train.times, len(X))
     fold = latest_fold(times, _ROWS_TO_FIND_THE_LEVEL)
     with progress("Finding the level", len(fold.test)) as count:
@@ -99,7 +101,7 @@ def _stream(estimator: Any, X: Any, train: LoadedTable, options: Namespace) -> A
     return stream
 
 
-def _tell_of_shift(train: LoadedTable, new: LoadedTable) -> None:
+def _tell_of_shift(train: LoadedTable, new: LoadedTable, tell: Tell) -> None:
     def independent_rows(table: LoadedTable) -> Any:
         frame, order = table.without_id().frame, np.random.default_rng(0).permutation(len(table.row_numbers))
         return frame if table.ids is None else frame.iloc[order[first_of_each(table.clusters[order])]]

@@ -82,13 +82,25 @@ def claims(published: pd.DataFrame, series: pd.DataFrame, repeats: pd.DataFrame)
     ]
 
 
+def step_claim(steps: pd.DataFrame) -> Claim:
+    return _claim(
+        "steps_are_cheap",
+        "With the default measure, a step of a stream costs at most three predictions.",
+        "The ratio of the mean times is at most 3 for each task, size and stream.",
+        steps.assign(table=steps.task + " at n = " + steps.n.astype(str))[steps.steps >= FEWEST_TRIALS],
+        lambda rows: (rows.ratio <= 3, _range("The ratio", rows.ratio)),
+    )
+
+
 def _claim(
     name: str, claim: str, criterion: str, rows: pd.DataFrame, judge: Callable[[pd.DataFrame], tuple[pd.Series, str]]
 ) -> Claim:
     if rows.empty:
         return Claim(name, claim, criterion, "This run has too few trials or steps.", verdict(None))
     holds, ours = judge(rows)
-    failing = "" if holds.all() or rows.table.nunique() == 1 else f" It fails on {', '.join(rows.table[~holds])}."
+    failing = (
+        "" if holds.all() or rows.table.nunique() == 1 else f" It fails on {', '.join(rows.table[~holds].unique())}."
+    )
     return Claim(name, claim, criterion, ours + failing, verdict(bool(holds.all())))
 
 

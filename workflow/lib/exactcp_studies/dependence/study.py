@@ -17,6 +17,7 @@ class Dependence(Study):
         Table("dependence_published", "The airfoil and ELEC2 studies, as published and as run here"),
         Table("dependence_series", "Each series, beside MAPIE's ACI and EnbPI"),
         Table("dependence_repeats", "Rows of new clusters, beside MAPIE's grouped CV+"),
+        Table("dependence_steps", "The cost of a step in a stream"),
     )
 
     @property
@@ -31,9 +32,15 @@ class Dependence(Study):
     def airfoil(self) -> str:
         return f"{self.folder}/airfoil.csv"
 
+    @property
+    def steps(self) -> str:
+        return f"{self.folder}/steps.csv"
+
     def problems(self) -> Iterator[str]:
         yield from unknown_keys(self.settings["series"]["tables"], [ELEC2, *SERIES], ("dependence", "series", "tables"))
         yield from unknown_keys(self.settings["repeats"]["tables"], REPEATS, ("dependence", "repeats", "tables"))
+        if any(size["n"] < size["steps"] + 20 for size in self.settings["steps"]):
+            yield "dependence.steps: each n must exceed its steps by at least 20."
 
     def raw_results(self) -> list[str]:
         return [self.results]

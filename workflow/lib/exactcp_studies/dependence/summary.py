@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from exactcp_studies.dependence.catalogue import AIRFOIL_PUBLISHED, ELEC2, ELEC2_PUBLISHED, LEVEL, REPEATS
 from exactcp_studies.dependence.ours import ADAPTIVE, CLUSTERS, DEFAULT, FITTED_ONCE
 from exactcp_studies.figures import COLOURS, PAGE_WIDTH
-from exactcp_studies.formats import format_number
+from exactcp_studies.formats import format_number, format_seconds
 
 # What counts as the size of each part's intervals.
 _SIZE = {"series": "score", "repeats": "width"}
@@ -61,6 +61,18 @@ def for_reading(rows: pd.DataFrame) -> pd.DataFrame:
     present = {column: shown[column] for column in shown if column in rows}
     cells = {title: rows[column].map(show, na_action="ignore") for column, (title, show) in present.items()}
     return pd.DataFrame(cells, dtype=object).fillna("")
+
+
+def steps_for_reading(steps: pd.DataFrame) -> pd.DataFrame:
+    shown = {
+        "Task": steps.task,
+        "Examples": steps.n.map("{:,}".format),
+        "Stream": steps.stream,
+        "A prediction": steps.prediction_seconds.map(format_seconds),
+        "A step": steps.step_seconds.map(format_seconds),
+        "Ratio": steps.ratio.map("{:.1f}".format),
+    }
+    return pd.DataFrame(shown)
 
 
 def figure(series: pd.DataFrame, repeats: pd.DataFrame) -> Figure:
