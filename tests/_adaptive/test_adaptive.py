@@ -151,3 +151,14 @@ def test_evaluate_over_time_ignores_the_order_of_the_rows(rows_a_day):
 def test_bad_times(time, message):
     with pytest.raises(ValueError, match=message):
         evaluate(full(RidgeResidual()), np.c_[:4], range(4), time=time)
+
+
+@each("transform", [None, "log"])
+def test_the_default_follows_a_trend_and_keeps_a_curve(transform, tmp_path):
+    rng, model = np.random.default_rng(0), full(AutoResidual(), random_state=0, target_transform=transform)
+    rising, x = 500 + np.cumsum(rng.normal(size=900) + 1.5 * (np.arange(900) > 800)), rng.uniform(-3, 3, 900)
+    for X, y in (rising[:-1, None], rising[1:]), (x[:, None], 500 + 20 * np.sin(3 * x) + rng.normal(size=900)):
+        save(AdaptiveConformal(model.fit(X[:800], y[:800])).update(X[800:-2], y[800:-2]), tmp_path / "stream")
+        stream = load(tmp_path / "stream")
+        assert stream.covered_.mean() > 0.8 and np.median(stream.sizes_[50:]) < 8
+        np.testing.assert_allclose(stream.predict(X[-2:]), y[-2:], atol=5)

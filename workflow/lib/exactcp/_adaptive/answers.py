@@ -1,4 +1,4 @@
-"""A model's sets or intervals at any ε, from a reference whose weights fall with age.
+"""A model's intervals at any ε, from a reference whose weights fall with age.
 
 The proof of the long-run rate needs only two ends: a whole answer once ε is low enough, and an empty one from ε = 1.
 Its bound is the same for any low end down to target − max(target, 1 − target). So an interval need not be infinite at
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Floats
 from exactcp._estimators.query import Query
 from exactcp._estimators.state import State
 
@@ -26,14 +26,8 @@ def weighted_by_age(state: State, decay: float) -> State:
     return replace(state, strata=replace(strata, given_weights=decay**ages))
 
 
-def sets(model: Any, query: Query, epsilon: float, target: float) -> Bools:
-    query.levels(1 - target, "it rules out little or nothing")
-    return model._evaluate(query, only_p=True).p > epsilon
-
-
 def intervals(model: Any, query: Query, epsilon: float, target: float) -> Floats:
     """An empty interval is written as the point in the middle of the narrowest one."""
-    query.levels(1 - target, "the intervals are infinite")
     if epsilon <= (end := target - max(target, 1 - target)):
         return np.tile([-np.inf, np.inf], (query.size, 1))
     # No p-value is below the row's own share of the weight.
@@ -46,6 +40,6 @@ def intervals(model: Any, query: Query, epsilon: float, target: float) -> Floats
     with np.errstate(over="ignore", invalid="ignore"):
         stretch = ((floors - end) / (epsilon - end)).clip(1) ** (_STRETCH / target) * (epsilon < 1)
         added = np.nan_to_num((stretch - 1) * (high - low) / 2, posinf=np.inf, neginf=0)
-    least, most = (0, np.inf) if query.state.settings.target_transform else query.limits
+    least, most = query.limits_as_given
     low, high = np.fmax(low - added, np.fmin(low, least)), np.fmin(high + added, np.fmax(high, most))
     return np.column_stack([low, np.fmax(low, high)])

@@ -1,73 +1,24 @@
-"""Adaptive conformal prediction: its settings, its record of a stream, and the step that moves the level."""
+"""Adaptive conformal prediction: its settings and its methods."""
 
 import copy
-from collections import Counter
-from dataclasses import dataclass, field, replace
-from itertools import islice
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils.metaestimators import available_if
 
-from exactcp._adaptive import answers
+from exactcp._adaptive.course import Course
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import check_count
 from exactcp._conformal.levels import significance
 from exactcp._estimators.base import taking_turns
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._estimators.query import Query
 from exactcp._estimators.stream import FEWEST_EXAMPLES, Stream, check_streamable, within_window
-from exactcp.measures._model_keys import paired_keys, row_keys
 
-# As shares of the target error rate: γ, and what a weight loses with each later example.
-_GAMMA, _FADING = 0.3, 0.1
-# Where d rows are answered before the first is judged, they move ε together. Past γ·d = 1, it would overshoot.
-_MOST_GAIN = 0.5
-MOST_WAITING = 10_000
-
-
-class Given(NamedTuple):
-    """The last answer to rows with some features, while their outcomes are awaited."""
-
-    answer: np.ndarray  # the interval's ends, or the set's labels
-    epsilon: float
-    n_learnt: int  # when it was given
-    n_rows: int
-
-
-@dataclass(frozen=True)
-class Course:
-    """All that a stream knows. It is never changed: a call swaps it whole."""
-
-    model: Any
-    target: float
-    gamma: float | None
-    decay: float
-    window: int | None
-    epsilon: float
-    given: dict[int, Given] = field(default_factory=dict)
-    outcomes: Floats = field(default_factory=lambda: np.empty((0, 3)))  # for each row: covered, size and ε
-
-    def weighted(self) -> Any:
-        model = copy.copy(self.model)
-        model._state = answers.weighted_by_age(model._state, self.decay)
-        return model
-
-    def answer(self, query: Query, epsilon: float) -> np.ndarray:
-        return (answers.intervals if is_regressor(self.model) else answers.sets)(
-            self.model, query, epsilon, self.target
-        )
-
-    def gamma_after(self, delay: int) -> float:
-        return min(_GAMMA * min(self.target, 1 - self.target), _MOST_GAIN / delay) if self.gamma is None else self.gamma
-
-
-def _keys(rows: Any, groups: Floats | None) -> list[int]:
-    return (row_keys(rows) if groups is None else paired_keys(row_keys(rows), row_keys(groups))).tolist()
+_FADING = 0.03  # of the target error rate: what a weight loses with each later example
 
 
 class AdaptiveConformal(BaseEstimator):
@@ -81,6 +32,9 @@ class AdaptiveConformal(BaseEstimator):
     Outcomes may come late, or several at once: a row is judged by the last answer that its features were given. A
     row that was never asked about is answered within `update`, so one call replays a series.
 
+    With `AutoResidual`, intervals are averaged with those of a straight line through the latest examples, as far as
+    that has done better of late. So they follow a trend beyond the range of the examples.
+
     Parameters
     ----------
     model : FullConformalClassifier or FullConformalRegressor
@@ -89,7 +43,7 @@ class AdaptiveConformal(BaseEstimator):
     gamma : float, default=None
         γ. None is 0.3 × the target, or 0.5/d if that is less and an outcome comes d rows after its answer.
     decay : float, default=None
-        The k-th last example weighs ``decay**k`` in the ranking. None is 1 − target/10, and 1 weighs all alike.
+        The k-th last example weighs ``decay**k`` in the ranking. None is 1 − 0.03 × the target, and 1 weighs all alike.
     window : int, default=None
         The most examples to keep. The oldest are forgotten.
 
@@ -134,7 +88,7 @@ class AdaptiveConformal(BaseEstimator):
     @available_if(lambda stream: not isinstance(stream.model, FullConformalClassifier))
     def predict_interval(self, X: ArrayLike, groups: ArrayLike | None = None) -> Floats:
         """Return an interval for each row at the present level, of shape (rows, 2)."""
-        return self._predict(X, groups)
+        return self._predict(X, groups)[:, 0]
 
     @available_if(lambda stream: not isinstance(stream.model, FullConformalRegressor))
     def predict_set(self, X: ArrayLike, groups: ArrayLike | None = None) -> Bools:
@@ -143,51 +97,22 @@ class AdaptiveConformal(BaseEstimator):
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> np.ndarray:
         """Return the model's point predictions or labels."""
-        return self._present().weighted().predict(X, groups)
+        model = (course := self._present()).weighted()
+        if not is_regressor(model):
+            return model.predict(X, groups)
+        with model._asking(X, None, promises=False) as query:
+            return course.predictions(query)
 
-    def _predict(self, X: Any, groups: Any) -> Any:
-        with taking_turns(self):
-            course = self._present()
-            with course.weighted()._asking(X, groups) as query:
-                found, classes = course.answer(query, course.epsilon), query.state.bag.classes
-            keys = _keys(query.rows, query.groups)[-MOST_WAITING:]
-            counts = Counter(keys)
-            given = {key: each for key, each in course.given.items() if key not in counts} | {
-                key: Given(
-                    row.copy() if classes is None else classes[row], course.epsilon, len(course.outcomes), counts[key]
-                )
-                for key, row in zip(keys, found[-MOST_WAITING:], strict=True)
-            }
-            self._course = replace(course, given=dict(islice(given.items(), max(len(given) - MOST_WAITING, 0), None)))
-        return found
+    def _predict(self, X: Any, groups: Any) -> np.ndarray:
+        with taking_turns(self), (course := self._present()).weighted()._asking(X, groups) as query:
+            self._course = course.having_given(query, answers := course.answers(query))
+        return answers
 
     def update(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Take the outcomes of the next rows, in their order. If one is refused, the stream stays as it was."""
         with taking_turns(self):
             course = self._present()
-            stream, given = Stream(course.model, None, X, y, groups, course.window), dict(course.given)
-            epsilon, outcomes, n_learnt = course.epsilon, [], len(course.outcomes) + len(stream.batch.y)
-            classes = course.model._state.bag.classes
-            for step, key in zip(stream, _keys(stream.batch.X, stream.batch.groups), strict=True):
-                assert step is not None
-                truth, labels = step.row.y[0], step.state.bag.classes
-                if (asked := given.pop(key, None)) is None:
-                    (row,) = course.answer(step.query(answers.weighted_by_age(step.state, course.decay)), epsilon)
-                    # A label that comes with this row could not have been in its set.
-                    asked = Given(
-                        row if labels is None else labels[row & np.isin(labels, classes)], epsilon, n_learnt - 1, 1
-                    )
-                elif asked.n_rows > 1:
-                    given[key] = asked._replace(n_rows=asked.n_rows - 1)
-                if labels is None:
-                    (low, high), is_empty = asked.answer, asked.epsilon >= 1
-                    covered, size = low <= truth <= high and not is_empty, high - low
-                else:
-                    covered, size, classes = truth in asked.answer, len(asked.answer), labels
-                epsilon += course.gamma_after(n_learnt - asked.n_learnt) * (course.target - (not covered))
-                outcomes.append((covered, size, asked.epsilon))
-            every = np.vstack([course.outcomes, outcomes])
-            self._course = replace(course, model=stream.model, epsilon=epsilon, given=given, outcomes=every)
+            self._course = course.after(Stream(course.model, None, X, y, groups, course.window))
         return self
 
     def _present(self) -> Course:

@@ -55,7 +55,7 @@ class Intervals:
         if stream is None:
             numbers = [regressor.predict(X), regressor.predict_interval(X, self._options.level, **about)]
         else:
-            numbers = [regressor.predict(X), stream.predict_interval(X, about["groups"])]
+            numbers = [stream.predict(X), stream.predict_interval(X, about["groups"])]
         if self._quantiles:
             numbers.append(regressor.predict_quantiles(X, self._quantiles, **about))
         return [np.column_stack(numbers)]

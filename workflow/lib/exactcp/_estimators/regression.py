@@ -36,9 +36,12 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Floats:
         """Return the measure's point predictions. They depend on neither groups nor weights."""
         with self._asking(X, None, promises=False) as query:
-            predictions = np.empty(query.size)
-            for rows, model, points, _ in query.batches():
-                predictions[rows] = model.predict(points, query.n_jobs)
+            return self._predictions(query)
+
+    def _predictions(self, query: Query) -> Floats:
+        predictions = np.empty(query.size)
+        for rows, model, points, _ in query.batches():
+            predictions[rows] = model.predict(points, query.n_jobs)
         return scale_of(query.state.settings).back(predictions)
 
     def predict_p(

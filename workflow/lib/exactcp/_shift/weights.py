@@ -99,7 +99,7 @@ def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: 
 
 
 def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
-    """Return the most likely blend. Noise in the weights costs examples, so each further learner must earn its share."""
+    """Return the most likely blend. Noise in the weights costs examples, so each learner must earn its share."""
     prior, sign = np.log(is_new.sum() / (~is_new).sum()), 2.0 * is_new - 1
     terms = np.column_stack([log_ratios, np.ones(len(sign))])
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from exactcp._adaptive.conformal import Course, Given
+from exactcp._adaptive.course import Course, Given
 from exactcp._drift.betting import Wealth
 from exactcp._drift.monitor import History
 from exactcp._estimators.stream import Waiting
 from exactcp._storage.fits import Record, checked_examples, inputs_record, settings_and_columns
 
 _FIELDS = ("model", "false_alarm_rate", "seed", "p_values", "log_martingale")
-_OF_COURSE = ("model", "target", "gamma", "decay", "window", "epsilon", "outcomes")
+_OF_COURSE = ("model", "target", "gamma", "decay", "window", "epsilon", "lead", "outcomes")
 
 
 def stream_record(stream: History) -> Record:
