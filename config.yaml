@@ -141,7 +141,7 @@ dependence:
   # The default regressor takes part in the first `default_trials`.
   airfoil: {trials: 5000, default_trials: 200}
   series:
-    tables: [elec2, usmelec, co2, goog, sunspot.month, elecdemand, treering]
+    tables: [elec2, usmelec, CO2Hawaii, goog, sunspot.month, elecdemand, treering]
     most_steps: null  # all
   repeats:
     tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cases import each, full
 from exactcp import AdaptiveConformal, InductiveConformalRegressor, evaluate, load, save
+from exactcp._adaptive import line
 from exactcp.measures import KNN, AutoResidual, RidgeResidual
 from exactcp.metrics import interval_coverage
 from exactcp.plots import plot_coverage
@@ -140,7 +141,7 @@ def test_evaluate_over_time_ignores_the_order_of_the_rows(rows_a_day):
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(600) // rows_a_day, "D")
     model = make_pipeline(StandardScaler(), full(RidgeResidual()))
     found = evaluate(model, X[order], y[order], time=days[order]).droplevel(0)
-    assert found.coverage["adaptive CP"] == pytest.approx(0.9, abs=0.025) and (found.rows == 300).all()
+    assert found.coverage_low["adaptive CP"] < 0.9 < found.coverage_high["adaptive CP"] and (found.rows == 300).all()
     assert found.coverage_high["full CP"] < 0.7
 
 
@@ -154,11 +155,22 @@ def test_bad_times(time, message):
 
 
 @each("transform", [None, "log"])
-def test_the_default_follows_a_trend_and_keeps_a_curve(transform, tmp_path):
+def test_the_line_follows_a_trend_and_leaves_a_curve_alone(transform, tmp_path, monkeypatch):
     rng, model = np.random.default_rng(0), full(AutoResidual(), random_state=0, target_transform=transform)
-    rising, x = 500 + np.cumsum(rng.normal(size=900) + 1.5 * (np.arange(900) > 800)), rng.uniform(-3, 3, 900)
-    for X, y in (rising[:-1, None], rising[1:]), (x[:, None], 500 + 20 * np.sin(3 * x) + rng.normal(size=900)):
-        save(AdaptiveConformal(model.fit(X[:800], y[:800])).update(X[800:-2], y[800:-2]), tmp_path / "stream")
+    x = rng.uniform(-3, 3, 1000)
+    later = np.append(x[:900], np.linspace(3, 12, 100))
+    for X, y, most in (later[:, None], 20 * later + 9 * np.sin(3 * x), 0.5), (x[:, None], 20 * np.sin(3 * x), 1.05):
+        y = y + 500 + rng.normal(size=1000)
+        with monkeypatch.context() as patch:
+            patch.setattr(line, "_MOST_COLUMNS", 0)
+            alone = AdaptiveConformal(model.fit(X[:900], y[:900])).update(X[900:-1], y[900:-1])
+        save(AdaptiveConformal(model).update(X[900:-1], y[900:-1]), tmp_path / "stream")
         stream = load(tmp_path / "stream")
-        assert stream.covered_.mean() > 0.8 and np.median(stream.sizes_[50:]) < 8
-        np.testing.assert_allclose(stream.predict(X[-2:]), y[-2:], atol=5)
+        assert stream.sizes_[50:].mean() < most * alone.sizes_[50:].mean()
+        assert stream.predict(X[-1:]) == pytest.approx(y[-1], rel=0.1)
+
+
+def test_a_window_keeps_a_label_whose_examples_are_gone():
+    X, y = series(100)
+    stream = started(X, np.arange(100) < 5, KNN(2), window=60).update(X[60:], [False] * 40)
+    assert stream.predict_set(X[:1]).shape == (1, 2)

@@ -126,3 +126,9 @@ def test_bad_options(capsys, options, message):
     table.to_csv("table.csv", index=False)
     assert message in run(capsys, f"predict table.csv table.csv --target y -o out.csv {options}", status=1)[1]
     assert not Path("out.csv").exists()
+
+
+def test_a_trial_that_was_not_asked_for_may_fail(capsys):
+    months(1, 100).assign(y=np.arange(100) > 70).to_csv("table.csv", index=False)
+    out, said = run(capsys, "evaluate table.csv --target y --measure lssvm --report page.html")
+    assert "split CP" in out and "What later rows get could not be tried" in said

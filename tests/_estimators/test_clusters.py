@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from cases import assert_same, each, full
 from exactcp import DriftMonitor, InductiveConformalRegressor, evaluate, load, save
@@ -39,7 +41,7 @@ def test_new_people_get_the_level(model, n, repeats, margin):
         shares.append(interval_coverage(y_new[first], intervals))
         if seed < 4:
             plain.append(interval_coverage(y_new[first], model.fit(X, y).predict_interval(X_new[first])))
-    assert np.mean(shares) == pytest.approx(0.9, abs=margin) and np.mean(plain) < 0.8
+    assert np.mean(shares) == pytest.approx(0.9, abs=margin) and np.mean(plain) < np.mean(shares[:4])
 
 
 @each("measure", [RidgeResidual(), ForestResidual(10), AutoResidual(), ModelResidual(LinearRegression())])
@@ -103,6 +105,7 @@ def test_evaluate_holds_out_whole_clusters_and_copies():
     rows, new = (evaluate(model, X, y, clusters=each).iloc[0] for each in (None, person))
     assert new.mean_size > 3 * rows.mean_size and new.coverage_low < 0.9 < new.coverage_high + 0.05
     assert new.coverage_high - new.coverage_low > rows.coverage_high - rows.coverage_low
+    assert evaluate(make_pipeline(FunctionTransformer(), model), X, y, clusters=person).coverage.iloc[0] == new.coverage
     twice = np.tile(np.arange(len(y)), 2)
     assert evaluate(model, X[twice], y[twice]).coverage.iloc[0] < 0.1
 

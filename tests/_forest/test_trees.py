@@ -10,6 +10,7 @@ from exactcp._forest.cuts import LEAF, SMALLEST_SPLIT
 from exactcp._forest.forest import CodedBag, Forest
 from exactcp._forest.hashing import below, mix, priority
 from exactcp._forest.trees import NOT_KEPT, SETTLED
+from exactcp._forest.votes import tree_at
 
 
 def table(seed, n, d):
@@ -76,7 +77,7 @@ def test_a_tree_is_the_plain_recursion(n_classes, seed, d):
     lacks, root = forest.examples.rows.lacks[:, 0], mix(forest.examples.seed, 0)
     expected = sorted(plain_leaves(bag, forest, vectors, np.flatnonzero(~lacks), np.flatnonzero(lacks), root))
     assert len(expected) > 3
-    assert leaves(forest.tree(0)) == expected
+    assert leaves(tree_at(forest.trees, 0)) == expected
 
 
 @pytest.mark.parametrize("n_trees", [1, 2, 3, 100])

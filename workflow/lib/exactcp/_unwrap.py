@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -103,6 +104,15 @@ def innermost(model: Any) -> Any:
     if isinstance(model, Pipeline):
         return innermost(model[-1])
     return innermost(model.estimator) if hasattr(model, "refit") else model
+
+
+def fitted_copy(model: Any, X: Any, y: Any, **about: Any) -> Any:
+    """Return `unwrap` of a fitted copy. Those of the keywords that are not None are for its conformal estimator."""
+    prefix, inner = "", model
+    while not get_config()["enable_metadata_routing"] and inner is not innermost(inner):
+        is_pipeline = isinstance(inner, Pipeline)
+        prefix, inner = (f"{prefix}{inner.steps[-1][0]}__", inner[-1]) if is_pipeline else (prefix, inner.estimator)
+    return unwrap(clone(model).fit(X, y, **{prefix + name: each for name, each in about.items() if each is not None}))
 
 
 def with_innermost(model: Any, estimator: Any) -> Any:

@@ -52,7 +52,9 @@ class Course:
 
     def _line(self, query: Query) -> Query | None:
         state = line.line_of(self.model, query.state)
-        return state and line.asked_of(weighted_by_age(state, self.decay), query)
+        return (
+            None if state is None else Query(weighted_by_age(state, self.decay), query.rows, query.groups, query.n_jobs)
+        )
 
     def answers(self, query: Query) -> np.ndarray:
         """Return sets, or an array (rows, 3, 2) of each interval, the model's and the line's."""

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import expit
 
 from exactcp._arrays import Floats
-from exactcp._estimators.query import Query
 from exactcp._estimators.state import State
 from exactcp.measures import AutoResidual, RidgeResidual
 
@@ -29,10 +28,6 @@ def line_of(model: Any, state: State) -> State | None:
         return None
     settings, n = replace(state.settings, measure=RidgeResidual(rho=0.01), encode=True), len(state.examples.y)
     return model._state_of(settings, state.columns, state.examples.take(np.arange(max(n - _LATEST, 0), n)), None)
-
-
-def asked_of(line: State, query: Query) -> Query:
-    return Query(line, query.rows, query.groups, query.n_jobs)
 
 
 def blended(own: Floats, of_line: Floats, lead: float) -> Floats:

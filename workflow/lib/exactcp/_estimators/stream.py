@@ -50,7 +50,11 @@ def check_streamable(state: State) -> None:
 def within_window(model: Any, window: int | None) -> Any:
     """Let a model forget its oldest examples. A pilot that loses one is learnt anew, so then a quarter goes at once."""
     if window is not None and (n := model.n_examples_) > window:
-        model.forget(np.arange(n - (window if model._state.roles is None else 3 * window // 4)))
+        state = model._state
+        kept = np.arange(n - (window if state.roles is None else 3 * window // 4), n)
+        # A label keeps its column when its last example goes.
+        with model._writing():
+            model._update(state.columns, state.examples.take(kept), kept, state.bag.classes)
     return model
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Bools, Floats, Ints
@@ -18,7 +18,7 @@ from exactcp._evaluation.chance import worth_in_clusters, worth_of_a_row
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import take_rows
 from exactcp._frames.spellings import NewCategoryWarning
-from exactcp._unwrap import estimator_of, innermost, unwrap
+from exactcp._unwrap import estimator_of, fitted_copy, innermost
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -110,7 +110,7 @@ def cross_validate(
                 # A rare category is new to some fold, but not to the user.
                 warnings.simplefilter("ignore", NewCategoryWarning)
                 about = groups_at(train) | ({} if clusters is None else {"clusters": clusters[train]})
-                model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **about))
+                model = fitted_copy(estimator, take_rows(X, train), y[train], **about)
                 if classes is None:
                     parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
                 else:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Floats, Ints
@@ -19,7 +19,7 @@ from exactcp._frames.rows import take_rows
 from exactcp._frames.schema import DATE, DURATION, NUMBER
 from exactcp._frames.spellings import NewCategoryWarning
 from exactcp._frames.times import in_days
-from exactcp._unwrap import estimator_of, transformed, unwrap
+from exactcp._unwrap import estimator_of, fitted_copy, transformed
 
 
 def read_times(time: Any, n_rows: int) -> Ints:
@@ -64,8 +64,8 @@ def walk_forward(
     report: Callable[[int], object] = lambda rows: None,
 ) -> tuple[Outcome, AdaptiveConformal]:
     """Answer the rows of each time together, and then learn them. Return also the stream as it ends."""
-    start, (train, test), about = perf_counter(), fold, {} if groups is None else {"groups": groups[fold.train]}
-    model = unwrap(clone(estimator).fit(take_rows(X, train), y[train], **about))
+    start, (train, test) = perf_counter(), fold
+    model = fitted_copy(estimator, take_rows(X, train), y[train], groups=None if groups is None else groups[train])
     stream, later = AdaptiveConformal(estimator_of(model), level), transformed(model, take_rows(X, test))
     classes, answers, predictions, unseen = pd.Index(np.unique(y)), list[Floats](), [], []
     with warnings.catch_warnings():

@@ -8,13 +8,14 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._forest.bins import HEIGHTS, SQUARES
-from exactcp._forest.cuts import BLOCK, TestRow, blank_counts
+from exactcp._forest.cuts import BLOCK, Counts, TestRow, blank_counts
 from exactcp._forest.hashing import mix, trees_lacking
 from exactcp._forest.joining import Room, blank_room, join
 from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows, tree_at
+from exactcp._jit.compiler import bare_kernel, int64
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import LANES
 
@@ -23,7 +24,8 @@ CLASS_BONUS, BIN_BONUS = 0.05, 1.0  # of a node's first candidate: see `cuts`
 COUNT_BYTES = 2**28  # about what the kept counts of a forest may take
 
 _NO_TARGETS = np.empty(0)
-_NO_TREE = Tree(np.empty(0, NODE), np.empty(0, np.uint32), np.empty(0, np.int32))
+_CELLS_AT_A_TIME = 2**19  # so that small trees share a call, and large ones can be stopped
+_NO_TREES = Trees(np.empty(0, NODE), np.empty((1, 0), np.uint32), np.empty(0, np.int32), *np.zeros((2, 2), np.int64))
 _ONE_LABEL = np.zeros(1, np.int32)
 
 
@@ -53,6 +55,49 @@ class CodedBag:
     def read(self, X: Floats, n_jobs: int) -> Rows:
         codes, keys = self.coder.encode(X, n_jobs)
         return Rows(codes, keys, trees_lacking(keys, self.n_trees, self.n_out_of_bag))
+
+
+@bare_kernel
+def _grow_trees(
+    table: Table,
+    counts: Counts,
+    no_row: TestRow,
+    keeping: Keeping,
+    seed: int,
+    first: int,
+    order: Ints,
+    lacks: Bools,
+    old: Trees,
+    renumber: Ints,
+    new: Trees,
+    buffer: Ints,
+    waiting: Ints,
+) -> None:
+    """Grow the trees from the number `first` on, one after the other in the room of `new`."""
+    for place in range(len(lacks)):
+        rows, n_inside = new.rows[place], int64(0)
+        for is_lacking in lacks[place]:
+            n_inside += not is_lacking
+        inside, outside = 0, n_inside
+        for position, is_lacking in enumerate(lacks[place]):
+            rows[outside if is_lacking else inside] = order[position]
+            inside, outside = inside + (not is_lacking), outside + is_lacking
+        room = new.counts[new.count_starts[place] :][: len(new.counts) // len(lacks)]
+        tree = Tree(new.nodes[new.node_starts[place] :], rows, room)
+        before, root = tree_at(old, first + place if len(renumber) else 0), mix(seed, first + place)
+        n_nodes, n_counts = grow(
+            table, counts, no_row, keeping, root, n_inside, before, renumber, tree, buffer, waiting
+        )
+        new.node_starts[place + 1] = new.node_starts[place] + n_nodes
+        new.count_starts[place + 1] = new.count_starts[place] + n_counts
+
+
+@bare_kernel
+def _cast_all(
+    table: Table, counts: Counts, ballot: Ballot, trees: Trees, numbers: Ints, labels: Ints, waiting: Ints
+) -> None:
+    for number in numbers:
+        cast_below(table, counts, ballot, tree_at(trees, number), int64(0), labels, 1.0, waiting)
 
 
 class Forest:
@@ -105,28 +150,28 @@ class Forest:
         rows, no_row = np.empty((examples.n_trees, n), np.uint32), TestRow(table.codes[0], 0)
         keeping, order = Keeping(float(reach), rows_a_place), examples.twins.order
 
-        def grow_some(numbers: slice) -> list[tuple[Ints, Ints]]:
-            nodes, kept_counts = np.empty(2 * n, NODE), np.empty(2 * sums // rows_a_place, np.int32)
-            counts, scratch = blank_counts(table), (np.empty(n, np.uint32), np.empty(n + 2, np.int64))
-            grown: list[tuple[Ints, Ints]] = []
-            for number, lacks in enumerate(examples.rows.lacks[order, numbers].T.copy(), numbers.start):
-                stop_if_abandoned()
-                inside = order.compress(~lacks)
-                rows[number, : len(inside)], rows[number, len(inside) :] = inside, order.compress(lacks)
-                trees = _NO_TREE if old is None else old.tree(number), renumber, Tree(nodes, rows[number], kept_counts)
-                root = mix(examples.seed, number)
-                n_nodes, n_counts = grow(table, counts, no_row, keeping, root, len(inside), *trees, *scratch)
-                grown.append((nodes[:n_nodes].view(np.int64).copy(), kept_counts[:n_counts].copy()))
-            return grown
+        trees = _NO_TREES if old is None else old.trees
 
-        parts = map_threads(grow_some, blocks(examples.n_trees, 25, n_jobs), n_jobs)
-        nodes, counts = zip(*(tree for part in parts for tree in part), strict=True)
-        node_starts = np.cumsum([0, *(part.nbytes // NODE.itemsize for part in nodes)])
-        count_starts = np.cumsum([0, *map(len, counts)])
-        return Trees(np.concatenate(nodes).view(NODE), rows, np.concatenate(counts), node_starts, count_starts)
+        def grow_some(numbers: slice) -> tuple[Ints, Ints, Ints]:
+            stop_if_abandoned()
+            size = numbers.stop - numbers.start
+            nodes, counts = np.empty(size * 2 * n, NODE), np.empty(size * (2 * sums // rows_a_place), np.int32)
+            new = Trees(nodes, rows[numbers], counts, np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64))
+            lacks, scratch = (
+                examples.rows.lacks[order, numbers].T.copy(),
+                (np.empty(n, np.uint32), np.empty(n + 2, np.int64)),
+            )
+            shared = table, blank_counts(table), no_row, keeping, examples.seed
+            _grow_trees(*shared, numbers.start, order, lacks, trees, renumber, new, *scratch)
+            sizes = np.array([np.diff(new.node_starts), np.diff(new.count_starts)])
+            return nodes[: new.node_starts[-1]].view(np.int64).copy(), counts[: new.count_starts[-1]].copy(), sizes
 
-    def tree(self, number: int) -> Tree:
-        return tree_at(self.trees, number)
+        at_a_time = int(np.clip(_CELLS_AT_A_TIME // sums, 1, 25))
+        nodes, counts, sizes = zip(
+            *map_threads(grow_some, blocks(examples.n_trees, at_a_time, n_jobs), n_jobs), strict=True
+        )
+        starts = np.pad(np.hstack(sizes).cumsum(axis=1), ((0, 0), (1, 0)))
+        return Trees(np.concatenate(nodes).view(NODE), rows, np.concatenate(counts), *starts)
 
     def empty_trees(self) -> Bools:
         roots = self.trees.nodes[self.trees.node_starts[:-1]]
@@ -136,8 +181,9 @@ class Forest:
         """Return the votes of each example's out-of-bag trees."""
         room = blank_room(self.table)
         ballot = Ballot(np.zeros((1, len(self.table.keys), n_columns)), 0, targets, test_position)
-        for number in range(self.examples.n_trees):
-            cast_below(self.table, room.counts, ballot, self.tree(number), 0, _ONE_LABEL, 1.0, room.waiting)
+        _cast_all(
+            self.table, room.counts, ballot, self.trees, np.arange(self.examples.n_trees), _ONE_LABEL, room.waiting
+        )
         return ballot.votes[0]
 
     def leaf_votes(self) -> Ints:
@@ -145,7 +191,7 @@ class Forest:
         room, given = blank_room(self.table), np.empty(self.trees.rows.shape, np.int32)
         for number, rows in enumerate(self.trees.rows):
             ballot = Ballot(np.zeros((1, len(rows), 1)), 0, _NO_TARGETS, -1)
-            cast_below(self.table, room.counts, ballot, self.tree(number), 0, _ONE_LABEL, 1.0, room.waiting)
+            _cast_all(self.table, room.counts, ballot, self.trees, np.array([number]), _ONE_LABEL, room.waiting)
             given[number] = ballot.votes[0, rows, 0]
         return given
 

@@ -91,7 +91,7 @@ class PilotClassification(PilotModel, ClassificationModel):
 
     def _of_rows(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the points and the outputs of some test rows."""
-        points, neighbours, trend, _ = self.blend.read(X)
+        points, neighbours, trend, _ = self.read(X)
         return points, self._outputs(trend, self._votes(self.rows.weights(points, neighbours)))
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:

@@ -10,6 +10,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import FittedModel
 from exactcp._jit.threads import blocks, stream_threads
 from exactcp._pilot.ranked import RankedRows
+from exactcp._recent import Recent
 
 Result = TypeVar("Result")
 _BLOCK_ROWS = 256
@@ -40,11 +41,16 @@ class PilotModel(FittedModel):
         self.ranked = ranked = bag.ranked
         self.n_pilot = len(bag.y) - len(ranked)
         self.bag, new = bag._replace(X=None, y=bag.y[ranked]), bag.X[ranked[len(kept) if old else 0 :]]
+        self.last: Recent[Readings] = old.last if old else Recent()
         known = [[part[kept] for part in old.readings]] if old else []
-        parts = [*known, *in_blocks(lambda rows: blend.read(new[rows]), len(new), n_jobs)]
+        parts = [*known, *in_blocks(lambda rows: self.read(new[rows]), len(new), n_jobs)]
         self.readings = points, neighbours, _, _ = Readings(*map(np.concatenate, zip(*parts, strict=True)))
         self.rows = form(blend.learners, points, neighbours, bag.in_pilot is not None, old and old.rows, kept)
         self._score_examples()
+
+    def read(self, X: Floats) -> Readings:
+        """A stream learns the row that it has just asked about, so a single row's readings are kept."""
+        return self.last.get(X.tobytes(), lambda: self.blend.read(X)) if len(X) == 1 else self.blend.read(X)
 
     def _score_examples(self) -> None:
         raise NotImplementedError

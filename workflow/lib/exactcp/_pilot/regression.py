@@ -111,14 +111,14 @@ class PilotRegression(PilotModel, LineModel):
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         def of_block(rows: slice) -> Floats:
-            readings = self.blend.read(X[rows])
+            readings = self.read(X[rows])
             return self._centres(readings) - self.blend.unit * self.blend.spreads.shift * readings.more[:, 1]
 
         return np.concatenate(list(in_blocks(of_block, len(X), n_jobs))) + self.targets.offset
 
     def _joined(self, X: Floats) -> tuple[Floats, Floats, Moves, Floats, Floats]:
         """Return the rows' centres and spreads, their moves, and the residual and slope of each moved example."""
-        readings = self.blend.read(X)
+        readings = self.read(X)
         centres, (taken, spreads), moves = self._centres(readings), readings.more.T, self.rows.moves(readings.points)
         kriged = moves.others.of(self.values) + moves.of_row * (self.blend.pull * centres - taken)[moves.rows]
         residuals = self.targets.values[moves.examples] - self.readings.trend[moves.examples] - kriged

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
+from threadpoolctl import threadpool_limits
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import warn
@@ -65,7 +66,7 @@ def shift_weights(X: Any, X_new: Any, random_state: Any = 0) -> tuple[Floats, Fl
         )
     rows, is_new = np.vstack([old, new]), np.arange(len(old) + len(new)) >= len(old)
     rows, seed = columns.with_categories_of(old).standard(rows), check_random_state(random_state).randint(2**31 - 1)
-    with one_blas_thread():
+    with one_blas_thread(), threadpool_limits(1, "openmp"):
         log_ratios = _blended(_cross_fitted(rows, columns.categorical, is_new, keys_of(rows, seed)), is_new)
     weights = np.exp(log_ratios.clip(-_FARTHEST, _FARTHEST))
     if (effective := weights[~is_new].sum() ** 2 / (weights[~is_new] ** 2).sum()) < _LITTLE * len(old):

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._frames.spellings import spelling_key
@@ -38,9 +39,9 @@ def repeating_id(table: Table, columns: Collection[int]) -> int | None:
     """Return the column whose ids repeat, and are too many for a mere category. Of several, the finest."""
     counts = {}
     for column in (column for column in columns if not pa.types.is_nested(table.columns[column].type)):
-        cells = pd.Series(table.text(column).to_pandas())
-        cells = cells[~cells.str.lower().isin(BLANKS)]
-        if _FEWEST_IDS <= (count := cells.nunique()) <= len(cells) / _LEAST_ROWS_AN_ID:
+        cells = table.text(column)
+        cells = cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS))))
+        if _FEWEST_IDS <= (count := len(cells.unique())) <= len(cells) / _LEAST_ROWS_AN_ID:
             counts[column] = count
     return max(counts, key=counts.__getitem__, default=None)
 

@@ -26,7 +26,7 @@ class Series(NamedTuple):
 
 SERIES = {
     "usmelec": Series("fpp2", "value", (1, 2, 3, 12, 13), 473, 200),
-    "co2": Series("datasets", "value", (1, 2, 3, 12, 13), 455, 250),
+    "CO2Hawaii": Series("Stat2Data", "CO2", (1, 2, 3, 12, 13), 347, 200),
     "goog": Series("fpp2", "value", (1, 2, 3), 997, 500),
     "sunspot.month": Series("datasets", "value", (1, 2, 3, 4), 1000, 500),
     "elecdemand": Series("fpp2", "Demand", (1, 2, 3, 48, 49), 1500, 500),
