@@ -171,6 +171,6 @@ def test_the_line_follows_a_trend_and_leaves_a_curve_alone(transform, tmp_path, 
 
 
 def test_a_window_keeps_a_label_whose_examples_are_gone():
-    X, y = series(100)
+    X, _ = series(100)
     stream = started(X, np.arange(100) < 5, KNN(2), window=60).update(X[60:], [False] * 40)
     assert stream.predict_set(X[:1]).shape == (1, 2)
