@@ -167,3 +167,24 @@ def test_the_drift_monitor_ranks_every_copy():
     X, y = table(Forest(), 41)
     model = full(Forest(10)).fit(np.vstack([X[:40]] * 2), np.tile(y[:40], 2))
     assert DriftMonitor(model).update(X[40:], y[40:]).model_.ranked_.all() and model.ranked_.sum() == 40
+
+
+def test_a_full_grid_that_stands_twice_is_no_chance():
+    X, y = np.indices((5, 5, 4)).reshape(3, -1).T * 1.0, np.arange(100) % 2
+    numbers, _ = copy_numbers(np.vstack([X, X]), np.tile(y, 2), None)
+    assert numbers.max() == 99 and (numbers[:100] == numbers[100:]).all()
+
+
+def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared():
+    rng, tipped = np.random.default_rng(0), 0
+    for _ in range(400):
+        distinct = rng.integers(0, rng.choice([6, 40]), (24, 2)) * 1.0
+        X = distinct[np.repeat(np.arange(24), rng.choice([1, 2, 3], 24, p=[0.1, 0.85, 0.05]))]
+        _, rows, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
+        found = [copy_numbers(np.delete(X, row, axis=0), np.zeros(len(X) - 1), None) for row in rows]
+        of_singles = {numbers is None for (numbers, _), count in zip(found, counts, strict=True) if count == 1}
+        assert len(of_singles) <= 1
+        if of_singles == {False}:
+            assert all(spares for _, spares in found)
+            tipped += any(numbers is None for numbers, _ in found)
+    assert tipped > 5

@@ -1,11 +1,14 @@
 """Examples that stand several times in features and target, as after a careless join, where that cannot be chance.
 
-A flexible model predicts such an example from its copy, so its score says nothing of a new row's. Chance copies come
-with near copies, though. A repeated example is *explained* if another repeated one differs from it in one column alone,
-and its own value in that column is not its alone. If enough are not explained, the bag keeps one of each example.
+A flexible model predicts such an example from its copy, so its score says nothing of a new row's. Two things speak
+against chance, and with enough *evidence* of either, the bag keeps one of each example.
+
+- Chance copies come with near copies. A repeated example is *explained* if another repeated one differs from it in one
+  column alone, and its own value in that column is not its alone. The evidence is that few are explained.
+- By chance, examples stand different numbers of times. The evidence is that nearly all stand equally often.
 
 The rule looks only at the repeated examples and at the number of rows. So a test row that is no copy cannot change it,
-and is ranked just as the rule would have it on the joined bag. One that is a copy adds at most 1 to the evidence, and
+and is ranked just as the rule would have it on the joined bag. One that is a copy adds little to the evidence, and
 wherever that could be enough, it is never ruled out. That p-value is no smaller, so the guarantee holds.
 """
 
@@ -18,7 +21,10 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._forest.hashing import row_keys
 
 _LEAST_EVIDENCE, _ROWS_FOR_ONE_MORE = 12, 40
-_COST_OF_EXPLAINED = 3
+# What an example takes from the evidence if it is explained, or if it stands another number of times than most.
+_EXPLAINED, _UNEVEN = 2, 3
+# How much more even a bag is without one of its single examples than without a copy.
+_SWING = 1 + 2 * _UNEVEN
 
 
 def keys_of(X: Floats, seed: int = 0) -> Ints:
@@ -32,13 +38,14 @@ def copy_numbers(X: Floats, y: np.ndarray, groups: Floats | None) -> tuple[Ints 
     """
     more = np.column_stack([y, np.zeros(len(y)) if groups is None else groups]) + 0.0
     keys, needed = keys_of(X) + keys_of(more, 1), _LEAST_EVIDENCE + len(y) // _ROWS_FOR_ONE_MORE
-    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < needed - 1:
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < needed - _SWING:
         return None, False
     _, firsts, numbers, counts = np.unique(keys, True, True, True)
-    if len(repeated := firsts[counts > 1]) < needed - 1:
-        return None, False
-    evidence = len(repeated) - _COST_OF_EXPLAINED * int(_explained(np.hstack([X[repeated], more[repeated]])).sum())
-    return numbers if evidence >= needed else None, evidence >= needed - 1
+    repeated, even = firsts[counts > 1], int(np.bincount(counts)[2:].max())
+    of_counts, of_rows = even - _UNEVEN * (len(counts) - even), len(repeated)
+    if of_rows >= needed - 1:
+        of_rows -= (1 + _EXPLAINED) * int(_explained(np.hstack([X[repeated], more[repeated]])).sum())
+    return numbers if max(of_rows, of_counts) >= needed else None, max(of_rows + 1, of_counts + _SWING) >= needed
 
 
 def _explained(rows: Floats) -> Bools:
