@@ -3,6 +3,7 @@ downloads:
   timeout: 10
   mnist_mirrors: ['https://storage.googleapis.com/cvdf-datasets/mnist/', 'https://ossci-datasets.s3.amazonaws.com/mnist/']
   clear_mirrors: ['https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/']
+  elec2_mirrors: ['https://raw.githubusercontent.com/scikit-multiflow/streaming-datasets/f1eb9f068c3450233721c3beac6fb0e880e9e7d7/']
 datasets:
   mnist:
     most_rows: {forest: 10000}
@@ -192,3 +193,18 @@ clear:
     kin8nm, powerplant, sulfur, naval_propulsion, ailerons, miami_housing, elevator,
     ca_housing]
   splits: 10
+dependence:
+  airfoil: {trials: 5000, default_trials: 200}
+  series:
+    tables: [elec2, usmelec, CO2Hawaii, goog, sunspot.month, elecdemand, treering]
+    most_steps: null
+  repeats:
+    tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]
+    splits: 40
+    test_rows: 30
+  steps:
+  - {n: 200, steps: 100}
+  - {n: 680, steps: 160}
+  - {n: 1400, steps: 170}
+  - {n: 5000, steps: 200}
+  - {n: 50000, steps: 200}
