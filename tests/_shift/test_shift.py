@@ -17,10 +17,14 @@ def table(rng, n, mean=0.0, red=0.3, gaps=0.1):
 
 
 def test_the_weights_are_near_the_true_ratios():
-    old, new = table(rng := np.random.default_rng(0), 1500), table(rng, 700, 0.8, 0.6)
-    for rows, weights in zip((old, new), shift_weights(old, new), strict=True):
-        true = 0.8 * rows.x - 0.32 + np.log(np.where(rows.colour == "red", 2, 4 / 7))
-        assert np.abs(np.log(weights) - true).mean() < 0.15
+    errors = []
+    # Even a fit of the true model errs by 0.04 to 0.12, depending on the sample.
+    for rng in map(np.random.default_rng, range(5)):
+        old, new = table(rng, 1500), table(rng, 700, 0.8, 0.6)
+        for rows, weights in zip((old, new), shift_weights(old, new), strict=True):
+            true = 0.8 * rows.x - 0.32 + np.log(np.where(rows.colour == "red", 2, 4 / 7))
+            errors.append(np.abs(np.log(weights) - true).mean())
+    assert np.mean(errors) < 0.15
 
 
 def test_a_change_of_spread_is_found_too():
@@ -33,8 +37,9 @@ def test_alike_tables_get_equal_weights_though_rows_repeat():
     assert (np.concatenate(shift_weights(rows[:200], rows[200:])) == 1).all()
 
 
-def test_rows_outside_the_old_get_infinite_intervals_and_a_message():
-    old, new = (rng := np.random.default_rng(0)).normal(size=(300, 2)), rng.normal(9, size=(50, 2))
+@pytest.mark.parametrize("distance", [5, 9, 100])
+def test_rows_outside_the_old_get_infinite_intervals_and_a_message(distance):
+    old, new = (rng := np.random.default_rng(0)).normal(size=(300, 2)), rng.normal(distance, size=(50, 2))
     with pytest.warns(UserWarning, match="outside the old"):
         weights, new_weights = shift_weights(old, new)
     with pytest.warns(UserWarning, match="50 of 50 rows outweigh"):

@@ -69,12 +69,15 @@ def shift_weights(X: Any, X_new: Any, random_state: Any = 0) -> tuple[Floats, Fl
     with one_blas_thread(), threadpool_limits(1, "openmp"):
         log_ratios = _blended(_cross_fitted(rows, columns.categorical, is_new, keys_of(rows, seed)), is_new)
     weights = np.exp(log_ratios.clip(-_FARTHEST, _FARTHEST))
-    if (effective := weights[~is_new].sum() ** 2 / (weights[~is_new] ** 2).sum()) < _LITTLE * len(old):
+    weights, new_weights = weights[~is_new], weights[is_new]
+    # (Σw)² / Σw² is Σw over a new row's mean weight. Where the tables do not overlap, only new rows show that weight.
+    effective = weights.sum() / max(np.average(weights, weights=weights), np.median(new_weights))
+    if effective < _LITTLE * len(old):
         warn(
             f"The new rows lie mostly outside the old: under these estimated weights, the {len(old):,} old rows are "
             f"worth {effective:,.0f}. Many intervals will be infinite, and many sets whole."
         )
-    return weights[~is_new], weights[is_new]
+    return weights, new_weights
 
 
 def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: Ints) -> Floats:
