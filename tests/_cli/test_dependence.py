@@ -82,6 +82,15 @@ def test_evaluate_leads_with_time_where_it_matters(capsys, growth, options, lead
     assert "Coverage over time" in page and ("flatters what later rows get" in page) == (growth > 1)
 
 
+def test_evaluate_leads_with_time_where_later_rows_are_covered_by_far_wider_intervals(capsys):
+    table = months(1)
+    # Wild targets are over a tenth of the earlier half, but under a tenth of all rows.
+    table.loc[:111:4, "y"] += np.resize([30, -30], 28)
+    table.to_csv("table.csv", index=False)
+    out, _ = run(capsys, "evaluate table.csv --target y --measure ridge_residual")
+    assert "which flatters" in " ".join(out.split()) and "is below" not in out and out.endswith("--time month")
+
+
 def test_predict_over_time_follows_the_latest_rows(capsys):
     table = months(30, 640)
     train, options = table[:600].sample(frac=1, random_state=0), "--measure ridge_residual"

@@ -57,7 +57,7 @@ class Trials:
             return replace(found, time=None)
         later = self._each(LATER, self.X, [fold], together=periods(times, fold))
         found = replace(found, outcomes=found.outcomes | later, latest=fold)
-        if not (is_asked or found.later_rows_fall_short):
+        if not (is_asked or found.later_rows_fare_worse):
             return found
         with self._progress([fold]) as count:
             about: dict[str, Any] = {"groups": table.groups, "details": self.details, "report": count}

@@ -14,7 +14,7 @@ from exactcp._findings.groups import coverage_by_group, quarters
 from exactcp._tabular import LoadedTable
 
 NEW_IDS, LATER = "full CP, new ids", "full CP, later rows"
-_WRONG_ROWS = 10
+_WRONG_ROWS, _FAR_LARGER = 10, 2
 
 
 def percent(share: float) -> str:
@@ -56,7 +56,7 @@ class Findings:
 
     @property
     def over_time(self) -> bool:
-        """Whether the pass over time leads, as it does if it was asked for or if later rows fall short without it."""
+        """Whether the pass over time leads, as it does if it was asked for or if later rows fare worse without it."""
         return any(method == ADAPTIVE for _, method in self.outcomes)
 
     @property
@@ -84,8 +84,12 @@ class Findings:
         return bool(fall_short(outcome.covered.sum(), len(outcome.rows), self.level, outcome.worth)[0])
 
     @property
-    def later_rows_fall_short(self) -> bool:
-        return any(map(self._falls_short, self.by_method(LATER).values()))
+    def later_rows_fare_worse(self) -> bool:
+        """They fall short, or keep the level only by far larger answers, as where a trend leaves the old range."""
+        later, random = map(self.by_method(LATER, FULL).get, (LATER, FULL))
+        if later is None:
+            return False
+        return self._falls_short(later) or (random is not None and later.size.mean() > _FAR_LARGER * random.size.mean())
 
     def table(self) -> list[list[str]]:
         """Return the header and a row for each measure and method."""
@@ -130,9 +134,11 @@ class Findings:
         )
         if not self.over_time:
             return said
-        if self.later_rows_fall_short and (random := self.by_method(FULL).get(FULL)):
+        if self.later_rows_fare_worse and (random := self.by_method(FULL).get(FULL)):
             said += (
-                f" Rows held out at random got {percent(random.covered.mean())}, which flatters what later rows get."
+                f" Their mean size is {quantity(later.size.mean())}. Rows held out at random got "
+                f"{percent(random.covered.mean())} at a size of {quantity(random.size.mean())}, "
+                "which flatters what later rows get."
             )
         return (
             f"{said} Adaptive conformal prediction, which --time uses, learns each outcome and moves its level, and "

@@ -8,7 +8,6 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from exactcp._evaluation.chance import chance_band
 from exactcp._evaluation.folds import Outcome
@@ -47,7 +46,7 @@ def draw_calibration(outcomes: Mapping[str, Outcome], level: float, ax: Axes) ->
     ax.axvline(level, color="0.4", linewidth=0.8, linestyle=":")
     for (method, outcome), colour in zip(outcomes.items(), _COLOURS, strict=False):
         ax.plot(levels, (outcome.p[:, None] > significances).mean(axis=0) - levels, color=colour, label=method)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.xaxis.set_major_formatter(_percent)
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:+.3g}".replace("-", "−") if abs(share) > 1e-9 else "0")
     ax.set(xlabel="Level asked for", ylabel="Coverage less the level, in points", xlim=(levels[0], 1))
     _legend_above(ax)
@@ -57,7 +56,7 @@ def draw_over_time(outcomes: Mapping[str, Outcome], level: float, ax: Axes) -> N
     ax.axhline(level, color="0.4", linewidth=0.8, linestyle=":")
     for (method, outcome), colour in zip(outcomes.items(), _COLOURS, strict=False):
         plot_coverage(outcome.covered, window=50, label=method, ax=ax, color=colour)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter(_percent)
     ax.set(xlabel="Held-out rows, in the order of time")
     _legend_above(ax)
 
@@ -65,7 +64,7 @@ def draw_over_time(outcomes: Mapping[str, Outcome], level: float, ax: Axes) -> N
 def draw_set_sizes(outcomes: Mapping[str, Outcome], ax: Axes) -> None:
     for (method, outcome), colour in zip(outcomes.items(), _COLOURS, strict=False):
         plot_set_sizes(outcome.answer, label=method, ax=ax, color=colour)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter(_percent)
     _legend_above(ax)
 
 
@@ -76,7 +75,7 @@ def draw_widths(outcomes: Mapping[str, Outcome], ax: Axes) -> None:
         shares = np.arange(len(widths) + 1) / len(outcome.size)
         label = method if len(widths) else f"{method}: infinite"
         ax.step(np.r_[0, widths], shares, where="post", color=colour, label=label)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.yaxis.set_major_formatter(_percent)
     ax.locator_params(axis="x", nbins=5)
     ax.set(xlabel="Width of the interval", ylabel="Rows with at most this width", xlim=(0, None), ylim=(0, 1.02))
     _legend_above(ax)
@@ -91,3 +90,8 @@ def draw_intervals(outcome: Outcome, truth: np.ndarray, ax: Axes) -> None:
 
 def _legend_above(ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, handlelength=1.2, columnspacing=1)
+
+
+def _percent(share: float, _: int) -> str:
+    """A tick can fall at 92.5%, so none is rounded to whole points."""
+    return f"{round(100 * share, 2) + 0:g}%"
