@@ -92,6 +92,6 @@ def _legend_above(ax: Axes) -> None:
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, handlelength=1.2, columnspacing=1)
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     """A tick can fall at 92.5%, so none is rounded to whole points."""
     return f"{round(100 * share, 2) + 0:g}%"
