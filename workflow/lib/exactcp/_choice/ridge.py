@@ -83,12 +83,8 @@ def _residual_maker(gram: Floats, rho: float) -> Floats:
 
 class _Spectrum:
     def __init__(self, family: Linear | Kernel, values: Floats, basis: Floats, project: Projection, Y: Floats) -> None:
-        self.family, self.basis, self.project, self.penalties = (
-            family,
-            basis,
-            project,
-            np.array(family.penalties)[:, None],
-        )
+        self.family, self.basis, self.project = family, basis, project
+        self.penalties = np.array(family.penalties)[:, None]
         self.inverse = 1 / (np.maximum(values, 0) + self.penalties)
         shrinkage, self.mean = 1 - self.penalties * self.inverse, Y.mean(axis=0)
         self.moments = basis.T @ (Y - self.mean)

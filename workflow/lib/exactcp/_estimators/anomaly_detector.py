@@ -73,7 +73,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
     def fit(
         self,
         X: ArrayLike,
-        y: None = None,
+        y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         *,
         weights: ArrayLike | None = None,

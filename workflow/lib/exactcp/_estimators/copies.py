@@ -74,5 +74,5 @@ class Seen(NamedTuple):
 
     def outcomes(self, X: Floats) -> dict[int, np.ndarray]:
         """Return, for each row that has any, the labels or targets that would make it a copy."""
-        starts, stops = (self.keys.searchsorted(keys_of(X), side) for side in ("left", "right"))
+        starts, stops = self.keys.searchsorted(keys := keys_of(X)), self.keys.searchsorted(keys, "right")
         return {row: np.unique(self.y[starts[row] : stops[row]]) for row in np.flatnonzero(starts < stops).tolist()}

@@ -34,6 +34,23 @@ class FullEstimator(ConformalEstimator):
         ranked[slice(None) if state.members is None else state.members] = ~state.roles.in_pilot if state.roles else True
         return ranked
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        clusters: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the examples, in place of any earlier ones.
+
+        With `groups`, the level holds within each group. With `clusters`, such as a patient for each row, it holds for
+        a row of a new cluster. With `weights`, such as those of `shift_weights`, an example counts that much in
+        ``p = (w + Σ w_i·[α_i ≥ α]) / (w + Σ w_i)``, and the rows to predict need their weights w too.
+        """
+        return self._fit(X, y, About(groups, weights, clusters))
+
     def _fit(self, X: Any, y: Any, about: About, declared: Any = None) -> Self:
         if self.algorithm not in ("optimized", "standard"):
             raise ValueError(f"algorithm must be 'optimized' or 'standard'; got {self.algorithm!r}.")

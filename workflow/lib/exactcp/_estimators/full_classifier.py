@@ -78,23 +78,6 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         self.random_state = random_state
         self.encode = encode
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        *,
-        weights: ArrayLike | None = None,
-        clusters: ArrayLike | None = None,
-    ) -> Self:
-        """Learn the examples, in place of any earlier ones.
-
-        With `groups`, the level holds within each group. With `clusters`, such as a patient for each row, it holds for
-        a row of a new cluster. With `weights`, such as those of `shift_weights`, an example counts that much in
-        ``p = (w + Σ w_i·[α_i ≥ α]) / (w + Σ w_i)``, and the rows to predict need their weights w too.
-        """
-        return self._fit(X, y, About(groups, weights, clusters))
-
     def partial_fit(
         self,
         X: ArrayLike,
@@ -109,14 +92,10 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
 
         New labels may come at any time. Those in `classes` keep a column even while no example has them.
         """
+        about = About(groups, weights, clusters)
         if classes is None:
-            return self._learn(X, y, About(groups, weights, clusters))
+            return self._learn(X, y, about)
         declared = check_labels(read_column(np.ravel(classes) if np.ndim(classes) != 1 else classes))
         with self._writing():
             earlier = self._state.declared if self.__sklearn_is_fitted__() else None
-            return self._learn(
-                X,
-                y,
-                About(groups, weights, clusters),
-                declared if earlier is None else distinct_labels(earlier, declared),
-            )
+            return self._learn(X, y, about, declared if earlier is None else distinct_labels(earlier, declared))

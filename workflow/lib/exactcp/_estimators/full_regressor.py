@@ -63,23 +63,6 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         self.encode = encode
         self.target_transform = target_transform
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        *,
-        weights: ArrayLike | None = None,
-        clusters: ArrayLike | None = None,
-    ) -> Self:
-        """Learn the examples, in place of any earlier ones.
-
-        With `groups`, the level holds within each group. With `clusters`, such as a patient for each row, it holds for
-        a row of a new cluster. With `weights`, such as those of `shift_weights`, an example counts that much in
-        ``p = (w + Σ w_i·[α_i ≥ α]) / (w + Σ w_i)``, and the rows to predict need their weights w too.
-        """
-        return self._fit(X, y, About(groups, weights, clusters))
-
     def partial_fit(
         self,
         X: ArrayLike,

@@ -72,11 +72,8 @@ def walk_forward(
         # A category is new at some time, but not to the user.
         warnings.simplefilter("ignore", NewCategoryWarning)
         for places in np.split(np.arange(len(test)), np.flatnonzero(np.diff(times[test])) + 1):
-            rows, truth, within = (
-                take_rows(later, places),
-                y[test[places]],
-                None if groups is None else groups[test[places]],
-            )
+            rows, truth = take_rows(later, places), y[test[places]]
+            within = None if groups is None else groups[test[places]]
             if is_regressor(estimator):
                 answers.append(stream.predict_interval(rows, within))
                 unseen.append(np.zeros(len(places), bool))

@@ -157,10 +157,8 @@ class Forest:
             size = numbers.stop - numbers.start
             nodes, counts = np.empty(size * 2 * n, NODE), np.empty(size * (2 * sums // rows_a_place), np.int32)
             new = Trees(nodes, rows[numbers], counts, np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64))
-            lacks, scratch = (
-                examples.rows.lacks[order, numbers].T.copy(),
-                (np.empty(n, np.uint32), np.empty(n + 2, np.int64)),
-            )
+            lacks = examples.rows.lacks[order, numbers].T.copy()
+            scratch = np.empty(n, np.uint32), np.empty(n + 2, np.int64)
             shared = table, blank_counts(table), no_row, keeping, examples.seed
             _grow_trees(*shared, numbers.start, order, lacks, trees, renumber, new, *scratch)
             sizes = np.array([np.diff(new.node_starts), np.diff(new.count_starts)])

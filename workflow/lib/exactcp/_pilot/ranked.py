@@ -118,8 +118,9 @@ class RankedRows:
             places[kept] = np.arange(len(kept))
             self.nearest[: len(kept)] = places[old.nearest[kept]]
             due[: len(kept)] = self._are_changed(len(kept), points[len(kept) :])
-        for block in blocks(due.sum(), 256):
-            squares = _squares(self.coordinates, points[rows := np.flatnonzero(due)[block]])
+        changed = np.flatnonzero(due)
+        for block in blocks(len(changed), 256):
+            squares = _squares(self.coordinates, points[rows := changed[block]])
             if self.m:
                 squares[np.arange(len(rows)), rows] = np.inf
             self.least[rows], self.nearest[rows] = least, nearest = _nearest(squares, self.m + 1)

@@ -22,10 +22,8 @@ class Spreads:
         sizes, n = np.abs(residuals), len(residuals)
         # The floor keeps a row that the pilot fits exactly from counting as infinitely easy.
         sizes += 0.02 * sizes.mean() + 1e-7
-        self.boosted, self.unit = (
-            Boosted(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs),
-            sizes.mean(),
-        )
+        self.boosted = Boosted(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs)
+        self.unit = sizes.mean()
         sizes = self.boosted.take_fitted()[folds, np.arange(n), 0] / self.unit
         # A skew must gain more than chance would give it.
         cost = 0.3 * np.abs(np.log2(_SKEWS)) / np.sqrt(min(n, _MOST_JUDGED))

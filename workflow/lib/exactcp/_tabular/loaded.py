@@ -61,9 +61,8 @@ class LoadedTable(Schema):
     def clusters(self) -> NDArray[np.intp]:
         """A number for each id, from 0. A row without one is a cluster of its own."""
         ids = np.full(len(self.row_numbers), "", object) if self.ids is None else self.ids
-        return pd.factorize(np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0]), sort=True)[
-            0
-        ]
+        numbers = np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0])
+        return pd.factorize(numbers, sort=True)[0]
 
     def without_id(self) -> "LoadedTable":
         """Return the table as it serves a new id, of which the id itself says nothing."""
