@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and one process at a time."""
 
 import os
 import shutil
@@ -34,3 +34,18 @@ def written_whole(path: Path) -> Iterator[IO[bytes]]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process holds the file, if there is one. The system frees the lock of a killed process."""
+    import fcntl  # which Windows lacks
+
+    while path.is_file():
+        with path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The process before this one may have put another file in its place.
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield
+                return
+    yield

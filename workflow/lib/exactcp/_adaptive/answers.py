@@ -29,7 +29,7 @@ def weighted_by_age(state: State, decay: float) -> State:
 def intervals(model: Any, query: Query, epsilon: float, target: float) -> Floats:
     """An empty interval is written as the point in the middle of the narrowest one."""
     if epsilon <= (end := target - max(target, 1 - target)):
-        return np.tile([-np.inf, np.inf], (query.size, 1))
+        return np.tile(query.state.settings.scale.clipped(np.array([-np.inf, np.inf])), (query.size, 1))
     # No p-value is below the row's own share of the weight.
     floors = (query.reference.p_values(at_least=0)[:, 0] + _NEAR).clip(target / 2, target)
     thresholds = np.empty((query.size, 1), np.int64)

@@ -1,6 +1,7 @@
 """Adaptive conformal prediction: its settings and its methods."""
 
 import copy
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -114,6 +115,10 @@ class AdaptiveConformal(BaseEstimator):
             course = self._present()
             self._course = course.after(Stream(course.model, None, X, y, groups, course.window))
         return self
+
+    def _learn(self, X: Any, y: Any, groups: Any) -> None:
+        """Take many rows at once, and judge none."""
+        self._course = replace(self._present(), model=self.model_.partial_fit(X, y, groups=groups))
 
     def _present(self) -> Course:
         """The settings are read when the stream is first used, and kept from then on."""

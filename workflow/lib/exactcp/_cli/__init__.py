@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
-from exactcp._cli.arguments import build_parser
+from exactcp._cli.arguments import parse
 from exactcp._cli.terminal import tell
 
 _BAD_INPUT = 1
@@ -23,14 +23,11 @@ _OBJECTS_PER_COLLECTION = 200_000
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    parser = build_parser()
-    options, others = parser.parse_known_args(argv)
+    options, others = parse(sys.argv[1:] if argv is None else argv)
     if options.command == "reproduce":
         from exactcp._cli.reproduce import reproduce
 
         reproduce(options.preset, options.slurm, others)
-    if others:
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
 
     try:
         with _fewer_collections(), _orderly_ending(), warnings.catch_warnings():

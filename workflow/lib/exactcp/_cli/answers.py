@@ -15,9 +15,9 @@ from exactcp._tabular import LoadedTable
 class Sets:
     """The output's columns for classification."""
 
-    def __init__(self, classifier: Any, train: LoadedTable, options: Namespace) -> None:
+    def __init__(self, classifier: Any, table: LoadedTable, options: Namespace) -> None:
         self._options = options
-        labels = train.labels
+        labels = table.labels
         self.names = ["prediction", "set", "set_size", "confidence", "credibility", *(f"p_{label}" for label in labels)]
         if options.probabilities:
             if not hasattr(classifier, "predict_proba"):

@@ -1,106 +1,83 @@
-"""The options of the `exactcp` command, and their help."""
+"""The options of the `exactcp` command, and how they are read."""
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter, _ArgumentGroup
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter, _ArgumentGroup
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from math import inf
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
+from exactcp._cli import texts
 from exactcp._version import VERSION
 
-_PREDICT = """\
-Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
-prediction. Both are CSV, TSV, workbook or Parquet files, which may be compressed, or -
-for standard input. Every column of TRAIN but the target is a feature, found in NEW
-by name: numbers, categories, yes/no or dates, with or without gaps.
-"""
-_PREDICT_EPILOG = """\
-output, one CSV row for each row of NEW:
-  classification  prediction, set, set_size, confidence, credibility, and p_LABEL
-                  for each label. A set reads {a|b}, and may be empty: {}
-  regression      prediction, lower, upper
-  and, if asked   probability_LABEL for each label, or q_Q for each quantile
 
-If new rows are drawn like the training rows, the set or interval holds the truth
-for at least the share of rows that --level names, on average. A row with a new value
-of an id that repeats is answered as one of a new person or object. For later rows
-use --time, and for another population --shift.
-
-examples:
-  exactcp predict train.csv new.csv --target species
-  exactcp predict sales.xlsx offers.xlsx --target price --keep id -o prices.csv
-  exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
-"""
-_EVALUATE = """\
-Say how well conformal prediction works on TABLE. Its rows are held out fold by fold
-and predicted from the others, by full conformal prediction and by split conformal
-prediction. TABLE is read as by `exactcp predict`.
-"""
-_EVALUATE_EPILOG = """\
-examples:
-  exactcp evaluate houses.csv --target price --report houses.html
-  exactcp evaluate flowers.xlsx --target species --measure auto --measure knn --level 0.95
-"""
-_DRIFT = """\
-Take the rows of TABLE in their order, and raise an alarm if they stop being
-exchangeable, which is what conformal guarantees rest on. Each row is predicted from
-those above it. With --target, a change in how the target depends on the features
-counts too. Ids, dates and times are left out, unless --use names them.
-"""
-_DRIFT_EPILOG = """\
-exit status: 0 no drift found, 3 drift, 1 bad input, 2 a wrong option
-
-examples:
-  exactcp drift log.csv
-  exactcp drift sales.csv --target price --false-alarm-rate 0.001
-"""
-_REPRODUCE = """\
-Run the bundled Snakemake workflow, which writes results/ and figures/ under the
-current directory. Every argument not listed here goes to Snakemake: --cores N, a
-target such as comparison, --configfile FILE, --dry-run and so on.
-"""
-_REPRODUCE_EPILOG = """\
-examples:
-  exactcp reproduce --preset smoke --cores 2
-  exactcp reproduce comparison --cores 2 --configfile my-data.yaml
-"""
-
-
-def build_parser() -> ArgumentParser:
-    """Return the parser of the command and its subcommands."""
+def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> tuple[Namespace, list[str]]:
+    """Return the options, and the arguments that are for Snakemake. A saved model brings its own `defaults`."""
     parser = ArgumentParser(prog="exactcp", description="Exact full conformal prediction.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"exactcp {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary, description, epilog, add_options in [
-        ("predict", "prediction sets or intervals for a table", _PREDICT, _PREDICT_EPILOG, _add_predict),
-        ("evaluate", "how well it works on a table", _EVALUATE, _EVALUATE_EPILOG, _add_evaluate),
-        ("drift", "whether a table's rows change as they go on", _DRIFT, _DRIFT_EPILOG, _add_drift),
-        ("reproduce", "run the studies' workflow here", _REPRODUCE, _REPRODUCE_EPILOG, _add_reproduce),
+    for name, summary, add_options in [
+        ("predict", "prediction sets or intervals for a table", _add_predict),
+        ("evaluate", "how well it works on a table", _add_evaluate),
+        ("fit", "learn from a table, and save the model", _add_fit),
+        ("update", "add rows to a saved model", _add_update),
+        ("drift", "whether a table's rows change as they go on", _add_drift),
+        ("reproduce", "run the studies' workflow here", _add_reproduce),
     ]:
         command = commands.add_parser(
             name,
             help=summary,
-            description=description,
-            epilog=epilog,
+            description=getattr(texts, name.upper()),
+            epilog=getattr(texts, f"{name.upper()}_EPILOG"),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
         add_options(command)
-    return parser
+        command.set_defaults(arguments=arguments, **defaults or {})
+    options, others = parser.parse_known_args(_with_signs_attached(arguments))
+    # An optional positional is only found by argparse if no option stands before it.
+    if options.command == "drift" and options.new is None and others and not others[0].startswith("--"):
+        options.new = Path(others.pop(0))
+    if others and options.command != "reproduce":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    error = commands.choices[options.command].error
+    if options.command == "predict":
+        options.has_model = _is_model(options.train)
+        if options.target is None and not options.has_model:
+            error("the following arguments are required: --target, unless TRAIN is a model that `exactcp fit` saved")
+    elif options.command == "drift":
+        options.has_model = _is_model(options.table)
+        if options.has_model == (options.new is None):
+            error("give one table, or a model that `exactcp fit` saved and then a table")
+    return options, others
+
+
+def _with_signs_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take a value such as -1,1 or -2e3 for an option."""
+    words: list[str] = []
+    for word in arguments:
+        is_value = words and words[-1] in ("--target-range", "--above", "--below") and not word.startswith("--")
+        words.append(f"{words.pop()}={word}" if is_value else word)
+    return words
+
+
+def _is_model(path: Path) -> bool:
+    """Go by the name too, so that a missing or damaged model gets the right error. A pipe is left unread."""
+    with suppress(OSError, BadZipFile):
+        if path.suffix != ".exactcp" and path.is_file():
+            with ZipFile(path) as archive:
+                return "model.json" in archive.namelist()
+    return path.suffix == ".exactcp"
 
 
 def _add_predict(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s TRAIN NEW --target COLUMN [options]"
+    parser.usage = "%(prog)s TRAIN NEW --target COLUMN [options]\n       %(prog)s MODEL NEW [options]"
     add = parser.add_argument
-    add("train", type=Path, metavar="TRAIN", help="the table with known targets")
+    add("train", type=Path, metavar="TRAIN", help="the table with known targets, or a saved model")
     add("new", type=Path, metavar="NEW", help="the table to predict")
-    add("--target", required=True, metavar="COLUMN", help="the column of TRAIN to predict")
+    add("--target", metavar="COLUMN", help="the column of TRAIN to predict")
     add("-o", "--output", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
-    add(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
-    )
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
     add("--shift", action="store_true", help="weigh the rows of TRAIN so that they stand for those of NEW")
     add("--probabilities", action="store_true", help="add each label's calibrated probability")
@@ -113,14 +90,56 @@ def _add_predict(parser: ArgumentParser) -> None:
         help="add these quantiles of the target, such as 0.1,0.5,0.9",
     )
 
+    group = parser.add_argument_group("selection, which adds the column `selected`")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--above", type=float, metavar="X", help="select the rows whose target is above X")
+    add("--below", type=float, metavar="X", help="select the rows whose target is below X")
+    add("--select", metavar="LABEL", help="select the rows that have this label")
+    group.add_argument(
+        "--false-discovery-rate",
+        type=_level,
+        metavar="RATE",
+        help="the share of the selected rows that may be wrong, on average (default: 0.1)",
+    )
+    _add_learning(parser)
+
+
+def _add_fit(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TRAIN --target COLUMN -o MODEL [options]"
+    add = parser.add_argument
+    add("train", type=Path, metavar="TRAIN", help="the table with known targets")
+    add("--target", required=True, metavar="COLUMN", help="the column to predict")
+    add("-o", "--output", required=True, type=Path, metavar="MODEL", help="the file to write, such as model.exactcp")
+    _add_learning(parser)
+
+
+def _add_learning(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="not a feature, and copied from NEW to the output, such as an ID; repeatable",
+    )
     add = add_method_options(parser).add_argument
     add(
         "--measure",
         metavar="NAME",
         help="auto, forest or model for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; "
-        "for regression knn_residual, ridge_residual, auto_residual, forest_residual or model_residual (default: auto)",
+        "for regression knn_residual, ridge_residual, auto_residual, forest_residual, model_residual or "
+        "model_quantiles (default: auto)",
     )
     add_table_options(parser)
+
+
+def _add_update(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s MODEL MORE [options]"
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="the file that `exactcp fit` saved")
+    add("more", type=Path, metavar="MORE", help="the table of further rows, with their targets")
+    add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
+    add_table_options(parser, columns=False)
 
 
 def _add_evaluate(parser: ArgumentParser) -> None:
@@ -137,9 +156,10 @@ def _add_evaluate(parser: ArgumentParser) -> None:
 
 
 def _add_drift(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s TABLE [--target COLUMN] [options]"
+    parser.usage = "%(prog)s TABLE [--target COLUMN] [options]\n       %(prog)s MODEL NEW [options]"
     add = parser.add_argument
-    add("table", type=Path, metavar="TABLE", help="the table, with its oldest row first")
+    add("table", type=Path, metavar="TABLE", help="the table, with its oldest row first, or a saved model")
+    add("new", type=Path, nargs="?", metavar="NEW", help="after a model, the table to check against it")
     add("--target", metavar="COLUMN", help="the column to predict (default: watch the features alone)")
     add(
         "--false-alarm-rate",
@@ -181,13 +201,21 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
         add("--cluster", metavar="COLUMN", help="an id that rows share, such as a patient (default: found by its name)")
         add("--time", metavar="COLUMN", help="predict later rows from earlier ones, at a level that follows the misses")
     add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
-    add("--log-target", action="store_true", help="model the logarithm of a positive target")
+    add(
+        "--target-range",
+        type=_range,
+        metavar="LOW,HIGH",
+        help="what the target can be, such as 1,5; an end may stay empty, as in 0, for a count",
+    )
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--log-target", action="store_true", help="model the logarithm of a positive target")
+    either("--log1p-target", action="store_true", help="model the logarithm of one plus the target, which takes zeros")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
     return group
 
 
-def add_table_options(parser: ArgumentParser) -> None:
+def add_table_options(parser: ArgumentParser, *, columns: bool = True) -> None:
     """Add the options that `shared.read_training` reads."""
     add = parser.add_argument_group("tables").add_argument
     for option, meaning in [
@@ -195,7 +223,8 @@ def add_table_options(parser: ArgumentParser) -> None:
         ("--use", "a feature, though it looks like an id or free text"),
         ("--category", "a feature whose cells are categories, though they look like numbers or dates"),
     ]:
-        add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
+        if columns:
+            add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
     add("--gap", action="append", default=[], metavar="VALUE", help="a cell that marks a gap, such as -999; repeatable")
     add("--drop-unlabelled", action="store_true", help="leave out the rows whose target is a gap")
     add("--names", type=_names, default=[], metavar="A,B,C", help="the columns' names, for a file with no header")
@@ -233,6 +262,14 @@ def _level(text: str) -> float:
 
 def _quantiles(text: str) -> list[float]:
     return [_level(share) for share in text.split(",")]
+
+
+def _range(text: str) -> tuple[float | None, float | None]:
+    with suppress(ValueError):
+        low, high = (float(end) if end.strip() else None for end in text.split(","))
+        if (-inf if low is None else low) < (inf if high is None else high):
+            return low, high
+    raise ArgumentTypeError(f"must be a lower and a higher number, such as 1,5 or 0, for no upper limit; got {text!r}")
 
 
 def _names(text: str) -> list[str]:

@@ -62,7 +62,7 @@ def _about_run(measure: Any, table: LoadedTable, options: Namespace) -> dict[str
         "measure_settings": settings,
         "within": " and ".join(within),
         "ignored": options.ignore,
-        "log_target": options.log_target,
+        "transform": shared.target_scale(options).transform,
         "n_folds": options.folds,
     }
 

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
+from exactcp._files import locked, written_whole
 from exactcp._tabular.compression import inner_name
 from exactcp._tabular.files import OTHER_FORMATS, STANDARD_STREAM
 from exactcp._tabular.writer import replacing
@@ -34,6 +35,17 @@ def page_file(path: Path | None, table: Path) -> AbstractContextManager[TextIO |
     if _is_among(path, [table]):
         raise ValueError(f"{path} is the table. Choose another file for the report.")
     return _written(path)
+
+
+@contextmanager
+def model_file(path: Path, table: Path) -> Iterator[IO[bytes]]:
+    """Open the file that will take a model's place, once no other command is writing that."""
+    if path == STANDARD_STREAM or Path(inner_name(path)).suffix.lower() in OTHER_FORMATS | {".csv", ".tsv"}:
+        raise ValueError(f"{path} is no name for a model's file. Give it one such as model.exactcp.")
+    if _is_among(path, [table]):
+        raise ValueError(f"{path} is the table. Choose another file for the model.")
+    with locked(path), written_whole(path) as file:
+        yield file
 
 
 def _is_among(path: Path, inputs: Sequence[Path]) -> bool:

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from exactcp._cli.terminal import progress
 from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._tabular import LoadedTable, read_examples
+from exactcp._estimators.target_scales import TargetScale, checked_scale
+from exactcp._frames.schema import Schema
+from exactcp._tabular import LoadedTable, read_examples, read_matching
 from exactcp._tabular.header import name_key
 from exactcp.measures import MEASURES
 
@@ -21,7 +23,10 @@ from exactcp.measures import MEASURES
 _FOR_TABLES = ("auto", "forest")
 _OF_BIRTH = re.compile(r"(?i)birth|born|^dob$")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
-_TASK_OF_OPTION = {"log_target": "regression", "quantiles": "regression", "probabilities": "classification"}
+_TASK_OF_OPTION = {
+    **dict.fromkeys(("log_target", "log1p_target", "target_range", "quantiles", "above", "below"), "regression"),
+    **dict.fromkeys(("probabilities", "select"), "classification"),
+}
 
 
 def takes_tables(name: str | None) -> bool:
@@ -40,7 +45,7 @@ def task_asked_for(options: Namespace) -> str | None:
     if options.raw and all(map(takes_tables, names)):
         raise ValueError("--raw is for a measure of numbers. Name one, such as --measure knn.")
     for option, implied in _TASK_OF_OPTION.items():
-        if getattr(options, option, None):
+        if (value := getattr(options, option, None)) is not None and value is not False:
             if task not in (None, implied):
                 raise ValueError(f"--{option.replace('_', '-')} is for {implied}, and this task is {task}.")
             task = implied
@@ -74,21 +79,47 @@ def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTab
         check_several(train.clusters.max() + 1)
     # Arrow would keep the room of the cells' text, which is more than that of their numbers.
     pa.default_memory_pool().release_unused()
-    if options.log_target and train.task == "regression" and train.y is not None and (train.y <= 0).any():
-        row = np.argmax(train.y <= 0)
-        raise ValueError(
-            f"{train.source}, row {train.row_numbers[row]}: the target is {train.y[row]:g}, "
-            "but --log-target needs positive ones."
-        )
+    _check_targets(train, options)
     # A forest draws columns by their position, which must not depend on how the file was laid out.
     return replace(train, columns=sorted(train.columns, key=lambda column: (name_key(column.name), column.name)))
 
 
-def likely_times(table: LoadedTable) -> list[str]:
+def read_later(path: Path, schema: Schema, options: Namespace, **wanted: Any) -> LoadedTable:
+    """Read a table as the training table was read. `wanted` are the options of `read_matching` that say what for."""
+    with progress("Reading"):
+        table = read_matching(
+            path, schema, drop_unlabelled=options.drop_unlabelled, **wanted, **file_options(options, last=True)
+        )
+    _check_targets(table, options)
+    return table
+
+
+def target_scale(options: Namespace) -> TargetScale:
+    transform = "log" if options.log_target else "log1p" if options.log1p_target else None
+    return checked_scale(transform, options.target_range)
+
+
+def _check_targets(table: LoadedTable, options: Namespace) -> None:
+    """The estimators check this too, but cannot name the row."""
+    if table.task != "regression" or table.y is None:
+        return
+    scale = target_scale(options)
+    needs = "--log-target needs positive ones" if options.log_target else "--log1p-target needs ones above -1"
+    for wrong, why in [
+        (scale.clipped(table.y) != table.y, f"--target-range is from {scale.low:.15g} to {scale.high:.15g}"),
+        (~scale.takes(table.y), needs),
+    ]:
+        if wrong[row := wrong.argmax()]:
+            raise ValueError(
+                f"{table.source}, row {table.row_numbers[row]}: the target is {table.y[row]:.15g}, but {why}."
+            )
+
+
+def likely_times(table: Schema, frame: pd.DataFrame) -> list[str]:
     """Return the columns of dates that could put the rows in order. One that the file is sorted by comes first."""
     dates = [each.name for each in table.columns if each.kind == "date" and not (each.left_out or each.gaps)]
-    dates = [name for name in dates if not _OF_BIRTH.search(name) and table.frame[name].nunique() > 1]
-    return sorted(dates, key=lambda name: not table.frame[name].is_monotonic_increasing)
+    dates = [name for name in dates if not _OF_BIRTH.search(name) and frame[name].nunique() > 1]
+    return sorted(dates, key=lambda name: not frame[name].is_monotonic_increasing)
 
 
 def features(table: LoadedTable, options: Namespace) -> Any:
@@ -116,4 +147,5 @@ def make_estimator(name: str, options: Namespace) -> Any:
         return FullConformalClassifier(measure, mondrian=mondrian, **settings)
     if mondrian:
         raise ValueError("--mondrian is for classification, and this task is regression.")
-    return FullConformalRegressor(measure, target_transform="log" if options.log_target else None, **settings)
+    transform = target_scale(options).transform
+    return FullConformalRegressor(measure, target_transform=transform, target_range=options.target_range, **settings)

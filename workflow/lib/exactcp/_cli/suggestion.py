@@ -38,8 +38,8 @@ def _shared_options(options: Namespace) -> Iterator[tuple[str, str | None]]:
         flag, value = "--" + name.replace("_", "-"), getattr(options, name)
         if value == default:
             continue
-        if name == "names":
-            value = ",".join(value)
+        if name in ("names", "target_range"):
+            value = ",".join("" if part is None else str(part) for part in value)
         elif name == "param":
             value = [f"{setting}={choice}" for setting, choice in value]
         for each in value if isinstance(value, list) else [value]:

@@ -31,7 +31,7 @@ class Trials:
         found = self._of_random_rows()
         if self.table.ids is not None:
             found = self._with_ids(found) if self.options.cluster else _if_possible(self._with_ids, found, "new ids")
-        if dates := shared.likely_times(self.table):
+        if dates := shared.likely_times(self.table, self.table.frame):
             found = _if_possible(lambda found: self._with_time(replace(found, time=dates[0])), found, "later rows")
         return found
 

@@ -36,27 +36,26 @@ class InductiveRegression(LineModel):
     def __init__(self, predictor: Predictor, X: Any, y: Floats, n_jobs: int) -> None:
         self.predictor = predictor
         self.targets = predictor.targets._replace(values=y - predictor.targets.offset)
-        centres, self.spreads = self._centres_and_spreads(X, n_jobs)
+        centres, self.spreads, self.margins = predictor.bands(X, n_jobs)
         self.residuals = self.targets.values - centres
-        self.ranking = Ranking(self.targets.padded(self.targets.values, self.residuals, predictor.skew) / self.spreads)
-
-    def _centres_and_spreads(self, X: Any, n_jobs: int) -> tuple[Floats, Floats]:
-        centres, spreads = self.predictor.centred(X, n_jobs), self.predictor.spreads(X, n_jobs)
-        return (
-            (centres, np.ones(len(centres))) if spreads is None else (centres + self.predictor.shift * spreads, spreads)
-        )
+        scores = self.targets.padded(self.targets.values, self.residuals, predictor.skew) / self.spreads
+        if self.margins is not None:
+            scores += self.targets.tolerance * np.abs(self.margins) - self.margins
+        self.ranking = Ranking(scores)
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.predictor.predict(X, n_jobs)
 
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
-        flat = np.zeros(len(self.residuals))
-        for centre, spread in zip(*self._centres_and_spreads(X, n_jobs), strict=True):
-            yield [Stretch(centre, self.residuals, flat, np.append(self.spreads, spread), skew=self.predictor.skew)]
+        (centres, spreads, margins), flat = self.predictor.bands(X, n_jobs), np.zeros(len(self.residuals))
+        for row, centre in enumerate(centres):
+            joined = None if margins is None or self.margins is None else np.append(self.margins, margins[row])
+            stretch = Stretch(centre, self.residuals, flat, np.append(self.spreads, spreads[row]))
+            yield [stretch._replace(skew=self.predictor.skew, margins=joined)]
 
     def lines(self, X: Any, reference: Reference, consume: LineConsumer, n_jobs: int) -> None:
-        centres, spreads = self._centres_and_spreads(X, n_jobs)
-        lines = Lines(
-            self.targets, centres, np.zeros(len(centres) + 1, np.intp), spreads=spreads, skew=self.predictor.skew
-        )
+        centres, spreads, margins = self.predictor.bands(X, n_jobs)
+        ends = np.zeros(len(centres) + 1, np.intp)
+        lines = Lines(self.targets, centres, ends, spreads=spreads, skew=self.predictor.skew)
+        lines = lines if margins is None else lines._replace(margins=margins)
         consume(np.arange(len(centres)), lines.beside(self.ranking, reference))

@@ -7,7 +7,7 @@ cannot change a tally. A model's answers never change, so any number of threads 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,6 +80,7 @@ class RegressionModel(FittedModel, ABC):
         """Return the score of the one row of X with this target."""
         stretch = holding(next(self.stretches(X, 1, np.array([target], float))), target)
         residual = regions.leaning(np.array(target - self.targets.offset - stretch.prediction), stretch.skew)
+        residual = residual if stretch.margins is None else residual - stretch.margins[-1]
         return float(residual if stretch.spreads is None else residual / stretch.spreads[-1])
 
     def scores_at(self, X: Any, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:
@@ -138,6 +139,14 @@ class Scorer(ABC):
         return -self.scores(X, n_jobs)
 
 
+class Bands(NamedTuple):
+    """Some rows' scores: a target's distance from the centre, over the spread or less the margin."""
+
+    centres: Floats  # less the targets' offset
+    spreads: Floats
+    margins: Floats | None = None
+
+
 class Predictor(ABC):
     """A regression measure fitted on a bag that stays as it is, for inductive prediction."""
 
@@ -151,6 +160,12 @@ class Predictor(ABC):
     def spreads(self, X: Any, n_jobs: int) -> Floats | None:
         """Return what each row's residual is divided by, or None where residuals count as they are."""
         return None
+
+    def bands(self, X: Any, n_jobs: int) -> Bands:
+        centres, spreads = self.centred(X, n_jobs), self.spreads(X, n_jobs)
+        return (
+            Bands(centres, np.ones(len(centres))) if spreads is None else Bands(centres + self.shift * spreads, spreads)
+        )
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.centred(X, n_jobs) + self.targets.offset

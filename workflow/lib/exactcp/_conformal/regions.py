@@ -68,6 +68,7 @@ class Lines(NamedTuple):
     replaced: Floats = _NONE
     spreads: Floats = _NONE  # of each row, if the scores that stand still are in units of their spreads
     skew: float = 1.0
+    margins: Floats = _NONE  # of each row, if the scores that stand still are what is left beyond their margins
 
     def beside(self, ranking: Ranking, reference: Reference) -> "Lines":
         """Return these lines, with the padded scores of a ranking as those that stand still."""
@@ -140,6 +141,8 @@ def _position(lines: Lines, row: int, sign: float, score: float) -> float:
     """Return sign × the target where the test row reaches a padded score. P-values and regions share this rounding."""
     if len(lines.spreads):
         score *= lines.spreads[row] * (lines.skew if sign > 0 else 1 / lines.skew)
+    if len(lines.margins):
+        score = max(score + lines.margins[row], 0.0)
     return sign * lines.targets.offset + (sign * lines.predictions[row] + (score + _test_slack(lines, row)))
 
 

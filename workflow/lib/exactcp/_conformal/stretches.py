@@ -21,6 +21,9 @@ class Stretch(NamedTuple):
     With u = t − offset − prediction, the test row scores |u| / spreads[-1], and example i scores
     |residuals[i] + slopes[i]·u| / spreads[i]. A residual keeps its sign: it is the target less the prediction. With a
     `skew`, `regions.leaning` takes the place of the absolute value.
+
+    Scores without slopes, spreads or skew may have `margins`, which come off them. A score can then lie below the least
+    that the test row can have. It counts as a tie at u = 0, so that the prediction itself is never ruled out.
     """
 
     prediction: float  # less the targets' offset
@@ -30,10 +33,14 @@ class Stretch(NamedTuple):
     low: float = -np.inf
     high: float = np.inf
     skew: float = 1.0
+    margins: Floats | None = None  # n + 1 numbers
 
     def lines(self, targets: Targets, stratum: Stratum) -> Lines:
         """Return the lines of a stratum's examples, in the units of the test row's residual."""
-        parts = [part[stratum.members] for part in (self.residuals, self.slopes, targets.values)]
+        residuals = self.residuals
+        if self.margins is not None:
+            residuals = np.copysign((np.abs(residuals) + (self.margins[-1] - self.margins[:-1])).clip(0), residuals)
+        parts = [part[stratum.members] for part in (residuals, self.slopes, targets.values)]
         if self.spreads is not None:
             factor = self.spreads[-1] / self.spreads[:-1][stratum.members]
             parts = [part * factor for part in parts]
@@ -45,9 +52,10 @@ class Stretch(NamedTuple):
         """Return all scores as an array (1, n + 1), in the same units, and how near each must be to tie."""
         lines = self.lines(targets, Stratum(slice(None), np.ones(len(self.slopes), np.int64)))
         u = target - targets.offset - self.prediction
-        return leaning(np.append(lines.intercepts + lines.slopes * u, u)[None], self.skew), Tolerance(
-            0.0, tie_widths(lines)
-        )
+        scores = leaning(np.append(lines.intercepts + lines.slopes * u, u), self.skew)
+        if self.margins is not None:
+            scores = np.abs(np.append(self.residuals, u)) + (self.margins[-1] - self.margins)
+        return scores[None], Tolerance(0.0, tie_widths(lines))
 
 
 def tie_widths(lines: Lines) -> Floats:

@@ -159,7 +159,6 @@ class ConformalEstimator(BaseEstimator):
             mondrian=bool(getattr(self, "mondrian", False)),
             # A measure that reads raw tables needs no encoding.
             encode=bool(self._encodes) and measure._reads != "table",
-            target_transform=getattr(self, "target_transform", None),
         )
 
     def _first_examples(self, settings: Settings, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:

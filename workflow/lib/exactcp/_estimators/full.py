@@ -105,6 +105,9 @@ class FullEstimator(ConformalEstimator):
     def _update(self, columns: Columns, examples: Examples, kept: np.ndarray, declared: Any) -> None:
         """Make these the examples. They start with the present ones at `kept`."""
         old = self._state
+        if len(kept) < len(old.examples.y):
+            # Nothing may be left of a forgotten example, and the command keeps ids and categories.
+            columns = replace(columns, of_command=None)
         self._state = self._state_of(old.settings, columns, examples, declared, None, old, kept)
 
     def _with_columns(self, state: State, columns: Columns) -> State:

@@ -25,8 +25,10 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None
         Seeds the random choices of the measure.
-    target_transform : {None, "log"}, default=None
-        With "log", the measure works on the logarithm of a positive target. Results are in the target's own units.
+    target_transform : {None, "log", "log1p"}, default=None
+        The measure works on log(y), or on log(1 + y), which takes zeros. Results are in the target's own units.
+    target_range : (low, high), default=None
+        What a target can be, with None for no limit. Every answer is cut to it, and an example outside is an error.
 
     Attributes
     ----------
@@ -55,6 +57,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         random_state: Any = None,
         encode: bool = False,
         target_transform: str | None = None,
+        target_range: tuple[float | None, float | None] | None = None,
     ) -> None:
         self.measure = measure
         self.algorithm = algorithm
@@ -62,6 +65,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         self.random_state = random_state
         self.encode = encode
         self.target_transform = target_transform
+        self.target_range = target_range
 
     def partial_fit(
         self,

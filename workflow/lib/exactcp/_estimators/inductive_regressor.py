@@ -23,7 +23,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         A regression measure from `exactcp.measures`. None is ``AutoResidual()``.
     calibration_size, n_jobs, random_state, encode
         As for `InductiveConformalClassifier`.
-    target_transform : {None, "log"}, default=None
+    target_transform, target_range
         As for `FullConformalRegressor`.
 
     Attributes
@@ -49,6 +49,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         random_state: Any = None,
         encode: bool = False,
         target_transform: str | None = None,
+        target_range: tuple[float | None, float | None] | None = None,
     ) -> None:
         self.measure = measure
         self.calibration_size = calibration_size
@@ -56,6 +57,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         self.random_state = random_state
         self.encode = encode
         self.target_transform = target_transform
+        self.target_range = target_range
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

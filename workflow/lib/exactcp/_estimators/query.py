@@ -12,7 +12,6 @@ from exactcp._checks import warn
 from exactcp._conformal.levels import exact_significance, examples_needed, in_set
 from exactcp._conformal.p_values import Reference
 from exactcp._estimators.state import State
-from exactcp._estimators.target_scales import scale_of
 from exactcp._frames.rows import count_rows
 from exactcp._progress import progress
 
@@ -53,8 +52,8 @@ class Query:
 
     @property
     def limits_as_given(self) -> Floats:
-        """The same in the target's own units."""
-        return scale_of(self.state.settings).bounds_back(np.array(self.limits, float), np.array([-1, 1]))
+        """The same in the target's own units, and within its range."""
+        return self.state.settings.scale.back(np.array(self.limits, float), np.array([-1, 1]))
 
     def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
         """Yield the positions of some rows, the model that answers for them, their points and their reference."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
 from typing import Any
@@ -20,7 +21,7 @@ from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
 from exactcp._estimators.state import Settings
-from exactcp._estimators.target_scales import scale_of
+from exactcp._estimators.target_scales import checked_scale
 from exactcp._frames.cells import kind_of
 from exactcp._frames.rows import take_rows
 from exactcp._frames.schema import DATE, DURATION
@@ -32,6 +33,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
     _default_measure = AutoResidual
 
     target_transform: str | None
+    target_range: Any
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Floats:
         """Return the measure's point predictions. They depend on neither groups nor weights."""
@@ -42,21 +44,22 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         predictions = np.empty(query.size)
         for rows, model, points, _ in query.batches():
             predictions[rows] = model.predict(points, query.n_jobs)
-        return scale_of(query.state.settings).back(predictions)
+        return query.state.settings.scale.back(predictions)
 
     def predict_p(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
     ) -> Floats:
-        """Return the p-value of the target `y[i]` for each row `X[i]`."""
+        """Return the p-value of the target `y[i]` for each row `X[i]`. It is 0 outside `target_range`."""
         with self._asking(X, groups, weights) as query:
             self._check_target_kind(query.state.columns, y)
-            targets = scale_of(query.state.settings).forth(given := self._read_targets(y, query.size))
+            scale, given = query.state.settings.scale, self._read_targets(y, query.size)
+            targets = scale.forth(given)
             below = np.empty((query.size, 1), np.int64)
             query.warn_below(1, "A p-value", "some say nothing")
             for rows, model, points, reference in query.batches():
                 below[rows, 0] = model.weight_below(points, targets[rows], reference, query.n_jobs)
         below[[row for row, seen in query.copies.items() if given[row] in seen]] = 0
-        return query.reference.p_values(query.reference.totals - below)[:, 0]
+        return query.reference.p_values(query.reference.totals - below)[:, 0] * (scale.clipped(given) == given)
 
     def predict_region(
         self,
@@ -107,7 +110,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             for row, distribution in _distributions(query):
                 ends[row] = [distribution.bound(side, thresholds[row]) for side, thresholds in bounds]
         ends = np.where(np.isinf(ends), ends, ends.clip(*query.limits))
-        ends = scale_of(query.state.settings).bounds_back(ends, sides := np.array([side for side, _ in wanted]))
+        ends = query.state.settings.scale.back(ends, sides := np.array([side for side, _ in wanted]))
         for row, seen in query.copies.items():
             ends[row] = np.where(sides == UPPER, np.fmax(ends[row], seen[-1]), np.fmin(ends[row], seen[0]))
         return ends if np.ndim(quantiles) else ends[:, 0]
@@ -130,17 +133,19 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         """
         with self._asking(X, groups, weights) as query:
             query.warn_below(1, "A distribution", "some say nothing")
-            targets, taus = self._read_points(y, query), read_tau(tau, query.size)
+            scale, given, taus = query.state.settings.scale, self._read_points(y, query), read_tau(tau, query.size)
+            possible, targets = scale.takes(given), np.full(given.shape, -np.inf)
+            targets[possible] = scale.forth(given[possible])
             below, above = np.empty((2, *targets.shape), np.int64)
             for row, distribution in _distributions(query):
                 below[row], above[row] = (distribution.passed(side, targets[row]) for side in (UPPER, LOWER))
         # This is the smoothed p-value of the score "how low the target is".
         cdf = query.reference.p_values(query.reference.totals - above, below, taus[:, None])
-        cdf[targets == -np.inf] = 0
+        cdf[~possible | (given < scale.low)], cdf[given >= scale.high] = 0, 1
         return cdf if np.ndim(y) == 2 else cdf[:, 0]
 
     def _read_points(self, y: Any, query: Query) -> Floats:
-        """Return an array (rows, points) on the measure's scale, with −∞ for what lies below that scale."""
+        """Return an array (rows, points)."""
         shape = np.shape(y)
         if len(shape) > 2 or 0 in shape or shape[:1] not in ((), (1,), (query.size,)):
             raise ValueError(
@@ -148,13 +153,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             )
         self._check_target_kind(query.state.columns, y)
         values = self._read_targets(y if len(shape) == 1 else np.ma.ravel(y), math.prod(shape))
-        possible, targets = (
-            (values > 0) | (query.state.settings.target_transform is None),
-            np.full(len(values), -np.inf),
-        )
-        if possible.any():
-            targets[possible] = scale_of(query.state.settings).forth(values[possible])
-        return np.broadcast_to(targets.reshape(math.prod(shape[:1]), -1), (query.size, math.prod(shape[1:])))
+        return np.broadcast_to(values.reshape(math.prod(shape[:1]), -1), (query.size, math.prod(shape[1:])))
 
     def _regions(self, X: ArrayLike, confidence_level: Levels, groups: Any, weights: Any) -> list[Sequence[Floats]]:
         with self._asking(X, groups, weights) as query:
@@ -172,15 +171,14 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
                     point = model.predict(take_rows(points, np.array([place])), 1)
                     regions = [region if len(region) else np.tile(point, (1, 2)) for region in regions]
                 answers[rows[place]] = regions
-        answers = scale_of(query.state.settings).regions_back(answers)
+        answers = query.state.settings.scale.regions_back(answers)
         for row, seen in query.copies.items():
             answers[row] = [_with_points(region, seen) for region in answers[row]]
         return answers
 
     def _settings(self) -> Settings:
-        settings = super()._settings()
-        scale_of(settings)
-        return settings
+        scale = checked_scale(self.target_transform, self.target_range)
+        return replace(super()._settings(), target_transform=scale.transform, target_range=(scale.low, scale.high))
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Floats:
         column = self._column(y, n_rows)
@@ -198,7 +196,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         return first.dtype.kind in "MmO" and kind_of(pd.Series(first)) in (DATE, DURATION)
 
     def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
-        return bag._replace(y=scale_of(settings).forth(bag.y))
+        return bag._replace(y=settings.scale.of_examples(bag.y))
 
 
 def _read_quantiles(quantiles: Any) -> list[Fraction]:

@@ -1,17 +1,23 @@
 """All that a fitted estimator knows, in one object that is never changed. A fit or an update swaps it whole."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.ends import WithEnds
 from exactcp._conformal.strata import Strata
 from exactcp._estimators.copies import Seen, copy_numbers, first_of_each
+from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import join_rows, take_rows
+from exactcp._pilot.classification import ClassBlend
 from exactcp._pilot.draw import TOPPED_UP, Roles
+from exactcp._pilot.model import PilotModel
+from exactcp._pilot.regression import TargetBlend
 from exactcp.measures._base import Encoder
 
 
@@ -54,7 +60,12 @@ class Settings:
     mondrian: bool = False
     encode: bool = False
     target_transform: str | None = None
+    target_range: Any = None
     keeps_copies: bool = False  # even if the measure would leave them out
+
+    @cached_property
+    def scale(self) -> TargetScale:
+        return checked_scale(self.target_transform, self.target_range)
 
     def strata(self, bag: Bag, groups: Floats | None, weights: Floats | None, roles: Roles | None = None) -> Strata:
         """Return how the examples of a bag are ranked. Those of a pilot are left out or, if it is unmarked, weigh 0."""
@@ -100,6 +111,13 @@ class State:
     roles: Roles | None = None  # of the bag of a full estimator, if it has a pilot
     members: Ints | None = None  # the examples in that bag, unless all are
     seen: Seen | None = None  # if a copy of an example is never ruled out
+
+    @property
+    def blend(self) -> ClassBlend | TargetBlend | None:
+        """What a pilot has taught, or as many examples of an inductive estimator."""
+        inner = self.model.model if isinstance(self.model, WithEnds) else self.model
+        found = inner.blend if isinstance(inner, PilotModel) else self.fitted_measure
+        return found if isinstance(found, ClassBlend | TargetBlend) else None
 
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""

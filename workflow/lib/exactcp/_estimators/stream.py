@@ -14,7 +14,6 @@ import numpy as np
 from exactcp._estimators.labels import distinct_labels
 from exactcp._estimators.query import Query
 from exactcp._estimators.state import About, Examples, Settings, State
-from exactcp._estimators.target_scales import scale_of
 from exactcp._frames.columns import Columns
 
 FEWEST_EXAMPLES = 10
@@ -84,7 +83,7 @@ class Stream:
             waiting = Waiting(settings, columns, self.batch.take(np.arange(0)))
         self.waiting, self.has_labels = waiting, hasattr(type(model), "classes_")
         # A bad target is refused now, and not after the rows before it.
-        self.outcomes = scale_of(self.known.settings).forth(self.batch.y)
+        self.outcomes = self.known.settings.scale.of_examples(self.batch.y)
 
     @property
     def known(self) -> Any:

@@ -1,6 +1,6 @@
 """What a table's columns hold and how they were read: all that a later table needs, to be read in the same way."""
 
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 # The kinds that a measure can take. A file's columns may also be "yes/no", a number to it, and "time", a duration.
@@ -42,6 +42,8 @@ class Schema:
     separator: str | None
     decimal: str | None
     cluster: str | None = field(default=None, kw_only=True)  # the column of the id that rows share
+    time: Column | None = field(default=None, kw_only=True)  # that puts the rows in order
+    target_unit: str = field(default="", kw_only=True)
 
     @property
     def features(self) -> list[str]:
@@ -52,5 +54,5 @@ class Schema:
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Schema":
-        group = record["group"] and Column(**record["group"])
-        return replace(Schema(**record), columns=[Column(**each) for each in record["columns"]], group=group)
+        single = {name: record[name] and Column(**record[name]) for name in ("group", "time")}
+        return Schema(**record | single | {"columns": [Column(**each) for each in record["columns"]]})

@@ -10,7 +10,7 @@ _PRIOR_ROWS, _ENOUGH_ROWS, _N_PARTS = 10, 200, 5
 _FARTHEST = 8.0  # standard deviations
 
 
-class _Category:
+class Category:
     """A column of categories becomes indicators of the most frequent ones, and each one's mean target and count."""
 
     def __init__(self, column: Floats, Y: Floats) -> None:
@@ -52,7 +52,7 @@ class Features:
 
     def __init__(self, X: Floats, categorical: Bools | None, Y: Floats) -> None:
         self.is_number = np.ones(X.shape[1], bool) if categorical is None else ~categorical
-        self.categories = {place: _Category(X[:, place], Y) for place in np.flatnonzero(~self.is_number)}
+        self.categories = {place: Category(X[:, place], Y) for place in np.flatnonzero(~self.is_number)}
 
     def of_pilot(self, X: Floats, Y: Floats, clusters: Ints) -> Floats:
         encoded = [each.of_pilot(Y, clusters) for each in self.categories.values()]

@@ -50,6 +50,8 @@ class Rows(NamedTuple):
 @kernel
 def _mapped(S: Floats, A: Floats) -> Floats:
     """Return S @ A. Unlike BLAS, this gives a row the same bits in any batch, so that equal rows are equally far."""
+    if S.shape[1] != len(A):
+        raise ValueError("The map of the pilot does not match its features.")
     points = np.zeros((len(S), A.shape[1]))
     for row in range(len(S)):
         for column in range(len(A)):

@@ -37,7 +37,7 @@ def keep_nearest(squares: Floats, start: int, least: Floats, nearest: Ints) -> N
 @kernel
 def _fill_lists(centres: Floats, ends: Ints, coordinates: Floats, queries: Floats, lists: Ints) -> None:
     squares, n_cells = np.empty(max(_MOST_SCANNED, len(ends))), len(ends) - 1
-    least, cells = np.empty(lists.shape[1]), np.empty(lists.shape[1], np.int64)
+    least, cells = np.empty(lists.shape[1]), np.zeros(lists.shape[1], np.int64)
     for row in range(len(queries)):
         least[:], left = np.inf, _MOST_SCANNED
         fill_squares(centres, int64(0), queries[row], squares[:n_cells])
@@ -61,7 +61,7 @@ class Cells:
         self.centres, self.coordinates = centres[used].T.copy(), points.T.take(self.order, axis=1)
 
     def nearest(self, queries: Floats, k: int) -> Ints:
-        lists = np.empty((len(queries), k), np.int64)
+        lists = np.zeros((len(queries), k), np.int64)
         _fill_lists(self.centres, self.ends, self.coordinates, queries, lists)
         return self.order[lists]
 

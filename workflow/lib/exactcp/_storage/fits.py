@@ -20,12 +20,14 @@ from exactcp._estimators.state import Examples, Settings, State
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import count_rows
 from exactcp._pilot.draw import Roles
+from exactcp._storage.blends import blend_record, restored_blend
 from exactcp._storage.scores_only import calibrated_by_scores
-from exactcp.measures import Bootstrap, Model, ModelResidual
+from exactcp.measures import Bootstrap
 from exactcp.measures._bootstrap import _Ensemble
+from exactcp.measures._model_refits import ModelMeasure
 
 Record = dict[str, Any]
-_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "keeps_copies")
+_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "target_range", "keeps_copies")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
@@ -35,7 +37,7 @@ def inputs_record(settings: Settings, columns: Columns, examples: Examples, othe
     return {
         "settings": {name: getattr(settings, name) for name in _SETTINGS},
         "columns": {
-            **{name: getattr(columns, name) for name in ("count", "names", "kinds", "target_is_time")},
+            **{name: getattr(columns, name) for name in ("count", "names", "kinds", "target_is_time", "of_command")},
             "keys": {number: key for number, key in columns.keys.items() if number in numbers},
         },
         "examples": _examples_record(examples),
@@ -58,6 +60,8 @@ def fit_record(state: State) -> Record:
         record["spares_copies"] = True
     if state.roles is not None and state.examples.clusters is None:
         record["roles"] = {"of": state.roles.of, "n_drawn": state.roles.n_drawn}
+    if state.blend is not None:
+        record["cache"] = blend_record(state.blend)
     if state.examples.X is None:
         record["points"] = state.bag.X
     if state.calibration is not None:
@@ -78,9 +82,10 @@ def _learnt(state: State) -> Record:
         encoder: Any = getattr(state.encoder, "then", state.encoder)
         if hasattr(encoder, "args"):
             learnt["feature_map"] = encoder.args[0]
-    is_fitted_here = isinstance(measure, Model | ModelResidual) and not measure._is_frozen
-    if is_fitted_here and measure.estimator is not None and hasattr(state.fitted_measure, "model"):
-        learnt["estimator"] = state.fitted_measure.model
+    if isinstance(measure, ModelMeasure) and state.fitted_measure is not None:
+        # A frozen model is among the settings already, and a default one needs no pickle.
+        others = [name for name, model in measure._models.items() if isinstance(model, FrozenEstimator | None)]
+        learnt |= {name: fitted for name, fitted in state.fitted_measure.models.items() if name not in others}
     if isinstance(measure, Bootstrap) and state.examples.X is None and state.calibration is None:
         learnt["ensemble"] = state.fitted_measure.models
     return learnt
@@ -88,13 +93,17 @@ def _learnt(state: State) -> Record:
 
 def restored_state(estimator: Any, record: Record) -> State:
     (settings, columns), learnt = settings_and_columns(record), record["learnt"]
-    # The same measure, but with nothing of the user's left to fit.
+    # The same measure, but with nothing of the user's left to fit, and nothing for a pilot to teach.
     settled = replace(settings, measure=copy(settings.measure))
     if "feature_map" in learnt:
         settled.measure.feature_map = learnt["feature_map"]
-    if "estimator" in learnt:
-        settled.measure.estimator = FrozenEstimator(learnt["estimator"])
+    for name in learnt.keys() & getattr(settings.measure, "_models", {}).keys():
+        setattr(settled.measure, name, FrozenEstimator(learnt[name]))
+    if "_least_spread" in learnt:
+        settled.measure._least_spread = learnt["_least_spread"]
     with estimator._writing():
+        if "cache" in record:
+            settled.measure._blend = restored_blend(record["cache"])
         if isinstance(estimator, InductiveEstimator):
             state = _inductive_state(estimator, settled, columns, record)
         else:

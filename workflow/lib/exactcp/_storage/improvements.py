@@ -1,7 +1,7 @@
 """What answers differently than it did in an earlier release, so that `load` can say so.
 
-A file holds examples and settings, and no fit, so a loaded model always answers by today's code. A change to what a
-measure or an estimator computes adds a line here.
+A file holds examples and settings, and no fit that other code would use, so a loaded model always answers by today's
+code. A change to what a measure or an estimator computes adds a line here.
 """
 
 import re

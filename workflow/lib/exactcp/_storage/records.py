@@ -1,6 +1,6 @@
 """Our objects as records of plain values, and back. The names of the fields are part of the file format.
 
-A record holds what the user gave, and never a private object, so the algorithms are free to change between releases.
+A record holds what the user gave, and needs no private object, so the algorithms are free to change between releases.
 """
 
 import inspect

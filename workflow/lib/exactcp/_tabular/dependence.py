@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.schema import Column
 from exactcp._frames.spellings import spelling_key
 from exactcp._frames.times import in_days
 from exactcp._tabular.columns import ColumnReader
@@ -46,13 +48,19 @@ def repeating_id(table: Table, columns: Collection[int]) -> int | None:
     return max(counts, key=counts.__getitem__, default=None)
 
 
-def read_time_column(table: Table, column: int, options: FileOptions, decimal: str | None) -> NDArray[np.float64]:
+def read_time_column(
+    table: Table, column: int, options: FileOptions, decimal: str | None, known: Column | None = None
+) -> dict[str, Any]:
+    """Return the fields `time` and `times` of a loaded table. A later table has the `known` kind of time."""
     reader = ColumnReader(table, options, faults := Faults(table.source), decimal)
-    if (described := reader.describe(column)).kind not in ("number", "date", "time"):
+    if (described := known or reader.describe(column)).kind not in ("number", "date", "time"):
         raise TableError(f"{table.source}: the time {quoted(table.names[column])} must hold dates or numbers.")
     reader.read({column: described}, is_later=False)
     faults.check()
     values = reader.values[column]
     if (gaps := np.asarray(pd.isna(values))).any():
         raise table.stray(column, gaps, "is a gap, but every row needs a time", "Fill it in or remove the row.")
-    return values if described.kind == "number" else in_days(pd.Series(values))
+    return {
+        "time": reader.columns[column],
+        "times": values if described.kind == "number" else in_days(pd.Series(values)),
+    }

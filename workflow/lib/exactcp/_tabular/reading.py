@@ -105,11 +105,12 @@ def read_examples(
     ordered = [columns[position] for position in sorted(columns)]
     schema = ordered, target, task, labels, grouped_by, table.separator, reader.decimal
     values = {table.names[position]: values for position, values in reader.values.items()}
-    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups)
+    unit = "" if reader.target is None else reader.columns[reader.target].unit
+    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, target_unit=unit)
     if (found := id_columns[0] if isinstance(cluster, str) else repeating_id(table, id_columns)) is not None:
         examples = replace(examples, cluster=table.names[found], ids=read_ids(table, found))
     if time_columns:
-        examples = replace(examples, times=read_time_column(table, time_columns[0], options, reader.decimal))
+        examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal))
     check_training_totals(table, examples)
     return examples
 
@@ -118,25 +119,31 @@ def read_matching(
     path: str | PathLike[str],
     train: Schema,
     *,
-    with_target: bool = False,
+    with_target: bool | None = False,
+    to_learn: bool = False,
     keep: Sequence[str] = (),
     drop_unlabelled: bool = False,
     **file_options: Any,
 ) -> LoadedTable:
     """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
 
-    The columns in `keep` are returned as text.
+    The columns in `keep` are returned as text. If `with_target` is None, the target is read if it is there. Rows
+    `to_learn` need all that the training rows had: the target, and any id and time.
     """
-    options, targets = FileOptions(**file_options), _some(train.target if with_target else None)
+    options, targets = FileOptions(**file_options), _some(train.target if with_target or to_learn else None)
     unlabelled = [name for name in options.names if name_key(name) != name_key(train.target or "")]
     table = read_table(Path(path), [*train.features, *targets], options, unlabelled)
+    if with_target is None and table.find(str(train.target)) is not None:
+        targets = _some(train.target)
     positions = table.require(train.features, " A column of the training table that is no feature can be ignored.")
     if len(set(positions)) < len(positions):
         alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
     target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
     id_columns = [found for found in map(table.find, _some(train.cluster)) if found is not None]
-    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns})
+    table.require(_some(train.cluster if to_learn else None))
+    time_columns = table.require([train.time.name] if to_learn and train.time else [])
+    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns, *time_columns})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
     table = table.with_gaps(options.gap)
     if drop_unlabelled and targets:
@@ -157,6 +164,10 @@ def read_matching(
     schema = ordered, train.target, train.task, train.labels, train.group, table.separator, reader.decimal
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
     examples = replace(examples, cluster=train.cluster, ids=read_ids(table, id_columns[0]) if id_columns else None)
+    if time_columns:
+        examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal, train.time))
+    if to_learn:
+        check_training_totals(table, examples)
     warn_of_new_totals(examples)
     return examples
 
@@ -205,7 +216,8 @@ def _read(
     wanted = {position: column for position, column in columns.items() if not column.left_out}
     if targets and task == "regression":
         reader.target = targets[0]
-        wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=reader.describe(targets[0]).unit)
+        unit = (train and train.target_unit) or reader.describe(targets[0]).unit
+        wanted[targets[0]] = Column(table.names[targets[0]], "number", unit=unit)
     reader.read(wanted, is_later=train is not None)
     y = None
     with faults.noted():

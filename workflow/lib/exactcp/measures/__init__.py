@@ -15,6 +15,7 @@ from exactcp.measures._knn import KNN
 from exactcp.measures._knn_residual import KNNResidual
 from exactcp.measures._lssvm import LSSVM
 from exactcp.measures._model import Model
+from exactcp.measures._model_quantiles import ModelQuantiles
 from exactcp.measures._model_residual import ModelResidual
 from exactcp.measures._ridge_residual import RidgeResidual
 from exactcp.measures._simplified_knn import SimplifiedKNN
@@ -36,6 +37,7 @@ __all__ = [
     "ForestResidual",
     "KNNResidual",
     "Model",
+    "ModelQuantiles",
     "ModelResidual",
     "RegressionMeasure",
     "RidgeResidual",

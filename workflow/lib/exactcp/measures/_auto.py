@@ -56,15 +56,15 @@ class Auto(ClassificationMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(ClassBlend(bag, n_jobs), bag, n_jobs, RefittedRows)
+            return PilotClassification(self._blend or ClassBlend(bag, n_jobs), bag, n_jobs, RefittedRows)
         return ChosenClassification(RefittedSmoothers(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(ClassBlend(bag, n_jobs), bag, n_jobs)
+            return PilotClassification(self._blend or ClassBlend(bag, n_jobs), bag, n_jobs)
         return ChosenClassification(Smoothers(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
         if len(bag.y) >= self._pilot_from:
-            return ClassBlend(bag, n_jobs)
+            return self._blend or ClassBlend(bag, n_jobs)
         return BestClassifier(Smoothers(bag, indicators(bag)), n_jobs)

@@ -54,21 +54,21 @@ class AutoResidual(RegressionMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(TargetBlend(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
+            return WithEnds(PilotRegression(self._blend or TargetBlend(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
         return WithEnds(
             ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES)), bag
         )
 
     def _optimized(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(TargetBlend(bag, n_jobs), bag, n_jobs), bag)
+            return WithEnds(PilotRegression(self._blend or TargetBlend(bag, n_jobs), bag, n_jobs), bag)
         return WithEnds(
             ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs)), bag
         )
 
     def _inductive(self, bag: Bag, n_jobs: int) -> TargetBlend | BestRegressor:
         if len(bag.y) >= self._pilot_from:
-            return TargetBlend(bag, n_jobs)
+            return self._blend or TargetBlend(bag, n_jobs)
         return BestRegressor(Smoothers(bag, target_column(bag)), n_jobs)
 
     def _calibrated(self, fitted: TargetBlend | BestRegressor, X: Floats, y: Floats, n_jobs: int) -> WithEnds:

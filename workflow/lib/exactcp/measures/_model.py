@@ -54,8 +54,11 @@ class Model(ModelMeasure, ClassificationMeasure):
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
 
-    @staticmethod
-    def _default_estimator() -> Any:
+    @property
+    def _models(self) -> dict[str, Any]:
+        return {"estimator": self.estimator}
+
+    def _default_model(self, name: str) -> Any:
         return make_pipeline(StandardScaler(), LogisticRegression())
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
@@ -65,17 +68,17 @@ class Model(ModelMeasure, ClassificationMeasure):
         return float(next(_Refitted(self, bag).scores(as_row(x, bag.X), 1))[labels[-1], -1])
 
     def _check(self) -> None:
-        self._check_estimator("classifier")
+        self._check_models("classifier")
 
     def _tolerance(self, bag: Bag) -> Tolerance:
         return Tolerance(relative=1e-12)
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
         labels = bag.classes[bag.y]
-        model = self._fitted(take_rows(bag.X, np.arange(len(labels))), labels, bag.seed)
-        if set(known := np.asarray(model.classes_).tolist()).isdisjoint(labels.tolist()):
+        models = self._fitted(take_rows(bag.X, np.arange(len(labels))), labels, bag.seed)
+        if set(known := np.asarray(models["estimator"].classes_).tolist()).isdisjoint(labels.tolist()):
             raise ValueError(f"estimator knows the classes {known}, but y has labels such as {labels.tolist()[0]!r}.")
-        return _Fitted(self, model, bag)
+        return _Fitted(self, models, bag)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         # So that rows which the model cannot read are refused now, and not at the first prediction.
@@ -84,11 +87,12 @@ class Model(ModelMeasure, ClassificationMeasure):
 
     _standard = _optimized
 
-    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> Any:
+    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, seed: int) -> Any:
         is_one_class = (y == y[0]).all() and not self._is_frozen
-        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted(X, y, seed)
+        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted_model(parameter, X, y, seed)
 
-    def _outputs(self, model: Any, X: Any, bag: Bag) -> Floats:
+    def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
+        model = models["estimator"]
         known, unknown = model.classes_, 0.0
         if hasattr(model, "predict_proba"):
             values = np.asarray(model.predict_proba(X))
@@ -107,11 +111,11 @@ class Model(ModelMeasure, ClassificationMeasure):
 
 
 class _Fitted(Scorer):
-    def __init__(self, measure: Model, model: Any, bag: Bag) -> None:
-        self.measure, self.model, self.bag = measure, model, bag
+    def __init__(self, measure: Model, models: dict[str, Any], bag: Bag) -> None:
+        self.measure, self.models, self.bag = measure, models, bag
 
     def scores(self, X: Any, n_jobs: int) -> Floats:
-        return -self.measure._outputs(self.model, X, self.bag)
+        return -self.measure._outputs(self.models, X, self.bag)
 
 
 class _Refitted(ClassificationModel):

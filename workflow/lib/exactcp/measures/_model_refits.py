@@ -1,7 +1,7 @@
-"""What `Model` and `ModelResidual` share: fitting the user's estimator as a function of a bag, many times over."""
+"""What the measures of a user's own models share: fitting those as a function of a bag, many times over."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -28,42 +28,48 @@ class JoinedRows(NamedTuple):
 class ModelMeasure(Measure):
     _reads = "anything"
     _tie_remedy = "Use a model that does not reproduce its training labels, or an inductive estimator."
-    _default_estimator: ClassVar[Callable[[], Any]]
 
-    estimator: Any
+    @property
+    def _models(self) -> dict[str, Any]:
+        """The user's models, by the names of their parameters. None stands for the default."""
+        raise NotImplementedError
+
+    def _default_model(self, name: str) -> Any:
+        raise NotImplementedError
 
     @property
     def _is_frozen(self) -> bool:
-        return isinstance(self.estimator, FrozenEstimator)
+        return all(isinstance(model, FrozenEstimator) for model in self._models.values())
 
-    def _check_estimator(self, kind: str) -> None:
-        model = self.estimator
-        if model is None:
-            return
-        is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
-        if not is_estimator or model.__sklearn_tags__().estimator_type != kind:
-            raise ValueError(f"estimator must be a scikit-learn {kind}, or a Pipeline that ends in one; got {model!r}.")
-        if self._is_frozen:
-            check_is_fitted(
-                model.estimator, msg="A FrozenEstimator must hold a fitted model, but this %(name)s is not."
-            )
+    def _check_models(self, kind: str) -> None:
+        for name, model in self._models.items():
+            is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+            if model is not None and not (is_estimator and model.__sklearn_tags__().estimator_type == kind):
+                raise ValueError(
+                    f"{name} must be a scikit-learn {kind}, or a Pipeline that ends in one; got {model!r}."
+                )
+            if isinstance(model, FrozenEstimator):
+                message = "A FrozenEstimator must hold a fitted model, but this %(name)s is not."
+                check_is_fitted(model.estimator, msg=message)
 
-    def _seeded(self, seed: int) -> Any:
-        """Return an unfitted copy of the estimator, with every seed that the user left open set."""
-        model = type(self)._default_estimator() if self.estimator is None else clone(self.estimator)
+    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, seed: int) -> Any:
+        """Return a frozen model, or else a fitted copy in which every seed that the user left open is set."""
+        if isinstance(model := self._models[parameter], FrozenEstimator):
+            return model
+        model = self._default_model(parameter) if model is None else clone(model)
         seeds = np.random.default_rng(seed)
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: int(seeds.integers(2**31 - 1))})
             elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
                 value.random_state = int(seeds.integers(2**31 - 1))
-        return model
+        return model.fit(X, y)
 
-    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> Any:
-        return self.estimator if self._is_frozen else self._seeded(seed).fit(X, y)
+    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> dict[str, Any]:
+        return {name: self._fitted_model(name, X, y, seed) for name in self._models}
 
-    def _outputs(self, model: Any, X: Any, bag: Bag) -> Floats:
-        """Return what a fitted model says of each row."""
+    def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
+        """Return what the fitted models say of each row."""
         raise NotImplementedError
 
     def _refit(self, joined: JoinedRows, y: np.ndarray, outcomes: Keys, bag: Bag) -> Floats:
@@ -72,8 +78,8 @@ class ModelMeasure(Measure):
         # Equal rows share one prediction, since a matrix product may round them differently.
         _, first, copies = np.unique(joined.keys, return_index=True, return_inverse=True)
         with one_blas_thread():
-            model = self._fitted(take_rows(joined.X, order), y[order], bag.seed)
-            return self._outputs(model, take_rows(joined.X, first), bag)[copies]
+            models = self._fitted(take_rows(joined.X, order), y[order], bag.seed)
+            return self._outputs(models, take_rows(joined.X, first), bag)[copies]
 
 
 def joined_with_each(bag_rows: Any, bag_keys: Keys, X: Any) -> Iterator[JoinedRows]:

@@ -1,34 +1,26 @@
 """The residual of any scikit-learn regressor."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from exactcp._arrays import Floats
-from exactcp._checks import check_magnitude
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import Predictor, RegressionModel
-from exactcp._conformal.regions import Targets, centre_targets
-from exactcp._conformal.stretches import Stretch
-from exactcp._frames.rows import count_rows, own_rows, take_rows
-from exactcp.measures._base import RegressionMeasure
-from exactcp.measures._model_grid import Cell, fixed_cells, learnt_cells
-from exactcp.measures._model_keys import canonical_order, row_keys
-from exactcp.measures._model_refits import JoinedRows, ModelMeasure, as_row, joined_with_each, run_refits
+from exactcp.measures._model_regression import ModelRegression, predictions_of
 
-MOST_GRID_VALUES = 10_000
+_LEAST_SHARE = 0.01  # of the mean residual, so that no row counts as infinitely easy
+_FOR_ZERO = 1e-8
 
 
-class ModelResidual(ModelMeasure, RegressionMeasure):
+class ModelResidual(ModelRegression):
     """How far a target is from the prediction of your own regressor.
 
-    The score is ``|y − f(x)|``. X reaches the model as it is, and is ordered and seeded as for `Model`.
+    The score is ``|y − f(x)|``, or with a `spread` ``|y − f(x)| / s(x)``, so that hard rows get wider intervals. X
+    reaches the model as it is, and is ordered and seeded as for `Model`.
 
     In full conformal prediction f is fitted on the bag with the test row in it, and with every target rounded to a
     grid. The scores use the true targets. So one fit serves all candidates that round alike, and the region is exact:
@@ -42,6 +34,9 @@ class ModelResidual(ModelMeasure, RegressionMeasure):
     grid : int or array-like, default=32
         The most steps in which a grid, learnt from the bag, spans its targets; or the grid's values, which must be
         chosen without looking at the targets. A region costs about one fit for each value.
+    spread : scikit-learn regressor, default=None
+        The model s. It is fitted after f, on the same rows, to the sizes ``|y − f(x)|``, and then counts as at least a
+        hundredth of their mean. A `FrozenEstimator` must predict such sizes. A negative prediction counts by its size.
 
     Examples
     --------
@@ -53,92 +48,33 @@ class ModelResidual(ModelMeasure, RegressionMeasure):
     array([[110., 290.]])
     """
 
-    _tie_remedy = "Use a model that does not reproduce its training targets, or an inductive estimator."
+    # A frozen spread learns no floor. A saved fit comes back frozen, and with the floor that it had.
+    _least_spread = 0.0
 
-    def __init__(self, estimator: Any = None, grid: Any = 32) -> None:
+    def __init__(self, estimator: Any = None, grid: Any = 32, spread: Any = None) -> None:
         self.estimator = estimator
         self.grid = grid
+        self.spread = spread
 
-    @staticmethod
-    def _default_estimator() -> Any:
+    @property
+    def _models(self) -> dict[str, Any]:
+        return {"estimator": self.estimator} | ({} if self.spread is None else {"spread": self.spread})
+
+    def _default_model(self, name: str) -> Any:
         return make_pipeline(StandardScaler(), Ridge())
 
-    def score(self, X: Any, y: Any, x: Any, target: float) -> float:
-        """Return the residual of (x, target) from the model that is fitted on the bag (X, y) and on that example."""
-        bag = Bag(own_rows(X), np.asarray(y, dtype=float))
-        return _Refitted(self, bag).own_score(as_row(x, bag.X), target)
+    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> dict[str, Any]:
+        models = {"estimator": self._fitted_model("estimator", X, y, seed)}
+        if isinstance(self.spread, FrozenEstimator):
+            models |= {"spread": self.spread, "_least_spread": self._least_spread}
+        elif self.spread is not None:
+            sizes = np.abs(y - predictions_of(models, "estimator", X))
+            models["_least_spread"] = _LEAST_SHARE * float(sizes.mean())
+            models["spread"] = self._fitted_model("spread", X, sizes, seed)
+        return models
 
-    def _check(self) -> None:
-        self._check_estimator("regressor")
-        values = np.asarray(self.grid)
-        is_count = isinstance(self.grid, Integral) and 2 <= values <= MOST_GRID_VALUES
-        is_list = values.ndim == 1 and values.dtype.kind in "iuf" and 0 < len(values) <= MOST_GRID_VALUES
-        if not (is_count or is_list):
-            raise ValueError(
-                f"grid must be a number of steps from 2 to {MOST_GRID_VALUES:,}, or a list of at most that many "
-                f"targets; got {self.grid!r}."
-            )
-        check_magnitude("grid", values.astype(float))
-
-    def _targets(self, y: Floats) -> Targets:
-        return centre_targets(y, shift=True, tolerance=1e-12)
-
-    def _inductive(self, bag: Bag, n_jobs: int) -> Predictor:
-        return _Fitted(self, bag)
-
-    def _optimized(self, bag: Bag, n_jobs: int) -> RegressionModel:
-        return _Refitted(self, bag)
-
-    _standard = _optimized
-
-    def _outputs(self, model: Any, X: Any, bag: Bag) -> Floats:
-        predictions = np.asarray(model.predict(X), dtype=float).ravel()
-        if len(predictions) != count_rows(X) or not np.isfinite(predictions).all():
-            raise ValueError("estimator must predict one finite number for each row.")
-        return predictions
-
-
-class _Fitted(Predictor):
-    def __init__(self, measure: ModelResidual, bag: Bag) -> None:
-        self.measure, self.bag, self.targets = measure, bag, measure._targets(bag.y)
-        self.model = measure._fitted(take_rows(bag.X, np.arange(len(bag.y))), bag.y.copy(), bag.seed)
-
-    def predict(self, X: Any, n_jobs: int) -> Floats:
-        return self.measure._outputs(self.model, X, self.bag)
-
-    def centred(self, X: Any, n_jobs: int) -> Floats:
-        return self.predict(X, n_jobs) - self.targets.offset
-
-
-class _Refitted(RegressionModel):
-    def __init__(self, measure: ModelResidual, bag: Bag) -> None:
-        self.measure, self.bag, self.keys = measure, bag, row_keys(bag.X)
-        self.targets = measure._targets(bag.y)
-        order = canonical_order(self.keys, row_keys(bag.y), bag.seed)
-        self.unrounded = _Fitted(measure, bag._replace(X=take_rows(bag.X, order), y=bag.y[order]))
-        grid = np.asarray(measure.grid, dtype=float)
-        self.cells = fixed_cells(grid) if grid.ndim else learnt_cells(bag.y, int(grid))
-
-    def predict(self, X: Any, n_jobs: int) -> Floats:
-        return self.unrounded.predict(X, n_jobs)
-
-    def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        wanted = [self.cells] * count_rows(X) if at is None else [[self._cell_of(target)] for target in at]
-        rows = zip(joined_with_each(self.bag.X, self.keys, X), wanted, strict=True)
-        tasks = (self._task(joined, cell) for joined, cells in rows for cell in cells)
-        outputs = run_refits(self.measure._refit, tasks, sum(map(len, wanted)), n_jobs)
-        for cells in wanted:
-            yield [self._stretch(cell, next(outputs)) for cell in cells]
-        next(outputs, None)  # lets the workers and the progress bar finish
-
-    def _cell_of(self, target: float) -> Cell:
-        return self.cells[bisect_right(self.cells, target, key=lambda cell: cell.low) - 1]
-
-    def _task(self, joined: JoinedRows, cell: Cell) -> tuple[Any, ...]:
-        rounded = np.append(cell.rounding(self.bag.y), cell.value)
-        return joined, rounded, rounded.view(np.uint64), self.bag._replace(X=None, y=None)
-
-    def _stretch(self, cell: Cell, predictions: Floats) -> Stretch:
-        residuals = self.bag.y - predictions[:-1]
-        own = predictions[-1] - self.targets.offset
-        return Stretch(own, residuals, np.zeros(len(residuals)), low=cell.low, high=cell.high)
+    def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
+        spreads = np.ones_like(centres := predictions_of(models, "estimator", X))
+        if "spread" in models:
+            spreads = np.abs(predictions_of(models, "spread", X)).clip(models["_least_spread"])
+        return np.column_stack([centres, np.where(spreads > 0, spreads, _FOR_ZERO)])

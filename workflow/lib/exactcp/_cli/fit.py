@@ -1,0 +1,24 @@
+"""`exactcp fit`: from a table to a model in a file."""
+
+from argparse import Namespace
+
+from exactcp._cli import shared
+from exactcp._cli.model import TableModel
+from exactcp._cli.output import model_file
+from exactcp._cli.saved import options_of_fit, write_model
+from exactcp._cli.terminal import tell
+
+
+def fit(options: Namespace) -> None:
+    task, notes = shared.task_asked_for(options), list[str]()
+    with model_file(options.output, options.train) as file:
+        train = shared.read_training(options.train, options, task)
+        name = shared.measure_name(options.measure or "auto", train.task)
+        model, estimator = TableModel.blank(train), shared.make_estimator(name, options)
+        model.fit_for_known_ids(estimator, train, options, notes.append)
+        if train.ids is not None:
+            model.fit_for_new_ids(estimator, train, options)
+        write_model(model, options_of_fit(options, train.task), file)
+    done = f"the model for {train.task}, by the measure {name}, is in {options.output}. It holds the training rows"
+    for note in (train.description, *notes, done):
+        tell(note)

@@ -1,0 +1,72 @@
+"""The file of `exactcp fit`. It is what `save` writes of the model for known ids, which carries all else as data."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from exactcp._cli.arguments import parse
+from exactcp._cli.model import TableModel
+from exactcp._cli.terminal import progress
+from exactcp._frames.schema import Schema
+from exactcp._storage import archive, load
+
+# The names of these options are part of the file format. The first shape the model, and the others are defaults.
+_FIXED = (
+    *("target", "task", "measure", "param", "raw", "mondrian", "cluster", "time", "group", "seed"),
+    *("log_target", "log1p_target", "target_range", "ignore", "use", "category"),
+)
+_DEFAULTS = ("level", "keep", "gap", "drop_unlabelled", "names", "decimal", "dates", "sheet", "encoding")
+
+
+def options_of_fit(options: Namespace, task: str | None) -> dict[str, Any]:
+    chosen = {"task": task, "measure": options.measure or "auto", "sheet": options.sheet[:1]}
+    return {name: getattr(options, name) for name in (*_FIXED, *_DEFAULTS)} | chosen
+
+
+def write_model(model: TableModel, of_fit: dict[str, Any], file: IO[bytes]) -> None:
+    _use_cores(model, None)
+    record = {name: getattr(model, name) for name in ("ids", "last_time", "of_new_ids")}
+    record |= {"schema": model.schema.record(), "options": of_fit}
+    state = model.estimator._state
+    model.estimator._state = replace(state, columns=replace(state.columns, of_command=record))
+    archive.write(model.of_known_ids, file, allow_pickle=False)
+
+
+def read_model(path: Path, options: Namespace) -> tuple[TableModel, dict[str, Any], Namespace]:
+    """Return the model, the options of its fit, and those of this command with the fit's as their defaults."""
+    with progress("Loading"):
+        loaded = load(path)
+    try:
+        model, of_fit = _table_model(loaded)
+    except (AttributeError, LookupError, TypeError):
+        raise ValueError(
+            f"{path} does not say how to read a table, so only Python can use it. For one that does, run `exactcp fit`."
+        ) from None
+    if model.ids is not None and len(model.ids) != model.estimator.n_examples_:
+        raise ValueError(f"{path} has learnt rows in Python, whose ids it does not know. Run `exactcp fit` again.")
+    options = parse(options.arguments, of_fit)[0]
+    for name in (*_FIXED, *["level"] * (model.stream is not None)):
+        given, fitted = getattr(options, name), of_fit[name]
+        # An option that can be repeated is added to its default.
+        if any(each not in fitted for each in given) if isinstance(fitted, list) else given != fitted:
+            raise ValueError(f"--{name.replace('_', '-')} was settled when {path} was fitted. To change it, fit again.")
+    _use_cores(model, options.cores)
+    return model, of_fit, options
+
+
+def _table_model(loaded: Any) -> tuple[TableModel, dict[str, Any]]:
+    state = getattr(loaded, "model_", loaded)._fitted()
+    record = state.columns.of_command
+    labels = [] if state.bag.classes is None else state.bag.classes.tolist()
+    schema = replace(Schema.from_record(record["schema"]), labels=labels)
+    model = TableModel(schema, record["ids"], record["last_time"], loaded, record["of_new_ids"])
+    if not hasattr(model.estimator, "partial_fit") or (model.stream is None) != (model.last_time is None):
+        raise TypeError("Python has put the model inside another object, or taken it out of its stream.")
+    return model, {name: record["options"][name] for name in (*_FIXED, *_DEFAULTS)}
+
+
+def _use_cores(model: TableModel, cores: int | None) -> None:
+    for estimator in (model.estimator, model.of_new_ids):
+        if estimator is not None:
+            estimator.n_jobs = cores

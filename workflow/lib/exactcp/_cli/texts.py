@@ -1,0 +1,82 @@
+"""What `--help` says of each command, above and below its options."""
+
+PREDICT = """\
+Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
+prediction. Both are CSV, TSV, workbook or Parquet files, which may be compressed, or -
+for standard input. Every column of TRAIN but the target is a feature, found in NEW
+by name: numbers, categories, yes/no or dates, with or without gaps. In place of
+TRAIN and --target, give a MODEL that `exactcp fit` saved.
+"""
+PREDICT_EPILOG = """\
+output, one CSV row for each row of NEW:
+  classification  prediction, set, set_size, confidence, credibility, and p_LABEL
+                  for each label. A set reads {a|b}, and may be empty: {}
+  regression      prediction, lower, upper
+  and, if asked   probability_LABEL for each label, or q_Q for each quantile;
+                  and selected, which is true or false
+
+If new rows are drawn like the training rows, the set or interval holds the truth
+for at least the share of rows that --level names, on average. A row with a new value
+of an id that repeats is answered as one of a new person or object. For later rows
+use --time, and for another population --shift.
+
+examples:
+  exactcp predict train.csv new.csv --target species
+  exactcp predict sales.xlsx offers.xlsx --target price --keep id -o prices.csv
+  exactcp predict prices.exactcp offers.xlsx --above 250000
+  exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
+"""
+FIT = """\
+Learn from the rows of TRAIN, which is read as by `exactcp predict`, and save the model.
+The file holds the training rows and how they were read, and no code. The options
+below also hold for the later commands on that file.
+"""
+FIT_EPILOG = """\
+examples:
+  exactcp fit sales.csv --target price -o prices.exactcp
+  exactcp predict prices.exactcp offers.csv
+"""
+UPDATE = """\
+Add the rows of MORE, with their targets, to a model that `exactcp fit` saved. If this
+fails or is killed, the file stays as it was. Updates of one file wait for each other.
+"""
+UPDATE_EPILOG = """\
+example:
+  exactcp update prices.exactcp this-week.csv
+"""
+EVALUATE = """\
+Say how well conformal prediction works on TABLE. Its rows are held out fold by fold
+and predicted from the others, by full conformal prediction and by split conformal
+prediction. TABLE is read as by `exactcp predict`.
+"""
+EVALUATE_EPILOG = """\
+examples:
+  exactcp evaluate houses.csv --target price --report houses.html
+  exactcp evaluate flowers.xlsx --target species --measure auto --measure knn --level 0.95
+"""
+DRIFT = """\
+Take the rows of TABLE in their order, and raise an alarm if they stop being
+exchangeable, which is what conformal guarantees rest on. Each row is predicted from
+those above it. With --target, a change in how the target depends on the features
+counts too. Ids, dates and times are left out, unless --use names them.
+With a saved MODEL, the rows of NEW go on from those that it has learnt, and their
+targets count if NEW has them.
+"""
+DRIFT_EPILOG = """\
+exit status: 0 no drift found, 3 drift, 1 bad input, 2 a wrong option
+
+examples:
+  exactcp drift log.csv
+  exactcp drift sales.csv --target price --false-alarm-rate 0.001
+  exactcp drift prices.exactcp this-week.csv
+"""
+REPRODUCE = """\
+Run the bundled Snakemake workflow, which writes results/ and figures/ under the
+current directory. Every argument not listed here goes to Snakemake: --cores N, a
+target such as comparison, --configfile FILE, --dry-run and so on.
+"""
+REPRODUCE_EPILOG = """\
+examples:
+  exactcp reproduce --preset smoke --cores 2
+  exactcp reproduce comparison --cores 2 --configfile my-data.yaml
+"""

@@ -1,0 +1,67 @@
+"""Rows in time. The latest are answered and then learnt, which finds the working level, and the others only learnt."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from exactcp._adaptive.conformal import AdaptiveConformal
+from exactcp._arrays import Ints
+from exactcp._cli.terminal import progress
+from exactcp._evaluation.forward import latest_fold, read_times, walk_forward
+from exactcp._frames.rows import take_rows
+from exactcp._tabular import LoadedTable
+
+_ROWS_TO_FIND_THE_LEVEL = 300
+
+
+def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Callable[[str], None]) -> AdaptiveConformal:
+    y, times = np.asarray(train.y), read_times(train.times, len(X))
+    fold = latest_fold(times, _ROWS_TO_FIND_THE_LEVEL)
+    with progress("Finding the level", len(fold.test)) as count:
+        outcome, stream = walk_forward(estimator, X, y, times, fold, level, groups=train.groups, report=count)
+    _learn(stream, X, train, np.delete(np.arange(len(y)), np.concatenate(fold)))
+    tell(_of_pass("training", outcome.covered, stream))
+    # The stream has a model of its own by now, and a file need not hold the first one too.
+    return stream.set_params(model=clone(estimator))
+
+
+def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Callable[[str], None]) -> float:
+    """Return the time of the last row."""
+    times = np.asarray(more.times)
+    if (early := times < since).any():
+        raise ValueError(
+            f"{more.source}, row {more.row_numbers[early.argmax()]} is from before the model's latest row. Leave out "
+            "the rows that it has already, or fit it again on all."
+        )
+    order = np.argsort(times, kind="stable")
+    first = times[order].searchsorted(times[order[-_ROWS_TO_FIND_THE_LEVEL:][0]])
+    before, judged, after = np.split(order, [first, first + _ROWS_TO_FIND_THE_LEVEL])
+    _learn(stream, X, more, before)
+    with progress("Finding the level", len(judged)) as count:
+        for rows in np.split(judged, np.flatnonzero(np.diff(times[judged])) + 1):
+            features, y, groups = _taken(X, more, rows)
+            # Asked together, so that no row learns from another of its own time.
+            stream._predict(features, groups)
+            stream.update(features, y, groups)
+            count(len(rows))
+    _learn(stream, X, more, after)
+    tell(_of_pass("new", stream.covered_[-len(judged) :], stream))
+    return float(times.max())
+
+
+def _taken(X: Any, table: LoadedTable, rows: Ints) -> list[Any]:
+    return [None if part is None else take_rows(part, rows) for part in (X, table.y, table.groups)]
+
+
+def _learn(stream: AdaptiveConformal, X: Any, table: LoadedTable, rows: Ints) -> None:
+    if len(rows):
+        stream._learn(*_taken(X, table, rows))
+
+
+def _of_pass(whose: str, covered: np.ndarray, stream: AdaptiveConformal) -> str:
+    return (
+        f"a pass over the last {len(covered):,} {whose} rows covered {covered.mean():.1%}, and ends on the working "
+        f"level {stream.level_:.3f}. That suits the next rows, so add their outcomes as they arrive"
+    )
