@@ -25,13 +25,15 @@ Tell = Callable[[str], None]
 class TableModel:
     schema: Schema
     ids: NDArray | None  # of the training rows, if they share some
+    clusters: Any  # a number for each of those
     last_time: float | None
     of_known_ids: Any = None  # an estimator or, for rows in time, a stream. Without ids, it answers all rows
     of_new_ids: Any = None
 
     @classmethod
     def blank(cls, train: LoadedTable) -> Self:
-        return cls(train, train.ids, None if train.times is None else float(train.times.max()))
+        clusters = None if train.ids is None else train.clusters
+        return cls(train, train.ids, clusters, None if train.times is None else float(train.times.max()))
 
     @property
     def stream(self) -> AdaptiveConformal | None:
@@ -61,9 +63,9 @@ class TableModel:
     def fit_for_new_ids(
         self, estimator: Any, train: LoadedTable, options: Namespace, weights: Floats | None = None
     ) -> None:
-        X, clusters = shared.features(train.without_id(), options), _clusters(train.ids)
+        X = shared.features(train.without_id(), options)
         with progress("Learning"):
-            self.of_new_ids = clone(estimator).fit(X, train.y, train.groups, weights=weights, clusters=clusters)
+            self.of_new_ids = clone(estimator).fit(X, train.y, train.groups, weights=weights, clusters=train.clusters)
 
     def learn(self, more: LoadedTable, options: Namespace, tell: Tell) -> None:
         X = shared.features(more, options)
@@ -74,10 +76,12 @@ class TableModel:
             self.last_time = timeline.go_on(self.stream, X, more, self.last_time, tell)
         self._tell_of_copies(tell)
         if self.ids is not None and more.ids is not None:
-            X, clusters = shared.features(more.without_id(), options), _clusters(more.ids, len(self.ids))
+            known = {each: number for each, number in zip(self.ids, self.clusters, strict=True) if each}
+            clusters = list(map(known.get, more.ids, self.clusters.max() + 1 + more.clusters))
+            X = shared.features(more.without_id(), options)
             with progress("Learning"):
                 self.of_new_ids.partial_fit(X, more.y, groups=more.groups, clusters=clusters)
-            self.ids = np.append(self.ids, more.ids)
+            self.ids, self.clusters = np.append(self.ids, more.ids), np.append(self.clusters, clusters)
         columns = [_counting(column, more.values.get(column.name)) for column in self.schema.columns]
         group = self.schema.group and _counting(self.schema.group, more.groups)
         self.schema = replace(self.schema, columns=columns, group=group)
@@ -86,11 +90,6 @@ class TableModel:
         if (members := self.estimator._state.members) is not None:
             n_copies = self.estimator.n_examples_ - len(members)
             tell(f"{n_copies:,} rows are copies of others, beyond chance, and are left out")
-
-
-def _clusters(ids: Any, n_before: int = 0) -> list[str]:
-    """Return names that later rows leave as they are. A row without an id is a cluster of its own."""
-    return [f"id {each}" if each else f"row {row}" for row, each in enumerate(ids, n_before)]
 
 
 def _counting(column: Column, cells: Any) -> Column:

@@ -15,7 +15,6 @@ from exactcp._shift.differences import differing_columns
 from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
-from exactcp._tabular.loaded import cluster_numbers
 
 
 class Route(NamedTuple):
@@ -69,14 +68,15 @@ def routes(
 
 
 def _tell_of_shift(model: TableModel, route: Route, new: LoadedTable, tell: Tell) -> None:
-    def one_of_each(ids: Any) -> Ints | slice:
-        if ids is None:
+    def one_of_each(clusters: Ints | None) -> Ints | slice:
+        if clusters is None:
             return slice(None)
-        order = np.random.default_rng(0).permutation(len(ids))
-        return order[first_of_each(cluster_numbers(ids)[order])]
+        order = np.random.default_rng(0).permutation(len(clusters))
+        return order[first_of_each(clusters[order])]
 
     old, now = (frame[new.without_id().features] for frame in learnt_and_new(route.estimator, route.X, new.features))
-    if names := differing_columns(old.iloc[one_of_each(model.ids)], now.iloc[one_of_each(new.ids)]):
+    of_new = None if new.ids is None else new.clusters
+    if names := differing_columns(old.iloc[one_of_each(model.clusters)], now.iloc[one_of_each(of_new)]):
         dates = [name for name in shared.likely_times(model.schema, old) if name in names]
         mend = (
             f"If they come later, add --time {quoted(dates[0])}"

@@ -17,6 +17,7 @@ _FIXED = (
     *("log_target", "log1p_target", "target_range", "ignore", "use", "category"),
 )
 _DEFAULTS = ("level", "keep", "gap", "drop_unlabelled", "names", "decimal", "dates", "sheet", "encoding")
+_CARRIED = ("ids", "clusters", "last_time", "of_new_ids")
 
 
 def options_of_fit(options: Namespace, task: str | None) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def options_of_fit(options: Namespace, task: str | None) -> dict[str, Any]:
 
 def write_model(model: TableModel, of_fit: dict[str, Any], file: IO[bytes]) -> None:
     _use_cores(model, None)
-    record = {name: getattr(model, name) for name in ("ids", "last_time", "of_new_ids")}
+    record = {name: getattr(model, name) for name in _CARRIED}
     record |= {"schema": model.schema.record(), "options": of_fit}
     state = model.estimator._state
     model.estimator._state = replace(state, columns=replace(state.columns, of_command=record))
@@ -60,7 +61,7 @@ def _table_model(loaded: Any) -> tuple[TableModel, dict[str, Any]]:
     record = state.columns.of_command
     labels = [] if state.bag.classes is None else state.bag.classes.tolist()
     schema = replace(Schema.from_record(record["schema"]), labels=labels)
-    model = TableModel(schema, record["ids"], record["last_time"], loaded, record["of_new_ids"])
+    model = TableModel(schema, of_known_ids=loaded, **{name: record[name] for name in _CARRIED})
     if not hasattr(model.estimator, "partial_fit") or (model.stream is None) != (model.last_time is None):
         raise TypeError("Python has put the model inside another object, or taken it out of its stream.")
     return model, {name: record["options"][name] for name in (*_FIXED, *_DEFAULTS)}

@@ -19,12 +19,6 @@ _SENTINEL = re.compile(r"-?9{2,}(\.9+)?")
 _HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "time": "times", "category": "categories"}
 
 
-def cluster_numbers(ids: NDArray) -> NDArray[np.intp]:
-    """Return a number for each id, from 0. A row without one is a cluster of its own."""
-    numbers = np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0])
-    return pd.factorize(numbers, sort=True)[0]
-
-
 @dataclass(frozen=True)
 class LoadedTable(Schema):
     """A table as features and a target. `y` is text for classification, float64 for regression, or None."""
@@ -65,7 +59,10 @@ class LoadedTable(Schema):
 
     @cached_property
     def clusters(self) -> NDArray[np.intp]:
-        return cluster_numbers(np.full(len(self.row_numbers), "", object) if self.ids is None else self.ids)
+        """A number for each id, from 0. A row without one is a cluster of its own."""
+        ids = np.full(len(self.row_numbers), "", object) if self.ids is None else self.ids
+        numbers = np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0])
+        return pd.factorize(numbers, sort=True)[0]
 
     def without_id(self) -> "LoadedTable":
         """Return the table as it serves a new id, of which the id itself says nothing."""
