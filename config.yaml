@@ -150,7 +150,7 @@ dependence:
   # Streams that are timed for `steps` rows, up to `n` examples.
   steps: [{n: 200, steps: 100}, {n: 680, steps: 160}, {n: 1400, steps: 170}, {n: 5000, steps: 200}, {n: 50000, steps: 200}]
 
-# Probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
+# Selection, probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
 decisions:
   # Tables of the efficiency study that have classes, with `sizes` and `test_rows` as there.
   tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
@@ -158,6 +158,17 @@ decisions:
     - {n: 100, splits: 3}
     - {n: 1000, splits: 1}
   test_rows: 300
+  # Any tables of that study, with the same keys.
+  selection:
+    tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits,
+             ames, concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes,
+             wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops,
+             diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+      - {n: 100, splits: 10}
+      - {n: 1000, splits: 4}
+      - {n: 12000, splits: 2}
+    test_rows: 1000
   # Simulated streams, whose noise changes after each number of calm rows.
   delay: {streams: 11, calm_rows: [200, 5000], changed_rows: 1000}
 

@@ -47,6 +47,7 @@ decisions:
   tables: [hpc_data]
   sizes: [{n: 50, splits: 1}]
   test_rows: 20
+  selection: {tables: [Sacramento], sizes: [{n: 50, splits: 1}], test_rows: 40}
   delay: {streams: 1, calm_rows: [50], changed_rows: 40}
 
 drift:

@@ -1,6 +1,48 @@
-# Probabilities and the drift monitor, beside their peers (docs/decisions.md).
+# Selection, probabilities and the drift monitor, beside their peers (docs/decisions.md).
 
 DECISIONS = RUN.studies["decisions"]
+
+
+rule try_selection:
+    output:
+        DECISIONS.cell(),
+    log:
+        f"{LOGS}/try_selection/{{table}}_{{n}}.log",
+    wildcard_constraints:
+        n=r"\d+",
+    conda:
+        PEERS_ENV
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        plan=DECISIONS.plan,
+        code=RUN.code("try_selection"),
+    script:
+        "../scripts/try_selection.py"
+
+
+rule summarise_selection:
+    input:
+        list(DECISIONS.cells()),
+    output:
+        **DECISIONS.outputs("decisions_selection"),
+        trials=DECISIONS.trials,
+        claims=DECISIONS.claims,
+    log:
+        f"{LOGS}/summarise_selection.log",
+    conda:
+        ENV
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        seed=SEED,
+        code=RUN.code("summarise_selection"),
+    script:
+        "../scripts/summarise_selection.py"
 
 
 rule score_probabilities:
@@ -15,7 +57,7 @@ rule score_probabilities:
         mem_mb=2000,
         runtime=60,
     params:
-        plans=DECISIONS.plans(),
+        plans=DECISIONS.plans(DECISIONS.settings),
         code=RUN.code("score_probabilities"),
     script:
         "../scripts/score_probabilities.py"

@@ -1,15 +1,15 @@
 $schema: "https://json-schema.org/draft/2020-12/schema"
-description: Probabilities and the drift monitor, beside their peers.
+description: Selection, probabilities and the drift monitor, beside their peers.
 type: object
 required: [decisions]
 properties:
   decisions:
     type: object
     additionalProperties: false
-    required: [tables, sizes, test_rows, delay]
+    required: [tables, sizes, test_rows, selection, delay]
     properties:
-      tables: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
-      sizes:
+      tables: &tables {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+      sizes: &sizes
         type: array
         minItems: 1
         items:
@@ -19,7 +19,12 @@ properties:
           properties:
             n: {type: integer, minimum: 50}
             splits: {type: integer, minimum: 1}
-      test_rows: {type: integer, minimum: 20}
+      test_rows: &test_rows {type: integer, minimum: 20}
+      selection:
+        type: object
+        additionalProperties: false
+        required: [tables, sizes, test_rows]
+        properties: {tables: *tables, sizes: *sizes, test_rows: *test_rows}
       delay:
         type: object
         additionalProperties: false

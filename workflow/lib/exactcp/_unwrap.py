@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-_TAKING_ROWS = ("predict", "score", "decision_function", "calibrate", "partial_fit")
+_TAKING_ROWS = ("predict", "score", "select", "decision_function", "calibrate", "partial_fit")
 
 
 def unwrap(model: Any) -> Any:

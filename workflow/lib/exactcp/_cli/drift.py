@@ -92,9 +92,8 @@ def _after_model(options: Namespace) -> Watch:
             estimator = detector.fit(old, groups=estimator._state.examples.groups)
     what = "the rows' features alone" if new.y is None else "the rows and their targets"
     tell(f"comparing {what} with the {estimator.n_examples_:,} rows that {options.table} has learnt")
-    return Watch(
-        estimator, *(None if part is None else take_rows(part, rows) for part in (X, new.y, groups, new.row_numbers))
-    )
+    y, groups = (None if part is None else part[rows] for part in (new.y, groups))
+    return Watch(estimator, take_rows(X, rows), y, groups, new.row_numbers[rows])
 
 
 def _without_dates(table: LoadedTable) -> LoadedTable:

@@ -77,7 +77,7 @@ class TableModel:
         self._tell_of_copies(tell)
         if self.ids is not None and more.ids is not None:
             known = {each: number for each, number in zip(self.ids, self.clusters, strict=True) if each}
-            clusters = list(map(known.get, more.ids, self.clusters.max() + 1 + more.clusters))
+            clusters = np.array(list(map(known.get, more.ids, self.clusters.max() + 1 + more.clusters)))
             X = shared.features(more.without_id(), options)
             with progress("Learning"):
                 self.of_new_ids.partial_fit(X, more.y, groups=more.groups, clusters=clusters)

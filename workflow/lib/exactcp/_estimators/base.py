@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from threading import RLock
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,13 +16,15 @@ from sklearn.utils import Tags, check_random_state
 
 from exactcp._checks import check_flag, warn
 from exactcp._conformal.bag import Bag
+from exactcp._estimators.clusters import in_random_order
+from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.labels import group_numbers, read_column, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.query import Query
 from exactcp._estimators.state import About, Examples, Settings, State
 from exactcp._frames.columns import Columns, Reads
 from exactcp._frames.rows import count_rows
 from exactcp._jit.threads import count_threads, one_blas_thread
-from exactcp.measures._base import Measure
+from exactcp.measures._base import Encoder, Measure
 
 # Kept beside the estimators and not in them, since a lock can be neither copied nor pickled.
 _WRITERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
@@ -199,6 +201,16 @@ class ConformalEstimator(BaseEstimator):
         X = columns.standard(examples.X)
         bag = Bag(X, examples.y, 0, settings.seed, None, columns.names, columns.categorical)
         return self._with_outcomes(bag, settings, declared)
+
+    def _uncalibrated(self, settings: Settings, columns: Columns, examples: Examples, declared: Any) -> State:
+        """Fit the measure's inductive form on these examples. `declared` holds labels that they may lack."""
+        columns = columns.with_categories_of(examples.X)
+        bag = self._bag(settings, columns, examples, declared)
+        if examples.clusters is not None and len(np.unique(examples.clusters)) > 1:
+            bag = bag._replace(clusters=in_random_order(examples.clusters, settings.seed))
+        encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
+        fitted = settings.measure._inductive(bag, self._threads)
+        return State(settings, columns, examples, cast(Encoder, encoder), bag, fitted_measure=fitted)
 
     def _advise(self, state: State) -> None:
         if advice := state.settings.measure._advice(state.bag):

@@ -1,5 +1,6 @@
 """What both conformal classifiers predict."""
 
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from exactcp._conformal.p_values import Tally
 from exactcp._estimators.labels import check_labels, distinct_labels, number_labels
 from exactcp._estimators.p_values import Evaluation, PValueEstimator
 from exactcp._estimators.query import Levels, Query, by_level
-from exactcp._estimators.state import Settings
+from exactcp._estimators.selection import Goal, select
+from exactcp._estimators.state import Settings, State
 from exactcp.measures import Auto
 
 _TIE_REMEDY = "Choose a measure whose scores are finer, or break the ties with smoothed=True."
@@ -145,6 +147,21 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
         """
         return self._probability_bounds(X, groups, weights, shared=False)
 
+    def select(
+        self, X: ArrayLike, *, label: Any, false_discovery_rate: float = 0.1, groups: ArrayLike | None = None
+    ) -> Bools:
+        """Return True for the rows that are selected as having this label.
+
+        On average, at most `false_discovery_rate` of the selected rows are wrong, with no selection counting as none
+        wrong. The rate is for all rows of one call or, with `groups`, for each group's.
+        """
+        classes = self.classes_
+        if np.ndim(label) or label not in classes.tolist():
+            raise ValueError(f"label must be one of the classes {classes.tolist()[:10]}; got {label!r}.")
+        wanted = classes[[classes.tolist().index(label)]]
+        goal = Goal(lambda y: y == wanted, partial(_likelihood, wanted), declared=wanted)
+        return select(self, X, groups, goal, false_discovery_rate)
+
     def _probability_bounds(self, X: ArrayLike, groups: Any, weights: Any, shared: bool) -> Floats:
         # Scorers pass no groups, and get probabilities that are calibrated over all examples.
         with self._asking(X, groups, weights, promises=False) as query:
@@ -173,6 +190,12 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
                 f"{type(settings.measure).__name__} needs two classes or more, but y has one class. "
                 "To find rows unlike a single class, use ConformalAnomalyDetector."
             )
+
+
+def _likelihood(label: np.ndarray, state: State, points: Any, n_jobs: int) -> Floats:
+    """Return how little each row would stand out under the label. A model that has never met it cannot tell."""
+    scores = (state.blend or state.fitted_measure).scores(points, n_jobs)
+    return -(scores[:, state.bag.classes == label]).sum(axis=1)
 
 
 def _warn_of_ties(query: Query, tally: Tally, sets: Bools, level: float) -> None:

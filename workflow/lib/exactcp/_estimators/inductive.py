@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +10,9 @@ from numpy.typing import ArrayLike
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.clusters import check_several, in_random_order
-from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.labels import check_some_weight
-from exactcp._estimators.state import About, Examples, Settings, State
+from exactcp._estimators.state import About, Examples, State
 from exactcp._frames.columns import Columns
-from exactcp.measures._base import Encoder
 
 
 class InductiveEstimator(ConformalEstimator):
@@ -105,16 +103,6 @@ class InductiveEstimator(ConformalEstimator):
         raise ValueError(
             f"calibration_size must be a share between 0 and 1, a count from 1 to {n - 1}, or None; got {size!r}."
         )
-
-    def _uncalibrated(self, settings: Settings, columns: Columns, examples: Examples, declared: Any) -> State:
-        """Fit the measure on the examples set aside for that. `declared` holds the calibration examples' labels."""
-        columns = columns.with_categories_of(examples.X)
-        bag = self._bag(settings, columns, examples, declared)
-        if examples.clusters is not None and len(np.unique(examples.clusters)) > 1:
-            bag = bag._replace(clusters=in_random_order(examples.clusters, settings.seed))
-        encoder, bag = (EncodedAsFitted.of if settings.encode else to_points)(settings.measure, bag)
-        fitted = settings.measure._inductive(bag, self._threads)
-        return State(settings, columns, examples, cast(Encoder, encoder), bag, fitted_measure=fitted)
 
     def _calibrated(self, state: State, examples: Examples) -> State:
         bag = self._bag(state.settings, state.columns, examples, state.bag.classes)

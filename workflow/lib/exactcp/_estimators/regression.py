@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,15 +13,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from exactcp._arrays import Floats, Ints
-from exactcp._checks import check_magnitude, warn
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._checks import LARGEST, check_magnitude, warn
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
 from exactcp._conformal.levels import exact_significance, examples_needed
+from exactcp._conformal.scan import FullScan
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.p_values import read_tau
 from exactcp._estimators.query import Levels, Query, by_level
-from exactcp._estimators.state import Settings
+from exactcp._estimators.selection import Goal, select
+from exactcp._estimators.state import Settings, State
 from exactcp._estimators.target_scales import checked_scale
 from exactcp._frames.cells import kind_of
 from exactcp._frames.rows import take_rows
@@ -141,8 +144,35 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
                 below[row], above[row] = (distribution.passed(side, targets[row]) for side in (UPPER, LOWER))
         # This is the smoothed p-value of the score "how low the target is".
         cdf = query.reference.p_values(query.reference.totals - above, below, taus[:, None])
-        cdf[~possible | (given < scale.low)], cdf[given >= scale.high] = 0, 1
+        cdf = np.select([~possible | (given < scale.low), given >= scale.high], [0.0, 1.0], cdf)
         return cdf if np.ndim(y) == 2 else cdf[:, 0]
+
+    def select(
+        self,
+        X: ArrayLike,
+        *,
+        above: Any = None,
+        below: Any = None,
+        false_discovery_rate: float = 0.1,
+        groups: ArrayLike | None = None,
+    ) -> Bools:
+        """Return True for the rows that are selected as having a target strictly `above`, or `below`, a threshold.
+
+        On average, at most `false_discovery_rate` of the selected rows are wrong, with no selection counting as none
+        wrong. The rate is for all rows of one call or, with `groups`, for each group's.
+        """
+        if (above is None) == (below is None):
+            raise ValueError("Give select one threshold: either above or below.")
+        name, side, given = ("above", 1, above) if below is None else ("below", -1, below)
+        settings = self._fitted().settings
+        self._check_target_kind(self._fitted().columns, [given])
+        if not (self._is_time([given]) or (isinstance(given, Real) and abs(float(given)) <= LARGEST)):
+            raise ValueError(f"{name} must be one finite number; got {given!r}.")
+        threshold = self._read_targets([given], 1)
+        # Every target lies above a threshold that the scale does not take, so any other orders the rows as well.
+        on_scale = settings.scale.forth(threshold)[0] if settings.scale.takes(threshold)[0] else 0.0
+        goal = Goal(lambda y: side * y > side * threshold, partial(_beyond, on_scale, side))
+        return select(self, X, groups, goal, false_discovery_rate)
 
     def _read_points(self, y: Any, query: Query) -> Floats:
         """Return an array (rows, points)."""
@@ -197,6 +227,15 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
         return bag._replace(y=settings.scale.of_examples(bag.y))
+
+
+def _beyond(threshold: float, side: int, state: State, points: Any, n_jobs: int) -> Floats:
+    """Return how far each row's target is expected beyond the threshold, in units of the row's difficulty."""
+    fitted = state.blend or state.fitted_measure
+    if isinstance(fitted, Bag):
+        return side * FullScan(fitted, state.settings.measure._score).predict(points, n_jobs)
+    centres, spreads, margins = fitted.bands(points, n_jobs)
+    return side * (centres + fitted.targets.offset - threshold) / spreads - (0 if margins is None else margins)
 
 
 def _read_quantiles(quantiles: Any) -> list[Fraction]:

@@ -113,8 +113,8 @@ class State:
     seen: Seen | None = None  # if a copy of an example is never ruled out
 
     @property
-    def blend(self) -> ClassBlend | TargetBlend | None:
-        """What a pilot has taught, or as many examples of an inductive estimator."""
+    def blend(self) -> Any:
+        """What a pilot has taught, or an inductive estimator's examples in the same way, or else None."""
         inner = self.model.model if isinstance(self.model, WithEnds) else self.model
         found = inner.blend if isinstance(inner, PilotModel) else self.fitted_measure
         return found if isinstance(found, ClassBlend | TargetBlend) else None

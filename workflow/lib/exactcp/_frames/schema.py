@@ -1,6 +1,6 @@
 """What a table's columns hold and how they were read: all that a later table needs, to be read in the same way."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 # The kinds that a measure can take. A file's columns may also be "yes/no", a number to it, and "time", a duration.
@@ -54,5 +54,5 @@ class Schema:
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Schema":
-        single = {name: record[name] and Column(**record[name]) for name in ("group", "time")}
-        return Schema(**record | single | {"columns": [Column(**each) for each in record["columns"]]})
+        single: Any = {name: record[name] and Column(**record[name]) for name in ("group", "time")}
+        return replace(Schema(**record), columns=[Column(**each) for each in record["columns"]], **single)

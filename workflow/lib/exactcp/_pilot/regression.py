@@ -14,7 +14,7 @@ import numpy as np
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import LineConsumer, LineModel
+from exactcp._conformal.models import Bands, LineConsumer, LineModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines, centre_targets
@@ -86,11 +86,20 @@ class TargetBlend:
         # Rounded, since a part that is the whole blend differs from it by rounding errors, on which no tree must cut.
         return np.column_stack([clues, np.round([blended, parts.std(axis=1), *(parts.T[:3] - blended)], 9).T])
 
-    def read(self, X: Floats) -> Readings:
-        """The trend includes the shift. `more` has the columns `taken` and the spread."""
+    def _from_pilot(self, X: Floats) -> tuple[Rows, Floats, Floats]:
         rows = self.learners.read(X)
         parts, clues = self._parts(rows, self.trends[rows.neighbours])
-        spreads, own = self.spreads.of(self._with_blend(clues, parts)), rows.trends[:, 0]
+        return rows, parts @ self.shares, self.spreads.of(self._with_blend(clues, parts))
+
+    def bands(self, X: Floats, n_jobs: int) -> Bands:
+        """Return what the pilot alone says of some rows."""
+        blended, spreads = np.hstack(list(in_blocks(lambda rows: self._from_pilot(X[rows])[1:], len(X), n_jobs)))
+        return Bands(self.unit * (blended + self.spreads.shift * spreads), spreads)
+
+    def read(self, X: Floats) -> Readings:
+        """The trend includes the shift. `more` has the columns `taken` and the spread."""
+        rows, _, spreads = self._from_pilot(X)
+        own = rows.trends[:, 0]
         trend = own @ (self.shares[:2] + self.shares[3:]) + self.spreads.shift * spreads
         more = np.column_stack([self.unit * own @ self.shares[3:], spreads])
         return Readings(rows.points, rows.neighbours, self.unit * trend, more)

@@ -47,7 +47,7 @@ def restored_blend(record: dict[str, Any]) -> Any:
 def _packed(value: Any) -> Any:
     """A pair of a name and fields stands for an object, so other sequences become lists."""
     if type(value) in _PARTS.values():
-        return type(value).__name__, _packed(value._asdict() if isinstance(value, tuple) else vars(value))
+        return type(value).__name__, _packed(value._asdict() if hasattr(value, "_asdict") else vars(value))
     if isinstance(value, pd.DataFrame):
         return "frame", value.to_dict("list")
     if isinstance(value, dict):

@@ -29,7 +29,7 @@ Learner = Callable[[Split], Any]
 
 def methods(task: str) -> dict[str, Method]:
     # More folds leave each model more rows. The cheaper a model is, the more of them a user can afford.
-    learners = {"linear": (_linear, [FOLDS, 20]), "forest": (_forest, [FOLDS]), "LightGBM": (_lightgbm, [FOLDS, 10])}
+    learners = {"linear": (_linear, [FOLDS, 20]), "forest": (_forest, [FOLDS]), "LightGBM": (lightgbm, [FOLDS, 10])}
     found = {}
     for name, (learner, fold_counts) in learners.items():
         found[f"split {name}"] = Method(partial(_split, learner))
@@ -56,7 +56,7 @@ def _forest(split: Split) -> Any:
     return (RandomForestRegressor if split.task == "regression" else RandomForestClassifier)(random_state=split.seed)
 
 
-def _lightgbm(split: Split) -> Any:
+def lightgbm(split: Split) -> Any:
     # The default of 20 rows a leaf would leave the trees of a small table with a cut or two.
     leaf = int(np.clip(len(split.y_train) // 20, 5, 20))
     kind = LGBMRegressor if split.task == "regression" else LGBMClassifier
@@ -96,7 +96,7 @@ def _cross_fitted(learner: Learner, folds: int, split: Split, **score: str) -> A
 
 
 def _median_lightgbm(split: Split) -> Any:
-    return _lightgbm(split).set_params(objective="quantile", alpha=0.5)
+    return lightgbm(split).set_params(objective="quantile", alpha=0.5)
 
 
 def _quantile(split: Split) -> NDArray[Any]:
