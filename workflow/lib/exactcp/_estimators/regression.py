@@ -139,7 +139,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             scale, given, taus = query.state.settings.scale, self._read_points(y, query), read_tau(tau, query.size)
             possible, targets = scale.takes(given), np.full(given.shape, -np.inf)
             targets[possible] = scale.forth(given[possible])
-            below, above = np.empty((2, *targets.shape), np.int64)
+            below, above = np.empty(given.shape, np.int64), np.empty(given.shape, np.int64)
             for row, distribution in _distributions(query):
                 below[row], above[row] = (distribution.passed(side, targets[row]) for side in (UPPER, LOWER))
         # This is the smoothed p-value of the score "how low the target is".

@@ -12,9 +12,9 @@ from exactcp._storage import archive
 def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) -> None:
     """Store a model in a file that every later release of exactcp opens. It is written whole or not at all.
 
-    The file holds the settings, the seed and **the training examples**, and `load` fits on those again. The built-in
-    measures need no pickle. What only a pickle can hold, such as your own estimator, function or measure, or a
-    `Pipeline` around the model, is pickled inside the file, with a warning.
+    The file holds the settings, the seed and **the training examples**, and `load` fits on those again, but for what
+    a pilot has taught. The built-in measures need no pickle. What only a pickle can hold, such as your own estimator,
+    function or measure, or a `Pipeline` around the model, is pickled inside the file, with a warning.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) ->
 
 
 def load(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
-    """Return the model in a file that `save` wrote, or in a pickle or joblib file from the first release.
+    """Return the model in a file that `save` or `exactcp fit` wrote, or in a pickle from the first release.
 
     By default the file is only read as data, and no code in it can run. If a measure has been improved since the
     release that wrote the file, the model answers by today's measure, and a warning says so.
