@@ -142,3 +142,12 @@ def test_a_saved_file_keeps_the_fits_and_the_floor(kind, tmp_path):
 def test_what_is_no_regressor_is_named(measure):
     with pytest.raises(ValueError, match=r"(spread|upper) must be a scikit-learn regressor"):
         full(measure).fit(X, Y)
+
+
+def test_a_narrow_band_can_rule_out_its_own_middle():
+    # The first column is half of the band's width, and every target is the band's middle.
+    half, y = np.arange(20.0)[:, None], np.zeros(20)
+    measure = ModelQuantiles(*(FrozenEstimator(LinearRegression().fit(half, side * half[:, 0])) for side in (-1, 1)))
+    for model in full(measure).fit(half, y), InductiveConformalRegressor(measure).fit(half, y):
+        np.testing.assert_allclose(model.predict_p([[0.5], [9.5]], [0, 0]), [2 / 21, 11 / 21])
+        np.testing.assert_allclose(model.predict_interval([[0.5], [9.5]]), [[0, 0], [-8.5, 8.5]], atol=1e-9)

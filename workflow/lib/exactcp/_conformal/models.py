@@ -90,9 +90,12 @@ class RegressionModel(FittedModel, ABC):
 
     def weight_below(self, X: Any, y: Floats, reference: Reference, n_jobs: int) -> Sequence[int] | Ints:
         """Return the weight of the scores below each row's, rounded just as the ends of its regions are."""
-        rows = enumerate(self.stretches(X, n_jobs, y))
-        lines = ((row, holding(each, y[row]).lines(self.targets, reference.stratum(row))) for row, each in rows)
-        return [regions.weight_below(of_row, y[[row]])[0] for row, of_row in lines]
+        below = []
+        for row, stretches in enumerate(self.stretches(X, n_jobs, y)):
+            stretch, stratum = holding(stretches, y[row]), reference.stratum(row)
+            swept = regions.weight_below(stretch.lines(self.targets, stratum), y[[row]])[0]
+            below.append(max(swept, stretch.always_below(self.targets, stratum)))
+        return below
 
     def regions(self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
         """Return for each row, and each of its thresholds, the targets at which less weight lies below its score."""

@@ -142,7 +142,7 @@ def _position(lines: Lines, row: int, sign: float, score: float) -> float:
     if len(lines.spreads):
         score *= lines.spreads[row] * (lines.skew if sign > 0 else 1 / lines.skew)
     if len(lines.margins):
-        score = max(score + lines.margins[row], 0.0)
+        score += lines.margins[row]
     return sign * lines.targets.offset + (sign * lines.predictions[row] + (score + _test_slack(lines, row)))
 
 
@@ -185,8 +185,10 @@ def _side(lines: Lines, row: int, sign: float, threshold: int) -> Floats:
     # Rays fill the arrays from the front, and the other changes from the back.
     size = last - first + 3 * len(moving)
     points, changes, n_rays, other, bounded = np.empty(size), np.empty(size, np.int64), 0, size, 0
+    # A region that margins would leave empty keeps its prediction.
+    least = -lines.margins[row] if len(lines.margins) else 0.0
     for place in range(first, last):
-        points[n_rays] = _position(lines, row, sign, lines.fixed.ascending[place])
+        points[n_rays] = _position(lines, row, sign, max(lines.fixed.ascending[place], least))
         changes[n_rays], n_rays = before[place + 1] - before[place], n_rays + 1
     for line in moving:
         (opens, closes), weight = _exclusion(lines, row, sign, line), lines.weights[line]

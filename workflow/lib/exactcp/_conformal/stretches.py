@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
     `skew`, `regions.leaning` takes the place of the absolute value.
 
     Scores without slopes, spreads or skew may have `margins`, which come off them. A score can then lie below the least
-    that the test row can have. It counts as a tie at u = 0, so that the prediction itself is never ruled out.
+    that the test row can have. Its line is 0, which is right except at u = 0, where `always_below` counts it.
     """
 
     prediction: float  # less the targets' offset
@@ -47,6 +47,13 @@ class Stretch(NamedTuple):
         (intercepts, slopes, own), ends = map(np.ascontiguousarray, parts), np.array([0, len(stratum.weights)])
         prediction = np.array([self.prediction], float)
         return Lines(targets, prediction, ends, intercepts, slopes, own, stratum.weights, skew=self.skew)
+
+    def always_below(self, targets: Targets, stratum: Stratum) -> int:
+        """Return the weight of the scores that lie below the test row's at any target."""
+        if self.margins is None:
+            return 0
+        scores, ties = self.scores_at(targets.offset + self.prediction, targets)
+        return stratum.weight_of((scores[0, :-1] < -ties.absolute)[stratum.members])
 
     def scores_at(self, target: float, targets: Targets) -> tuple[Floats, Tolerance]:
         """Return all scores as an array (1, n + 1), in the same units, and how near each must be to tie."""
@@ -72,8 +79,12 @@ def regions_in(stretches: Iterable[Stretch], thresholds: Ints, targets: Targets,
     """Return the closed intervals of one row's region at each threshold. There may be none."""
     found: list[list[list[float]]] = [[] for _ in thresholds]
     for stretch in stretches:
-        for pieces, region in zip(found, regions(stretch.lines(targets, stratum), thresholds[None])[0], strict=True):
-            for start, stop in region.tolist():
+        (swept,), least = (
+            regions(stretch.lines(targets, stratum), thresholds[None]),
+            stretch.always_below(targets, stratum),
+        )
+        for pieces, region, threshold in zip(found, swept, thresholds, strict=True):
+            for start, stop in region.tolist() if least < threshold else []:
                 if start >= stretch.high or stop < stretch.low:
                     continue
                 start, stop = max(start, stretch.low), min(stop, stretch.high)

@@ -207,8 +207,9 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         return answers
 
     def _settings(self) -> Settings:
-        scale = checked_scale(self.target_transform, self.target_range)
-        return replace(super()._settings(), target_transform=scale.transform, target_range=(scale.low, scale.high))
+        checked_scale(self.target_transform, self.target_range)
+        ends = None if self.target_range is None else tuple(self.target_range)
+        return replace(super()._settings(), target_transform=self.target_transform, target_range=ends)
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Floats:
         column = self._column(y, n_rows)

@@ -58,7 +58,7 @@ class Model(ModelMeasure, ClassificationMeasure):
     def _models(self) -> dict[str, Any]:
         return {"estimator": self.estimator}
 
-    def _default_model(self, name: str) -> Any:
+    def _default_model(self, name: str, n: int) -> Any:
         return make_pipeline(StandardScaler(), LogisticRegression())
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:

@@ -19,14 +19,14 @@ class ModelQuantiles(ModelRegression):
     """How far a target lies outside the band between two quantile models (Romano, Patterson and Candès, 2019).
 
     The score is ``max(lower(x) − y, y − upper(x))``, so an interval is the band with both ends moved out, or in, by one
-    amount. The point prediction is the middle of the band. It is never ruled out, even where the two models cross.
+    amount. The point prediction is the middle of the band, and stands in for an interval that would be empty.
     Rows, seeds and the refits of full conformal prediction are as for `ModelResidual`.
 
     Parameters
     ----------
     lower, upper : scikit-learn regressor, default=None
         Models of a low and a high quantile of the target, such as 0.05 and 0.95 for the level 0.9. Each is cloned,
-        unless it is a `FrozenEstimator`. None is linear regression of that quantile on standardised features.
+        unless it is a `FrozenEstimator`. None is a penalised linear regression of that quantile.
     grid : int or array-like, default=32
         As for `ModelResidual`.
 
@@ -50,9 +50,12 @@ class ModelQuantiles(ModelRegression):
     def _models(self) -> dict[str, Any]:
         return {"lower": self.lower, "upper": self.upper}
 
-    def _default_model(self, name: str) -> Any:
+    def _default_model(self, name: str, n: int) -> Any:
+        # A feature must pull harder than chance does, or a wide table's lines would pass through every example.
+        share = _DEFAULT_QUANTILES[name]
+        penalty = np.sqrt(share * (1 - share) / n)
+        line = make_pipeline(StandardScaler(), QuantileRegressor(quantile=share, alpha=penalty))
         # The linear programme has fixed tolerances, so its targets are standardised too.
-        line = make_pipeline(StandardScaler(), QuantileRegressor(quantile=_DEFAULT_QUANTILES[name], alpha=0))
         return TransformedTargetRegressor(line, transformer=StandardScaler(), check_inverse=False)
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:

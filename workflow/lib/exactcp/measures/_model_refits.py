@@ -34,7 +34,7 @@ class ModelMeasure(Measure):
         """The user's models, by the names of their parameters. None stands for the default."""
         raise NotImplementedError
 
-    def _default_model(self, name: str) -> Any:
+    def _default_model(self, name: str, n: int) -> Any:
         raise NotImplementedError
 
     @property
@@ -56,7 +56,7 @@ class ModelMeasure(Measure):
         """Return a frozen model, or else a fitted copy in which every seed that the user left open is set."""
         if isinstance(model := self._models[parameter], FrozenEstimator):
             return model
-        model = self._default_model(parameter) if model is None else clone(model)
+        model = self._default_model(parameter, len(y)) if model is None else clone(model)
         seeds = np.random.default_rng(seed)
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:

@@ -60,7 +60,7 @@ class ModelResidual(ModelRegression):
     def _models(self) -> dict[str, Any]:
         return {"estimator": self.estimator} | ({} if self.spread is None else {"spread": self.spread})
 
-    def _default_model(self, name: str) -> Any:
+    def _default_model(self, name: str, n: int) -> Any:
         return make_pipeline(StandardScaler(), Ridge())
 
     def _fitted(self, X: Any, y: np.ndarray, seed: int) -> dict[str, Any]:
