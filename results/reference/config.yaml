@@ -184,6 +184,16 @@ decisions:
   - {n: 100, splits: 3}
   - {n: 1000, splits: 1}
   test_rows: 300
+  selection:
+    tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits,
+      ames, concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes,
+      wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, diamonds, CPS1988,
+      hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+    - {n: 100, splits: 10}
+    - {n: 1000, splits: 4}
+    - {n: 12000, splits: 2}
+    test_rows: 1000
   delay:
     streams: 11
     calm_rows: [200, 5000]

@@ -78,7 +78,7 @@ def test_a_later_file_is_read_as_the_first_was(run):
 def test_an_update_brings_new_labels_and_categories(run):
     run("fit train.csv --target kind --measure knn -o model")
     write(more=sales(30).assign(town="Rye", kind="odd"), new=sales(2).assign(town="RYE"))
-    run("update model more.csv")
+    assert ["already" in run("update model more.csv").err for _ in range(2)] == [False, True]
     out, err = run("predict model new.csv")
     assert "p_odd" in out and "read 'RYE' (as 'Rye')" in err
 
@@ -138,6 +138,8 @@ def test_drift_and_shift_from_a_saved_model(run, options):
         write(new=table, features=table.drop(columns="price"))
         run("drift model --cores 1 new.csv", status)
         assert "features alone" in run("drift model features.csv", 3 * (table["size"].mean() > 60)).err
+    write(features=new.assign(price=None))
+    assert "features alone" in run("drift model features.csv").err
     assert "clearly differ from the training rows in 'size'" in run("predict model new.csv").err
     assert Path("model").read_bytes() == before
 
@@ -203,3 +205,9 @@ def test_the_lock_follows_a_file_that_is_replaced():
     for step in threading.Thread.start, threading.Thread.join:
         list(map(step, threads))
     assert len(path.read_bytes()) == 80
+
+
+def test_evaluate_keeps_to_the_range_and_suggests_it(run):
+    said = run(f"evaluate train.csv --target price {RIDGE} --target-range -5, --log1p-target --report page.html").out
+    assert "--target-range=-5.0, --log1p-target" in " ".join(said.split())
+    assert "logarithm of one plus the target" in Path("page.html").read_text("utf-8")

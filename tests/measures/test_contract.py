@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from cases import each, full
 from exactcp import ConformalAnomalyDetector
-from exactcp.measures import KDE, KNN, LSSVM, MEASURES, Bootstrap, RidgeResidual, SimplifiedKNN
+from exactcp.measures import KDE, KNN, LSSVM, MEASURES, Bootstrap, ModelQuantiles, RidgeResidual, SimplifiedKNN
 from identity import NUMBERS, assert_identity, outcomes, raw_table
 
 # Bootstrap's samples follow slots and not examples, so each of its fits ranks other scores.
@@ -31,6 +32,9 @@ def test_on_numbers(measure, kind):
 
 @each("measure", REGISTERED + OTHER_SETTINGS)
 def test_on_a_raw_table(measure):
+    if isinstance(measure, ModelQuantiles):
+        # On 20 rows, the default's outer quantiles are flat lines, whose few distinct scores would prove little.
+        measure = ModelQuantiles(Ridge(), Ridge(100))
     rng = np.random.default_rng(1)
     X = raw_table(rng, 20)
     p = assert_identity(full(measure, random_state=0, encode=True), X, outcomes(rng, X["count"], measure.task))

@@ -39,9 +39,9 @@ def written_whole(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Wait until no other process holds the file, if there is one. The system frees the lock of a killed process."""
-    import fcntl  # which Windows lacks
-
     while path.is_file():
+        import fcntl  # which Windows lacks
+
         with path.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             # The process before this one may have put another file in its place.

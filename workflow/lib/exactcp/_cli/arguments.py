@@ -64,7 +64,7 @@ def _with_signs_attached(arguments: Sequence[str]) -> list[str]:
 
 def _is_model(path: Path) -> bool:
     """Go by the name too, so that a missing or damaged model gets the right error. A pipe is left unread."""
-    with suppress(OSError, BadZipFile):
+    with suppress(OSError, ValueError, NotImplementedError, BadZipFile):
         if path.suffix != ".exactcp" and path.is_file():
             with ZipFile(path) as archive:
                 return "model.json" in archive.namelist()

@@ -15,6 +15,7 @@ from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Bools, Floats
 from exactcp._cli import shared, timeline
 from exactcp._cli.terminal import progress
+from exactcp._estimators.copies import Seen
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular import LoadedTable
 
@@ -69,6 +70,10 @@ class TableModel:
 
     def learn(self, more: LoadedTable, options: Namespace, tell: Tell) -> None:
         X = shared.features(more, options)
+        if self._has_all(X, more.y):
+            tell(
+                f"warning: the model had every row of {more.source} already. Rows that stand twice weaken its guarantee"
+            )
         if self.stream is None:
             with progress("Learning"):
                 self.of_known_ids.partial_fit(X, more.y, groups=more.groups)
@@ -85,6 +90,11 @@ class TableModel:
         columns = [_counting(column, more.values.get(column.name)) for column in self.schema.columns]
         group = self.schema.group and _counting(self.schema.group, more.groups)
         self.schema = replace(self.schema, columns=columns, group=group)
+
+    def _has_all(self, X: Any, y: Any) -> bool:
+        state = self.estimator._state
+        seen = Seen.of(state.examples.X, state.examples.y).outcomes(state.columns.read(X, "the model")[1])
+        return all(outcome in seen.get(row, ()) for row, outcome in enumerate(y))
 
     def _tell_of_copies(self, tell: Tell) -> None:
         if (members := self.estimator._state.members) is not None:

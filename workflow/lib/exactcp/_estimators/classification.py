@@ -193,9 +193,8 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
 
 
 def _likelihood(label: np.ndarray, state: State, points: Any, n_jobs: int) -> Floats:
-    """Return how little each row would stand out under the label. A model that has never met it cannot tell."""
-    scores = (state.blend or state.fitted_measure).scores(points, n_jobs)
-    return -(scores[:, state.bag.classes == label]).sum(axis=1)
+    """Return how little each row would stand out under the label."""
+    return -(state.blend or state.fitted_measure).scores(points, n_jobs)[:, np.argmax(state.bag.classes == label)]
 
 
 def _warn_of_ties(query: Query, tally: Tally, sets: Bools, level: float) -> None:

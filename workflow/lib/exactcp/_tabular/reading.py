@@ -127,7 +127,7 @@ def read_matching(
 ) -> LoadedTable:
     """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
 
-    The columns in `keep` are returned as text. If `with_target` is None, the target is read if it is there. Rows
+    The columns in `keep` are returned as text. If `with_target` is None, the target is read if the table has any. Rows
     `to_learn` need all that the training rows had: the target, and any id and time.
     """
     options, targets = FileOptions(**file_options), _some(train.target if with_target or to_learn else None)
@@ -146,7 +146,9 @@ def read_matching(
     table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns, *time_columns})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
     table = table.with_gaps(options.gap)
-    if drop_unlabelled and targets:
+    if with_target is None and targets and table.filled(target_columns[0]).null_count == len(table.row_numbers):
+        target_columns = []
+    if drop_unlabelled and target_columns:
         table = _labelled(table, target_columns[0])
 
     # A few new rows may not show their decimal mark. Text saved like the training table's has its mark.
