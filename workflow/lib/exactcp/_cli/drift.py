@@ -79,7 +79,7 @@ def _after_model(options: Namespace) -> Watch:
     model, _, options = read_model(options.table, options)
     new = shared.read_later(options.new, model.schema, options, with_target=None)
     estimator, X, groups = model.estimator, shared.features(new, options), new.groups
-    if not len(rows := np.flatnonzero(~model.are_new(new))) or len(rows) < len(X):
+    if len(rows := np.flatnonzero(~model.are_new(new))) < len(X):
         why = f"a new {quoted(str(new.cluster))} is unlike the training rows even where nothing has changed"
         if not len(rows):
             raise ValueError(f"{new.source} has no row of a known id, and a row with {why}.")
