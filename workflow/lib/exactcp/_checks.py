@@ -41,3 +41,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("exactcp."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def check_false_discovery_rate(rate: object) -> None:
+    if not isinstance(rate, Real) or not 0 < float(rate) < 1:
+        raise ValueError(f"false_discovery_rate must be between 0 and 1; got {rate!r}.")

@@ -138,7 +138,7 @@ def _add_update(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="the file that `exactcp fit` saved")
     add("more", type=Path, metavar="MORE", help="the table of further rows, with their targets")
-    add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
+    _add_cores(parser)
     add_table_options(parser, columns=False)
 
 
@@ -211,8 +211,12 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
     either("--log-target", action="store_true", help="model the logarithm of a positive target")
     either("--log1p-target", action="store_true", help="model the logarithm of one plus the target, which takes zeros")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
-    add("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
+    _add_cores(group)
     return group
+
+
+def _add_cores(group: ArgumentParser | _ArgumentGroup) -> None:
+    group.add_argument("--cores", type=int, default=-1, metavar="N", help="threads to use (default: all cores)")
 
 
 def add_table_options(parser: ArgumentParser, *, columns: bool = True) -> None:

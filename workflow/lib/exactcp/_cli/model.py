@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,12 +13,10 @@ from sklearn.base import clone
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Bools, Floats
 from exactcp._cli import shared, timeline
-from exactcp._cli.terminal import progress
+from exactcp._cli.terminal import Tell, progress
 from exactcp._estimators.copies import Seen
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular import LoadedTable
-
-Tell = Callable[[str], None]
 
 
 @dataclass

@@ -8,8 +8,8 @@ import numpy as np
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._cli import shared
-from exactcp._cli.model import TableModel, Tell, learnt_and_new
-from exactcp._cli.terminal import progress
+from exactcp._cli.model import TableModel, learnt_and_new
+from exactcp._cli.terminal import Tell, progress
 from exactcp._estimators.copies import first_of_each
 from exactcp._shift.differences import differing_columns
 from exactcp._shift.weights import shift_weights

@@ -5,9 +5,8 @@ from argparse import Namespace
 import numpy as np
 
 from exactcp._arrays import Bools
-from exactcp._cli.model import Tell
 from exactcp._cli.routes import Route
-from exactcp._cli.terminal import progress
+from exactcp._cli.terminal import Tell, progress
 from exactcp._frames.rows import take_rows
 from exactcp._frames.spellings import spelling_key
 from exactcp._tabular import LoadedTable

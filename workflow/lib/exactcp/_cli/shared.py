@@ -106,7 +106,7 @@ def _check_targets(table: LoadedTable, options: Namespace) -> None:
     scale = target_scale(options)
     needs = "--log-target needs positive ones" if options.log_target else "--log1p-target needs ones above -1"
     for wrong, why in [
-        (scale.clipped(table.y) != table.y, f"--target-range is from {scale.low:.15g} to {scale.high:.15g}"),
+        (~scale.holds(table.y), f"--target-range is from {scale.low:.15g} to {scale.high:.15g}"),
         (~scale.takes(table.y), needs),
     ]:
         if wrong[row := wrong.argmax()]:

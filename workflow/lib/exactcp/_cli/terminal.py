@@ -11,6 +11,8 @@ from contextlib import contextmanager
 _TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15
 _SECONDS_PER_BATCH = 1.0
 
+Tell = Callable[[str], None]
+
 
 def tell(message: str) -> None:
     """Write a note. The reader serves the workflow too, so the options that it names become flags here."""

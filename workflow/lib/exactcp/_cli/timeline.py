@@ -1,6 +1,5 @@
 """Rows in time. The latest are answered and then learnt, which finds the working level, and the others only learnt."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn.base import clone
 
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Ints
-from exactcp._cli.terminal import progress
+from exactcp._cli.terminal import Tell, progress
 from exactcp._evaluation.forward import latest_fold, read_times, walk_forward
 from exactcp._frames.rows import take_rows
 from exactcp._tabular import LoadedTable
@@ -16,7 +15,7 @@ from exactcp._tabular import LoadedTable
 _ROWS_TO_FIND_THE_LEVEL = 300
 
 
-def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Callable[[str], None]) -> AdaptiveConformal:
+def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) -> AdaptiveConformal:
     y, times = np.asarray(train.y), read_times(train.times, len(X))
     fold = latest_fold(times, _ROWS_TO_FIND_THE_LEVEL)
     with progress("Finding the level", len(fold.test)) as count:
@@ -27,7 +26,7 @@ def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Callab
     return stream.set_params(model=clone(estimator))
 
 
-def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Callable[[str], None]) -> float:
+def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Tell) -> float:
     """Return the time of the last row."""
     times = np.asarray(more.times)
     if (early := times < since).any():

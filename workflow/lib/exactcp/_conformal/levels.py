@@ -30,6 +30,6 @@ def in_set(p: ArrayLike, confidence_level: float) -> NDArray[np.bool_]:
     return np.asarray(p) > significance(confidence_level)
 
 
-def examples_needed(confidence_level: float) -> int:
+def examples_needed(confidence_level: float | Fraction) -> int:
     """Return the fewest scored examples with which the level can rule anything out."""
     return -int(-1 // exact_significance(confidence_level)) - 1

@@ -1,6 +1,5 @@
 """Full conformal anomaly detection."""
 
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.stats import false_discovery_control
 from sklearn.base import OutlierMixin
 
 from exactcp._arrays import Floats, Ints
+from exactcp._checks import check_false_discovery_rate
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
 from exactcp._estimators.full import FullEstimator
@@ -146,8 +146,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
 
         This is the Benjamini–Yekutieli procedure, which holds however the p-values depend on each other.
         """
-        if not isinstance(false_discovery_rate, Real) or not 0 < false_discovery_rate < 1:
-            raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
+        check_false_discovery_rate(false_discovery_rate)
         adjusted = false_discovery_control(self.predict_p(X, groups=groups, weights=weights), method="by")
         return np.where(adjusted <= false_discovery_rate, -1, 1)
 

@@ -62,7 +62,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
             for rows, model, points, reference in query.batches():
                 below[rows, 0] = model.weight_below(points, targets[rows], reference, query.n_jobs)
         below[[row for row, seen in query.copies.items() if given[row] in seen]] = 0
-        return query.reference.p_values(query.reference.totals - below)[:, 0] * (scale.clipped(given) == given)
+        return query.reference.p_values(query.reference.totals - below)[:, 0] * scale.holds(given)
 
     def predict_region(
         self,

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._checks import warn
-from exactcp._conformal.levels import exact_significance
+from exactcp._checks import check_false_discovery_rate, warn
+from exactcp._conformal.levels import exact_significance, examples_needed
 from exactcp._conformal.selection import selected
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.clusters import in_random_order
@@ -39,9 +38,8 @@ class _Split(NamedTuple):
 
 
 def select(estimator: ConformalEstimator, X: Any, groups: Any, goal: Goal, false_discovery_rate: Any) -> Bools:
-    if not isinstance(false_discovery_rate, Real) or not 0 < float(false_discovery_rate) < 1:
-        raise ValueError(f"false_discovery_rate must be between 0 and 1; got {false_discovery_rate!r}.")
-    rate = 1 - exact_significance(false_discovery_rate)  # type: ignore[arg-type]
+    check_false_discovery_rate(false_discovery_rate)
+    rate = 1 - exact_significance(false_discovery_rate)
     with estimator._asking(X, groups, promises=False) as query:
         state = query.state
         examples, calibration, teaching, fitted = _split(state, by_group=groups is not None)
@@ -105,9 +103,9 @@ def _group_numbers(query: Query, examples: Examples, calibration: Ints) -> Ints:
 
 def _warn_if_too_few(groups: Ints, is_new: Bools, rate: Fraction) -> None:
     fewest = int(np.bincount(groups, ~is_new)[groups[is_new]].min())
-    if rate * (fewest + 1) < 1:
+    if fewest < (needed := examples_needed(1 - rate)):
         where = " in a group" * bool(groups.any())
         warn(
-            f"false_discovery_rate={float(rate):g} needs at least {-(-1 // rate) - 1} examples to calibrate it{where}, "
+            f"false_discovery_rate={float(rate):g} needs at least {needed} examples to calibrate it{where}, "
             f"but there are {fewest}, so nothing is selected{' there' * bool(where)}."
         )

@@ -28,7 +28,7 @@ class TargetScale(NamedTuple):
 
     def of_examples(self, y: Floats) -> Floats:
         """Return `forth` of targets that were observed, and so must lie in the range."""
-        if (self.low, self.high) != UNLIMITED and (outside := self.clipped(y) != y).any():
+        if (self.low, self.high) != UNLIMITED and (outside := ~self.holds(y)).any():
             raise ValueError(
                 f"y has {y[outside.argmax()]:.15g}, which is outside target_range=({self.low:.15g}, {self.high:.15g})."
             )
@@ -42,6 +42,10 @@ class TargetScale(NamedTuple):
 
     def takes(self, y: Floats) -> np.ndarray:
         return y > _TRANSFORMS[self.transform][2]
+
+    def holds(self, y: Floats) -> np.ndarray:
+        """Tell which targets lie in the range."""
+        return (self.low <= y) & (y <= self.high)
 
     def clipped(self, values: Floats) -> Floats:
         return values.clip(self.low, self.high)

@@ -89,11 +89,12 @@ class TargetBlend:
     def _from_pilot(self, X: Floats) -> tuple[Rows, Floats, Floats]:
         rows = self.learners.read(X)
         parts, clues = self._parts(rows, self.trends[rows.neighbours])
-        return rows, parts @ self.shares, self.spreads.of(self._with_blend(clues, parts))
+        return rows, parts, self.spreads.of(self._with_blend(clues, parts))
 
     def bands(self, X: Floats, n_jobs: int) -> Bands:
         """Return what the pilot alone says of some rows."""
-        blended, spreads = np.hstack(list(in_blocks(lambda rows: self._from_pilot(X[rows])[1:], len(X), n_jobs)))
+        found = in_blocks(lambda rows: self._from_pilot(X[rows]), len(X), n_jobs)
+        blended, spreads = np.hstack([(parts @ self.shares, spreads) for _, parts, spreads in found])
         return Bands(self.unit * (blended + self.spreads.shift * spreads), spreads)
 
     def read(self, X: Floats) -> Readings:

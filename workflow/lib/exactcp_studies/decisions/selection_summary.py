@@ -1,10 +1,9 @@
 """The trials of selection as a table, and what they show."""
 
-import numpy as np
 import pandas as pd
 
 from exactcp_studies.claims import Claim, verdict
-from exactcp_studies.efficiency.claims import FEWEST_SPLITS, FEWEST_TABLES
+from exactcp_studies.efficiency.claims import FEWEST_TABLES, mean_keeps_to
 
 OURS, RATE = "exactcp", 0.1
 _CELL = ["n", "table", "goal"]
@@ -61,13 +60,9 @@ def _finds_more(cells: pd.DataFrame) -> Claim:
 
 
 def _holds_the_rate(ours: pd.DataFrame) -> Claim:
-    # The goals of one split share its rows. Given the tables, the splits are independent.
+    # The goals of one split share its rows.
     shares = ours.groupby(["n", "table", "split"]).false.mean()
-    holds, found = None, f"A verdict needs {FEWEST_SPLITS} splits, and this run has {len(shares)}."
-    if len(shares) >= FEWEST_SPLITS:
-        error = shares.std() / np.sqrt(len(shares))
-        holds = bool(shares.mean() <= RATE + 3 * error)
-        found = f"{shares.mean():.4f} over {len(shares)} splits, with a standard error of {error:.4f}."
+    holds, found = mean_keeps_to(shares, RATE, is_least=False)
     return Claim(
         name="select_holds_the_rate",
         claim="`select` holds the false discovery rate, though its model learns from the rows that calibrate it.",

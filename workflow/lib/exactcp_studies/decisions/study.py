@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from exactcp_studies.efficiency.catalogue import FEWEST_TEST_ROWS, TABLES, allows
-from exactcp_studies.planning.config import unknown_keys
+from exactcp_studies.efficiency.catalogue import TABLES, allows
+from exactcp_studies.efficiency.study import split_problems
 from exactcp_studies.planning.declaration import Study, Table
 
 
@@ -27,16 +27,8 @@ class Decisions(Study):
 
     def problems(self) -> Iterator[str]:
         with_classes = {name: source for name, source in TABLES.items() if source.task == "classification"}
-        for path, settings, known in [
-            (("decisions",), self.settings, with_classes),
-            (("decisions", "selection"), self.settings["selection"], TABLES),
-        ]:
-            unknown, key = list(unknown_keys(settings["tables"], known, (*path, "tables"))), ".".join([*path, "sizes"])
-            yield from unknown
-            if len({size["n"] for size in settings["sizes"]}) < len(settings["sizes"]):
-                yield f"{key}: each n may be named once."
-            if not unknown and not self.plans(settings):
-                yield f"{key}: no table has {FEWEST_TEST_ROWS} rows left to test on. Choose a smaller n."
+        yield from split_problems(self.settings, with_classes, ("decisions",))
+        yield from split_problems(self.settings["selection"], TABLES, ("decisions", "selection"))
 
     def plans(self, settings: dict[str, Any]) -> list[dict[str, Any]]:
         """For `params:`, the arguments of `efficiency.data.draw_splits` for each table and size."""

@@ -53,12 +53,7 @@ def _covers(trials: pd.DataFrame) -> Claim:
 
 def coverage_claim(name: str, claim: str, whose: str, shares: pd.Series, level: float) -> Claim:
     """Judge the coverage of each of many splits against the level."""
-    holds, ours = None, f"A verdict needs {FEWEST_SPLITS} splits, and this run has {len(shares)}."
-    if len(shares) >= FEWEST_SPLITS:
-        # Given the tables, the splits are independent.
-        error = shares.std() / np.sqrt(len(shares))
-        holds = bool(shares.mean() >= level - 3 * error)
-        ours = f"{shares.mean():.4f} over {len(shares)} splits, with a standard error of {error:.4f}."
+    holds, ours = mean_keeps_to(shares, level, is_least=True)
     return Claim(
         name=name,
         claim=claim,
@@ -66,3 +61,13 @@ def coverage_claim(name: str, claim: str, whose: str, shares: pd.Series, level: 
         ours=ours,
         verdict=verdict(holds),
     )
+
+
+def mean_keeps_to(shares: pd.Series, bound: float, is_least: bool) -> tuple[bool | None, str]:
+    """Tell whether the mean over splits is at most three standard errors on the wrong side of a bound, and give it."""
+    if len(shares) < FEWEST_SPLITS:
+        return None, f"A verdict needs {FEWEST_SPLITS} splits, and this run has {len(shares)}."
+    # Given the tables, the splits are independent.
+    mean, error = shares.mean(), shares.std() / np.sqrt(len(shares))
+    holds = mean >= bound - 3 * error if is_least else mean <= bound + 3 * error
+    return bool(holds), f"{mean:.4f} over {len(shares)} splits, with a standard error of {error:.4f}."

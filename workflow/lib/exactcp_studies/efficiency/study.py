@@ -3,9 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from exactcp_studies.efficiency.catalogue import FEWEST_TEST_ROWS, TABLES, allows
+from exactcp_studies.efficiency.catalogue import FEWEST_TEST_ROWS, TABLES, Source, allows
 from exactcp_studies.planning.config import unknown_keys
 from exactcp_studies.planning.declaration import Figure, Study, Table
+
+
+def split_problems(settings: dict[str, Any], known: dict[str, Source], path: tuple[str, ...]) -> Iterator[str]:
+    """Check the `tables` and `sizes` of the config's block at this path."""
+    sizes, key = [size["n"] for size in settings["sizes"]], ".".join([*path, "sizes"])
+    unknown = list(unknown_keys(settings["tables"], known, (*path, "tables")))
+    yield from unknown
+    if len(set(sizes)) < len(sizes):
+        yield f"{key}: each n may be named once."
+    if not unknown and not any(allows(table, n) for table in settings["tables"] for n in sizes):
+        yield f"{key}: no table has {FEWEST_TEST_ROWS} rows left to test on. Choose a smaller n."
 
 
 class Efficiency(Study):
@@ -31,14 +42,8 @@ class Efficiency(Study):
         return {size["n"]: size["splits"] for size in self._settings(part)["sizes"]}
 
     def problems(self) -> Iterator[str]:
-        for part, path in ("small", ("efficiency",)), ("large", ("efficiency", "large")):
-            settings, key = self._settings(part), ".".join([*path, "sizes"])
-            unknown = list(unknown_keys(settings["tables"], TABLES, (*path, "tables")))
-            yield from unknown
-            if len(self._splits(part)) < len(settings["sizes"]):
-                yield f"{key}: each n may be named once."
-            if not unknown and not self.cells("ours", part):
-                yield f"{key}: no table has {FEWEST_TEST_ROWS} rows left to test on. Choose a smaller n."
+        yield from split_problems(self.settings, TABLES, ("efficiency",))
+        yield from split_problems(self.settings["large"], TABLES, ("efficiency", "large"))
 
     def raw_results(self) -> list[str]:
         return [self.trials("small"), self.trials("large")]
