@@ -125,6 +125,7 @@ def _add_learning(parser: ArgumentParser) -> None:
     add = add_method_options(parser).add_argument
     add(
         "--measure",
+        default="auto",
         metavar="NAME",
         help="auto, forest or model for either task; for classification knn, simplified_knn, kde, lssvm or bootstrap; "
         "for regression knn_residual, ridge_residual, auto_residual, forest_residual, model_residual or "

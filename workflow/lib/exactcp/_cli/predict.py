@@ -56,7 +56,7 @@ def _from_table(options: Namespace, notes: list[str]) -> Prepared:
         raise ValueError("Only one of TRAIN and NEW can be standard input.")
     train = shared.read_training(options.train, options, task)
     new = shared.read_later(options.new, train, options, keep=options.keep)
-    estimator = shared.make_estimator(shared.measure_name(options.measure or "auto", train.task), options)
+    estimator = shared.make_estimator(shared.measure_name(options.measure, train.task), options)
     answers = _answers(estimator, new, options)
     notes += [train.description, *_choices(new, options)]
     return new, answers, fitted_routes(estimator, train, new, options, notes.append), options
@@ -93,7 +93,7 @@ def _blocks(answers: Sets | Intervals, found: list[Route], new: LoadedTable, bat
 
 
 def _choices(new: LoadedTable, options: Namespace) -> list[str]:
-    name, gaps = shared.measure_name(options.measure or "auto", new.task), sum(column.gaps for column in new.columns)
+    name, gaps = shared.measure_name(options.measure, new.task), sum(column.gaps for column in new.columns)
     encoded = not options.raw and not shared.takes_tables(name)
     within = f" within each {quoted(new.group.name)}" if new.group else ""
     return [

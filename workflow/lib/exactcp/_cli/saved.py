@@ -21,7 +21,7 @@ _CARRIED = ("ids", "clusters", "last_time", "of_new_ids")
 
 
 def options_of_fit(options: Namespace, task: str | None) -> dict[str, Any]:
-    chosen = {"task": task, "measure": options.measure or "auto", "sheet": options.sheet[:1]}
+    chosen = {"task": task, "sheet": options.sheet[:1]}
     return {name: getattr(options, name) for name in (*_FIXED, *_DEFAULTS)} | chosen
 
 
