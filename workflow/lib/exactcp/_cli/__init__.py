@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from exactcp._cli.arguments import parse
-from exactcp._cli.terminal import tell
+from exactcp._cli.terminal import tell, telling_of_compiling
 
 _BAD_INPUT = 1
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_OBJECTS_PER_COLLECTION = 200_000
+_OBJECTS_PER_COLLECTION = 1_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,11 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with _fewer_collections(), _orderly_ending(), warnings.catch_warnings():
-            command = getattr(import_module(f"exactcp._cli.{options.command}"), options.command)
+            name = options.command.replace("-", "_")
+            command = getattr(import_module(f"exactcp._cli.{name}"), name)
             # The reader has already said so, and named the file.
             warnings.simplefilter("ignore", import_module("exactcp._frames.spellings").NewCategoryWarning)
             warnings.showwarning = _WarningPrinter()
-            return command(options) or 0
+            with telling_of_compiling():
+                return command(options) or 0
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python's last flush would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

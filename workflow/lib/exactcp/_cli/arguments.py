@@ -23,13 +23,14 @@ def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -
         ("fit", "learn from a table, and save the model", _add_fit),
         ("update", "add rows to a saved model", _add_update),
         ("drift", "whether a table's rows change as they go on", _add_drift),
+        ("warm-up", "compile the loops ahead of the first table", _add_warm_up),
         ("reproduce", "run the studies' workflow here", _add_reproduce),
     ]:
         command = commands.add_parser(
             name,
             help=summary,
-            description=getattr(texts, name.upper()),
-            epilog=getattr(texts, f"{name.upper()}_EPILOG"),
+            description=getattr(texts, key := name.upper().replace("-", "_")),
+            epilog=getattr(texts, f"{key}_EPILOG"),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
@@ -245,6 +246,11 @@ def add_table_options(parser: ArgumentParser, *, columns: bool = True) -> None:
         help="the sheet of a workbook; with two tables, give it twice for a sheet of each",
     )
     add("--encoding", default="utf-8", metavar="NAME", help="of text files (default: utf-8)")
+
+
+def _add_warm_up(parser: ArgumentParser) -> None:
+    parser.add_argument("--measure", action="append", metavar="NAME", help="as for predict; repeatable (default: auto)")
+    _add_cores(parser)
 
 
 def _add_reproduce(parser: ArgumentParser) -> None:

@@ -53,6 +53,26 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
         drawing.join()
 
 
+@contextmanager
+def telling_of_compiling() -> Iterator[None]:
+    """Say once why the command is slow, if it compiles a loop. A log is spared that, so that its lines stay the same."""
+    from numba.core.event import Event, Listener, install_listener
+
+    class Notice(Listener):
+        is_due = sys.stderr.isatty()
+
+        def on_start(self, event: Event) -> None:
+            if self.is_due:
+                self.is_due = False
+                tell("compiling for this processor. That takes some seconds, and happens only once")
+
+        def on_end(self, event: Event) -> None:
+            pass
+
+    with install_listener("numba:compile", Notice()):
+        yield
+
+
 def batches(n_rows: int, largest: int) -> Iterator[slice]:
     """Yield batches that grow while their work is quick, so that progress shows soon. A row may take minutes."""
     done, size = 0, 1
@@ -60,5 +80,4 @@ def batches(n_rows: int, largest: int) -> Iterator[slice]:
         started = time.monotonic()
         yield slice(done, min(done + size, n_rows))
         done += size
-        if time.monotonic() - started < _SECONDS_PER_BATCH:
-            size = min(4 * size, largest)
+        size = min(max(size, int(size * _SECONDS_PER_BATCH / (time.monotonic() - started + 0.01))), largest)

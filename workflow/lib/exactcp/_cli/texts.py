@@ -70,6 +70,15 @@ examples:
   exactcp drift sales.csv --target price --false-alarm-rate 0.001
   exactcp drift prices.exactcp this-week.csv
 """
+WARM_UP = """\
+Compile the loops that a prediction needs, so that the first table does not wait for
+that. The result is kept for this user, version and kind of processor, beside the
+package or in $NUMBA_CACHE_DIR. It serves the estimators in Python too.
+"""
+WARM_UP_EPILOG = """\
+example, in a Dockerfile:
+  RUN exactcp warm-up
+"""
 REPRODUCE = """\
 Run the bundled Snakemake workflow, which writes results/ and figures/ under the
 current directory. Every argument not listed here goes to Snakemake: --cores N, a

@@ -113,7 +113,7 @@ def regions(lines: Lines, thresholds: Ints) -> list[Sequence[Floats]]:
 
 @kernel
 def _fill_regions(lines: Lines, thresholds: Ints, ends: Floats) -> Ints:
-    stops, filled = np.empty(len(thresholds), dtype=np.int64), 0
+    stops, filled = np.empty(len(thresholds), np.int64), 0
     for row in range(len(stops)):
         for sign in (-1.0, 1.0):
             side = _side(lines, row, sign, thresholds[row])

@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from exactcp._jit.cache import KernelCache
+from exactcp._jit.steps import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba compiles a function anew for each width of integer, and each constant, that it is called with. A cast makes the
@@ -29,7 +30,8 @@ def _refuse() -> NoReturn:
 def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return cast(Function, wraps(function)(lambda *args: _refuse()))
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = Kernel(function, targetoptions=options)
     # Where no folder can be written, or the sources cannot be read, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         compiled._cache = KernelCache(function)

@@ -15,7 +15,7 @@ def sort_window(values: Floats, weights: Ints, first: int, stop: int) -> tuple[i
     Return where that window starts and stops, and the weight before it. This is quicksort, less the parts outside.
     """
     # The smaller part is taken first, so no more than log₂ n wait. A part has a range of positions and one of weight.
-    waiting, depth, state = np.empty((64, 4), dtype=np.int64), 0, 1
+    waiting, depth, state = np.empty(4 * 64, np.int64), 0, 1
     low, high, before, after = 0, len(values) - 1, 0, total(weights)
     start, end, passed = 0, len(values), 0
     while True:
@@ -26,8 +26,8 @@ def sort_window(values: Floats, weights: Ints, first: int, stop: int) -> tuple[i
         if low >= high or after <= first or before >= stop:
             if depth == 0:
                 return start, max(start, end), passed
-            depth -= 1
-            low, high, before, after = waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3]
+            depth -= 4
+            low, high, before, after = waiting[depth], waiting[depth + 1], waiting[depth + 2], waiting[depth + 3]
             continue
         # A pseudo-random pivot, which no pattern in the data can defeat.
         state = state * 48271 % 2147483647
@@ -45,8 +45,8 @@ def sort_window(values: Floats, weights: Ints, first: int, stop: int) -> tuple[i
         parts = (low, right, before, lower), (left, high, lower + total(weights[right + 1 : left]), after)
         is_first_larger = int(right - low >= high - left)
         low, high, before, after = parts[is_first_larger]
-        waiting[depth, 0], waiting[depth, 1], waiting[depth, 2], waiting[depth, 3] = parts[1 - is_first_larger]
-        depth += 1
+        waiting[depth], waiting[depth + 1], waiting[depth + 2], waiting[depth + 3] = parts[1 - is_first_larger]
+        depth += 4
 
 
 @sum_kernel

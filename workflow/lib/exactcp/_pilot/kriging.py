@@ -81,7 +81,7 @@ def krige(
 
     `factors` receives each query's factor or, if it has one row, serves as room to work in.
     """
-    weights, deviations = np.zeros(lists.shape), np.empty(len(lists))
+    weights, deviations = np.empty(lists.shape), np.empty(len(lists))
     covariances, even = np.empty(lists.shape[1]), np.empty(lists.shape[1])
     for row in range(len(lists)):
         members, factor, size = lists[row], factors[row % len(factors)], int64(0)

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._jit.compiler import kernel
+from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Loss
 from exactcp._pilot.draw import shuffled
@@ -47,16 +47,20 @@ class Rows(NamedTuple):
     neighbours: Ints  # in the pilot
 
 
-@kernel
+@bare_kernel
+def _add_product(S: Floats, A: Floats, points: Floats) -> None:
+    for row in range(len(S)):
+        for column in range(len(A)):
+            for axis in range(A.shape[1]):
+                points[row, axis] += S[row, column] * A[column, axis]
+
+
 def _mapped(S: Floats, A: Floats) -> Floats:
     """Return S @ A. Unlike BLAS, this gives a row the same bits in any batch, so that equal rows are equally far."""
     if S.shape[1] != len(A):
         raise ValueError("The map of the pilot does not match its features.")
     points = np.zeros((len(S), A.shape[1]))
-    for row in range(len(S)):
-        for column in range(len(A)):
-            for axis in range(A.shape[1]):
-                points[row, axis] += S[row, column] * A[column, axis]
+    _add_product(np.ascontiguousarray(S), np.ascontiguousarray(A), points)
     return points
 
 

@@ -1,11 +1,12 @@
 """Nearby rows. Among the pilot any fixed rule will do, so the search there looks in the nearest few cells only."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, int64, kernel
+from exactcp._jit.compiler import bare_kernel, int64
 from exactcp._jit.threads import blocks
 from exactcp._pilot.metric import squared_distances
 
@@ -34,10 +35,9 @@ def keep_nearest(squares: Floats, start: int, least: Floats, nearest: Ints) -> N
             least[place], nearest[place] = squares[offset], start + offset
 
 
-@kernel
-def _fill_lists(centres: Floats, ends: Ints, coordinates: Floats, queries: Floats, lists: Ints) -> None:
-    squares, n_cells = np.empty(max(_MOST_SCANNED, len(ends))), len(ends) - 1
-    least, cells = np.empty(lists.shape[1]), np.zeros(lists.shape[1], np.int64)
+@bare_kernel
+def _fill_lists(centres: Floats, ends: Ints, coordinates: Floats, queries: Floats, lists: Ints, room: Any) -> None:
+    (squares, least, cells), n_cells = room, len(ends) - 1
     for row in range(len(queries)):
         least[:], left = np.inf, _MOST_SCANNED
         fill_squares(centres, int64(0), queries[row], squares[:n_cells])
@@ -62,7 +62,8 @@ class Cells:
 
     def nearest(self, queries: Floats, k: int) -> Ints:
         lists = np.zeros((len(queries), k), np.int64)
-        _fill_lists(self.centres, self.ends, self.coordinates, queries, lists)
+        room = np.empty(max(_MOST_SCANNED, len(self.ends))), np.empty(k), np.zeros(k, np.int64)
+        _fill_lists(self.centres, self.ends, self.coordinates, queries, lists, room)
         return self.order[lists]
 
     def nearest_others(self, points: Floats, k: int) -> Ints:

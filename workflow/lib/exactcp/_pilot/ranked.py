@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import int64, kernel
+from exactcp._jit.compiler import bare_kernel, int64, kernel
 from exactcp._jit.threads import blocks
 from exactcp._pilot.kriging import blank_factors, fill_covariances, fill_next_row, fill_weights, krige
 from exactcp._pilot.learners import Learners
@@ -43,19 +43,26 @@ class Moves(NamedTuple):
     of_row: Floats  # the test row's weight
 
 
-@kernel
-def _squares(coordinates: Floats, points: Floats) -> Floats:
-    squares = np.empty((len(points), coordinates.shape[1]))
+@bare_kernel
+def _fill_all_squares(coordinates: Floats, points: Floats, squares: Floats) -> None:
     for row in range(len(points)):
         fill_squares(coordinates, int64(0), points[row], squares[row])
+
+
+def _squares(coordinates: Floats, points: Floats) -> Floats:
+    _fill_all_squares(coordinates, points, squares := np.empty((len(points), coordinates.shape[1])))
     return squares
 
 
-@kernel
-def _nearest(squares: Floats, k: int) -> tuple[Floats, Ints]:
-    least, nearest = np.full((len(squares), k), np.inf), np.zeros((len(squares), k), np.int64)
+@bare_kernel
+def _keep_all_nearest(squares: Floats, least: Floats, nearest: Ints) -> None:
     for row in range(len(squares)):
         keep_nearest(squares[row], int64(0), least[row], nearest[row])
+
+
+def _nearest(squares: Floats, k: int) -> tuple[Floats, Ints]:
+    least, nearest = np.full((len(squares), k), np.inf), np.zeros((len(squares), k), np.int64)
+    _keep_all_nearest(squares, least, nearest)
     return least, nearest
 
 
@@ -72,18 +79,18 @@ def _fill_moved(
 ) -> None:
     """For each pair, fill in the weights of the neighbours that stay and, in the last place, that of the test row."""
     width = found.weights.shape[1]
-    covariances, last, even = np.empty(width), np.empty(width), np.empty(width)
+    covariances, last, even, alone = np.empty(width), np.empty(width), np.empty(width), np.empty(1, np.int64)
     for pair in range(len(examples)):
         members, weights, factor = found.neighbours[pair], found.weights[pair], factors[of_factors[pair]]
         size, own = int64(0), points[examples[pair]]
         while members[size] >= 0:
             size += 1
         # The last row is worked out anew in either case: for the test row, or for the last neighbour that stays.
-        size, added = (size, tests[pair]) if enters[pair] else (size - 1, points[members[size - 1]])
-        fill_covariances(points, members[:size], added, covariance, covariances)
+        size, source, alone[0] = (size, tests, pair) if enters[pair] else (size - 1, points, members[size - 1])
+        fill_covariances(points, members[:size], source[alone[0]], covariance, covariances)
         fill_next_row(factor, covariances, covariance.nugget, last[: size + 1])
         fill_covariances(points, members[:size], own, covariance, covariances)
-        fill_covariances(added.reshape(1, -1), np.zeros(1, np.int64), own, covariance, covariances[size:])
+        fill_covariances(source, alone, own, covariance, covariances[size:])
         fill_weights(factor, last[: size + 1], covariances, weights, even)
         if enters[pair]:
             weights[size], weights[-1] = 0, weights[size]

@@ -55,17 +55,23 @@ def _best_cut(column: Ints, rows: Ints, terms: Any, total: complex, bits: int, d
     return best, cut, chosen
 
 
-@kernel
 def grow(
     codes: Ints, rows: Ints, terms: Any, trees: Trees, tree: int, rate: float, gains: Floats, draws: Floats
 ) -> None:
     """Fill in one tree, and add what each column has gained to `gains`. `draws` has `n_draws` numbers from [0, 1)."""
-    n, width = len(rows), len(codes)
-    n_tried, order, bits = len(draws) // LEAVES, np.arange(width), 2 if n < _FINE_FROM else 1
     # The rows of one level lie in one half of these buffers, and those of the next level in the other.
-    members, values = np.empty(2 * n, np.uint32), np.empty(2 * n, np.complex128)
-    starts, stops = np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, np.int64)
-    totals, sums, stops[1] = np.zeros(2 * LEAVES, np.complex128), np.zeros(257, np.complex128), n
+    levels = np.empty(2 * len(rows), np.uint32), np.empty(2 * len(rows), complex)
+    nodes = np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, complex)
+    room = *levels, *nodes, np.zeros(257, complex), np.arange(len(codes))
+    _grow(codes, rows, terms, trees, tree, rate, gains, draws, room)
+
+
+@bare_kernel
+def _grow(
+    codes: Ints, rows: Ints, terms: Any, trees: Trees, tree: int, rate: float, gains: Floats, draws: Floats, room: Any
+) -> None:
+    (members, values, starts, stops, totals, sums, order), n, width = room, len(rows), len(codes)
+    n_tried, bits, stops[1] = len(draws) // LEAVES, 2 if n < _FINE_FROM else 1, n
     for place in range(n):
         members[place], values[place] = rows[place], terms[place]
         totals[1] += terms[place]

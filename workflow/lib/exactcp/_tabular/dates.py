@@ -33,6 +33,9 @@ Dates = NDArray[np.datetime64]
 
 def are_dates(values: pa.Array) -> NDArray[np.bool_]:
     """Tell which of some distinct cells are dates in some order."""
+    # The pattern of dates takes long to compile, and every date has two numbers at least.
+    if not (likely := matching(values, r"\d\D+\d")).any():
+        return likely
     return np.any([~np.isnat(dates) for dates in _readings(values).values()], axis=0)
 
 

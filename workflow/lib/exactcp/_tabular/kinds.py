@@ -40,7 +40,8 @@ def describe(table: Table, column: int) -> Column:
     # An F or an N alone is no answer to a question.
     if cells <= {*YES[:2], *NO[:2]} or cells in ({"t", "f"}, {"y", "n"}):
         return Column(name, "yes/no")
-    if column not in table.categorical:
+    # Most columns of text have no digit, which spares compiling the patterns below.
+    if column not in table.categorical and matching(values, r"\d|^-?[iI]nf$").any():
         unit = common_unit(values)
         if _prevail(matching(without_unit(values, unit), _MEANT_AS_NUMBER), counts):
             return Column(name, "number", unit=unit)

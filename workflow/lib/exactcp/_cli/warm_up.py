@@ -1,0 +1,41 @@
+"""`exactcp warm-up`: compile the loops ahead of the first table, by predicting from made-up ones."""
+
+from argparse import Namespace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from exactcp._cli import shared
+from exactcp._cli.arguments import parse
+from exactcp._cli.terminal import progress, tell
+from exactcp._jit.threads import count_threads
+from exactcp.measures import MEASURES
+
+# Below and above the sizes at which a measure takes other loops: those of a pilot, or of the tiled search.
+_SIZES, _COLUMNS, _TEST_ROWS = (50, 1600), 8, 130
+# These refit a model of scikit-learn for each row, which is slow and compiles nothing.
+_REFITTING = ("bootstrap", "model", "model_residual", "model_quantiles")
+
+
+def warm_up(options: Namespace) -> None:
+    """Numba compiles one loop at a time in a process, so each trial gets a process."""
+    names = options.measure or ["auto"]
+    for name in names:
+        shared.task_asked_for(Namespace(task=None, measure=name, raw=False))
+    tasks = ("regression", "classification")
+    measures = dict.fromkeys(shared.measure_name(name, task) for task in tasks for name in names)
+    trials = [(name, size) for name in measures for size in _SIZES if name not in _REFITTING]
+    with progress("Compiling"):
+        Parallel(min(count_threads(options.cores), 4))(delayed(_predict)(*trial) for trial in trials)
+    tell(f"ready to predict by {', '.join(measures)}")
+
+
+def _predict(name: str, size: int) -> None:
+    options, _ = parse(["fit", "TRAIN", "--target", "y", "-o", "MODEL", "--cores", "1"])
+    estimator, X = shared.make_estimator(name, options), np.random.default_rng(0).normal(size=(size, _COLUMNS))
+    y, new = X.sum(axis=1), X[:_TEST_ROWS] / 2
+    if MEASURES[name].task == "classification":
+        estimator.fit(X, y > 0).predict_all(new)
+    else:
+        estimator.fit(X, y).predict_interval(new)
+        estimator.predict(new)
