@@ -25,8 +25,8 @@ downloads:
 #   orchids: {file: orchids.csv, target: species, ignore: [id], measures: [auto, forest, knn]}
 datasets:
   digits: {builtin: digits}
-  # The paper's split: the official 60,000 and 10,000 rows, raw pixels. Our forest predicts a sample of them.
-  mnist: {builtin: mnist, most_rows: {forest: 500}}
+  # The paper's split: the official 60,000 and 10,000 rows, raw pixels.
+  mnist: {builtin: mnist}
   # The same 70,000 rows, split at random. The official split is not exchangeable, so its error rates may
   # exceed ε; this one is the check, with the two measures that exceed it most.
   mnist_shuffled: {builtin: mnist, shuffle: true, measures: [nn, kde]}

@@ -55,7 +55,7 @@ def progress(label: str, total: int | None = None, unit: str = "row") -> Iterato
 
 @contextmanager
 def telling_of_compiling() -> Iterator[None]:
-    """Say once why the command is slow, if it compiles a loop. A log is spared that, so that its lines stay the same."""
+    """Say once why the command is slow, if it compiles a loop. A log is spared that, so its lines stay the same."""
     from numba.core.event import Event, Listener, install_listener
 
     class Notice(Listener):

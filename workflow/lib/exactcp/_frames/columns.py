@@ -15,6 +15,7 @@ from exactcp._frames.cells import as_table, kinds_of, read_cells
 from exactcp._frames.rows import as_pandas, count_rows, own_rows, unmasked
 from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
 from exactcp._frames.times import in_days
+from exactcp._jit.simd import aligned_copy
 
 Reads = Literal["numbers", "table", "anything"]
 
@@ -44,7 +45,7 @@ class Columns:
             rows, keys = read_cells(table, kinds := kinds_of(table, [EMPTY] * table.shape[1]))
         else:
             numbers, kinds = _numbers(X)
-            rows = np.array(numbers, order="C")
+            rows = aligned_copy(numbers)
         count = rows.shape[1] if len(rows.shape) > 1 else None
         if count == 0:
             raise ValueError(f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")

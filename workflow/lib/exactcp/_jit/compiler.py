@@ -34,7 +34,7 @@ def _compile(function: Function, **options: Any) -> Function:
     compiled = Kernel(function, targetoptions=options)
     # Where no folder can be written, or the sources cannot be read, each process compiles for itself.
     with suppress(RuntimeError, OSError):
-        compiled._cache = KernelCache(function)
+        compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
     return cast(Function, compiled)
 
 

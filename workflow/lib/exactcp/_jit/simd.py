@@ -22,3 +22,9 @@ def aligned(shape: int | tuple[int, ...], dtype: type = np.float64) -> np.ndarra
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     room = np.empty(size + CACHE_LINE, dtype=np.uint8)
     return room[-room.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def aligned_copy(values: np.ndarray) -> np.ndarray:
+    copy = aligned(values.shape, values.dtype.type)
+    copy[:] = values
+    return copy

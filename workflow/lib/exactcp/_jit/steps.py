@@ -53,4 +53,4 @@ class Kernel(CPUDispatcher):
 
     @property
     def _numba_type_(self) -> types.Dispatcher:
-        return types.Dispatcher(self._step)
+        return types.Dispatcher(self._step)  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from exactcp._arrays import Floats, Ints, class_members
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._search.distances import Metric
-from exactcp._search.lists import Consumer, Found, Lists, Pairs, offer, smallest
+from exactcp._search.lists import Consumer, Found, Lists, Pairs, Wants, offer, smallest
 
 _BLOCK_ENTRIES = 2**21
 # Other metrics run in SciPy, which is deaf to Ctrl-C, so a block holds no more differences than this.
@@ -41,7 +41,16 @@ class PlainSearch:
             _insert(distances, self.labels, *nearest)
         return nearest
 
-    def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
+    def scan(
+        self,
+        queries: Floats,
+        k: int,
+        radii: Floats,
+        of_queries: bool,
+        consume: Consumer,
+        n_jobs: int,
+        wants: Wants = Wants.INDICES,
+    ) -> None:
         def search(block: slice) -> None:
             distances = self.metric.between(queries[block], self.points)
             nearest = self._nearest(distances, k)

@@ -14,8 +14,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel
-from exactcp._jit.simd import HAS_PAIRED_PRODUCTS, aligned
+from exactcp._jit.compiler import bare_kernel, inline_kernel, shared_kernel
+from exactcp._jit.simd import HAS_PAIRED_PRODUCTS, SINGLE_LANES, aligned
+from exactcp._search.screen import ROWS
 from exactcp._search.sketch import Sketches
 from exactcp._search.tiles import PANEL, STAGE, TILE, Tiles
 
@@ -50,7 +51,10 @@ class Grid(NamedTuple):
 
 
 class GridTiles(NamedTuple):
-    """Panels as in `Tiles`, with two coordinates in each word. All are empty for tiles that are on no grid."""
+    """Panels as in `Tiles`, with two coordinates in each word. All are empty for tiles that are on no grid.
+
+    A panel is only as wide as the screen's step on its side, so that the screen reads straight through memory.
+    """
 
     words: Ints
     doubled: Ints  # the same, times −2
@@ -74,16 +78,27 @@ class GridTiles(NamedTuple):
         return cls(words, doubled, norms, grid.scale, grid.share, moved + tiles.error.max() * grid.scale + 1e-6)
 
 
+@shared_kernel
+def grid_error(left: GridTiles, right: GridTiles) -> float:
+    """Return e. A hundredth of a step is far more than D can lose when its square is rounded to float32."""
+    return (left.moved + right.moved + 0.01) / left.scale
+
+
+@inline_kernel
+def _place(slot: int, word: int, n_words: int, panel: int) -> int:
+    return (slot // panel * n_words + word) * panel + slot % panel
+
+
 @bare_kernel
 def _round(tiles: Tiles, grid: Grid, words: Ints, doubled: Ints, norms: Ints, lengths: Floats, moves: Floats) -> float:
     """Fill the three arrays, and return the furthest that a point moved, or ∞ if one lies off the grid."""
-    width, furthest = len(grid.centre), 0.0
+    width, n_words, furthest = len(grid.centre), -(-len(grid.centre) // 2), 0.0
     for tile in range(len(tiles.start)):
         for first in range(0, tiles.size[tile], PANEL):
             panel = (tiles.start[tile] + first) // PANEL
             lengths[:], moves[:] = 0.0, 0.0
             for axis in range(width):
-                at = (panel * -(-width // 2) + axis // 2) * PANEL
+                at, word = panel * n_words * PANEL, axis // 2
                 line, middle, shift = tiles.panels[panel, axis], grid.centre[axis], 16 * (axis % 2)
                 plain, twice, norm = words[at:], doubled[at:], norms[tile, axis // 2 // STAGE * TILE + first :]
                 for lane in range(PANEL):
@@ -92,8 +107,9 @@ def _round(tiles: Tiles, grid: Grid, words: Ints, doubled: Ints, norms: Ints, le
                     lengths[lane] += np.float64(whole) ** 2
                     moves[lane] += (exact - whole) ** 2
                     norm[lane] += whole * whole
-                    plain[lane] = (plain[lane] if shift else 0) | (whole & 0xFFFF) << shift
-                    twice[lane] = (twice[lane] if shift else 0) | (-2 * whole & 0xFFFF) << shift
+                    one, two = _place(lane, word, n_words, SINGLE_LANES), _place(lane, word, n_words, ROWS)
+                    plain[one] = (plain[one] if shift else 0) | (whole & 0xFFFF) << shift
+                    twice[two] = (twice[two] if shift else 0) | (-2 * whole & 0xFFFF) << shift
             for lane in range(PANEL):
                 if lengths[lane] > _LONGEST**2:
                     return np.inf

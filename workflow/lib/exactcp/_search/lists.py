@@ -1,6 +1,7 @@
 """What a neighbour search collects: lists of the nearest, and pairs that lie inside a radius."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,25 @@ class Pairs(NamedTuple):
     points: Ints
     bounds: Floats
 
+    def take(self, chosen: Ints | slice) -> "Pairs":
+        return Pairs(self.rows[chosen], self.points[chosen], self.bounds[chosen])
+
+
+class Wants(Enum):
+    """The least that a caller needs of the lists. Each is quicker than the one before."""
+
+    INDICES = auto()
+    DISTANCES = auto()
+    ROUGH = auto()
+
+
+class Rough(NamedTuple):
+    """Lists of upper bounds (rough.py)."""
+
+    factors: Floats  # for each row, how many times too long a listed distance can be
+    # Gives lists in which the chosen (rows, classes) are exact, and so are the k nearest outside any class.
+    settle: Callable[[Bools], Floats]
+
 
 class Found(NamedTuple):
     """The result for a block of queries. Rows in `nearest` and `pairs` count within the block."""
@@ -36,6 +56,7 @@ class Found(NamedTuple):
     nearest: Lists  # a list for each class
     pairs: Pairs  # every pair inside a radius, and perhaps a few more
     measure: Callable[[Bools | slice], Floats]  # the exact distances of the chosen pairs
+    rough: Rough | None = None  # where the lists are not exact
 
 
 Consumer = Callable[[Found], None]
@@ -45,15 +66,18 @@ Consumer = Callable[[Found], None]
 def offer(nearest: Floats, indices: Ints, label: int, row: int, distance: float, index: int) -> float:
     """Put a neighbour in an ascending list if it belongs there, and return the list's last distance."""
     last = place = nearest.shape[2] - 1
-    if distance < nearest[label, row, last]:
+    if not indices.size:
+        # Without a branch, which the processor would guess wrong once for each neighbour.
+        ascending, below = nearest[label, row], distance
+        for rank in range(last + 1):
+            here, arriving = ascending[rank], below if below > distance else distance
+            ascending[rank], below = here if here < arriving else arriving, here
+    elif distance < nearest[label, row, last]:
         while place > 0 and distance < nearest[label, row, place - 1]:
             nearest[label, row, place] = nearest[label, row, place - 1]
-            if indices.size:
-                indices[label, row, place] = indices[label, row, place - 1]
+            indices[label, row, place] = indices[label, row, place - 1]
             place -= 1
-        nearest[label, row, place] = distance
-        if indices.size:
-            indices[label, row, place] = index
+        nearest[label, row, place], indices[label, row, place] = distance, index
     return nearest[label, row, last]
 
 

@@ -17,7 +17,7 @@ from exactcp._jit.simd import SINGLE_LANES, aligned
 from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, singles, store, zeros_for
 from exactcp._search.tiles import PANEL, STAGE, TILE
 
-_ROWS = 4
+ROWS = 4  # of the left tile at a time
 
 
 class Screen(NamedTuple):
@@ -56,22 +56,25 @@ def _mark(screen: Screen, i: int, j: int, lanes: int, bounds: Any) -> None:
 def _screen_strip(
     screen: Screen, left: Any, left_base: Any, right: Any, right_base: Any, rows: int, j: int, width: int
 ) -> None:
-    first, limits, limit = j // PANEL * PANEL * width + j % PANEL, screen.left_limits, load(screen.right_limits, j)
-    for i in range(0, rows, _ROWS):
+    # The points in a panel of each side.
+    left_step, right_step = (ROWS, SINGLE_LANES) if isinstance(left[0], np.int32) else (PANEL, PANEL)
+    limits, limit = screen.left_limits, load(screen.right_limits, j)
+    first = j // right_step * right_step * width + j % right_step
+    for i in range(0, rows, ROWS):
         f0 = f1 = f2 = f3 = zeros_for(left)
         m0 = m1 = m2 = m3 = 0
         # Unsigned, so that indexing needs no test for negative positions.
-        at = np.uint64(i // PANEL * PANEL * width + i % PANEL)
+        at = np.uint64(i // left_step * left_step * width + i % left_step)
         for stage in range(0, width, STAGE):
             base, own = load(right_base, stage // STAGE * TILE + j), left_base[stage // STAGE * TILE + i :]
             f0, f1, f2, f3 = f0 + (base + own[0]), f1 + (base + own[1]), f2 + (base + own[2]), f3 + (base + own[3])
             for word in range(stage, min(stage + STAGE, width)):
-                column = load(right, first + word * PANEL)
+                column = load(right, first + word * right_step)
                 f0 = multiply_add(left[at], column, f0)
                 f1 = multiply_add(left[at + np.uint64(1)], column, f1)
                 f2 = multiply_add(left[at + np.uint64(2)], column, f2)
                 f3 = multiply_add(left[at + np.uint64(3)], column, f3)
-                at += np.uint64(PANEL)
+                at += np.uint64(left_step)
             m0 = as_bits(singles(f0) < maximum(limit, limits[i]))
             m1 = as_bits(singles(f1) < maximum(limit, limits[i + 1]))
             m2 = as_bits(singles(f2) < maximum(limit, limits[i + 2]))

@@ -7,7 +7,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints, rows_as_bytes
 from exactcp._search.brute_force import LONGEST_INSERTED, PlainSearch
 from exactcp._search.distances import Metric
-from exactcp._search.lists import Consumer, Found, Lists, smallest
+from exactcp._search.lists import Consumer, Found, Lists, Wants, smallest
 from exactcp._search.tiled import TiledSearch
 
 # Below these, tiles cost more than they save.
@@ -48,10 +48,18 @@ class NeighbourSearch:
             return self._tiled
         return PlainSearch(self.points, self.labels, self.n_classes, self.metric)
 
-    def nearest(self, queries: Floats, k: int, consume: Consumer, n_jobs: int, radii: Floats | None = None) -> None:
+    def nearest(
+        self,
+        queries: Floats,
+        k: int,
+        consume: Consumer,
+        n_jobs: int,
+        radii: Floats | None = None,
+        wants: Wants = Wants.INDICES,
+    ) -> None:
         """Find each query's k nearest in every class, and the points i that it is nearer to than `radii[i]`."""
         radii = np.zeros(len(self.points)) if radii is None else radii
-        self._engine(len(queries), k, n_jobs).scan(queries, k, radii, False, consume, n_jobs)
+        self._engine(len(queries), k, n_jobs).scan(queries, k, radii, False, consume, n_jobs, wants)
 
     def within(self, queries: Floats, radii: Floats, consume: Consumer, n_jobs: int) -> None:
         """Find the points that are nearer to each query than its radius."""

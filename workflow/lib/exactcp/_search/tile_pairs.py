@@ -9,7 +9,7 @@ from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.threads import blocks, stop_if_abandoned
 from exactcp._jit.vectors import prefetch
 from exactcp._search.distances import squared_distance
-from exactcp._search.grid import GridTiles
+from exactcp._search.grid import GridTiles, grid_error
 from exactcp._search.lists import Pairs, offer
 from exactcp._search.queue import Queue, line_up, line_up_guesses
 from exactcp._search.screen import Screen, screen_pairs
@@ -20,6 +20,7 @@ from exactcp._search.tiles import TILE, Tiles
 MUTUAL = 0  # offer each point to the other's list: list 0 takes pairs of one class, and list 1 the rest
 NEAREST = 1  # offer b to a's list for b's class, and note the pair if a may be inside b's radius
 WITHIN = 2  # note the pair if b may be inside a's radius
+ROUGH = 3  # as NEAREST, but offer an upper bound from the grid, and note those pairs too
 
 # Compiled code is deaf to Ctrl-C, so it returns after this many tile pairs × (features + k): about a second at worst.
 _WORK_IN_CALL = 2**13
@@ -50,6 +51,8 @@ class _Units(NamedTuple):
 
     scale: float
     slack: float
+    step: float  # on a grid: the distance is at most √(lower bound) × `step` + `error`
+    error: float
 
 
 class _Slots(NamedTuple):
@@ -108,11 +111,11 @@ def _set_limits(radii: Floats, units: _Units, limits: Singles) -> None:
 def _screen(a: Side, s: int, ours: _Slots, b: Side, t: int, theirs: _Slots, scale: float, room: _Room) -> _Units:
     """Screen two tiles: on the grid where both are on it, and otherwise in float32 at `scale`."""
     left, right, screen, width = a.on_grid, b.on_grid, room.screen, a.tiles.panels.shape[1]
-    on_grid, units = len(left.words) > 0 and len(right.words) > 0, _Units(scale**2, DOUBLE_UNDERFLOW)
+    on_grid, units = len(left.words) > 0 and len(right.words) > 0, _Units(scale**2, DOUBLE_UNDERFLOW, 0.0, 0.0)
     if on_grid:
         # A hair more than η is given up, for rounding the integer lower bound to float32.
         slack = ((left.moved + right.moved) / left.scale) ** 2 / left.share
-        units = _Units(left.scale**2 / (1 - left.share - 2.0**-20), slack)
+        units = _Units(left.scale**2 / (1 - left.share - 2.0**-20), slack, 1 / left.scale, grid_error(left, right))
     _set_limits(ours.radii, units, screen.left_limits)
     _set_limits(theirs.radii, units, screen.right_limits)
     rows, columns = len(ours.rows), len(theirs.rows)
@@ -157,7 +160,7 @@ def _measure(
     """Work through `count` queued pairs. Return how many pairs are noted after that, or -1 if too many."""
     queue, screen = room.queue, room.screen
     # A long queue uses each point many times, so it finds them in the cache.
-    fetching = count - _AHEAD if count < 4 * TILE else 0
+    fetching = count - _AHEAD if count < 4 * TILE and mode != ROUGH else 0
     for place in range(count):
         if place < fetching:
             _fetch(a.points, ours.rows[queue.left[place + _AHEAD]])
@@ -165,7 +168,7 @@ def _measure(
         i, j, bound = queue.left[place], queue.right[place], queue.bounds[place]
         row, point = ours.rows[i], theirs.rows[j]
         for_a, for_b = bound < screen.left_limits[i], bound < screen.right_limits[j]
-        if mode == WITHIN or (mode == NEAREST and for_b):
+        if mode == WITHIN or (mode != MUTUAL and for_b) or (mode == ROUGH and for_a):
             if noted == len(pairs.rows):
                 return -1
             pairs.rows[noted], pairs.points[noted] = row, point
@@ -174,7 +177,10 @@ def _measure(
         for_a, for_b = for_a and mode != WITHIN, for_b and mode == MUTUAL
         if not (for_a or for_b):
             continue
-        distance = squared_distance(a.points, row, b.points, point)
+        if mode == ROUGH:
+            distance = (np.sqrt(np.float64(bound)) * units.step + units.error) ** 2
+        else:
+            distance = squared_distance(a.points, row, b.points, point)
         if distance < ours.radii[i]:
             ours.radii[i] = offer(a.nearest, a.indices, ours.which, row, distance, point)
             screen.left_limits[i] = _limit(ours.radii[i], units)
@@ -200,7 +206,7 @@ def _compare_all(a: Side, b: Side, tile_pairs: Ints, mode: int, pairs: Pairs, no
         # A query has a list for each class, so the classes of a packed tile take turns.
         while stop < len(labels):
             first, stop = stop, len(labels)
-            if mode == NEAREST and labels[first] != labels[-1]:
+            if mode in (NEAREST, ROUGH) and labels[first] != labels[-1]:
                 stop = first + 1
                 while labels[stop] == labels[first]:
                     stop += 1

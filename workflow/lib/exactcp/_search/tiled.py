@@ -6,13 +6,14 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Bools, Floats, Ints, Points, class_members
-from exactcp._jit.simd import CACHE_LINE, aligned
+from exactcp._jit.simd import CACHE_LINE, aligned, aligned_copy
 from exactcp._jit.threads import map_threads
 from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
-from exactcp._search.grid import Grid, GridTiles
-from exactcp._search.lists import Consumer, Found, Lists, Pairs
+from exactcp._search.grid import Grid, GridTiles, grid_error
+from exactcp._search.lists import Consumer, Found, Lists, Pairs, Wants
+from exactcp._search.rough import Settler
 from exactcp._search.sketch import Sketches, choose_projection, sketch
-from exactcp._search.tile_pairs import MUTUAL, NEAREST, WITHIN, Side, compare_tiles
+from exactcp._search.tile_pairs import MUTUAL, NEAREST, ROUGH, WITHIN, Side, compare_tiles
 from exactcp._search.tiles import TILE, Tiles, make_tiles, members_by_class, tile_members, to_panels
 
 _MOST_PAIRS = 2**21
@@ -20,6 +21,8 @@ _MOST_LIST_ENTRIES = 2**22
 # Two shards list all their tile pairs at once, which takes memory.
 _TILES_IN_SHARD = 128
 _NEAR_SHARE = 1 / 8
+# From these features and classes on, exact distances cost more than rough lists do.
+_LONG, _MANY_CLASSES = 256, 32
 
 
 def _room_for_pairs(count: int) -> Pairs:
@@ -42,7 +45,7 @@ class TiledSearch:
     """Screens pairs of tiles, nearest tiles first, so that radii shrink early and rule out the most."""
 
     def __init__(self, points: Floats, labels: Ints, n_classes: int, metric: Metric, n_jobs: int) -> None:
-        self.points, self.n_classes, self.metric = points, n_classes, metric
+        self.points, self.labels, self.n_classes, self.metric = points, labels, n_classes, metric
         # Exact distances wait on memory, and images often fit in bytes.
         self.bytes = _as_bytes(points) if 128 <= points.shape[1] <= MOST_BYTES else None
         self.projection = choose_projection(points, (points if self.bytes is None else self.bytes)[0].nbytes)
@@ -98,13 +101,26 @@ class TiledSearch:
         packed = left[self.is_packed[left] & (first == second) & (n_lists > 1)]
         return np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), tile_pairs])
 
-    def scan(self, queries: Floats, k: int, radii: Floats, of_queries: bool, consume: Consumer, n_jobs: int) -> None:
+    def scan(
+        self,
+        queries: Floats,
+        k: int,
+        radii: Floats,
+        of_queries: bool,
+        consume: Consumer,
+        n_jobs: int,
+        wants: Wants = Wants.INDICES,
+    ) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
         points: Points = self.points
         if self.bytes is not None and (query_bytes := _as_bytes(queries)) is not None:
             queries, points = query_bytes, self.bytes
         squared = self.metric.to_squared(radii) * (1 + 1e-15)
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
+
+        is_costly = self.bytes is None and points.shape[1] >= _LONG and self.n_classes >= _MANY_CLASSES
+        may_be_rough = wants is Wants.ROUGH and is_costly and self.projection is None
+        settler = Settler(self.metric, points, self.labels, may_be_rough)
 
         def try_search(block: Ints) -> bool:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
@@ -113,20 +129,25 @@ class TiledSearch:
             own_radii = np.full((self.n_classes, len(tile.rows)), np.inf)
             if of_queries:
                 own_radii[:] = squared[block][tile.rows]
-            nearest = Lists.empty(self.n_classes, len(block), k)
-            ours = Side(tile, GridTiles.of(tile, self.grid), queries[block], own_radii, *nearest)
+            nearest = Lists.empty(self.n_classes, len(block), k, wants is Wants.INDICES)
+            ours = Side(tile, GridTiles.of(tile, self.grid), aligned_copy(queries[block]), own_radii, *nearest)
             tiles = self.tiles if len(ours.on_grid.words) else self._tiles_with_panels
             theirs = Side(tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
             order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
             zeros = np.zeros_like(order)
             tile_pairs = np.stack([zeros, self.tile_labels[order], order, zeros], axis=1)
             room = _room_for_pairs(max(_MOST_PAIRS, len(points)))
-            count = compare_tiles(ours, theirs, tile_pairs, WITHIN if of_queries else NEAREST, room)
+            mode = WITHIN if of_queries else ROUGH if settler.pays and len(ours.on_grid.words) else NEAREST
+            count = compare_tiles(ours, theirs, tile_pairs, mode, room)
             if count < 0:
                 return False
-            pairs = Pairs(room.rows[:count], room.points[:count], self.metric.from_squared(room.bounds[:count]))
+            pairs, rough = room.take(slice(count)), None
+            if mode == ROUGH:
+                rough = settler.rough(ours.points, nearest.distances, pairs, grid_error(ours.on_grid, self.on_grid))
+                pairs = pairs.take(np.flatnonzero(pairs.bounds < squared[pairs.points]))
+            self.metric.from_squared(pairs.bounds)
             self.metric.from_squared(nearest.distances)
-            consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs)))
+            consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs), rough))
             return True
 
         def search(block: Ints) -> None:

@@ -16,10 +16,10 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
-from exactcp._conformal.ranking import Ranking
+from exactcp._conformal.ranking import Ranking, RunningTally
 from exactcp._conformal.ties import Tolerance
 from exactcp._search.distances import Metric
-from exactcp._search.lists import Found, Pairs
+from exactcp._search.lists import Found, Pairs, Rough, Wants
 from exactcp._search.moves import count_moves, lowest_of_others
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.summaries import MEAN, RADIUS, summarise
@@ -97,7 +97,7 @@ class _MeanDistances(Scorer):
         def score(found: Found) -> None:
             scores[found.queries] = self.measure._of_nearest(found.nearest.distances, self.k)
 
-        self.search.nearest(X, self.k, score, n_jobs)
+        self.search.nearest(X, self.k, score, n_jobs, wants=Wants.DISTANCES)
         return scores
 
 
@@ -143,20 +143,40 @@ class _FullMeanDistances(ClassificationModel):
         def count(found: Found) -> None:
             tally.fill(found.queries, self.count(found, reference.take(found.queries)))
 
-        self.search.nearest(X, self.k, count, n_jobs, self.radii)
+        # Within classes, a tally does not show which label has the largest p-value, whose score must be exact.
+        wants = Wants.DISTANCES if reference.strata.mondrian else Wants.ROUGH
+        self.search.nearest(X, self.k, count, n_jobs, self.radii, wants)
         return tally
 
     def count(self, found: Found, reference: Reference) -> Tally:
         """Tally a block of rows, from a search with this model's k and radii or larger ones."""
         scores = self.measure._of_nearest(found.nearest.distances, self.k)
-        tally = self.ranking.tally(*TOLERANCE.band(scores), reference)
+        if found.rough is not None:
+            scores = self._settled(scores, found, found.rough, reference)
+        return self._count(found, reference, *TOLERANCE.band(scores)).of(scores)
+
+    def _settled(self, scores: Floats, found: Found, rough: Rough, reference: Reference) -> Floats:
+        """Make rough scores exact where that could change a tally, or which label is best.
+
+        A true score lies within the row's factor of the rough one. If no example's score lies in that range once the
+        row has joined, then every value in it has the same tally.
+        """
+        is_bounded = (factors := rough.factors[:, None]) < 2
+        factors = np.minimum(factors, 2)
+        wide = self._count(found, reference, TOLERANCE.band(scores / factors)[0], TOLERANCE.band(scores * factors)[1])
+        may_be_best = wide.at_least >= wide.above.max(axis=1, keepdims=True)
+        wanted = (wide.above != wide.at_least) | may_be_best | ~is_bounded
+        return np.where(wanted, self.measure._of_nearest(rough.settle(wanted), self.k), scores)
+
+    def _count(self, found: Found, reference: Reference, low: Floats, high: Floats) -> RunningTally:
+        tally = self.ranking.tally(low, high, reference)
         # Under a label of another class, a Mondrian reference does not hold the example.
-        others = np.full(scores.shape, np.inf) if reference.strata.mondrian else lowest_of_others(tally.low)
+        others = np.full(low.shape, np.inf) if reference.strata.mondrian else lowest_of_others(low)
         state, matters = (self.summaries, self.bag.y, tally, others), np.empty(len(found.pairs.rows), dtype=bool)
         count_moves(found.pairs, *state, False, matters)
         measured = Pairs(found.pairs.rows[matters], found.pairs.points[matters], found.measure(matters))
         count_moves(measured, *state, True, matters)
-        return tally.of(scores)
+        return tally
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         search = self.measure._search(bag)
@@ -186,5 +206,5 @@ def p_values_for_each(
         of_block = reference.take(found.queries)
         p[:, found.queries] = [of_block.p_values(model.count(found, of_block).at_least) for model in models]
 
-    search.nearest(X, length, count, n_jobs, lists[:, :, -1].max(axis=0))
+    search.nearest(X, length, count, n_jobs, lists[:, :, -1].max(axis=0), Wants.DISTANCES)
     return p
