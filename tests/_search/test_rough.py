@@ -10,6 +10,7 @@ from exactcp.measures import KNN, SimplifiedKNN
 
 pytestmark = pytest.mark.skipif(not grid.HAS_PAIRED_PRODUCTS, reason="This processor screens in float32 alone.")
 N = 1400
+ABOUT = {"plain": {}, "groups": {"groups": np.arange(N) % 3}, "weights": {"weights": np.arange(N) % 4}}
 
 
 @pytest.fixture
@@ -36,11 +37,11 @@ def classes(apart, kind="normal", rows=200):
 @each("measure", [KNN(k=5), KNN(k=1), KNN(k=5, metric="cosine"), SimplifiedKNN(k=5)])
 @each("kind", ["normal", "ties", "copies"])
 @each("apart", [0.3, 2])
-@each("about", [{}, {"groups": np.arange(N) % 3}, {"weights": np.arange(N) % 4}])
+@each("about", ABOUT)
 def test_p_values_and_labels_are_those_of_exact_lists(measure, kind, apart, about, shares, monkeypatch):
     X, y, new = classes(apart, kind)
-    model = FullConformalClassifier(measure).fit(X, y, **about)
-    of_new = {key: values[: len(new)] + (key == "weights") for key, values in about.items()}
+    model = FullConformalClassifier(measure).fit(X, y, **ABOUT[about])
+    of_new = {key: values[: len(new)] + (key == "weights") for key, values in ABOUT[about].items()}
     p, labels = model.predict_p(new, **of_new), model.predict(new)
     assert shares
     monkeypatch.setattr(tiled, "_LONG", np.inf)

@@ -24,6 +24,8 @@ HEIGHTS = np.array([-24, -14, -9, -6, -4, -2, 0, 2, 4, 6, 9, 14, 24], np.int32) 
 # What a bin adds to the mean square, from which spreads are taken. Beside its squared height, that is the variance
 # that a wide bin hides, and a tenth more, because a forest's predictions fall short of targets far from the median.
 SQUARES = np.round(1.1 * HEIGHTS**2 + [36, 3, 1, 0, 0, 0, 0, 0, 0, 0, 1, 3, 36]).astype(np.int32)
+IN_A_CELL = 2**2 / 12  # the variance that rounding hides, as heights count half cells
+LEAST_SPREAD = 0.25  # of the mean standard deviation
 _MIDDLE = len(HEIGHTS) // 2
 _FEWEST = 7  # below this, no order statistics are safe from a single candidate
 _FAR = 1e200  # beyond every clip, as targets are at most 1e100

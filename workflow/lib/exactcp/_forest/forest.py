@@ -16,7 +16,7 @@ from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows, tree_at
 from exactcp._jit.compiler import bare_kernel, int64
-from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
+from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned, stream_threads
 from exactcp._jit.vectors import LANES
 
 OUT_OF_BAG = 0.37  # the share of the trees that lack an example, as with bootstrap samples
@@ -162,35 +162,36 @@ class Forest:
             shared = table, blank_counts(table), no_row, keeping, examples.seed
             _grow_trees(*shared, numbers.start, order, lacks, trees, renumber, new, *scratch)
             sizes = np.array([np.diff(new.node_starts), np.diff(new.count_starts)])
-            return nodes[: new.node_starts[-1]].view(np.int64).copy(), counts[: new.count_starts[-1]].copy(), sizes
+            return nodes[: new.node_starts[-1]].view(np.int64), counts[: new.count_starts[-1]], sizes
 
         at_a_time = int(np.clip(_CELLS_AT_A_TIME // sums, 1, 25))
-        nodes, counts, sizes = zip(
-            *map_threads(grow_some, blocks(examples.n_trees, at_a_time, n_jobs), n_jobs), strict=True
-        )
-        starts = np.pad(np.hstack(sizes).cumsum(axis=1), ((0, 0), (1, 0)))
-        return Trees(np.concatenate(nodes).view(NODE), rows, np.concatenate(counts), *starts)
+        # These grow in place. Joining the parts at the end would take the forest's memory twice.
+        all_nodes, all_counts, all_sizes = bytearray(), bytearray(), []
+        for nodes, counts, sizes in stream_threads(grow_some, blocks(examples.n_trees, at_a_time, n_jobs), n_jobs):
+            all_nodes += nodes.data
+            all_counts += counts.data
+            all_sizes.append(sizes)
+        starts = np.pad(np.hstack(all_sizes).cumsum(axis=1), ((0, 0), (1, 0)))
+        return Trees(np.frombuffer(all_nodes, NODE), rows, np.frombuffer(all_counts, np.int32), *starts)
 
     def empty_trees(self) -> Bools:
         roots = self.trees.nodes[self.trees.node_starts[:-1]]
         return roots["stop"] == 0
 
-    def left_out_votes(self, n_columns: int, targets: Floats = _NO_TARGETS, test_position: int = -1) -> Floats:
-        """Return the votes of each example's out-of-bag trees."""
-        room = blank_room(self.table)
+    def left_out_votes(
+        self, n_columns: int, targets: Floats = _NO_TARGETS, test_position: int = -1, numbers: Ints | None = None
+    ) -> Floats:
+        """Return the votes of each example's out-of-bag trees, among all trees or those with these numbers."""
+        room, numbers = blank_room(self.table), np.arange(self.examples.n_trees) if numbers is None else numbers
         ballot = Ballot(np.zeros((1, len(self.table.keys), n_columns)), 0, targets, test_position)
-        _cast_all(
-            self.table, room.counts, ballot, self.trees, np.arange(self.examples.n_trees), _ONE_LABEL, room.waiting
-        )
+        _cast_all(self.table, room.counts, ballot, self.trees, numbers, _ONE_LABEL, room.waiting)
         return ballot.votes[0]
 
     def leaf_votes(self) -> Ints:
         """Return what each tree gives to the own class of the out-of-bag example at each position of its rows."""
-        room, given = blank_room(self.table), np.empty(self.trees.rows.shape, np.int32)
+        given = np.empty(self.trees.rows.shape, np.int32)
         for number, rows in enumerate(self.trees.rows):
-            ballot = Ballot(np.zeros((1, len(rows), 1)), 0, _NO_TARGETS, -1)
-            _cast_all(self.table, room.counts, ballot, self.trees, np.array([number]), _ONE_LABEL, room.waiting)
-            given[number] = ballot.votes[0, rows, 0]
+            given[number] = self.left_out_votes(1, numbers=np.array([number]))[rows, 0]
         return given
 
     def votes_for(self, codes: Ints, asked: Bools, n_jobs: int, targets: Floats = _NO_TARGETS) -> Floats:

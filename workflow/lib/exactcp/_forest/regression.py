@@ -6,26 +6,28 @@ score is its absolute residual over its *spread*: that standard deviation, plus 
 only through its bin, so within a bin every score is a line.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
+from exactcp._conformal.p_values import Reference
 from exactcp._conformal.refits import Refits
 from exactcp._conformal.regions import Targets, centre_targets
-from exactcp._conformal.stretches import Stretch
-from exactcp._forest.bins import HEIGHTS, SQUARES, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._conformal.stretches import Stretch, regions_in
+from exactcp._forest.bins import HEIGHTS, LEAST_SPREAD, SQUARES, Grid, Piece, grid_with, piece_at, pieces_of
+from exactcp._forest.far_targets import FarTargets
 from exactcp._forest.forest import CodedBag, Forest, Rooms, Rows
 from exactcp._forest.twins import added, divisors, pooled
-from exactcp._forest.votes import HEIGHT, SQUARE, TARGET, TEST
-from exactcp._jit.threads import stream_threads
+from exactcp._forest.votes import TARGET, TEST, deviations
+from exactcp._jit.threads import map_threads, stream_threads
 
-LEAST_SPREAD = 0.25  # of the mean standard deviation
-_IN_A_CELL = 2**2 / 12  # the variance that rounding hides, as heights count half cells
+_BOUNDED_FROM = 2000  # examples. Among fewer, a row changes too much for the bounds to rule anything out.
 _TEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
@@ -33,13 +35,9 @@ def centred_targets(y: Floats) -> Targets:
     return centre_targets(y, shift=True, tolerance=1e-10)
 
 
-def _deviations(means: Floats) -> Floats:
-    return np.sqrt(means[..., SQUARE] - means[..., HEIGHT] ** 2 + _IN_A_CELL)
-
-
 def _stretches(pieces: list[Piece], means: Floats, targets: Targets, order: Ints) -> list[Stretch]:
     """Turn the mean moments on each piece, of the examples and last of the test row, into their scores."""
-    spreads = _deviations(means)
+    spreads = deviations(means)
     spreads += LEAST_SPREAD * (spreads.take(order, axis=1).sum(axis=1) + spreads[:, -1])[:, None] / spreads.shape[1]
     predictions, weights = means[:, -1, TARGET], means[:, :-1, TEST]
     # Past the clip, leaves see a constant in place of the candidate.
@@ -72,6 +70,7 @@ class Means:
             self.values[-1], self.moments[-1, [TARGET, TEST]] = 0, (0, 1)
         self.votes = self.forest.left_out_votes(4, self.values, len(y) - 1 if has_test_row else -1)
         self.twin_sums, self.n_twins = examples.twins.sums(self.moments), examples.twins.numbers[:, None]
+        self.divisors = divisors(self.n_twins, self.unit)
         # A tree without examples votes the mean of all others.
         self.empty, self.total = self.forest.empty_trees(), self.moments[examples.twins.order].sum(axis=0)
 
@@ -98,7 +97,7 @@ class Means:
             votes += n_empty * (self.total - self.moments + test) / len(self.moments)
         of_twins = pooled(votes[:, twins], self.unit, self.twin_sums[twins] + test, len(twins))
         votes += added(self.twin_sums, self.unit)
-        votes /= divisors(self.n_twins, self.unit)
+        votes /= self.divisors
         votes[:, twins], means[:, -1] = of_twins, own
         return means
 
@@ -113,18 +112,18 @@ class InductiveMeans(Predictor):
     def __init__(self, bag: Bag, n_trees: int, n_jobs: int) -> None:
         self.targets, self.examples = centred_targets(bag.y), CodedBag(bag, n_trees, n_jobs)
         self.means = Means(self.examples, bag.y, _central_grid(bag.y), self.targets.offset, n_jobs)
-        self.least_spread = LEAST_SPREAD * _deviations(self.means.left_out())[self.examples.twins.order].mean()
+        self.least_spread = LEAST_SPREAD * deviations(self.means.left_out())[self.examples.twins.order].mean()
 
     def centred(self, X: Floats, n_jobs: int) -> Floats:
         return self._of_all_trees(X, n_jobs)[:, TARGET]
 
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
-        return _deviations(self._of_all_trees(X, n_jobs)) + self.least_spread
+        return deviations(self._of_all_trees(X, n_jobs)) + self.least_spread
 
     def left_out(self) -> tuple[Floats, Floats]:
         """Return the examples' own residuals and spreads, from their out-of-bag trees and twins."""
         means = self.means.left_out()
-        return self.targets.values - means[:, TARGET], _deviations(means) + self.least_spread
+        return self.targets.values - means[:, TARGET], deviations(means) + self.least_spread
 
     def _of_all_trees(self, X: Floats, n_jobs: int) -> Floats:
         rows = self.examples.read(X, n_jobs)
@@ -177,6 +176,18 @@ class RegrownRegression(_ForestRegression):
         return _stretches([piece], means[None], self.targets, order[order < len(self.bag.y)])[0]
 
 
+def _by_grid(pieces: list[Piece]) -> list[tuple[Grid, list[Piece]]]:
+    return [(grid, list(run)) for grid, run in groupby(pieces, lambda piece: piece.grid)]
+
+
+class _Asked(NamedTuple):
+    """Some test rows, with their own mean moments on each grid."""
+
+    rooms: Rooms
+    rows: Rows
+    own: dict[Grid, Floats]
+
+
 class JoinedRegression(_ForestRegression):
     """The optimized form: a forest for each grid that a candidate can lead to, which each test row joins."""
 
@@ -184,12 +195,10 @@ class JoinedRegression(_ForestRegression):
         self, bag: Bag, n_trees: int, n_jobs: int, old: dict[Grid, Means] | None = None, kept: Ints | None = None
     ) -> None:
         super().__init__(bag, n_trees)
-        self.examples, self.means, self.bins = CodedBag(bag, n_trees, n_jobs), {}, {}
+        self.examples, self.means = CodedBag(bag, n_trees, n_jobs), {}
         for grid in dict.fromkeys(piece.grid for piece in self.pieces):
             before = old[grid].forest if old and grid in old else None
             self.means[grid] = Means(self.examples, bag.y, grid, self.targets.offset, n_jobs, old=before, kept=kept)
-            bins = [piece.bin for piece in self.pieces if piece.grid == grid]
-            self.bins[grid] = slice(min(bins), max(bins) + 1)
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(bag, self.n_trees, n_jobs, self.means, kept)
@@ -198,17 +207,41 @@ class JoinedRegression(_ForestRegression):
         return self.means[_central_grid(self.bag.y)]
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        rows, rooms = self.examples.read(X, n_jobs), Rooms(self._central(n_jobs).forest.table)
+        asked = self._ask(X, n_jobs)
+        return stream_threads(lambda row: self._joined(asked, row, self._pieces_for(at, row)), range(len(X)), n_jobs)
+
+    def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        rooms, rows, own = asked = self._ask(X, n_jobs)
+        far, runs = self._far_targets, _by_grid(self.pieces)
+
+        def of_row(row: int) -> list[Floats]:
+            stratum, threshold = reference.stratum(row), thresholds[row].max()
+            pieces: list[Piece] = []
+            for grid, run in runs:
+                about = rooms.room, rows, row, own[grid][row], stratum, threshold
+                pieces += far[grid].trim(run, *about) if grid in far else run
+            return regions_in(self._joined(asked, row, pieces), thresholds[row], self.targets, stratum)
+
+        return [*map_threads(of_row, range(len(X)), n_jobs)]
+
+    @cached_property
+    def _far_targets(self) -> dict[Grid, FarTargets]:
+        return {
+            grid: FarTargets(each.forest, each.values, self.targets, each.left_out(), 1 / each.divisors[:, 0])
+            for grid, each in self.means.items()
+            if len(self.bag.y) >= _BOUNDED_FROM and not each.empty.any()
+        }
+
+    def _ask(self, X: Floats, n_jobs: int) -> _Asked:
+        rows = self.examples.read(X, n_jobs)
         own = {grid: means.of_rows(rows, n_jobs) for grid, means in self.means.items()}
+        return _Asked(Rooms(self._central(n_jobs).forest.table), rows, own)
 
-        def on_grid(row: int, grid: Grid, pieces: list[Piece]) -> list[Stretch]:
-            # A grid's bins are always joined together, so that p-values and regions share every rounding.
-            means = self.means[grid].joined(rooms, rows, row, own[grid][row], self.bins[grid])
-            layers = [piece.bin - self.bins[grid].start for piece in pieces]
-            return _stretches(pieces, means[layers], self.targets, self.examples.twins.order)
-
-        def of_row(row: int) -> list[Stretch]:
-            runs = groupby(self._pieces_for(at, row), lambda piece: piece.grid)
-            return [stretch for grid, pieces in runs for stretch in on_grid(row, grid, list(pieces))]
-
-        return stream_threads(of_row, range(len(X)), n_jobs)
+    def _joined(self, asked: _Asked, row: int, wanted: list[Piece]) -> list[Stretch]:
+        stretches = []
+        for grid, pieces in _by_grid(wanted):
+            bins = np.array([piece.bin for piece in pieces])
+            layers = slice(int(bins.min()), int(bins.max()) + 1)
+            means = self.means[grid].joined(asked.rooms, asked.rows, row, asked.own[grid][row], layers)
+            stretches += _stretches(pieces, means[bins - layers.start], self.targets, self.examples.twins.order)
+        return stretches

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactcp._arrays import Bools, Floats, Ints
+from exactcp._forest.bins import IN_A_CELL
 from exactcp._forest.cuts import LEAF, MIXED, Counts, TestRow, add_up, picks, place_of, rule_of
 from exactcp._forest.table import Table
 from exactcp._forest.trees import Tree
@@ -43,9 +44,32 @@ def tree_at(trees: Trees, number: int) -> Tree:
     return Tree(nodes, trees.rows[number], trees.counts[trees.count_starts[number] :])
 
 
+def deviations(means: Floats) -> Floats:
+    """Return the standard deviation of the bins, from mean moments."""
+    return np.sqrt(means[..., SQUARE] - means[..., HEIGHT] ** 2 + IN_A_CELL)
+
+
 @inline_kernel
 def share(members: int, size: int) -> float:
     return np.floor(members * float(ONE) / size)
+
+
+@inline_kernel
+def _sum_in_any_order(values: Floats, rows: Ints) -> float:
+    """Return a sum that does not depend on the order of the rows, which joining shuffles.
+
+    Adding a large number and taking it off again rounds each value to a grid on which all sums are exact. What that
+    rounds off is summed in the same way.
+    """
+    largest = coarse = fine = 0.0
+    for row in rows:
+        largest = max(largest, abs(values[row]))
+    first = 4.0 * len(rows) * largest
+    second = 2.0**-49 * len(rows) * first
+    for row in rows:
+        rounded = (values[row] + first) - first
+        coarse, fine = coarse + rounded, fine + ((values[row] - rounded + second) - second)
+    return coarse + fine
 
 
 @bare_kernel
@@ -57,10 +81,10 @@ def cast(
     if size == 0:
         return
     if table.regression:
-        targets, n_test, heights, squares, unit = 0.0, joined, 0, 0, sign / size
+        targets = _sum_in_any_order(ballot.targets, rows)
+        n_test, heights, squares, unit = joined, 0, 0, sign / size
         for row in rows:
-            label = table.labels[row]
-            targets, n_test = targets + ballot.targets[row], n_test + (row == ballot.test_position)
+            label, n_test = table.labels[row], n_test + (row == ballot.test_position)
             heights, squares = heights + table.weights[label], squares + table.squares[label]
         for label in labels:
             layer = votes[label - ballot.first_label]
