@@ -206,7 +206,14 @@ benchmark:
   many_classes: 1000
   # How a row's time and the peak memory of `Auto` and `AutoResidual` grow.
   auto_examples: [10000, 1000000]
-  # Predicting with this many groups, against the same without. The slow measures predict fewer rows.
+  # The default measures: on a raw table beside boosting; with many classes against a tenth of them; and from the
+  # command's first start, for the measures in `started`.
+  default:
+    raw: {examples: 2200, test_rows: 400}
+    many_classes: {examples: 5000, classes: 1000, test_rows: 200}
+    start: {examples: 1300, test_rows: 100}
+    started: [auto_residual, auto]
+  # Predicting with this many groups, or with weights, against the same without. The slow measures predict fewer rows.
   groups:
     examples: 30000
     count: 6

@@ -75,7 +75,7 @@ def test_a_time_for_rows_that_were_not_all_run_is_marked_as_an_estimate():
 def test_claims_that_need_no_clock_have_their_verdicts():
     claims = table("claims").set_index("name")
     assert claims.index.is_unique
-    assert set(claims.verdict) <= {"confirmed", "not confirmed", "not tested", "not run"}
+    assert set(claims.verdict) <= {"confirmed", "not confirmed", "inconclusive", "not tested", "not run"}
     for name in ("optimized_is_exact", "few_bootstrap_samples", "valid_on_random_splits"):
         assert claims.verdict[name] == "confirmed"
     for name in ("mnist_fuzziness", "less_fuzzy_mnist"):

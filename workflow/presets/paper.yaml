@@ -3,7 +3,6 @@ downloads:
   required: true
 
 datasets:
-  mnist: {most_rows: {forest: 10000}}
   mnist_shuffled: {measures: [nn, simplified_knn, knn, kde, lssvm]}
 
 comparison:

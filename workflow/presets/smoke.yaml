@@ -70,6 +70,11 @@ benchmark:
   large_k: 50
   many_classes: 20
   auto_examples: [1500]
+  default:
+    raw: {examples: 50, test_rows: 10}
+    many_classes: {examples: 100, classes: 20, test_rows: 10}
+    start: {examples: 50, test_rows: 10}
+    started: [auto]
   groups: {examples: 500, measures: [knn, forest]}
   rounds: 2
   enough_seconds: 0.02

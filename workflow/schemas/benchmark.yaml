@@ -33,6 +33,25 @@ properties:
       large_k: {type: integer, minimum: 2}
       many_classes: {type: integer, minimum: 2}
       auto_examples: {type: array, minItems: 1, items: *examples}
+      default:
+        type: object
+        additionalProperties: false
+        properties:
+          raw: &raw
+            type: object
+            additionalProperties: false
+            properties:
+              examples: {type: integer, minimum: 50, maximum: 2500}
+              test_rows: {type: integer, minimum: 1, maximum: 400}
+          start: *raw
+          many_classes:
+            type: object
+            additionalProperties: false
+            properties:
+              examples: {type: integer, minimum: 50}
+              classes: {type: integer, minimum: 20}
+              test_rows: {type: integer, minimum: 1}
+          started: {type: array, uniqueItems: true, items: {enum: [auto_residual, auto]}}
       groups:
         type: object
         additionalProperties: false

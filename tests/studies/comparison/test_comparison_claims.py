@@ -26,7 +26,7 @@ def verdicts(random_split=True, **changes):
         ({"fuzziness_welch_p": 0.02}, "less_fuzzy_mnist", "not confirmed"),
         ({"published_cp_fuzziness": math.nan}, "less_fuzzy_mnist", "not run"),
         ({"published_cp_fuzziness": math.nan}, "less_fuzzy_elsewhere", "confirmed"),
-        ({"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2}, "less_fuzzy_elsewhere", "not tested"),
+        ({"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.2}, "less_fuzzy_elsewhere", "inconclusive"),
         ({"published_cp_fuzziness": math.nan, "fuzziness_welch_p": 0.995}, "less_fuzzy_elsewhere", "not confirmed"),
         ({}, "less_fuzzy_elsewhere", "not tested"),
         (

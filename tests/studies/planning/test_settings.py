@@ -124,8 +124,7 @@ def test_the_manual_has_every_key(name):
     assert set(schema_keys(schema)) <= set(re.findall(r"\w+", " ".join(first_cells)))
 
 
-def test_our_forest_gets_a_sample_of_mnist_by_default_and_all_of_it_in_the_reference_run():
+def test_our_forest_gets_all_of_mnist_by_default():
     job = SimpleNamespace(dataset="mnist", measure="forest")
-    default, reference = (run.studies["comparison"].prediction_settings(job) for run in (plan(), plan("reference")))
-    assert default["most_rows"] < reference["most_rows"] == 10_000
+    assert plan().studies["comparison"].prediction_settings(job)["most_rows"] is None
     assert is_papers_mnist(plan().datasets.source("mnist"))

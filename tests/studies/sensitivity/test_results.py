@@ -52,7 +52,7 @@ def test_each_mode_gets_its_own_verdicts():
 
 
 def test_an_interval_too_wide_to_decide_leaves_the_claim_untested():
-    assert verdicts(falls_when_published, datasets="ab")["equally_sensitive_published"] == "not tested"
+    assert verdicts(falls_when_published, datasets="ab")["equally_sensitive_published"] == "inconclusive"
 
 
 def test_a_fall_in_both_modes_survives():

@@ -14,7 +14,8 @@ from exactcp_studies.tables import write_table
 class Verdict(StrEnum):
     CONFIRMED = "confirmed"
     NOT_CONFIRMED = "not confirmed"
-    NOT_TESTED = "not tested"  # the run has too little data to judge
+    INCONCLUSIVE = "inconclusive"  # it was measured, and the result neither shows it nor rules it out
+    NOT_TESTED = "not tested"  # the run has too little data to try
     NOT_RUN = "not run"  # the run lacks the data set
 
 
@@ -35,6 +36,11 @@ def verdict(holds: bool | None) -> Verdict:
     if holds is None:
         return Verdict.NOT_TESTED
     return Verdict.CONFIRMED if holds else Verdict.NOT_CONFIRMED
+
+
+def weighed(shown: bool, ruled_out: bool) -> Verdict:
+    """The verdict of a statistical test, which may do neither."""
+    return verdict(bool(shown)) if shown or ruled_out else Verdict.INCONCLUSIVE
 
 
 def write_claims(path: str | Path, claims: Iterable[Claim], seed: int | None = None) -> None:

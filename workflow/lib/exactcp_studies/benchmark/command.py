@@ -14,7 +14,7 @@ from exactcp_studies.benchmark.clock import Call
 from exactcp_studies.benchmark.contest import Contest
 from exactcp_studies.benchmark.workloads import Workload
 
-_COMMAND = "import sys; from exactcp._cli import main; sys.exit(main())"
+COMMAND = "import sys; from exactcp._cli import main; sys.exit(main())"
 _READ = {
     "csv": "import sys, pandas; pandas.read_csv(sys.argv[1])",
     "parquet": "import sys, pandas; pandas.read_parquet(sys.argv[1], use_threads=False)",
@@ -34,7 +34,7 @@ def against_pandas(load: Workload, folder: Path) -> Contest:
 
     def predict(table: Path) -> None:
         options = ["--target", "label", "--measure", load.measure, "--raw", "--cores", "1"]
-        _python(_COMMAND, "predict", table, folder / "new.csv", *options, "-o", folder / "sets.csv")
+        python(COMMAND, "predict", table, folder / "new.csv", *options, "-o", folder / "sets.csv")
 
     # The clock cannot see another process compile.
     pyarrow.csv.write_csv(train[:_WARM_UP_ROWS], folder / "few.csv")
@@ -43,13 +43,13 @@ def against_pandas(load: Workload, folder: Path) -> Contest:
     sides: dict[str, Call] = {}
     for kind, write in _WRITE.items():
         write(train, path := folder / f"train.{kind}")
-        sides |= {f"predict_{kind}": partial(predict, path), f"read_{kind}": partial(_python, _READ[kind], path)}
+        sides |= {f"predict_{kind}": partial(predict, path), f"read_{kind}": partial(python, _READ[kind], path)}
     return Contest("file", load, sides)
 
 
-def _python(program: str, *arguments: str | Path) -> None:
+def python(program: str, *arguments: str | Path, **variables: str) -> None:
     # Under conda, sys.path is all that leads to the library.
-    environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = {**os.environ, **_ONE_THREAD, **variables, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", program, *arguments], env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"`{program}` failed: {done.stderr}")

@@ -22,13 +22,14 @@ _BOOTSTRAP = "random_forest"
 _FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 16}
 # The same for the part `groups`, which has every measure.
 _SLOW_ROWS = _FORESTS | {"model": 8, "model_residual": 2}
+_RAW_TABLES = {"auto_residual": "ames", "auto": "credit_data"}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
 
 @dataclass(frozen=True)
 class Parts:
-    """`neighbours` is imported where it is used, so that the other parts run without the peers."""
+    """What needs the peers is imported where it is used, so that the other parts run without them."""
 
     settings: Mapping[str, Any]
     seed: int
@@ -58,6 +59,21 @@ class Parts:
         # Longer turns, so that they take in the updates that rebuild the model.
         longer = replace(self._update_clock(updated), enough_seconds=5 * clock.enough_seconds)
         yield from self._hold(longer, neighbours.with_updates(updated))
+
+    def default(self) -> Rows:
+        from exactcp_studies.benchmark import default_path
+
+        settings = self.settings["default"]
+        load = self._load("auto_residual", **settings["raw"])
+        yield from self._hold(self._clock(), default_path.against_boosting(load, _RAW_TABLES[load.measure]))
+        load = self._load("auto", **settings["many_classes"])
+        yield from self._hold(self._clock(), default_path.with_many_classes(load))
+        for name in settings["started"]:
+            with TemporaryDirectory() as folder:
+                contest = default_path.first_answer(
+                    self._load(name, **settings["start"]), _RAW_TABLES[name], Path(folder)
+                )
+                yield from self._hold(self._long_clock(), contest)
 
     def groups(self) -> Rows:
         settings = self.settings["groups"]

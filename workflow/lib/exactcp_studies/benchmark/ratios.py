@@ -31,7 +31,12 @@ _IN_BATCH = "a row of a batch", ["row_in_batch"]
 _ALONE = "a row alone", ["one_row"]
 _PRODUCTS = "a float32 product for every pair (est.)", ["fit_products", "predict_products"]
 _BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"]
+_FIRST = "the command's first answer", ["first"], "the same call later", ["later"]
+_LATER = "a later answer", ["later"], "importing pandas and scikit-learn", ["imports"]
 RATIOS = [
+    Ratio("raw", "auto_residual", "fit and predict", ["whole"], "three LightGBM models of 500 trees", ["boosting"]),
+    *(Ratio("start", measure, *call) for measure in ("auto_residual", "auto") for call in (_FIRST, _LATER)),
+    Ratio("many_classes", "auto", *_PREDICT, "the same with a tenth of the classes", ["fewer_predict"]),
     Ratio("mnist", "knn", *_WHOLE, *_FASTEST),
     Ratio("mnist", "knn", *_WHOLE, *_PLAIN),
     Ratio("synthetic", "knn", *_PREDICT, *_FASTEST),
@@ -49,6 +54,7 @@ RATIOS = [
     Ratio("synthetic", "random_forest", "a row", ["predict"], "a tree for each class and sample (est.)", ["tree_fits"]),
     Ratio("synthetic", "forest", *_IN_BATCH, *_BOOTSTRAP_ROW, "random_forest"),
     Ratio("synthetic", "forest", *_ALONE, *_BOOTSTRAP_ROW, "random_forest"),
+    Ratio("synthetic", "forest_residual", *_IN_BATCH, "a row of our forest for classes", _IN_BATCH[1], "forest"),
     Ratio("mnist", "forest", *_WHOLE, "fitting scikit-learn's forest", ["plain_fit"]),
     Ratio("file", "lssvm", "the command on CSV", ["predict_csv"], "reading it with pandas", ["read_csv"]),
     Ratio("file", "lssvm", "the command on Parquet", ["predict_parquet"], "reading it with pandas", ["read_parquet"]),
@@ -62,7 +68,7 @@ RATIOS = [
 
 
 def ratios(times: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each ratio whose times were taken, and for each measure's gain from threads and cost of groups.
+    """Return a row for each ratio whose times were taken, and for each measure with threads, groups and weights.
 
     A ratio is that of the two sides' medians, over the rounds in which both ran. `lowest` and `highest` are the
     extremes of those rounds' own ratios.
@@ -75,7 +81,8 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
         if threads > 1
     ]
     by_groups = [
-        Ratio("groups", measure, "predict with groups", ["grouped_predict"], "the same without", ["predict"])
+        Ratio("groups", measure, f"predict with {given}", [side], "the same without", ["predict"])
+        for given, side in [("groups", "grouped_predict"), ("weights", "weighted_predict")]
         for measure in times.loc[times["data"] == "groups", "measure"].unique()
     ]
     return pd.DataFrame(_measured([*RATIOS, *by_threads, *by_groups], times))
@@ -84,6 +91,7 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
 def data_label(data: str, examples: int) -> str:
     size = f"n = {examples:,}"
     shapes = {"embeddings": "embeddings", "large_k": "k = n/10", "small_classes": "classes of k examples"}
+    shapes |= {"raw": "raw table", "start": "raw table", "many_classes": "many classes"}
     return "MNIST" if data == "mnist" else f"{shapes[data]}, {size}" if data in shapes else size
 
 

@@ -1,6 +1,7 @@
 """What to time for each measure: its own calls, and the plain methods on the same data."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -45,15 +46,15 @@ def bootstrap_costs(load: Workload, data: Dataset, model: Any, threads: int) -> 
 
 
 def with_groups(load: Workload, count: int) -> Contest:
-    """The same rows, predicted by a model with random groups and by one without."""
-    data, groups = load.data(), np.random.default_rng(load.seed).integers(count, size=load.examples + load.test_rows)
-    plain, grouped = (
-        load.estimator().fit(data.X_train, data.y_train, each) for each in (None, groups[: load.examples])
-    )
-    sides: dict[str, Call] = {
-        "predict": lambda: predict(plain, data.X_test),
-        "grouped_predict": lambda: predict(grouped, data.X_test, groups[load.examples :]),
-    }
+    """The same rows, predicted by a model with random groups, by one with random weights, and by one with neither."""
+    data, rng, n = load.data(), np.random.default_rng(load.seed), load.examples
+    groups, weights = rng.integers(count, size=n + load.test_rows), rng.lognormal(size=n + load.test_rows)
+
+    def side(**about: Any) -> Call:
+        model = load.estimator().fit(data.X_train, data.y_train, **{key: each[:n] for key, each in about.items()})
+        return partial(predict, model, data.X_test, **{key: each[n:] for key, each in about.items()})
+
+    sides = {"predict": side(), "grouped_predict": side(groups=groups), "weighted_predict": side(weights=weights)}
     return Contest("groups", load, sides)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_TIMED = ("speed", "forests", "shapes", "groups", "command", "mnist")
+_TIMED = ("default", "speed", "forests", "shapes", "groups", "command", "mnist")
 _CASE = ["data", "measure", "examples", "test_rows", "threads"]
 
 

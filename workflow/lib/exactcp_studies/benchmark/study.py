@@ -24,6 +24,7 @@ class Benchmark(Study):
     def parts(self) -> list[str]:
         """A job and a file for each, so that a failure loses only its own."""
         parts = [
+            "default",
             "speed",
             "forests",
             "shapes",

@@ -114,6 +114,6 @@ def embeddings(load: Workload) -> Dataset:
     return replace(data, X_train=normalize(data.X_train), X_test=normalize(data.X_test))
 
 
-def predict(model: Any, X: NDArray[np.float64], groups: Any = None) -> NDArray[np.float64]:
+def predict(model: Any, X: NDArray[np.float64], **about: Any) -> NDArray[np.float64]:
     """The conformal prediction of either task."""
-    return getattr(model, "predict_interval", model.predict_p)(X, groups=groups)
+    return getattr(model, "predict_interval", model.predict_p)(X, **about)

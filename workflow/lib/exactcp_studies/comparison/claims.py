@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import betabinom
 
 from exactcp._hooks import exact_significance
-from exactcp_studies.claims import Claim, Verdict, verdict
+from exactcp_studies.claims import Claim, Verdict, verdict, weighed
 from exactcp_studies.comparison.tables import Summary, efficiency_values, regression_values
 from exactcp_studies.formats import format_number
 from exactcp_studies.labels import dataset_label, measure_label
@@ -82,17 +82,15 @@ def _less_fuzzy_on_mnist(rows: pd.DataFrame) -> Claim:
 def _less_fuzzy_elsewhere(rows: pd.DataFrame) -> Claim:
     lower, significant = rows.cp_fuzziness < rows.icp_fuzziness, rows.fuzziness_welch_p < _TEST_LEVEL
     refuted = (rows.fuzziness_welch_p > 1 - _TEST_LEVEL).any()
-    # A difference that is significant in neither direction needs more test rows.
-    decided = refuted or (len(rows) and significant.all())
     return Claim(
         "less_fuzzy_elsewhere",
         "Beyond the paper: full CP is less fuzzy than ICP on the other data sets and measures.",
         f"One-sided Welch p < {_TEST_LEVEL} for every data set and measure with {_ROWS_NEEDED} test rows or more. "
-        "It is not confirmed if ICP is the less fuzzy at that level in any.",
+        "It is not confirmed if ICP is the less fuzzy at that level in any, and otherwise inconclusive.",
         f"Lower in {lower.sum()} of {len(rows)} pairs, significantly in {significant.sum()}."
         if len(rows)
         else "No other pair has so many test rows.",
-        verdict(not refuted if decided else None),
+        weighed(significant.all(), refuted) if len(rows) else Verdict.NOT_TESTED,
     )
 
 

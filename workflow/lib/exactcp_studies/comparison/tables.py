@@ -45,7 +45,7 @@ def regression_values(summaries: Sequence[Summary]) -> pd.DataFrame:
 def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
     values = efficiency_values(summaries)
     shown = _show(
-        values,
+        _with_rows(values),
         {
             "Test rows": _test_rows,
             "CP fuzziness": lambda row: format_number(row.cp_fuzziness, 7),
@@ -64,9 +64,9 @@ def efficiency_table(summaries: Sequence[Summary], level: float) -> Table:
     notes = _missing(_of_task(summaries, "classification"))
     notes.append(f"Errors and set sizes (labels a row) are at ε = {significance(level):g}.")
     for row in values[values.n_test < values.n_test_available].itertuples():
+        outcome = "and the table gives ICP on the same ones" if row.n_test else "so the table leaves it out"
         notes.append(
-            f"{_pair(row)}: the budget allows full CP {row.n_test:,} of "
-            f"{row.n_test_available:,} test rows, and the table gives ICP on the same ones. "
+            f"{_pair(row)}: the budget allows full CP {row.n_test:,} of {row.n_test_available:,} test rows, {outcome}. "
             f"On all rows ICP has fuzziness {format_number(row.icp_fuzziness_all_rows)} "
             f"and error {_share(row.icp_error_all_rows)}."
         )
@@ -87,7 +87,7 @@ def mnist_table(summaries: Sequence[Summary]) -> Table:
     times = _gather(mnist, "times", [*seconds, "cp_prediction_status", *(f"published_{name}" for name in seconds)])
     values = _gather(mnist, "efficiency", ["n_test", "n_test_available", *fuzziness]).merge(times, on=_KEYS)
     shown = _show(
-        values,
+        _with_rows(values),
         {
             "Test rows": _test_rows,
             "Fuzziness of full CP": lambda row: format_number(row.cp_fuzziness, 7),
@@ -97,7 +97,13 @@ def mnist_table(summaries: Sequence[Summary]) -> Table:
             "Published time": lambda row: _published_times(row, "cp"),
         },
     )
-    return Table(values, shown.drop(columns="Data set"), [])
+    notes = [
+        f"{measure_label(row.measure)} is left out, as the budget allows it no test row. "
+        f"Training and predicting all rows would take {_both_times(row.cp_training_seconds, _prediction_time(row, 'cp'))}"
+        + ("." if (published := _published_times(row, "cp")) == BLANK else f", and the paper reports {published}.")
+        for row in values[values.n_test == 0].itertuples()
+    ]
+    return Table(values, shown.drop(columns="Data set"), notes)
 
 
 def regression_table(summaries: Sequence[Summary], level: float) -> Table:
@@ -169,6 +175,11 @@ def _gather(summaries: Sequence[Summary], part: str, columns: list[str]) -> pd.D
     # Counts stay whole numbers beside the blanks of a data set that was not run.
     counts = ["threads", "cp_rows", "standard_rows", "standard_refits_timed", "standard_refits_per_row"]
     return frame.astype({name: "Int64" for name in columns if name.startswith("n_") or name in counts})
+
+
+def _with_rows(values: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the measures that got no test row, which would show as dashes alone."""
+    return values[(values.n_test != 0).fillna(True)]
 
 
 def _show(values: pd.DataFrame, cells: Mapping[str, Callable[[Any], Any]]) -> pd.DataFrame:

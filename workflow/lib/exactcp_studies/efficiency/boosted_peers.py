@@ -19,7 +19,7 @@ SPREAD_SHARE = 0.2
 
 
 def methods(task: str) -> dict[str, Method]:
-    kinds = {"quantiles": _quantiles, "spread": _over_spread} if task == "regression" else {"classifier": _sets}
+    kinds = {"quantiles": quantiles, "spread": _over_spread} if task == "regression" else {"classifier": _sets}
     return {
         f"{kind}, {trees} trees at {rate}": Method(partial(run, n_estimators=trees, learning_rate=rate), True)
         for kind, run in kinds.items()
@@ -43,7 +43,7 @@ def _threshold(scores: NDArray[np.float64]) -> float:
     return np.sort(np.append(scores, np.inf))[math.ceil(LEVEL * (len(scores) + 1)) - 1]
 
 
-def _quantiles(split: Split, **settings: Any) -> NDArray[Any]:
+def quantiles(split: Split, **settings: Any) -> NDArray[Any]:
     """Conformalized quantile regression. As in MAPIE, a third model gives the point prediction."""
     X, y, later, held_out = _parts(split)
     lower, _, upper = (

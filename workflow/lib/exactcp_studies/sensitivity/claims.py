@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import sem, t
 
-from exactcp_studies.claims import Claim, Verdict, verdict
+from exactcp_studies.claims import Claim, Verdict, verdict, weighed
 from exactcp_studies.sensitivity.summary import band_mean
 from exactcp_studies.sensitivity.variants import GRAPHS, MODES
 
@@ -27,28 +27,23 @@ def sensitivity_claims(scores: pd.DataFrame, changes: pd.DataFrame) -> Iterator[
             f"The k-MST gives better layouts than the k-NN graph below k = 10 ({mode} mode)",
             f"{interval} in sortedness at k < 10 lies above 0",
             _differences(runs[runs["k"] < 10], "k", "sortedness"),
-            lambda low, high: _decided(low > 0, high < SMALLEST_FALL),
+            lambda low, high: weighed(low > 0, high < SMALLEST_FALL),
         )
         yield _judged(
             f"kmst_worse_at_high_k_{mode}",
             f"The k-MST is behind the k-NN graph above k = 50 ({mode} mode)",
             f"{interval} in sortedness at k > 50 lies below 0",
             _differences(runs[runs["k"] > 50], "k", "sortedness"),
-            lambda low, high: _decided(high < 0, low > -SMALLEST_FALL),
+            lambda low, high: weighed(high < 0, low > -SMALLEST_FALL),
         )
         yield _judged(
             f"equally_sensitive_{mode}",
             f"The k-MST and the k-NN graph are equally sensitive to k ({mode} mode)",
             f"{interval} in s_Δ lies within ±{EQUAL_WITHIN}, a change in sortedness of 1%",
             _differences(changes[changes["mode"] == mode], "delta", "sensitivity"),
-            lambda low, high: _decided(max(-low, high) < EQUAL_WITHIN, max(low, -high) > EQUAL_WITHIN),
+            lambda low, high: weighed(max(-low, high) < EQUAL_WITHIN, max(low, -high) > EQUAL_WITHIN),
         )
     yield _fall_survives(scores[scores["graph"] == "kmst"])
-
-
-def _decided(shown: bool, ruled_out: bool) -> bool | None:
-    """An interval that is too wide to show the claim or to rule it out decides nothing."""
-    return bool(shown) if shown or ruled_out else None
 
 
 def _differences(frame: pd.DataFrame, key: str, value: str) -> pd.Series:
@@ -59,7 +54,7 @@ def _differences(frame: pd.DataFrame, key: str, value: str) -> pd.Series:
 
 
 def _judged(
-    name: str, claim: str, criterion: str, differences: pd.Series, holds: Callable[[float, float], bool | None]
+    name: str, claim: str, criterion: str, differences: pd.Series, judge: Callable[[float, float], Verdict]
 ) -> Claim:
     n = len(differences)
     if n < 2:
@@ -70,7 +65,7 @@ def _judged(
     sets = differences.index.unique("dataset")
     where = ", ".join(sets) if len(sets) <= 3 else f"{len(sets)} data sets"
     ours = f"Difference {mean:+.4f} ({low:+.4f} to {high:+.4f}), from {n} pairs on {where}"
-    return Claim(name, claim, criterion, ours, verdict(holds(low, high)))
+    return Claim(name, claim, criterion, ours, judge(low, high))
 
 
 def _fall_survives(kmst: pd.DataFrame) -> Claim:
