@@ -47,7 +47,7 @@ comparison:
   # A measure that refits for every test row (the paper's forest) runs as many rows as fit in this much work,
   # counted as refits × training rows × features, so that the rows are the same on every machine.
   # One core does about 3e7 a second. A row of MNIST takes 2e10.
-  refit_budget: 2.0e+9
+  refit_budget: 5.0e+8
   # The limit on timing standard CP with one measure on one data set. Where no whole row fits, the time
   # is estimated from a sample of a row's refits.
   standard_budget_seconds: 20
@@ -83,6 +83,8 @@ timing:
   test_points: 100
   # Each repetition has its own data and files, so raising this keeps the finished ones.
   repetitions: 2
+  # A job times one thread. true: nothing runs beside it, which gives steadier times. false: it holds half the cores.
+  alone: false
   # A cell is one measure, variant and size. Its training and its predictions are stopped at these limits.
   # A point that would not fit is estimated from a sample of its refits.
   training_budget_seconds: 60

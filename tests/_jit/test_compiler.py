@@ -29,6 +29,22 @@ def test_a_bare_kernel_has_no_reference_counts():
         bare_kernel(lambda n: np.empty(n))(3)
 
 
+def test_a_step_is_compiled_into_its_caller_and_can_still_be_called_alone(monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    step = kernel(lambda n: np.arange(n) * 2)
+    middle = kernel(lambda n: step(n).sum() + step(n + 1).sum())
+    assert kernel(lambda n: middle(n) + 1)(3) == 19
+    assert not step.signatures
+    assert step(3).tolist() == [0, 2, 4]
+
+
+def test_an_error_in_a_step_reaches_python(monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    step = kernel(lambda n: np.empty(n))
+    with pytest.raises(ValueError, match="negative dimensions"):
+        kernel(lambda n: len(step(n)))(-1)
+
+
 def test_the_vector_width_follows_numbas_target():
     code = "from exactcp._jit.simd import VECTOR_BITS; print(VECTOR_BITS)"
     assert run(code, NUMBA_CPU_NAME="generic") == "512\n"

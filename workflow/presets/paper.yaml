@@ -13,6 +13,7 @@ comparison:
 
 timing:
   repetitions: 5
+  alone: true
   # The authors' timeout of 10 hours, and all 100 test points wherever it allows.
   training_budget_seconds: 36000
   prediction_budget_seconds: 36000

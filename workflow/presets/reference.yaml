@@ -6,8 +6,12 @@ downloads:
 datasets:
   mnist_shuffled: {measures: [nn, simplified_knn, knn, kde]}
 
+comparison:
+  refit_budget: 2.0e+9
+
 timing:
   repetitions: 5
+  alone: true
 
 sensitivity:
   # Those of fewer than 1,000 points, less the one that we could not download.

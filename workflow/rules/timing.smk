@@ -31,10 +31,12 @@ rule time_measure:
         f"{RESULTS}/timing/runs/{{measure}}/{{repetition}}.csv",
     log:
         f"{LOGS}/time_measure/{{measure}}/{{repetition}}.log",
+    # Begun together, none is left to finish alone while the jobs that need all cores wait.
+    priority: 1
     conda:
         ENV
-    # It uses one thread, and asks for all so that no other job disturbs the clock.
-    threads: ALL_CORES
+    # It uses one thread, and asks for more so that fewer jobs disturb the clock.
+    threads: ALL_CORES if TIMING.settings["alone"] else max(ALL_CORES // 2, 1)
     resources:
         slurm_extra="--exclusive",
         mem_mb=TIMING.megabytes(),
@@ -45,6 +47,7 @@ rule time_measure:
         training_budget=TIMING.settings["training_budget_seconds"],
         prediction_budget=TIMING.settings["prediction_budget_seconds"],
         enough=TIMING.settings["enough_seconds"],
+        alone=TIMING.settings["alone"],
         seed=SEED,
         code=RUN.code("time_measure"),
     script:
@@ -139,6 +142,7 @@ rule tabulate_timing:
         mem_mb=1000,
         runtime=10,
     params:
+        alone=TIMING.settings["alone"],
         seed=SEED,
         code=RUN.code("tabulate_timing"),
     script:

@@ -22,6 +22,7 @@ properties:
       features: {type: integer, minimum: 4}
       test_points: &count {type: integer, minimum: 1}
       repetitions: *count
+      alone: {type: boolean}
       training_budget_seconds: &seconds {type: number, exclusiveMinimum: 0, maximum: 10000000}
       prediction_budget_seconds: *seconds
       enough_seconds: *seconds

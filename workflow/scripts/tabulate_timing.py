@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 start_log(snakemake.log[0])
 cells, output = read_csv(snakemake.input.cells), snakemake.output
 runs = pd.concat(map(read_csv, snakemake.input.parallel), ignore_index=True)
+headline = headline_table(cells)
+if not snakemake.params.alone:
+    headline.notes.append("Other jobs may have run beside these. Set timing.alone for steadier times.")
 for (csv, markdown), table in (
-    (output.headline, headline_table(cells)),
+    (output.headline, headline),
     (output.parallel, parallel_table(runs)),
     (output.estimates, estimate_table(cells)),
 ):

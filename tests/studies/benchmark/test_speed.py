@@ -24,11 +24,12 @@ def test_the_forest_is_held_to_a_tree_for_each_class_and_sample():
 
 
 @pytest.mark.parametrize("measure", ["knn", "ridge_regression"])
-def test_the_two_sides_of_groups_answer_the_same_rows_in_different_ways(measure):
+@pytest.mark.parametrize("side", ["grouped_predict", "weighted_predict"])
+def test_groups_and_weights_answer_the_same_rows_in_another_way(measure, side):
     sides = speed.with_groups(Workload(measure, 300, features=5, test_rows=7, seed=0), 3).sides
-    plain, grouped = sides["predict"](), sides["grouped_predict"]()
-    assert plain.shape == grouped.shape == (7, 2)
-    assert (plain != grouped).any()
+    plain, other = sides["predict"](), sides[side]()
+    assert plain.shape == other.shape == (7, 2)
+    assert (plain != other).any()
 
 
 def test_the_bare_products_count_each_pair_once():

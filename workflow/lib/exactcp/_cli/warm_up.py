@@ -11,8 +11,8 @@ from exactcp._cli.terminal import progress, tell
 from exactcp._jit.threads import count_threads
 from exactcp.measures import MEASURES
 
-# Below and above the sizes at which a measure takes other loops: those of a pilot, or of the tiled search.
-_SIZES, _COLUMNS, _TEST_ROWS = (50, 1600), 8, 130
+# Below and above the sizes at which a measure takes other loops: those of a pilot, or of a screen.
+_SIZES, _COLUMNS, _TEST_ROWS = (50, 2000), 8, 200
 # These refit a model of scikit-learn for each row, which is slow and compiles nothing.
 _REFITTING = ("bootstrap", "model", "model_residual", "model_quantiles")
 

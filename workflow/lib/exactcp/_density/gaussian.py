@@ -12,7 +12,7 @@ from exactcp._jit.simd import DOUBLE_LANES
 from exactcp._jit.sorting import total
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import load, multiply_add, splat, store
-from exactcp._search.tiles import PANEL, to_panels, whole_panels
+from exactcp._search.tiles import to_panels, whole_panels
 
 _BLOCK_ENTRIES = 2**20
 # log 2 in two parts, the first short enough that its multiples are exact.
@@ -25,14 +25,13 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 def _fill_squared_distances(queries: Floats, panels: Floats, out: Floats) -> None:
     """Four queries against a strip of points at a time. Past the last query, it is repeated."""
     last, features, stride = len(queries) - 1, queries.shape[1], out.shape[1]
-    for column in range(0, len(panels) * PANEL, DOUBLE_LANES):
-        strip = column // PANEL * PANEL * features + column % PANEL
+    for column in range(0, len(panels) * DOUBLE_LANES, DOUBLE_LANES):
         for i0 in range(0, len(queries), 4):
             i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
             q0, q1, q2, q3 = queries[i0], queries[i1], queries[i2], queries[i3]
             s0 = s1 = s2 = s3 = splat(0.0)
             for axis in range(features):
-                points = load(panels, strip + axis * PANEL)
+                points = load(panels, column * features + axis * DOUBLE_LANES)
                 d0, d1, d2, d3 = points - q0[axis], points - q1[axis], points - q2[axis], points - q3[axis]
                 s0, s1 = multiply_add(d0, d0, s0), multiply_add(d1, d1, s1)
                 s2, s3 = multiply_add(d2, d2, s2), multiply_add(d3, d3, s3)
@@ -77,7 +76,8 @@ class GaussianSums:
 
     def __init__(self, X: Floats, members: Ints, gamma: float) -> None:
         self.X, self.members, self.size, self.gamma = X, members, len(members), gamma
-        self.panels = to_panels(X, whole_panels(members))
+        # As wide as a vector, so that a strip lies in one piece.
+        self.panels = to_panels(X, whole_panels(members), DOUBLE_LANES)
 
     def log_sums(
         self,
@@ -93,7 +93,7 @@ class GaussianSums:
         sums = np.full(len(queries), -np.inf)
         if self.size == 0:
             return sums
-        width = len(self.panels) * PANEL
+        width = len(self.panels) * DOUBLE_LANES
         most = min(max(_BLOCK_ENTRIES // width // 4 * 4, 8), 64)
 
         def add_up(share: slice) -> None:

@@ -29,7 +29,6 @@ from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 from exactcp._jit.vectors import as_bits, as_exponent, largest, load, lowest_bit, maximum, multiply_add, splat, store
 from exactcp._search.distances import squared_distance
-from exactcp._search.tiles import PANEL
 
 # A strip is one vector of points, and a chunk is 16 strips. A partial sum is one lane of a chunk.
 _CHUNK = 16 * DOUBLE_LANES
@@ -118,9 +117,9 @@ def screen(
 def _fill_exponents(doubled: Floats, points: _Class, first: int, strip: Floats, out: Floats) -> None:
     """Write 2x·y − ‖y‖² for the strip from point `first` on, four rows at a time. Past the last row, it is repeated."""
     (n_rows, features), stride, column = doubled.shape, out.shape[1], first % _CHUNK
-    source, lengths = first // PANEL * PANEL * features + first % PANEL, splat(0.0)
+    lengths = splat(0.0)
     for axis in range(features):
-        scaled = (load(points.panels, source + axis * PANEL) - points.centre[axis]) * points.scale
+        scaled = (load(points.panels, first * features + axis * DOUBLE_LANES) - points.centre[axis]) * points.scale
         store(strip, axis * DOUBLE_LANES, scaled)
         lengths = multiply_add(scaled, scaled, lengths)
     for i0 in range(0, n_rows, 4):

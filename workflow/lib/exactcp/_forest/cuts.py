@@ -27,7 +27,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._forest.hashing import below, mix, priority
 from exactcp._forest.table import Table
 from exactcp._jit.compiler import bare_kernel, inline_kernel, int32, int64
-from exactcp._jit.vectors import LANES, as_bits, doubles, integers, largest, lowest_bit, ones, store, where
+from exactcp._jit.vectors import LANES, as_bits, doubles, integers, largest, lowest_bit, ones, prefetch, store, where
 from exactcp._jit.vectors import load_short as load
 
 # A cut is one integer: its pivot's row in the high half, and in the low half its turn and its number in that turn.
@@ -35,6 +35,7 @@ LEAF = -1
 CANDIDATE = 0xFFFFFFFF
 _LEAST = -(2**31)
 _TILE = 64  # rows
+_IN_A_LINE = 16  # codes in a cache line
 _TURN = 14  # bits
 MIXED = -1  # in place of the one label that all examples of a node have
 SMALLEST_SPLIT = 5  # examples
@@ -165,9 +166,19 @@ def count(
     # The rows are scattered in memory. A tile of them stays in the cache from one block to the next.
     for start in range(0, len(rows), _TILE):
         tile, marks = rows[start : start + _TILE], counts.marks[start:]
+        _fetch(table, tile, path, turn)
         for number in range(table.n_blocks):
             column, block = _block_lanes(table, test, path, turn, number, low, high)
             _count_block(table, counts.sums[number * BLOCK :], tile, marks, column, block, n_places)
+
+
+@inline_kernel
+def _fetch(table: Table, rows: Ints, path: int, turn: int) -> None:
+    """Each node tries other columns of a wide table. Asking for them all at once makes one wait of many."""
+    width, first = table.codes.shape[1], _block(table, path, turn, int64(0))[0]
+    for row in rows[: len(rows) * (width > 2 * table.n_blocks * LANES)]:
+        for column in range(first, min(first + table.n_blocks * LANES + _IN_A_LINE, width), _IN_A_LINE):
+            prefetch(table.codes, row * width + column)
 
 
 @inline_kernel

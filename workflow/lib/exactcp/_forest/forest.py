@@ -146,7 +146,8 @@ class Forest:
         reach = (np.ptp(table.weights) ** 2 if table.regression else 2) + table.bonuses[0]
         # With r rows a place, about 2·n/r places keep their sums.
         sums = 2 * n * table.n_blocks * BLOCK
-        rows_a_place = max(2, -(-4 * sums * examples.n_trees // COUNT_BYTES))
+        # Regression has one place in a node, which is quick to count again, so it keeps less.
+        rows_a_place = max(2, -(-4 * sums * examples.n_trees * (8 if table.regression else 1) // COUNT_BYTES))
         rows, no_row = np.empty((examples.n_trees, n), np.uint32), TestRow(table.codes[0], 0)
         keeping, order = Keeping(float(reach), rows_a_place), examples.twins.order
 

@@ -27,7 +27,7 @@ from exactcp._forest.twins import added, divisors, pooled
 from exactcp._forest.votes import TARGET, TEST, deviations
 from exactcp._jit.threads import map_threads, stream_threads
 
-_BOUNDED_FROM = 2000  # examples. Among fewer, a row changes too much for the bounds to rule anything out.
+_BOUNDED_FROM = 8000  # examples. Among fewer, a row changes too much for the bounds to pay.
 _TEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 

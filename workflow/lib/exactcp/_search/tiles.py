@@ -7,6 +7,7 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.simd import aligned
 from exactcp._search.sketch import Sketches
 
 PANEL = 64
@@ -32,8 +33,9 @@ class Tiles(NamedTuple):
 @bare_kernel
 def _fill_panels(points: Floats, rows: Ints, panels: Floats) -> None:
     for slot in range(len(rows)):
+        panel, lane = divmod(slot, panels.shape[2])
         for axis in range(points.shape[1]):
-            panels[slot // PANEL, axis, slot % PANEL] = points[rows[slot], axis]
+            panels[panel, axis, lane] = points[rows[slot], axis]
 
 
 def whole_panels(rows: Ints) -> Ints:
@@ -41,9 +43,9 @@ def whole_panels(rows: Ints) -> Ints:
     return np.concatenate([rows, np.repeat(rows[-1:], -len(rows) % PANEL)])
 
 
-def to_panels(points: Floats, rows: Ints) -> Floats:
+def to_panels(points: Floats, rows: Ints, size: int = PANEL) -> Floats:
     """Lay out `points[rows]`, whole panels of them, with each coordinate of a panel side by side."""
-    panels = np.empty((len(rows) // PANEL, points.shape[1], PANEL))
+    panels = aligned((len(rows) // size, points.shape[1], size))
     _fill_panels(points, rows, panels)
     return panels
 

@@ -29,16 +29,19 @@ def first_answer(load: Workload, table: str, folder: Path) -> Contest:
     split.X_test.to_csv(folder / "new.csv", index=False)
     # An installed package has its bytecode, even where Python is told to write none.
     bytecode = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
-    run = partial(python, NUMBA_CACHE_DIR=str(cache), **bytecode)
-    options = ["--target", "outcome", "--cores", "1", "-o", folder / "answers.csv"]
-    answer = partial(run, COMMAND, "predict", folder / "train.csv", folder / "new.csv", *options)
+    variables = {"NUMBA_CACHE_DIR": str(cache), **bytecode}
+
+    def answer() -> None:
+        options = ["--target", "outcome", "--cores", "1", "-o", str(folder / "answers.csv")]
+        python(COMMAND, "predict", folder / "train.csv", folder / "new.csv", *options, **variables)
 
     def first() -> None:
         rmtree(cache, ignore_errors=True)
         answer()
 
-    run("import exactcp._cli.predict")
-    return Contest("start", load, {"first": first, "later": answer, "imports": partial(run, "import pandas, sklearn")})
+    python("import exactcp._cli.predict, exactcp.measures", **variables)
+    imports = partial(python, "import pandas, sklearn", **variables)
+    return Contest("start", load, {"first": first, "later": answer, "imports": imports})
 
 
 def with_many_classes(load: Workload) -> Contest:

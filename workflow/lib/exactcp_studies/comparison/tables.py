@@ -97,12 +97,7 @@ def mnist_table(summaries: Sequence[Summary]) -> Table:
             "Published time": lambda row: _published_times(row, "cp"),
         },
     )
-    notes = [
-        f"{measure_label(row.measure)} is left out, as the budget allows it no test row. "
-        f"Training and predicting all rows would take {_both_times(row.cp_training_seconds, _prediction_time(row, 'cp'))}"
-        + ("." if (published := _published_times(row, "cp")) == BLANK else f", and the paper reports {published}.")
-        for row in values[values.n_test == 0].itertuples()
-    ]
+    notes = [_left_out(row) for row in values[values.n_test == 0].itertuples()]
     return Table(values, shown.drop(columns="Data set"), notes)
 
 
@@ -180,6 +175,15 @@ def _gather(summaries: Sequence[Summary], part: str, columns: list[str]) -> pd.D
 def _with_rows(values: pd.DataFrame) -> pd.DataFrame:
     """Leave out the measures that got no test row, which would show as dashes alone."""
     return values[(values.n_test != 0).fillna(True)]
+
+
+def _left_out(row: Any) -> str:
+    ours, published = _both_times(row.cp_training_seconds, _prediction_time(row, "cp")), _published_times(row, "cp")
+    return (
+        f"{measure_label(row.measure)} is left out, as the budget allows it no test row. "
+        f"Training and predicting all rows would take {ours}"
+        + ("." if published == BLANK else f", and the paper reports {published}.")
+    )
 
 
 def _show(values: pd.DataFrame, cells: Mapping[str, Callable[[Any], Any]]) -> pd.DataFrame:

@@ -8,12 +8,15 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_matrix, triu
-from umap.umap_ import find_ab_params, fuzzy_simplicial_set, simplicial_set_embedding
 
+from exactcp_studies.sensitivity.deferred import unused_loops_deferred
 from exactcp_studies.sensitivity.descent import Start, descend
 from exactcp_studies.sensitivity.graphs import NeighbourLists, kmst_lists, knn_lists
 from exactcp_studies.sensitivity.neighbours import Neighbours
 from exactcp_studies.sensitivity.variants import Mode
+
+with unused_loops_deferred():
+    from umap.umap_ import find_ab_params, fuzzy_simplicial_set, simplicial_set_embedding
 
 REPULSIONS = (0.001, 0.01, 0.1, 1.0)
 ORDINARY_REPULSION = 1.0
