@@ -36,6 +36,7 @@ CANDIDATE = 0xFFFFFFFF
 _LEAST = -(2**31)
 _TILE = 64  # rows
 _IN_A_LINE = 16  # codes in a cache line
+_AHEAD = 16  # rows
 _TURN = 14  # bits
 MIXED = -1  # in place of the one label that all examples of a node have
 SMALLEST_SPLIT = 5  # examples
@@ -344,6 +345,7 @@ def partition(table: Table, rule: tuple[int, int, int, int, int], rows: Ints, bu
     n_picked = n_others = np.uint64(0)
     for i in range(len(rows)):
         row = rows[i]
+        prefetch(table.codes, rows[min(i + _AHEAD, len(rows) - 1)] * table.codes.shape[1] + rule[0])
         picked = np.uint64(picks(rule, table.codes[row, np.uint64(rule[0])]))
         rows[n_picked] = buffer[n_others] = row
         n_picked, n_others = n_picked + picked, n_others + (picked ^ np.uint64(1))

@@ -74,7 +74,10 @@ def gather_alike(labels: Ints, outcomes: Ints) -> int:
 
 @bare_kernel
 def find_changes(table: Table, room: Room, tree: Tree, test: TestRow, labels: Ints, changes: Ints) -> None:
-    """Write the changed node of each of these labels. They are shuffled on the way."""
+    """Write the changed node of each of these labels, and in `room.cuts` its new cut unless it was a leaf.
+
+    The labels are shuffled on the way.
+    """
     counts, number, n_walking = room.counts, 0, len(labels)
     while n_walking:
         node = tree.nodes[number]
@@ -113,16 +116,17 @@ def _put(entry: Ints, node: tuple[Any, ...]) -> int:
 
 @bare_kernel
 def regrow(
-    table: Table, room: Room, ballot: Ballot, test: TestRow, top: int, rows: Ints, n_outside: int, labels: Ints
+    table: Table, room: Room, ballot: Ballot, test: TestRow, tree: Tree, top: int, n_outside: int, labels: Ints
 ) -> None:
-    """Grow the subtree at the path `top` on these rows and the test row, and cast its votes for `room.outside`.
+    """Grow the subtree of a changed node with the test row in it, and cast its votes for `room.outside`.
 
     Labels that part at a node take turns with its rows. Each only shuffles them, so the next finds the same set.
     """
-    counts, pending = room.counts, room.pending
+    counts, pending, node = room.counts, room.pending, tree.nodes[top]
+    rows, state = tree.rows[node.start : node.stop], JOINED if node.cut == LEAF else CHOSEN
     for i in range(len(rows)):
         room.inside[i] = rows[i]
-    n_pending = _put(pending[0], (top, 0, len(rows), 0, n_outside, 0, len(labels), JOINED))
+    n_pending = _put(pending[0], (node.path, 0, len(rows), 0, n_outside, 0, len(labels), state))
     while n_pending:
         n_pending -= 1
         entry = pending[n_pending]
@@ -180,4 +184,4 @@ def join(table: Table, room: Room, ballot: Ballot, trees: Trees, test: TestRow, 
             n_outside = node.out_stop - node.out_start
             for i in range(n_outside):
                 room.outside[i] = tree.rows[node.out_start + i]
-            regrow(table, room, ballot, test, node.path, tree.rows[node.start : node.stop], n_outside, alike)
+            regrow(table, room, ballot, test, tree, changed, n_outside, alike)

@@ -34,6 +34,7 @@ class Ledger(NamedTuple):
     """What a test row does to the examples. Between test rows, `lost`, `taken` and `doubts` are zero."""
 
     changes: Ints  # (trees, labels)
+    cuts: Ints  # likewise, of the changed nodes
     lost: Ints  # under one label: how many of each example's votes are taken back
     taken: Floats  # and their sum
     touched: Ints  # and the examples that lose any
@@ -45,8 +46,9 @@ class Ledger(NamedTuple):
 def blank_ledger(table: Table, n_trees: int) -> Ledger:
     n, n_labels = len(table.keys), len(table.weights)
     touched, doubtful = np.empty((2, n + 1), np.uint32)
-    changes, votes = np.empty((n_trees, n_labels), np.int64), np.zeros((min(n_labels, LABELS_AT_A_TIME), n, 1))
-    return Ledger(changes, np.zeros(n, np.int32), np.zeros(n), touched, votes, np.zeros(n, np.uint32), doubtful)
+    (changes, cuts), lost = np.empty((2, n_trees, n_labels), np.int64), np.zeros(n, np.int32)
+    votes = np.zeros((min(n_labels, LABELS_AT_A_TIME), n, 1))
+    return Ledger(changes, cuts, lost, np.zeros(n), touched, votes, np.zeros(n, np.uint32), doubtful)
 
 
 @inline_kernel
@@ -123,6 +125,8 @@ def count_moves(
             room.labels[label], ledger.changes[number, label] = label, NOWHERE
         if not lacks[number]:
             find_changes(table, room, tree_at(trees, number), test, room.labels, ledger.changes[number])
+            for label in range(len(own)):
+                ledger.cuts[number, label] = room.cuts[label]
 
     for first in range(0, len(own), LABELS_AT_A_TIME):
         shares, ballot = own[first : first + LABELS_AT_A_TIME], Ballot(ledger.votes, first, own, int64(-1))
@@ -130,7 +134,7 @@ def count_moves(
         for number in range(len(lacks) if n_doubtful else 0):
             tree, labels, changes = tree_at(trees, number), room.labels[: len(shares)], ledger.changes[number]
             for bit in range(len(labels)):
-                labels[bit] = first + bit
+                labels[bit], room.cuts[first + bit] = first + bit, ledger.cuts[number, first + bit]
             while len(labels):
                 n_alike, changed = gather_alike(labels, changes), changes[labels[0]]
                 alike, labels = labels[:n_alike], labels[n_alike:]
@@ -138,8 +142,7 @@ def count_moves(
                     node = tree.nodes[changed]
                     n_outside, n_alike = _select(room, ledger, tree.rows[node.out_start : node.out_stop], first, alike)
                     if n_outside:
-                        rows = tree.rows[node.start : node.stop]
-                        regrow(table, room, ballot, test, node.path, rows, n_outside, alike[:n_alike])
+                        regrow(table, room, ballot, test, tree, changed, n_outside, alike[:n_alike])
 
         for row in ledger.doubtful[:n_doubtful]:
             before = _share(standing, row, standing.votes[row])
