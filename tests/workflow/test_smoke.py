@@ -95,7 +95,8 @@ def test_the_other_stages_have_rows():
 def test_the_benchmark_reaches_every_baseline():
     ratios = table("benchmark")
     assert {"online-cp", "MAPIE's split k-NN", "crepes' split k-NN", "one thread"} <= set(ratios.against)
-    assert ratios.against.str.contains("fastest").sum() == ratios.against.str.contains("pandas").sum() == 2
+    assert {"three LightGBM models of 500 trees", "importing pandas and scikit-learn"} <= set(ratios.against)
+    assert ratios.against.str.contains("fastest").sum() == ratios.against.str.contains("with pandas").sum() == 2
     np.testing.assert_allclose(ratios.ratio, ratios.seconds / ratios.baseline_seconds)
 
 
