@@ -56,6 +56,9 @@ def test_the_sweep_against_a_count_on_random_lines():
         for needed in range(len(scores) + 1):
             ((region,),) = regions(lines, np.array([[len(scores) - needed + 1]]))
             np.testing.assert_array_equal(inside(region, targets), counts >= needed)
+            first, last = np.sort(rng.integers(100, 141, 2))
+            ((part,),) = regions(lines, np.array([[len(scores) - needed + 1]]), targets[first], targets[last])
+            np.testing.assert_array_equal(inside(part, targets[first : last + 1]), counts[first : last + 1] >= needed)
             kinds |= {"gap"} if len(region) > 1 else set()
             kinds |= {"point"} if (region[:, 0] == region[:, 1]).any() else set()
             kinds |= {"ray"} if np.isinf(region).sum() == 1 else set()

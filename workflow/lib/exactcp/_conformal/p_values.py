@@ -9,7 +9,6 @@ By default there is one stratum and every weight is 1, so that p = (#{α_i ≥ �
 the two sums from all n + 1 scores. A fast form reaches the same sums by a shortcut, and never divides.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -79,9 +78,15 @@ class Reference:
 
         Scores of the weight b lie below, so p = 1 − b / (Σ w_i + w). With unit weights, this is ⌈(1 − ε)(n + 1)⌉.
         """
-        level = 1 - exact_significance(confidence_level)
+        share, whole = (1 - exact_significance(confidence_level)).as_integer_ratio()
+
+        def least(total: int, own: float) -> int:
+            # In integers, since `Fraction` would cost as much as a row of the quickest measures.
+            above, below = own.as_integer_ratio()
+            return min(-(-share * (total * below + above) // (whole * below)), total + 1)
+
         rows = list(zip(self.totals[:, 0].tolist(), self.own.tolist(), strict=True))
-        found = {(total, own): min(math.ceil(level * (total + Fraction(own))), total + 1) for total, own in set(rows)}
+        found = {row: least(*row) for row in set(rows)}
         return np.array([found[row] for row in rows])
 
     @property

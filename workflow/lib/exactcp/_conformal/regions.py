@@ -100,23 +100,26 @@ def weight_below(lines: Lines, candidates: Floats) -> Ints:
     return below
 
 
-def regions(lines: Lines, thresholds: Ints) -> list[Sequence[Floats]]:
-    """Return for each row, and each of its thresholds, the closed intervals of its region, ascending."""
+def regions(lines: Lines, thresholds: Ints, low: float = -np.inf, high: float = np.inf) -> list[Sequence[Floats]]:
+    """Return for each row, and each of its thresholds, the closed intervals of its region, ascending.
+
+    They are right only for the targets from `low` to `high`.
+    """
     # On each side, a piece after the first begins where an exclusion ends or is cancelled.
     ends, by_level = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds))), []
     for of_level in thresholds.T.copy():
-        stops = _fill_regions(lines, of_level, ends).tolist()
+        stops = _fill_regions(lines, of_level, float(low), float(high), ends).tolist()
         pieces = ends[: stops[-1]].reshape(-1, 2).copy()
         by_level.append([pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])])
     return list(zip(*by_level, strict=True))
 
 
 @kernel
-def _fill_regions(lines: Lines, thresholds: Ints, ends: Floats) -> Ints:
+def _fill_regions(lines: Lines, thresholds: Ints, low: float, high: float, ends: Floats) -> Ints:
     stops, filled = np.empty(len(thresholds), np.int64), 0
     for row in range(len(stops)):
         for sign in (-1.0, 1.0):
-            side = _side(lines, row, sign, thresholds[row])
+            side = _side(lines, row, sign, thresholds[row], high if sign > 0 else -low)
             for place in range(len(side)):
                 ends[filled] = side[place] if sign > 0 else -side[len(side) - 1 - place]
                 filled += 1
@@ -168,13 +171,15 @@ def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, f
 
 
 @kernel
-def _side(lines: Lines, row: int, sign: float, threshold: int) -> Floats:
+def _side(lines: Lines, row: int, sign: float, threshold: int, farthest: float) -> Floats:
     """Return where a side's region ends, and where each further piece begins and ends, as sign × target.
 
     The covering weight changes just after each of some points. Most start a *ray*, an exclusion without an end. All
-    other changes can shift that weight only so far, so only the rays near the threshold need to be in order.
+    other changes can shift that weight only so far, so only the rays near the threshold need to be in order. A
+    moving ray that starts past `farthest` is left out, and so is every moving line if the prediction lies past it.
     """
-    moving = range(lines.ends[row], lines.ends[row + 1])
+    is_wanted = sign * (lines.targets.offset + lines.predictions[row]) <= farthest
+    moving = range(lines.ends[row], lines.ends[row + is_wanted])
     cancelled = total(lines.weights[moving.start : moving.stop]) if len(lines.replaced) else 0
     (start, stop), before = _fixed_range(lines, row), lines.fixed.before
     threshold += before[start]
@@ -193,7 +198,7 @@ def _side(lines: Lines, row: int, sign: float, threshold: int) -> Floats:
     for line in moving:
         (opens, closes), weight = _exclusion(lines, row, sign, line), lines.weights[line]
         if opens < closes == np.inf:
-            points[n_rays], changes[n_rays], n_rays = opens, weight, n_rays + 1
+            points[n_rays], changes[n_rays], n_rays = opens, weight, n_rays + (opens <= farthest)
         elif opens < closes:
             other, bounded = other - 2, bounded + weight
             points[other], changes[other] = opens, weight

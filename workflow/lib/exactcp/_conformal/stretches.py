@@ -79,7 +79,7 @@ def regions_in(stretches: Iterable[Stretch], thresholds: Ints, targets: Targets,
     """Return the closed intervals of one row's region at each threshold. There may be none."""
     found: list[list[list[float]]] = [[] for _ in thresholds]
     for stretch in stretches:
-        swept = regions(stretch.lines(targets, stratum), thresholds[None])[0]
+        swept = regions(stretch.lines(targets, stratum), thresholds[None], stretch.low, stretch.high)[0]
         least = stretch.always_below(targets, stratum)
         for pieces, region, threshold in zip(found, swept, thresholds, strict=True):
             for start, stop in region.tolist() if least < threshold else []:

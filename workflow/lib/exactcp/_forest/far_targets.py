@@ -23,7 +23,7 @@ from exactcp._arrays import Bools, Floats, Ints, Singles
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.strata import Stratum
 from exactcp._forest.bins import HEIGHTS, IN_A_CELL, LEAST_SPREAD, SQUARES, Piece
-from exactcp._forest.cuts import TestRow
+from exactcp._forest.cuts import LEAF, TestRow
 from exactcp._forest.forest import Forest, Rows
 from exactcp._forest.joining import NOWHERE, Room, find_changes
 from exactcp._forest.table import Table
@@ -50,10 +50,7 @@ class FarTargets:
         self.forest, self.targets, self.lowest, self.highest = forest, targets, values.min(), values.max()
         # With q above 0, a share of 1 leaves nothing of the variance.
         heights, largest = means[:, HEIGHT].copy(), np.ones(len(means))
-        for number, root in enumerate(forest.trees.nodes[forest.trees.node_starts[:-1]]):
-            outside = forest.trees.rows[number, root["out_start"] :]
-            vote, h = forest.left_out_votes(4, values, numbers=np.array([number]))[outside], heights[outside]
-            largest[outside] = np.maximum(largest[outside], vote[:, SQUARE] - 2 * h * vote[:, HEIGHT] + h**2)
+        _raise_to_votes(forest.table, forest.trees, heights, largest)
         of_a_bin = SQUARES[-1] + 2 * np.abs(heights) * HEIGHTS[-1] + heights**2
         residuals = np.abs(targets.values - means[:, TARGET]) + MARGIN * np.abs(targets.values)
         self.standing = _Standing(residuals, means[:, SQUARE] - heights**2, largest, of_a_bin, shares)
@@ -88,6 +85,21 @@ class FarTargets:
             reach = max(self.highest, value) - min(self.lowest, value)
             _keep_below(self.standing, counts, spreads, reach, (abs(end - prediction) - slack) / spread, below)
         return below
+
+
+@bare_kernel
+def _raise_to_votes(table: Table, trees: Trees, heights: Floats, largest: Floats) -> None:
+    """Raise each example's `largest` to g(h) of each tree that votes for it."""
+    for number in range(len(trees.rows)):
+        tree = tree_at(trees, number)
+        for node in tree.nodes:
+            if node.cut == LEAF:
+                height, square, share = 0.0, 0.0, 1 / (node.stop - node.start)
+                for row in tree.rows[node.start : node.stop]:
+                    height += share * table.weights[table.labels[row]]
+                    square += share * table.squares[table.labels[row]]
+                for row in tree.rows[node.out_start : node.out_stop]:
+                    largest[row] = max(largest[row], square - 2 * heights[row] * height + heights[row] ** 2)
 
 
 @bare_kernel
