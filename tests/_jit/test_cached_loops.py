@@ -1,0 +1,30 @@
+"""The process that compiles the loops gives the same bits as one that finds them in the cache."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+# A pilot's trees choose among near ties, so the last bit of a sum can move an interval.
+PREDICT = """
+import sys
+import numpy as np
+from exactcp import FullConformalRegressor
+
+rng = np.random.default_rng(0)
+X = rng.integers(4, size=(1050, 40)).astype(float)
+y = np.exp(X[:, :5].mean(axis=1)) + X[:, 5] * rng.normal(size=len(X))
+model = FullConformalRegressor(random_state=0).fit(X[:1000], y[:1000])
+assert not model.ranked_.all()
+np.save(sys.argv[1], model.predict_interval(X[1000:]))
+"""
+
+
+def test_the_first_answer_is_that_of_later_processes(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    first, later = tmp_path / "first.npy", tmp_path / "later.npy"
+    for answer in first, later:
+        subprocess.run([sys.executable, "-c", PREDICT, answer], env=environment, check=True)
+    assert np.isfinite(np.load(first)).all()
+    np.testing.assert_array_equal(np.load(first), np.load(later))
