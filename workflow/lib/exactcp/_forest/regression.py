@@ -243,5 +243,8 @@ class JoinedRegression(_ForestRegression):
             bins = np.array([piece.bin for piece in pieces])
             layers = slice(int(bins.min()), int(bins.max()) + 1)
             means = self.means[grid].joined(asked.rooms, asked.rows, row, asked.own[grid][row], layers)
-            stretches += _stretches(pieces, means[bins - layers.start], self.targets, self.examples.twins.order)
+            # Most often each layer has one piece, and a copy would double the largest array of a row.
+            if (np.diff(bins) != 1).any():
+                means = means[bins - layers.start]
+            stretches += _stretches(pieces, means, self.targets, self.examples.twins.order)
         return stretches
