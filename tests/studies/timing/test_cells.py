@@ -1,6 +1,7 @@
 """Real estimators under the stopwatch. Budgets are ample or nil, so that no result depends on the clock."""
 
 import math
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, SimplifiedKNN
 from exactcp_studies import stopwatch
 from exactcp_studies.measures import build_estimator
+from exactcp_studies.timing import cells as timing_cells
 from exactcp_studies.timing import parallel
-from exactcp_studies.timing.cells import Budgets, compare_predictions, time_cell, time_measure
+from exactcp_studies.timing.cells import Budgets, Cell, compare_predictions, time_cell, time_measure
 from exactcp_studies.timing.data import make_arrays, make_problem, problem_from, repetition_seed
 
 AMPLE = Budgets(training=1000, prediction=1000, enough=1000)
@@ -42,6 +44,21 @@ def test_every_cell_is_measured_and_the_two_algorithms_agree(measure):
 
 def test_the_optimized_bootstrap_can_be_estimated_too():
     assert (run(STUMPS, sizes=[10])["refits_timed"] > 0).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("calls", "fixed_cost"),
+    [([3, 3, 3], 2), ([90, 3, 3], 2), ([3, 3, 90], 2), ([0.5, 0.5, 0.5], 0), ([], 0)],
+    ids=["steady", "a slow start", "a pause", "quicker than its refits", "out of time"],
+)
+def test_one_slow_call_does_not_raise_the_estimate_of_every_cell(monkeypatch, calls, fixed_cost):
+    seconds = iter(calls)
+
+    def timed(*_):
+        return Cell(stopwatch.RowTiming(row_seconds=list(islice(seconds, 1)), estimate=1), training_seconds=1)
+
+    monkeypatch.setattr(timing_cells, "time_cell", timed)
+    assert run(KNN(3))["estimated_seconds_per_point"].tolist() == [1 + fixed_cost] * 6
 
 
 def test_a_cell_out_of_time_is_kept_as_a_row():

@@ -75,7 +75,7 @@ def time_measure(
         warnings.simplefilter("ignore", UserWarning)
         for variant in VARIANTS:
             warm_up(measure, variant, problem, seed)
-        fixed_cost = _fixed_cost(measure, problem, budgets, seed)
+        fixed_cost = when_warm(_fixed_cost, measure, problem, budgets, seed)
         for n in sorted(sizes):
             cells = {variant: Cell() for variant in VARIANTS}
             for variant in VARIANTS:
@@ -130,8 +130,10 @@ def compare_predictions(ours: Sequence[NDArray[Any]], standard: Sequence[NDArray
 
 def _fixed_cost(measure: Any, problem: Problem, budgets: Budgets, seed: int) -> float:
     """Return what a call costs beside its refits, from 3 examples: fewer than any cell has."""
-    point = time_cell(measure, "standard", problem.first(3), replace(budgets, enough=0.05), seed).point
-    return float(np.fmax(point.seconds - point.estimate, 0))
+    brief = replace(budgets, enough=0.05)
+    points = [time_cell(measure, "standard", problem.first(3), brief, seed).point for _ in range(3)]
+    # The cost is added to every cell's estimate, so one pause of the machine must not decide it.
+    return float(np.median([np.fmax(point.seconds - point.estimate, 0) for point in points]))
 
 
 def _train(cell: Cell, measure: Any, variant: str, problem: Problem, budget: float, seed: int) -> Any:
