@@ -28,7 +28,7 @@ from exactcp import metrics, plots
 from exactcp.measures import KDE, KNN, LSSVM, MEASURES, Bootstrap, KNNResidual, RidgeResidual, SimplifiedKNN
 
 HERE = Path(__file__).parent
-FIRST, LATEST = HERE / "d7df52e", HERE / "991f66d"
+FIRST, SECOND, LATEST = HERE / "d7df52e", HERE / "991f66d", HERE / "bcadeea"
 MODULES = ["exactcp", "exactcp.measures", "exactcp.metrics", "exactcp.plots"]
 
 # Made-up plants, with no two alike, so that no result hangs on rounding.
@@ -38,6 +38,8 @@ X, X_NEW = TRAIN[FEATURES].to_numpy(), NEW[FEATURES].to_numpy()
 SPECIES, WEIGHT = TRAIN["species"].to_numpy(dtype=object), TRAIN["weight"].to_numpy()
 CODES = np.unique(SPECIES, return_inverse=True)[1] * 10 - 10
 LEVELS = [0.6, 0.8]
+# Made-up visits of 150 patients, one a day. They are enough for a pilot.
+VISITS = pd.read_csv(HERE / "visits.csv", float_precision="round_trip")
 
 CLASSIFYING = {
     "knn": KNN(3),
@@ -96,7 +98,7 @@ def _estimators():
         yield f"anomalies-{name}", _fitting(Detector, CLASSIFYING[name], None, confidence_level=0.8)
         yield f"anomalies-standard-{name}", _fitting(Detector, CLASSIFYING[name], None, algorithm="standard")
     yield "anomalies-updated", _updated(Detector(SimplifiedKNN(), smoothed=True, random_state=3), CODES)
-    # These were recorded with measure=None. They take the changelog's step of naming the measure.
+    # These were pickled with measure=None, which then stood for these measures.
     for kind, measure, y in [
         (FullClassifier, KNN(), SPECIES),
         (SplitClassifier, KNN(), CODES > 0),
@@ -239,29 +241,40 @@ def _parameters(function):
     ]
 
 
-_CLASSES = "train.csv new.csv --target species --ignore weight --keep id"
-_NUMBERS = "train.csv new.csv --target weight --ignore species --ignore id"
-# Each with what the changelog says to add to keep its answers. With None they have changed, and it need only work.
-_KNN, _KNN_RESIDUAL = "--measure knn --raw", "--measure knn_residual --raw"
-COMMANDS = {
-    _CLASSES: _KNN,
-    f"{_CLASSES} --level 0.6 --non-empty --cores 1": _KNN,
-    f"{_CLASSES} --mondrian --param k=3 --param metric=cosine": _KNN,
-    f"{_CLASSES} --measure kde --param bandwidth=0.5": "--raw",
-    f"{_CLASSES} --measure lssvm --param fit_intercept=true --param kernel=rbf --param gamma=none": "--raw",
-    f"{_CLASSES} --measure bootstrap --param n_estimators=2 --seed 4": None,
-    f"{_CLASSES} --measure forest": None,
-    f"{_CLASSES} --measure auto --probabilities": None,
-    f"{_CLASSES} -o out.csv": _KNN,
-    _NUMBERS: _KNN_RESIDUAL,
-    f"{_NUMBERS} --task regression --level 0.8 --output out.csv": _KNN_RESIDUAL,
-    f"{_NUMBERS} --measure ridge_residual --param rho=0.1 --quantiles 0.25,0.75": "--raw",
-    "train.csv new.csv --target weight --ignore species --measure ridge_residual --log-target": None,
-    "train.tsv new.parquet --target species --keep id --keep weight": _KNN,
-    "commas.csv new-commas.csv --target species --ignore id --ignore weight --decimal , --encoding cp1252": _KNN,
-    "book.xlsx book.xlsx --target species --ignore id --ignore weight --sheet known --sheet new": _KNN,
-    "codes.csv new.csv --target code --task classification": _KNN,
-}
+_CLASSES = "predict train.csv new.csv --target species --ignore weight --keep id"
+_NUMBERS = "predict train.csv new.csv --target weight --ignore species --ignore id"
+_VISITS = "predict visits.csv later.csv --target cost"
+_KNN, _RIDGE = "--measure knn --raw", "--measure ridge_residual"
+_PLANTS = f"--target species --ignore id --ignore weight {_KNN}"
+# The manual defines what these write.
+DEFINED_COMMANDS = [
+    f"{_CLASSES} {_KNN}",
+    f"{_CLASSES} {_KNN} --level 0.6 --non-empty --cores 1",
+    f"{_CLASSES} {_KNN} --mondrian --param k=3 --param metric=cosine",
+    f"{_CLASSES} {_KNN} -o out.csv",
+    f"{_CLASSES} --measure kde --param bandwidth=0.5 --raw",
+    f"{_CLASSES} --measure lssvm --param fit_intercept=true --param kernel=rbf --param gamma=none --raw",
+    f"{_NUMBERS} --measure knn_residual --raw --task regression --level 0.8 --output out.csv",
+    f"{_NUMBERS} {_RIDGE} --param rho=0.1 --quantiles 0.25,0.75 --raw",
+    f"{_NUMBERS} {_RIDGE} --log-target",
+    f"{_NUMBERS} {_RIDGE} --target-range 0, --log1p-target",
+    f"predict train.tsv new.parquet --target species --keep id --keep weight {_KNN}",
+    f"predict commas.csv new-commas.csv {_PLANTS} --decimal , --encoding cp1252",
+    f"predict book.xlsx book.xlsx {_PLANTS} --sheet known --sheet new",
+    f"predict codes.csv new.csv --target code --task classification {_KNN}",
+]
+# These choose or draw something, so a later release owes only their columns and rows.
+OTHER_COMMANDS = [
+    _CLASSES,
+    f"{_CLASSES} --measure bootstrap --param n_estimators=2 --seed 4",
+    f"{_CLASSES} --measure forest",
+    f"{_CLASSES} --measure auto --probabilities --select fern --false-discovery-rate 0.3",
+    _NUMBERS,
+    f"{_NUMBERS} --above 5",
+    f"{_VISITS} {_RIDGE} --cluster patient --keep visit_id",
+    f"{_VISITS} {_RIDGE} --time day",
+    f"{_VISITS} {_RIDGE} --ignore day --shift --group ward",
+]
 
 
 def write_tables(folder):
@@ -273,16 +286,24 @@ def write_tables(folder):
     accented.to_csv(folder / "commas.csv", index=False, sep=";", decimal=",", encoding="cp1252")
     NEW.to_csv(folder / "new-commas.csv", index=False, sep=";", decimal=",")
     TRAIN[FEATURES].assign(code=CODES).to_csv(folder / "codes.csv", index=False)
+    visits = {
+        "visits": VISITS[:120],
+        "shuffled": VISITS[:120].sort_values("dose"),
+        "first-visits": VISITS[:120].drop_duplicates("patient"),
+        "later": VISITS[120:140],
+    }
+    for name, table in visits.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
     with pd.ExcelWriter(folder / "book.xlsx") as book:
         NEW.to_excel(book, sheet_name="new", index=False)
         TRAIN.to_excel(book, sheet_name="known", index=False)
 
 
 def command_output(command):
-    """Return what `exactcp predict` writes, when run in a folder that has the tables."""
+    """Return what the command writes, when run in a folder that has the tables."""
     (script,) = {script.load() for script in entry_points(group="console_scripts", name="exactcp")}
     with redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")) as output:
-        assert script(["predict", *command.split()]) == 0
+        assert script(command.split()) == 0
         output.flush()
     return (Path("out.csv").read_bytes() if "out.csv" in command else output.buffer.getvalue()).decode()
 

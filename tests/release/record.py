@@ -4,7 +4,8 @@ With RELEASE a checkout of the commit, and its dependencies installed:
 
     PYTHONPATH=RELEASE/workflow/lib:tests python -m release.record RELEASE COMMIT
 
-Of d7df52e only what users stored is kept. Of 991f66d, what programs may count on is kept too.
+Of every release, what users stored is kept. Of the latest, bcadeea, what programs may count on is kept too. The files of
+991f66d were saved in the same way, from `saved.SECOND_MODELS`.
 
 A recording is never made again to let a test pass: a test that fails shows a broken promise.
 """
@@ -66,9 +67,18 @@ def record_models(folder):
 
 
 def record_commands(folder):
+    from release.saved import COMMAND_MODELS  # It needs names that d7df52e lacks.
+
     cases.write_tables(folder)
     with chdir(folder):
-        write_json(LATEST / "commands.json", {command: cases.command_output(command) for command in cases.COMMANDS})
+        commands = [*cases.DEFINED_COMMANDS, *cases.OTHER_COMMANDS]
+        write_json(LATEST / "commands.json", {command: cases.command_output(command) for command in commands})
+        answers = {}
+        for name, arguments in COMMAND_MODELS.items():
+            cases.command_output(f"fit {arguments} -o model.exactcp")
+            answers[name] = cases.command_output("predict model.exactcp later.csv")
+            shutil.move("model.exactcp", LATEST / "models" / f"{name}.exactcp")
+        write_json(LATEST / "command_answers.json", answers)
 
 
 def record_run(release, folder):
@@ -99,14 +109,15 @@ def record_stored_files(release):
 
 
 def record_programs_and_saved_models():
-    from release.saved import MODELS  # It needs names that d7df52e lacks.
+    from release.saved import LATEST_MODELS
 
+    (LATEST / "models").mkdir(exist_ok=True)
     write_json(LATEST / "signatures.json", cases.signatures())
     write_json(LATEST / "functions.json", cases.function_results())
     with TemporaryDirectory() as folder:
         record_commands(Path(folder))
     answers = {}
-    for name, (build, ask) in MODELS.items():
+    for name, (build, ask) in LATEST_MODELS.items():
         if not (path := LATEST / "models" / f"{name}.exactcp").exists():
             exactcp.save(build(), path, allow_pickle=False)
         answers[name] = ask(exactcp.load(path))

@@ -1,19 +1,21 @@
-"""`exactcp predict` takes the released options, and writes the released columns and rows."""
+"""The commands take the released options and files, and write the released columns and rows."""
 
 import csv
 import io
+import shutil
+from pathlib import Path
 
 import pytest
 
-from release import cases
+from exactcp import load
+from release import cases, saved
 from release.recorded import assert_same, recorded
 
 
-@pytest.fixture(scope="module")
-def tables(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tables")
-    cases.write_tables(folder)
-    return folder
+@pytest.fixture(autouse=True)
+def _among_the_tables(tmp_path, monkeypatch):
+    cases.write_tables(tmp_path)
+    monkeypatch.chdir(tmp_path)
 
 
 def cells(text):
@@ -26,14 +28,44 @@ def cells(text):
     return [[read(cell) for cell in row] for row in csv.reader(io.StringIO(text))]
 
 
-@pytest.mark.parametrize(("command", "released"), recorded("commands").items(), ids=recorded("commands"))
-def test_a_released_command_works_and_its_upgrade_step_keeps_its_answers(command, released, tables, monkeypatch):
-    monkeypatch.chdir(tables)
-    (tables / "out.csv").unlink(missing_ok=True)
-    upgrade = cases.COMMANDS[command]
-    # The settings of the old default measure need its name.
-    if "--measure" in command or "--param" not in command:
-        output = cells(cases.command_output(command))
-        assert (output[0], len(output)) == (cells(released)[0], len(cells(released)))
-    if upgrade:
-        assert_same(cells(cases.command_output(f"{command} {upgrade}")), cells(released))
+@pytest.mark.parametrize("command", cases.DEFINED_COMMANDS)
+def test_a_released_command_writes_its_answers(command):
+    assert_same(cells(cases.command_output(command)), cells(recorded("commands")[command]))
+
+
+@pytest.mark.parametrize("command", cases.OTHER_COMMANDS)
+def test_a_released_command_writes_its_columns_and_rows(command):
+    output, released = cells(cases.command_output(command)), cells(recorded("commands")[command])
+    assert (output[0], len(output)) == (released[0], len(released))
+
+
+@pytest.mark.parametrize("name", saved.COMMAND_MODELS)
+def test_a_released_model_predicts_and_learns(name):
+    shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "model.exactcp")
+    output = cells(cases.command_output("predict model.exactcp later.csv"))
+    released = cells(recorded("command_answers")[name])
+    # The changelog says how rows with ids are now ranked. Their predictions stay.
+    width = 1 if name in ("command-ids", "command-ids-and-time") else 3
+    assert_same([row[:width] for row in output], [row[:width] for row in released])
+
+    n_examples = _n_examples("model.exactcp")
+    cases.command_output("update model.exactcp later.csv")
+    assert _n_examples("model.exactcp") == n_examples + 20
+    assert len(cells(cases.command_output("predict model.exactcp later.csv"))) == len(released)
+
+
+@pytest.mark.parametrize("name", ["command-ids", "command-ids-and-time"])
+def test_a_released_model_with_ids_is_updated_as_a_fresh_one_is(name):
+    shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "released.exactcp")
+    cases.command_output(f"fit {saved.COMMAND_MODELS[name]} -o fresh.exactcp")
+    cases.VISITS[140:200].to_csv("new.csv", index=False)
+    answers = []
+    for model in "released.exactcp", "fresh.exactcp":
+        cases.command_output(f"update {model} later.csv")
+        answers.append(cells(cases.command_output(f"predict {model} new.csv")))
+    assert_same(*answers)
+
+
+def _n_examples(path):
+    model = load(Path(path))
+    return getattr(model, "model_", model).n_examples_

@@ -1,4 +1,4 @@
-"""A program written against the release gets the same results."""
+"""A program written against the latest release gets the same results."""
 
 import pytest
 
@@ -8,8 +8,6 @@ from release.recorded import assert_same, case, recorded
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 SIGNATURES, RESULTS = recorded("signatures"), recorded("estimators", cases.FIRST)
-# The changelog's one break of a signature.
-SIGNATURES["exactcp.load"][1][2] = "False"
 
 
 def test_every_released_call_is_still_valid():

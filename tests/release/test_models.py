@@ -61,24 +61,39 @@ def test_what_needs_the_calibration_examples_asks_for_them(models):
     assert np.isfinite(regressor.calibrate(cases.X, cases.WEIGHT).predict_quantiles(cases.X_NEW, [0.5])).all()
 
 
-@pytest.mark.parametrize("name", saved.MODELS)
+@pytest.mark.parametrize("name", saved.SECOND_MODELS)
 def test_a_saved_file_answers_as_a_fresh_fit_does_and_as_it_did_unless_it_says_otherwise(name, recwarn, tmp_path):
-    build, ask = saved.MODELS[name]
-    model = load(cases.LATEST / "models" / f"{name}.exactcp")
+    build, ask = saved.SECOND_MODELS[name]
+    model = load(cases.SECOND / "models" / f"{name}.exactcp")
     is_improved = any("was saved by exactcp 0.1.0" in str(warning.message) for warning in recwarn)
     assert is_improved == (name in IMPROVED)
     save(model, tmp_path / "again")
     answers = plain(ask(model))
     assert_same(answers, plain(ask(build())))
     if not is_improved:
-        assert_same(answers, recorded("answers")[name])
+        assert_same(answers, recorded("answers", cases.SECOND)[name])
     recwarn.clear()
     assert_same(ask(load(tmp_path / "again")), answers)
     assert not any("was saved by" in str(warning.message) for warning in recwarn)
 
 
-@pytest.mark.parametrize("name", [name for name in saved.MODELS if name.startswith("default") or name == "unfitted"])
+@pytest.mark.parametrize("name", [name for name in saved.SECOND_MODELS if name.startswith("default") or name == "unfitted"])
 def test_a_model_with_the_released_default_keeps_it_when_it_is_fitted_again(name):
-    model, fresh = load(cases.LATEST / "models" / f"{name}.exactcp"), saved.MODELS[name][0]()
+    model, fresh = load(cases.SECOND / "models" / f"{name}.exactcp"), saved.SECOND_MODELS[name][0]()
     assert repr(model.measure) == repr(fresh.measure) != "None"
     assert not model.encode
+
+
+@pytest.mark.parametrize("name", saved.LATEST_MODELS)
+def test_a_file_of_the_latest_release_answers_as_it_did_and_can_be_saved_again(name, tmp_path):
+    build, ask = saved.LATEST_MODELS[name]
+    model = load(cases.LATEST / "models" / f"{name}.exactcp")
+    save(model, tmp_path / "again", allow_pickle=False)
+    for each in model, load(tmp_path / "again"), build():
+        assert_same(ask(each), recorded("answers")[name])
+
+
+def test_a_released_pilot_teaches_what_a_fresh_one_does():
+    model, fresh = load(cases.LATEST / "models" / "pilot.exactcp"), saved.LATEST_MODELS["pilot"][0]()
+    rows, wards = saved.DOSES[790:], cases.VISITS["ward"][790:]
+    assert_same(model.predict_interval(rows, groups=wards), plain(fresh.predict_interval(rows, groups=wards)))

@@ -9,11 +9,12 @@ import yaml
 from exactcp_studies import storage
 from planned_run import plan
 from release import cases
-from release.cases import FIRST, HERE, LATEST
+from release.cases import FIRST, HERE, LATEST, SECOND
 from release.recorded import unpack
 from workflow_runner import Runner, runs_jobs
 
 TARGETS = ["all", "comparison", "timing", "bootstrap", "sensitivity", "report", "benchmark", "reference"]
+LATER_TARGETS = ["efficiency", "clear", "dependence", "decisions"]
 READERS = {".json": storage.read_json, ".csv": storage.read_csv, ".npz": storage.read_arrays}
 
 
@@ -26,10 +27,11 @@ def test_released_settings_are_valid(path):
     assert {"comparison", "timing", "bootstrap", "sensitivity", "benchmark"} <= plan(**settings(path)).studies.keys()
 
 
-@pytest.mark.parametrize("release", [FIRST, LATEST], ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [FIRST, SECOND, LATEST], ids=lambda path: path.name)
 def test_the_released_config_plans_every_released_target(tmp_path, release):
-    jobs = Runner(tmp_path, settings(release / "settings" / "config.yaml")).planned(*TARGETS)
-    assert set(TARGETS) <= {rule for rule, _ in jobs}
+    targets = TARGETS + LATER_TARGETS if release == LATEST else TARGETS
+    jobs = Runner(tmp_path, settings(release / "settings" / "config.yaml")).planned(*targets)
+    assert set(targets) <= {rule for rule, _ in jobs}
 
 
 def test_every_stored_result_is_read(tmp_path):
