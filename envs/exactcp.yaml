@@ -27,6 +27,7 @@ dependencies:
   - pip
   # conda-forge has no Snakemake, and only older releases of the others.
   - pip:
+      - filelock==4.7.0
       - narwhals==2.31.0
       - platformdirs==4.16.0
       - pynndescent==0.8.0

@@ -12,8 +12,8 @@ LIB = Path(__file__).parents[1] / "workflow" / "lib"
 SOURCES = Sources(LIB)
 # From the lowest up. The parts of one layer do not import each other.
 LAYERS = [
-    ["_arrays", "_files", "_progress", "_recent", "_unwrap", "_version"],
-    ["_checks"],
+    ["_access", "_arrays", "_progress", "_recent", "_unwrap", "_version"],
+    ["_checks", "_files"],
     ["_jit"],
     ["_conformal"],
     ["_frames"],

@@ -1,4 +1,4 @@
-"""Rows of new clusters, and copies that cannot be chance."""
+"""Rows of new clusters."""
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from cases import assert_same, each, full
-from exactcp import DriftMonitor, InductiveConformalRegressor, evaluate, load, save
-from exactcp._estimators.copies import copy_numbers
+from exactcp import InductiveConformalRegressor, evaluate, load, save
 from exactcp._pilot.smooth import _without_parts
-from exactcp.measures import Auto, AutoResidual, Forest, ForestResidual, KNNResidual, ModelResidual, RidgeResidual
+from exactcp.measures import AutoResidual, ForestResidual, KNNResidual, ModelResidual, RidgeResidual
 from exactcp.metrics import interval_coverage
 
 
@@ -108,83 +107,3 @@ def test_evaluate_holds_out_whole_clusters_and_copies():
     assert evaluate(make_pipeline(FunctionTransformer(), model), X, y, clusters=person).coverage.iloc[0] == new.coverage
     twice = np.tile(np.arange(len(y)), 2)
     assert evaluate(model, X[twice], y[twice]).coverage.iloc[0] < 0.1
-
-
-def table(measure, n, seed=0):
-    rng = np.random.default_rng(seed)
-    X = rng.normal(size=(n, 3))
-    y = X[:, 0] + rng.normal(size=n)
-    return X, np.digitize(y, [0]) if measure.task == "classification" else y
-
-
-@each("measure", [Auto(), AutoResidual(), Forest(10), ForestResidual(10)])
-@each("times", [np.full(60, 2), np.arange(60) % 3 // 2 + 1, np.arange(60) % 7 + 1])
-def test_copies_give_the_clean_tables_answers(measure, times):
-    (X, y), rows, model = table(measure, 64), np.repeat(np.arange(60), times), full(measure, random_state=0)
-    assert_same(model.fit(X[rows], y[rows]), clone(model).fit(X[:60], y[:60]), X[60:])
-    assert model.n_examples_ == len(rows) and model.ranked_.sum() == 60
-    model.partial_fit(X[[0, 60]], y[[0, 60]]).forget(np.flatnonzero(rows == 1))
-    assert_same(model, clone(model).fit(np.delete(X[:61], 1, axis=0), np.delete(y[:61], 1)), X[61:])
-
-
-@each("model", [full(AutoResidual()), InductiveConformalRegressor()])
-def test_a_copy_is_never_ruled_out(model, tmp_path):
-    X, y = table(AutoResidual(), 60)
-    y[0] = 50
-    save(model.fit(np.vstack([X, X]), np.tile(y, 2)), tmp_path / "model")
-    for each_model in model, load(tmp_path / "model"):
-        assert each_model.predict_p(X[[0, 0]], [50, 51]).round().tolist() == [1, 0]
-        assert each_model.predict_interval(X[:1])[0, 1] >= 50 <= each_model.predict_quantiles(X[:1], 0.6)
-
-
-@each("n_twice", [11, 12, 13, 14])
-def test_the_error_bound_holds_in_every_bag_around_the_rules_edge(n_twice):
-    (X, y), rows = table(Forest(), 30, n_twice), np.append(np.arange(30), np.arange(n_twice))
-    model, p = full(Forest(10), random_state=0), []
-    for i, row in enumerate(rows):
-        p.append(model.fit(X[np.delete(rows, i)], y[np.delete(rows, i)]).predict_p(X[[row]])[0, y[row]])
-    assert all(np.mean(np.array(p) <= each_p) <= each_p + 1e-12 for each_p in p)
-
-
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda rng: rng.integers(0, 3, (500, 4)),
-        lambda rng: rng.integers(0, 5, (3000, 6)),
-        lambda rng: rng.poisson(0.3, (700, 9)),
-        lambda rng: rng.normal(size=(20, 5))[rng.integers(0, 20, 600)],
-        lambda rng: np.hstack([np.eye(4)[rng.integers(0, 4, 300)] for _ in range(2)]),
-        lambda rng: rng.normal(size=(400, 3)) * (rng.random((400, 1)) < 0.6),
-    ],
-)
-@each("noise", [0, 1])
-def test_chance_copies_stay(draw, noise):
-    X = draw(rng := np.random.default_rng(0)).astype(float)
-    assert copy_numbers(X, X[:, 0] + noise * rng.normal(size=len(X)) > 0.5, None) == (None, False)
-
-
-def test_the_drift_monitor_ranks_every_copy():
-    X, y = table(Forest(), 41)
-    model = full(Forest(10)).fit(np.vstack([X[:40]] * 2), np.tile(y[:40], 2))
-    assert DriftMonitor(model).update(X[40:], y[40:]).model_.ranked_.all() and model.ranked_.sum() == 40
-
-
-def test_a_full_grid_that_stands_twice_is_no_chance():
-    X, y = np.indices((5, 5, 4)).reshape(3, -1).T * 1.0, np.arange(100) % 2
-    numbers, _ = copy_numbers(np.vstack([X, X]), np.tile(y, 2), None)
-    assert numbers.max() == 99 and (numbers[:100] == numbers[100:]).all()
-
-
-def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared():
-    rng, tipped = np.random.default_rng(0), 0
-    for _ in range(400):
-        distinct = rng.integers(0, rng.choice([6, 40]), (24, 2)) * 1.0
-        X = distinct[np.repeat(np.arange(24), rng.choice([1, 2, 3], 24, p=[0.1, 0.85, 0.05]))]
-        _, rows, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
-        found = [copy_numbers(np.delete(X, row, axis=0), np.zeros(len(X) - 1), None) for row in rows]
-        of_singles = {numbers is None for (numbers, _), count in zip(found, counts, strict=True) if count == 1}
-        assert len(of_singles) <= 1
-        if of_singles == {False}:
-            assert all(spares for _, spares in found)
-            tipped += any(numbers is None for numbers, _ in found)
-    assert tipped > 5

@@ -112,7 +112,7 @@ def test_nothing_learnt_once_has_seen_a_ranked_example(measure):
     others = state.examples._replace(y=np.where(is_ranked, y[::-1], y))
     others = others._replace(X=np.where(is_ranked[:, None], others.X[::-1], others.X))
     # The mirrored rows are copies of others.
-    settings = replace(state.settings, keeps_copies=True)
+    settings = replace(state.settings, copies="keep")
     expected = model.candidates_
     with model._writing():
         model._state = model._state_of(settings, state.columns, others, None, state.roles)

@@ -4,8 +4,8 @@ With RELEASE a checkout of the commit, and its dependencies installed:
 
     PYTHONPATH=RELEASE/workflow/lib:tests python -m release.record RELEASE COMMIT
 
-Of every release, what users stored is kept. Of the latest, bcadeea, what programs may count on is kept too. The files of
-991f66d were saved in the same way, from `saved.SECOND_MODELS`.
+Of every release, what users stored is kept. Of the latest, bcadeea, what programs may count on is kept too.
+The files of 991f66d were saved in the same way, from `saved.SECOND_MODELS`.
 
 A recording is never made again to let a test pass: a test that fails shows a broken promise.
 """

@@ -77,7 +77,9 @@ def test_a_saved_file_answers_as_a_fresh_fit_does_and_as_it_did_unless_it_says_o
     assert not any("was saved by" in str(warning.message) for warning in recwarn)
 
 
-@pytest.mark.parametrize("name", [name for name in saved.SECOND_MODELS if name.startswith("default") or name == "unfitted"])
+@pytest.mark.parametrize(
+    "name", [name for name in saved.SECOND_MODELS if name.startswith("default") or name == "unfitted"]
+)
 def test_a_model_with_the_released_default_keeps_it_when_it_is_fitted_again(name):
     model, fresh = load(cases.SECOND / "models" / f"{name}.exactcp"), saved.SECOND_MODELS[name][0]()
     assert repr(model.measure) == repr(fresh.measure) != "None"

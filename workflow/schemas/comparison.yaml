@@ -19,6 +19,7 @@ properties:
         ignore: &columns {type: array, items: *text}
         use: *columns
         category: *columns
+        number: *columns
         names: *columns
         drop_unlabelled: {type: boolean}
         gap: {type: array, items: {type: [string, number]}}
@@ -40,6 +41,7 @@ properties:
         ignore: [file]
         use: [file]
         category: [file]
+        number: [file]
         names: [file]
         drop_unlabelled: [file]
         gap: [file]

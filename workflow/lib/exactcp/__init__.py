@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from exactcp._version import VERSION
+
 if TYPE_CHECKING:
     from exactcp._adaptive.conformal import AdaptiveConformal
     from exactcp._drift.monitor import DriftMonitor
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from exactcp._storage import load, save
     from exactcp._unwrap import unwrap
 
+__version__ = VERSION
 __all__ = [
     "AdaptiveConformal",
     "ConformalAnomalyDetector",

@@ -21,3 +21,10 @@ def rows_as_bytes(X: Floats) -> NDArray[np.void]:
 def class_members(y: Ints, n_classes: int) -> list[Ints]:
     """Return the positions of each class."""
     return np.split(np.argsort(y, kind="stable"), np.cumsum(np.bincount(y, minlength=n_classes))[:-1])
+
+
+def weighted_mean(values: np.ndarray, weights: Floats | None) -> float:
+    """A value of the weight 0 does not count, even if it is infinite."""
+    if weights is None:
+        return float(values.mean())
+    return float(np.average(values[weights > 0], weights=weights[weights > 0]))

@@ -1,3 +1,3 @@
 """Not read from the installed metadata, which goes by the name of either distribution."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

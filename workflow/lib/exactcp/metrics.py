@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools, Floats, weighted_mean
+from exactcp._checks import refusing_sample_weight
 from exactcp._conformal.levels import in_set, significance
 from exactcp._unwrap import unwrap
 
@@ -207,7 +208,9 @@ def welch_test(a: ArrayLike, b: ArrayLike, alternative: str = "less") -> WelchRe
     return WelchResult(float(result.statistic), float(result.pvalue))
 
 
-def set_size_scorer(confidence_level: float = 0.9, *, groups: bool | str = False) -> Callable[..., float]:
+def set_size_scorer(
+    confidence_level: float = 0.9, *, groups: bool | str = False, weights: bool | str = False
+) -> Callable[..., float]:
     """Return a `scoring` for scikit-learn's searches and cross-validation: minus the mean size of the sets.
 
     It is negated because scikit-learn takes larger for better. It sees through a `Pipeline` or a search.
@@ -218,6 +221,8 @@ def set_size_scorer(confidence_level: float = 0.9, *, groups: bool | str = False
         The level of the sets.
     groups : bool or str, default=False
         For a model with groups: True, or their alias, requests them from scikit-learn's metadata routing.
+    weights : bool or str, default=False
+        The same for a model with weights. They weigh the mean too.
 
     Examples
     --------
@@ -229,30 +234,39 @@ def set_size_scorer(confidence_level: float = 0.9, *, groups: bool | str = False
     >>> cross_val_score(model, X, y, scoring=set_size_scorer(0.95)).mean().round(1).item()
     -1.0
     """
-    return _SizeScorer("predict_set", set_size, confidence_level, groups)
+    return _SizeScorer("predict_set", set_size, confidence_level, groups, weights)
 
 
-def interval_width_scorer(confidence_level: float = 0.9, *, groups: bool | str = False) -> Callable[..., float]:
+def interval_width_scorer(
+    confidence_level: float = 0.9, *, groups: bool | str = False, weights: bool | str = False
+) -> Callable[..., float]:
     """Return a `scoring` like `set_size_scorer`, for regression: minus the mean width of the intervals."""
-    return _SizeScorer("predict_interval", interval_width, confidence_level, groups)
+    return _SizeScorer("predict_interval", interval_width, confidence_level, groups, weights)
 
 
 @dataclass(frozen=True)
 class _SizeScorer:
     method: str
-    size: Callable[[Any], float]
+    size: Callable[..., Any]
     confidence_level: float
     groups: bool | str
+    weights: bool | str
 
     def __post_init__(self) -> None:
         significance(self.confidence_level)
 
-    def __call__(self, model: Any, X: Any, y: Any = None, groups: Any = None) -> float:
-        return -self.size(getattr(unwrap(model), self.method)(X, self.confidence_level, groups=groups))
+    @refusing_sample_weight
+    def __call__(self, model: Any, X: Any, y: Any = None, groups: Any = None, weights: Any = None) -> float:
+        answers = getattr(unwrap(model), self.method)(X, self.confidence_level, groups=groups, weights=weights)
+        sizes = self.size(answers, average=False)
+        if weights is not None:
+            weights = np.broadcast_to(np.ravel(weights).astype(float), sizes.shape)
+        return -weighted_mean(sizes, weights)
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="groups", alias=self.groups)
+        request.score.add_request(param="weights", alias=self.weights)
         return request
 
 

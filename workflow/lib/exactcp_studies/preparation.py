@@ -92,7 +92,7 @@ def _mnist_part(files: Mapping[str, bytes], part: str) -> Rows:
 
 
 def _reader_options(source: Source) -> dict[str, Any]:
-    keys = ("decimal", "dates", "sheet", "encoding", "names", "drop_unlabelled")
+    keys = ("decimal", "dates", "sheet", "encoding", "names", "number", "drop_unlabelled")
     return {key: source[key] for key in keys if key in source} | {"gap": [str(mark) for mark in source.get("gap", ())]}
 
 

@@ -30,8 +30,9 @@ class AdaptiveConformal(BaseEstimator):
     share of misses is within ``(max(target, 1 − target) + γ) / (γ·T)`` of the target. That is a rate over time, and no
     promise for one row.
 
-    Outcomes may come late, or several at once: a row is judged by the last answer that its features were given. A
-    row that was never asked about is answered within `update`, so one call replays a series.
+    Outcomes may come late, or several at once. Each is judged by the answer that its row was given, and rows with
+    equal features take turns. A row that was never asked about is answered within `update`, so one call replays a
+    series.
 
     With `AutoResidual`, intervals are averaged with those of a straight line through the latest examples, as far as
     that has done better of late. So they follow a trend beyond the range of the examples.
@@ -42,7 +43,7 @@ class AdaptiveConformal(BaseEstimator):
         Fitted on the rows so far, with the oldest first. The stream works on a copy.
     confidence_level : float, default=0.9
     gamma : float, default=None
-        γ. None is 0.3 × the target, or 0.5/d if that is less and an outcome comes d rows after its answer.
+        γ. None is 0.3 × the target, or 0.5/d if that is less and an outcome has ever come d rows after its answer.
     decay : float, default=None
         The k-th last example weighs ``decay**k`` in the ranking. None is 1 − 0.03 × the target, and 1 weighs all alike.
     window : int, default=None
@@ -52,6 +53,8 @@ class AdaptiveConformal(BaseEstimator):
     ----------
     level_ : float
         1 − ε for the next row. It may pass 1, where a set holds every label and an interval is stretched.
+    gamma_ : float
+        γ as it is now, with which the bound holds.
     covered_, sizes_, levels_ : ndarray
         For each row given to `update`: whether its answer held the truth, that answer's size, and its level.
     model_ : estimator
@@ -101,11 +104,11 @@ class AdaptiveConformal(BaseEstimator):
         model = (course := self._present()).weighted()
         if not is_regressor(model):
             return model.predict(X, groups)
-        with model._asking(X, None, promises=False) as query:
+        with model._asking(X, groups, promises=False) as query:
             return course.predictions(query)
 
     def _predict(self, X: Any, groups: Any) -> np.ndarray:
-        with taking_turns(self), (course := self._present()).weighted()._asking(X, groups) as query:
+        with taking_turns(self), (course := self._present()).weighted()._asking(X, groups, in_stream=True) as query:
             self._course = course.having_given(query, answers := course.answers(query))
         return answers
 
@@ -146,6 +149,10 @@ class AdaptiveConformal(BaseEstimator):
     @property
     def level_(self) -> float:
         return 1 - self._present().epsilon
+
+    @property
+    def gamma_(self) -> float:
+        return self._present().step
 
     @property
     def covered_(self) -> Bools:

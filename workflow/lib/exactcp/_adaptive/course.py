@@ -1,15 +1,14 @@
 """What an adaptive predictor knows of its stream: how it answers now, and what an outcome changes."""
 
 import copy
-from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from exactcp._adaptive import line
 from exactcp._adaptive.answers import intervals, weighted_by_age
+from exactcp._adaptive.awaiting import Awaiting, Given
 from exactcp._arrays import Floats
 from exactcp._estimators.query import Query
 from exactcp._estimators.stream import Stream
@@ -18,16 +17,6 @@ from exactcp.measures._model_keys import paired_keys, row_keys
 _GAMMA = 0.3  # of the target error rate
 # Where d rows are answered before the first is judged, they move ε together. Past γ·d = 1, it would overshoot.
 _MOST_GAIN = 0.5
-_MOST_WAITING = 10_000
-
-
-class Given(NamedTuple):
-    """The last answer to rows with some features, while their outcomes are awaited."""
-
-    answer: np.ndarray  # the set's labels, or the interval and then the model's and the line's
-    epsilon: float
-    n_learnt: int  # when it was given
-    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -41,8 +30,16 @@ class Course:
     window: int | None
     epsilon: float
     lead: float = line.FIRST_LEAD
-    given: dict[int, Given] = field(default_factory=dict)
+    awaiting: Awaiting = field(default_factory=Awaiting)
     outcomes: Floats = field(default_factory=lambda: np.empty((0, 3)))  # for each row: covered, size and ε
+    longest_delay: int = 1
+
+    @property
+    def step(self) -> float:
+        """γ. The default never rises, since small steps after large batches and large ones after small would bias ε."""
+        if self.gamma is not None:
+            return self.gamma
+        return min(_GAMMA * min(self.target, 1 - self.target), _MOST_GAIN / self.longest_delay)
 
     def weighted(self) -> Any:
         """Return the model with its examples weighted by their age."""
@@ -76,41 +73,39 @@ class Course:
         return line.blended(own[:, None], of_line[:, None], self.lead)[:, 0]
 
     def having_given(self, query: Query, answers: np.ndarray) -> Self:
-        keys, classes = _keys(query.rows, query.groups)[-_MOST_WAITING:], query.state.bag.classes
-        counts = Counter(keys)
-        given = {key: each for key, each in self.given.items() if key not in counts} | {
-            key: Given(row.copy() if classes is None else classes[row], self.epsilon, len(self.outcomes), counts[key])
-            for key, row in zip(keys, answers[-_MOST_WAITING:], strict=True)
-        }
-        return replace(self, given=dict(islice(given.items(), max(len(given) - _MOST_WAITING, 0), None)))
+        classes, n_learnt = query.state.bag.classes, len(self.outcomes)
+        given = (Given(row.copy() if classes is None else classes[row], self.epsilon, n_learnt) for row in answers)
+        return replace(self, awaiting=self.awaiting.with_call(_keys(query.rows, query.groups), given))
 
     def after(self, stream: Stream) -> Self:
         """Return the course once the stream's rows are judged and learnt."""
-        now, given, outcomes, known = self, dict(self.given), [], self.model._state.bag.classes
+        now, outcomes, known = self, [], self.model._state.bag.classes
         n_learnt = len(self.outcomes) + len(stream.batch.y)
-        for step, key in zip(stream, _keys(stream.batch.X, stream.batch.groups), strict=True):
+        awaiting, answers = self.awaiting.settled(_keys(stream.batch.X, stream.batch.groups))
+        for step, asked in zip(stream, answers, strict=True):
             assert step is not None
             truth, labels, lead = step.row.y[0], step.state.bag.classes, now.lead
-            if (asked := given.pop(key, None)) is None:
+            if asked is None:
                 (row,) = now.answers(step.query(weighted_by_age(step.state, self.decay)))
                 # A label that comes with this row could not have been in its set.
-                asked = Given(
-                    row if labels is None else labels[row & np.isin(labels, known)], now.epsilon, n_learnt - 1, 1
-                )
-            elif asked.n_rows > 1:
-                given[key] = asked._replace(n_rows=asked.n_rows - 1)
+                answer = row if labels is None else labels[row & np.isin(labels, known)]
+                asked = Given(answer, now.epsilon, n_learnt - 1)
             if labels is None:
                 (low, high), lead = asked.answer[0], line.lead_after(lead, asked.answer[1:], truth, self.target)
                 covered, size = low <= truth <= high and asked.epsilon < 1, high - low
             else:
                 covered, size, known = truth in asked.answer, len(asked.answer), labels
-            change = self._gamma(n_learnt - asked.n_learnt) * (self.target - (not covered))
-            now = replace(now, epsilon=now.epsilon + change, lead=lead)
+            now = now._allowing_for(n_learnt - asked.n_learnt)
+            now = replace(now, epsilon=now.epsilon + now.step * (self.target - (not covered)), lead=lead)
             outcomes.append((covered, size, asked.epsilon))
-        return replace(now, model=stream.model, given=given, outcomes=np.vstack([self.outcomes, outcomes]))
+        return replace(now, model=stream.model, awaiting=awaiting, outcomes=np.vstack([self.outcomes, outcomes]))
 
-    def _gamma(self, delay: int) -> float:
-        return min(_GAMMA * min(self.target, 1 - self.target), _MOST_GAIN / delay) if self.gamma is None else self.gamma
+    def _allowing_for(self, delay: int) -> Self:
+        """If γ falls, so does ε's distance from the target. That stays γ·Σ(target − miss), as the proof needs."""
+        slower = replace(self, longest_delay=max(self.longest_delay, delay))
+        if slower.step == self.step:
+            return slower
+        return replace(slower, epsilon=self.target + (self.epsilon - self.target) * slower.step / self.step)
 
 
 def _keys(rows: Any, groups: Floats | None) -> list[int]:

@@ -33,8 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _fewer_collections(), _orderly_ending(), warnings.catch_warnings():
             name = options.command.replace("-", "_")
             command = getattr(import_module(f"exactcp._cli.{name}"), name)
-            # The reader has already said so, and named the file.
-            warnings.simplefilter("ignore", import_module("exactcp._frames.spellings").NewCategoryWarning)
+            # The command says these things itself, and names the file.
+            warnings.simplefilter("ignore", import_module("exactcp._checks").TableWarning)
             warnings.showwarning = _WarningPrinter()
             with telling_of_compiling():
                 return command(options) or 0
@@ -83,6 +83,7 @@ class _WarningPrinter:
         self._shown: set[str] = set()
 
     def __call__(self, message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in self._shown:
-            self._shown.add(str(message))
+        topic = getattr(message, "topic", str(message))
+        if topic not in self._shown:
+            self._shown.add(topic)
             tell(f"warning: {message}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactcp._estimators.ids import Cautious
 from exactcp._tabular import LoadedTable
 
 
@@ -24,9 +25,10 @@ class Sets:
                 raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
             self.names += [f"probability_{label}" for label in labels]
 
-    def blocks(self, classifier: Any, stream: Any, X: Any, **about: Any) -> list[NDArray]:
+    def blocks(self, rankings: Cautious, stream: Any, X: Any, **about: Any) -> list[NDArray]:
         """A `stream` of the classifier gives the sets, if there is one."""
-        result = classifier.predict_all(X, self._options.level, non_empty=self._options.non_empty, **about)
+        classifier = rankings.estimator
+        result = rankings.predict_all(X, self._options.level, non_empty=self._options.non_empty, **about)
         if stream is not None:
             is_predicted = (result.label[:, None] == classifier.classes_) & self._options.non_empty
             result = result._replace(set=(result.p > 1 - stream.level_) | is_predicted)
@@ -50,14 +52,14 @@ class Intervals:
         self._quantiles = list(dict.fromkeys(chain(*options.quantiles or [])))
         self.names = ["prediction", "lower", "upper", *(f"q_{share}" for share in self._quantiles)]
 
-    def blocks(self, regressor: Any, stream: Any, X: Any, **about: Any) -> list[NDArray]:
+    def blocks(self, rankings: Cautious, stream: Any, X: Any, **about: Any) -> list[NDArray]:
         """A `stream` of the regressor gives the intervals, if there is one."""
         if stream is None:
-            numbers = [regressor.predict(X), regressor.predict_interval(X, self._options.level, **about)]
+            numbers = [rankings.estimator.predict(X), rankings.predict_interval(X, self._options.level, **about)]
         else:
             numbers = [stream.predict(X), stream.predict_interval(X, about["groups"])]
         if self._quantiles:
-            numbers.append(regressor.predict_quantiles(X, self._quantiles, **about))
+            numbers.append(rankings.predict_quantiles(X, self._quantiles, **about))
         return [np.column_stack(numbers)]
 
 

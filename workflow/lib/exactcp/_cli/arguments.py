@@ -44,11 +44,11 @@ def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     error = commands.choices[options.command].error
     if options.command == "predict":
-        options.has_model = _is_model(options.train)
+        options.has_model = _is_model(options.train, is_expected=options.target is None)
         if options.target is None and not options.has_model:
             error("the following arguments are required: --target, unless TRAIN is a model that `exactcp fit` saved")
     elif options.command == "drift":
-        options.has_model = _is_model(options.table)
+        options.has_model = _is_model(options.table, is_expected=options.new is not None)
         if options.has_model == (options.new is None):
             error("give one table, or a model that `exactcp fit` saved and then a table")
     return options, others
@@ -63,13 +63,20 @@ def _with_signs_attached(arguments: Sequence[str]) -> list[str]:
     return words
 
 
-def _is_model(path: Path) -> bool:
-    """Go by the name too, so that a missing or damaged model gets the right error. A pipe is left unread."""
-    with suppress(OSError, ValueError, NotImplementedError, BadZipFile):
-        if path.suffix != ".exactcp" and path.is_file():
-            with ZipFile(path) as archive:
-                return "model.json" in archive.namelist()
-    return path.suffix == ".exactcp"
+def _is_model(path: Path, is_expected: bool) -> bool:
+    """Where a model is expected, a missing or damaged file counts as one, for the right error. A pipe is not read."""
+    if path.suffix == ".exactcp":
+        return True
+    if not path.is_file():
+        return is_expected and not path.exists() and path != Path("-")
+    try:
+        with ZipFile(path) as archive:
+            return "model.json" in archive.namelist()
+    except OSError:
+        return is_expected
+    except (ValueError, NotImplementedError, BadZipFile):
+        with path.open("rb") as file:
+            return is_expected and b"PK".startswith(file.read(2))
 
 
 def _add_predict(parser: ArgumentParser) -> None:
@@ -202,6 +209,12 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
         add("--mondrian", action="store_true", help="hold the level within each class")
         add("--cluster", metavar="COLUMN", help="an id that rows share, such as a patient (default: found by its name)")
         add("--time", metavar="COLUMN", help="predict later rows from earlier ones, at a level that follows the misses")
+        add(
+            "--copies",
+            choices=["auto", "keep", "drop"],
+            default="auto",
+            help="keep equal rows as independent ones, or drop them as the work of a join (default: as they suggest)",
+        )
     add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
     add(
         "--target-range",
@@ -232,6 +245,13 @@ def add_table_options(parser: ArgumentParser, *, columns: bool = True) -> None:
         if columns:
             add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")
     add("--gap", action="append", default=[], metavar="VALUE", help="a cell that marks a gap, such as -999; repeatable")
+    add(
+        "--number",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column of numbers, in which every other cell is a gap; repeatable",
+    )
     add("--drop-unlabelled", action="store_true", help="leave out the rows whose target is a gap")
     add("--names", type=_names, default=[], metavar="A,B,C", help="the columns' names, for a file with no header")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', where the numbers leave it open")

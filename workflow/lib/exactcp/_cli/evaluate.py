@@ -12,7 +12,7 @@ from exactcp._cli import shared
 from exactcp._cli.output import page_file
 from exactcp._cli.suggestion import predict_command
 from exactcp._cli.terminal import tell
-from exactcp._cli.trials import Trials
+from exactcp._cli.trials import findings_of
 from exactcp._findings.text import as_text
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.files import STANDARD_STREAM
@@ -28,7 +28,7 @@ def evaluate(options: Namespace) -> None:
         settings = _options_by_measure(options, table.task)
         estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}
         with _warnings_kept() as cautions:
-            findings = Trials(table, estimators, options).findings()
+            findings = findings_of(table, estimators, options)
         command = predict_command(findings, settings[findings.measure])
         if file:
             from exactcp._findings.page import render_page

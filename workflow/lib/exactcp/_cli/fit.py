@@ -14,7 +14,7 @@ def fit(options: Namespace) -> None:
     with model_file(options.output, options.train) as file:
         train = shared.read_training(options.train, options, task)
         name = shared.measure_name(options.measure, train.task)
-        model, estimator = TableModel.blank(train), shared.make_estimator(name, options)
+        model, estimator = TableModel.blank(train, to_update=True), shared.make_estimator(name, options)
         model.fit_for_known_ids(estimator, train, options, notes.append)
         if train.ids is not None:
             model.fit_for_new_ids(estimator, train, options)

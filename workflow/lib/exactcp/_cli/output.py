@@ -34,7 +34,7 @@ def page_file(path: Path | None, table: Path) -> AbstractContextManager[TextIO |
         raise ValueError(f"The report is a web page, so {path} would mislead. End its name in .html.")
     if _is_among(path, [table]):
         raise ValueError(f"{path} is the table. Choose another file for the report.")
-    return _written(path)
+    return _written(path, rows_of=table)
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def model_file(path: Path, table: Path) -> Iterator[IO[bytes]]:
         raise ValueError(f"{path} is no name for a model's file. Give it one such as model.exactcp.")
     if _is_among(path, [table]):
         raise ValueError(f"{path} is the table. Choose another file for the model.")
-    with locked(path), written_whole(path) as file:
+    with locked(path), written_whole(path, rows_of=table) as file:
         yield file
 
 
@@ -53,9 +53,9 @@ def _is_among(path: Path, inputs: Sequence[Path]) -> bool:
 
 
 @contextmanager
-def _written(path: Path) -> Iterator[TextIO]:
+def _written(path: Path, rows_of: Path | None = None) -> Iterator[TextIO]:
     try:
-        with replacing(path) as file:
+        with replacing(path, rows_of) as file:
             yield file
     except BrokenPipeError:
         raise

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactcp._arrays import Floats
 from exactcp._cli import shared
 from exactcp._cli.answers import Intervals, Sets
+from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
-from exactcp._cli.routes import Route, fitted_routes, routes
+from exactcp._cli.routes import Route, fitted_model, routes, tell_of_routes
 from exactcp._cli.saved import read_model
 from exactcp._cli.selection import COLUMN, is_selecting, selected_rows
 from exactcp._cli.terminal import batches, progress, tell
@@ -20,7 +22,7 @@ from exactcp._tabular.files import STANDARD_STREAM
 from exactcp._tabular.writer import write_header, write_rows
 
 _CELLS_PER_BATCH = 500_000
-Prepared = tuple[LoadedTable, Sets | Intervals, list[Route], Namespace]
+Prepared = tuple[LoadedTable, Sets | Intervals, TableModel, Floats | None, Namespace]
 
 
 def predict(options: Namespace) -> None:
@@ -30,8 +32,10 @@ def predict(options: Namespace) -> None:
     with csv_file(options.output, inputs=[options.train, options.new]) as file:
         # Nothing is said until all is fitted, so that an error stands alone.
         notes: list[str] = []
-        new, answers, found, options = (_from_model if options.has_model else _from_table)(options, notes)
-        selected = [selected_rows(found, new, options, notes.append)] if is_selecting(options) else []
+        new, answers, model, weights, options = (_from_model if options.has_model else _from_table)(options, notes)
+        found = routes(model, new, options, weights)
+        tell_of_routes(model, found, new, notes.append)
+        selected = [selected_rows(model, new, options, notes.append)] if is_selecting(options) else []
         for note in notes:
             tell(note)
 
@@ -59,7 +63,8 @@ def _from_table(options: Namespace, notes: list[str]) -> Prepared:
     estimator = shared.make_estimator(shared.measure_name(options.measure, train.task), options)
     answers = _answers(estimator, new, options)
     notes += [train.description, *_choices(new, options)]
-    return new, answers, fitted_routes(estimator, train, new, options, notes.append), options
+    model, weights = fitted_model(estimator, train, new, options, notes.append)
+    return new, answers, model, weights, options
 
 
 def _from_model(options: Namespace, notes: list[str]) -> Prepared:
@@ -69,7 +74,7 @@ def _from_model(options: Namespace, notes: list[str]) -> Prepared:
     shared.task_asked_for(options)
     new = shared.read_later(options.new, model.schema, options, keep=options.keep)
     notes += [f"{options.train} has learnt {model.estimator.n_examples_:,} rows", *_choices(new, options)]
-    return new, _answers(model.estimator, new, options), routes(model, new, options, notes.append), options
+    return new, _answers(model.estimator, new, options), model, None, options
 
 
 def _answers(estimator: Any, new: LoadedTable, options: Namespace) -> Sets | Intervals:
@@ -85,7 +90,7 @@ def _blocks(answers: Sets | Intervals, found: list[Route], new: LoadedTable, bat
         if len(rows := batch.start + np.flatnonzero(route.rows[batch])):
             groups, weights = (None if each is None else each[rows] for each in (new.groups, route.weights))
             parts.append(
-                answers.blocks(route.estimator, route.stream, take_rows(route.X, rows), groups=groups, weights=weights)
+                answers.blocks(route.rankings, route.stream, take_rows(route.X, rows), groups=groups, weights=weights)
             )
             places.append(rows)
     order = np.argsort(np.concatenate(places))

@@ -1,12 +1,10 @@
 """From the options that the commands share to a table and an estimator."""
 
-import re
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from exactcp._cli.terminal import progress
@@ -21,7 +19,6 @@ from exactcp.measures import MEASURES
 
 # These take a table's columns as they are.
 _FOR_TABLES = ("auto", "forest")
-_OF_BIRTH = re.compile(r"(?i)birth|born|^dob$")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
 _TASK_OF_OPTION = {
     **dict.fromkeys(("log_target", "log1p_target", "target_range", "quantiles", "above", "below"), "regression"),
@@ -64,7 +61,7 @@ def task_asked_for(options: Namespace) -> str | None:
 def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     """Return the reader's options for a command's first table, or for its `last`."""
     sheet = (options.sheet or [None])[-1 if last else 0]
-    for_both = ("decimal", "dates", "encoding", "names", "gap")
+    for_both = ("decimal", "dates", "encoding", "names", "gap", "number")
     return {"sheet": sheet} | {name: getattr(options, name) for name in for_both}
 
 
@@ -115,13 +112,6 @@ def _check_targets(table: LoadedTable, options: Namespace) -> None:
             )
 
 
-def likely_times(table: Schema, frame: pd.DataFrame) -> list[str]:
-    """Return the columns of dates that could put the rows in order. One that the file is sorted by comes first."""
-    dates = [each.name for each in table.columns if each.kind == "date" and not (each.left_out or each.gaps)]
-    dates = [name for name in dates if not _OF_BIRTH.search(name) and frame[name].nunique() > 1]
-    return sorted(dates, key=lambda name: not frame[name].is_monotonic_increasing)
-
-
 def features(table: LoadedTable, options: Namespace) -> Any:
     return table.X if options.raw else table.frame
 
@@ -142,6 +132,7 @@ def make_estimator(name: str, options: Namespace) -> Any:
         "n_jobs": options.cores,
         "random_state": options.seed,
         "encode": not (options.raw or takes_tables(name)),
+        "copies": getattr(options, "copies", "auto"),
     }
     if measure.task == "classification":
         return FullConformalClassifier(measure, mondrian=mondrian, **settings)

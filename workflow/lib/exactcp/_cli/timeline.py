@@ -15,19 +15,21 @@ from exactcp._tabular import LoadedTable
 _ROWS_TO_FIND_THE_LEVEL = 300
 
 
-def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) -> AdaptiveConformal:
+def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) -> tuple[AdaptiveConformal, Ints]:
+    """Return the stream, and the order in which it has learnt the rows."""
     y, times = np.asarray(train.y), read_times(train.times, len(X))
     fold = latest_fold(times, _ROWS_TO_FIND_THE_LEVEL)
     with progress("Finding the level", len(fold.test)) as count:
         outcome, stream = walk_forward(estimator, X, y, times, fold, level, groups=train.groups, report=count)
-    _learn(stream, X, train, np.delete(np.arange(len(y)), np.concatenate(fold)))
+    rest = np.delete(np.arange(len(y)), np.concatenate(fold))
+    _learn(stream, X, train, rest)
     tell(_of_pass("training", outcome.covered, stream))
     # The stream has a model of its own by now, and a file need not hold the first one too.
-    return stream.set_params(model=clone(estimator))
+    return stream.set_params(model=clone(estimator)), np.concatenate([*fold, rest])
 
 
-def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Tell) -> float:
-    """Return the time of the last row."""
+def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Tell) -> Ints:
+    """Return the order in which the stream has learnt the rows."""
     times = np.asarray(more.times)
     if (early := times < since).any():
         raise ValueError(
@@ -47,7 +49,7 @@ def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell
             count(len(rows))
     _learn(stream, X, more, after)
     tell(_of_pass("new", stream.covered_[-len(judged) :], stream))
-    return float(times.max())
+    return order
 
 
 def _taken(X: Any, table: LoadedTable, rows: Ints) -> list[Any]:

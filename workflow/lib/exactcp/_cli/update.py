@@ -13,7 +13,7 @@ def update(options: Namespace) -> None:
     notes: list[str] = []
     with model_file(options.model, options.more) as file:
         model, of_fit, options = read_model(options.model, options)
-        more = shared.read_later(options.more, model.schema, options, to_learn=True)
+        more = shared.read_later(options.more, model.schema, options, to_learn=True, ids=list(model.id_columns))
         model.learn(more, options, notes.append)
         write_model(model, of_fit, file)
     done = (

@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 from sklearn.base import OutlierMixin
 
 from exactcp._arrays import Floats, Ints
-from exactcp._checks import check_false_discovery_rate
+from exactcp._checks import check_false_discovery_rate, refusing_sample_weight
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
 from exactcp._estimators.full import FullEstimator
@@ -70,6 +70,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         self.random_state = random_state
         self.encode = encode
 
+    @refusing_sample_weight
     def fit(
         self,
         X: ArrayLike,
@@ -82,6 +83,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         """Learn normal rows, in place of any earlier ones. With `groups`, false alarms are bounded in each group."""
         return self._fit(X, None, About(groups, weights, clusters))
 
+    @refusing_sample_weight
     def partial_fit(
         self,
         X: ArrayLike,

@@ -14,9 +14,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from exactcp._checks import check_flag, warn
+from exactcp._checks import TableWarning, check_flag, warn
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.clusters import in_random_order
+from exactcp._estimators.copies import COPIES
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.labels import group_numbers, read_column, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.query import Query
@@ -116,8 +117,10 @@ class ConformalEstimator(BaseEstimator):
         return taking_turns(self)
 
     @contextmanager
-    def _asking(self, X: Any, groups: Any, weights: Any = None, promises: bool = True) -> Iterator[Query]:
-        """An answer that `promises` nothing needs neither groups nor weights."""
+    def _asking(
+        self, X: Any, groups: Any, weights: Any = None, promises: bool = True, in_stream: bool = False
+    ) -> Iterator[Query]:
+        """An answer that `promises` nothing needs neither groups nor weights. A stream's promise holds for any ids."""
         state = self._fitted()
         if state.model is None:
             raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
@@ -132,7 +135,10 @@ class ConformalEstimator(BaseEstimator):
             raise ValueError("weights is given, but the examples have none. Pass weights to fit or calibrate too.")
         with one_blas_thread():
             columns, rows = state.columns.read(X, type(self).__name__, warn_of_new=True)
+            known_ids = state.known_ids if promises and not in_stream else None
             state = self._with_columns(state, columns)
+            if known_ids is not None:
+                _warn_of_new_ids(state, rows, *known_ids)
             names = None if groups is None else read_groups(groups, count_rows(rows))
             weights = None if weights is None else read_weights(weights, count_rows(rows))
             yield Query(state, rows, None if names is None else group_numbers(names), self._threads, names, weights)
@@ -154,6 +160,11 @@ class ConformalEstimator(BaseEstimator):
         count_threads(self.n_jobs)
         for flag in ("mondrian", "smoothed", "encode"):
             check_flag(flag, getattr(self, flag, False))
+        copies = getattr(self, "copies", "auto")
+        if not isinstance(copies, str) or copies not in COPIES:
+            raise ValueError(f"copies must be 'auto', 'keep' or 'drop'; got {copies!r}.")
+        if copies == "drop" and _reads(measure, self._encodes) == "anything":
+            raise ValueError(f"{type(measure).__name__} needs encode=True for copies='drop', or drop them yourself.")
         return Settings(
             measure,
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
@@ -161,6 +172,7 @@ class ConformalEstimator(BaseEstimator):
             mondrian=bool(getattr(self, "mondrian", False)),
             # A measure that reads raw tables needs no encoding.
             encode=bool(self._encodes) and measure._reads != "table",
+            copies=copies,
         )
 
     def _first_examples(self, settings: Settings, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
@@ -212,9 +224,17 @@ class ConformalEstimator(BaseEstimator):
         fitted = settings.measure._inductive(bag, self._threads)
         return State(settings, columns, examples, cast(Encoder, encoder), bag, fitted_measure=fitted)
 
-    def _advise(self, state: State) -> None:
+    def _advise(self, state: State, n_copies: int) -> None:
+        """`n_copies` rows were left out as copies."""
         if advice := state.settings.measure._advice(state.bag):
             warn(advice)
+        # Where the features fix the target, the answers are right under both readings of the copies.
+        if n_copies and state.settings.copies == "auto" and state.seen and state.seen.twin_weight is None:
+            warn(
+                f"{n_copies:,} rows are copies of others, beyond chance, and are left out as the work of a join. If "
+                "they are independent rows that happen to be equal, pass copies='keep'.",
+                TableWarning,
+            )
 
     def _read_targets(self, y: ArrayLike | None, n_rows: int) -> np.ndarray:
         """Return y checked, as an array of the estimator's own."""
@@ -226,6 +246,18 @@ class ConformalEstimator(BaseEstimator):
 
     def _check_compared(self, settings: Settings, bag: Bag) -> None:
         """Raise ValueError where the measure cannot rank a test row among these examples."""
+
+
+def _warn_of_new_ids(state: State, rows: Any, place: int, known: np.ndarray) -> None:
+    cells = state.cells(rows, place)
+    if n_new := int((~cells.isin(known) & cells.notna()).sum()):
+        name = state.columns.names[place]
+        warn(
+            f"The examples share values of {name!r}, and {n_new:,} of these {len(cells):,} rows have a new one. Such "
+            "rows may be covered far less often than the level. For them, fit without that column, and pass it as "
+            "`clusters`.",
+            TableWarning,
+        )
 
 
 def _reads(measure: Any, encode: bool) -> Reads:

@@ -1,7 +1,7 @@
 """What both conformal classifiers predict."""
 
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,10 @@ class Prediction(NamedTuple):
     p: Floats
     confidence: Floats
     credibility: Floats
+
+    @classmethod
+    def of(cls, label: np.ndarray, sets: Bools, p: Floats) -> Self:
+        return cls(label, sets, p, _confidence(p), p.max(axis=1))
 
 
 def _confidence(p: Floats) -> Floats:
@@ -122,7 +126,7 @@ class ConformalClassifier(ClassifierMixin, PValueEstimator):
             for members in sets:
                 members[np.arange(len(p)), best] = True
         labels = query.state.bag.classes[best]
-        return Prediction(labels, by_level(sets, confidence_level), p, _confidence(p), p.max(axis=1))
+        return Prediction.of(labels, by_level(sets, confidence_level), p)
 
     @available_if(_predicts_classes)
     def predict_proba(

@@ -1,12 +1,14 @@
 """Fitting, learning and forgetting, as the three estimators of full conformal prediction share them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from exactcp._arrays import Bools, Ints
+from exactcp._checks import refusing_sample_weight
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.clusters import draw_from_clusters, in_random_order
@@ -34,6 +36,7 @@ class FullEstimator(ConformalEstimator):
         ranked[slice(None) if state.members is None else state.members] = ~state.roles.in_pilot if state.roles else True
         return ranked
 
+    @refusing_sample_weight
     def fit(
         self,
         X: ArrayLike,
@@ -57,7 +60,7 @@ class FullEstimator(ConformalEstimator):
         with self._writing():
             settings = self._settings()
             state = self._state_of(settings, *self._first_examples(settings, X, y, about), declared)
-            self._advise(state)
+            self._advise(state, state.n_copies)
             self._state = state
         return self
 
@@ -115,7 +118,10 @@ class FullEstimator(ConformalEstimator):
             return state
         if np.array_equal(columns.categorical, state.columns.categorical):  # type: ignore[arg-type]
             return replace(state, columns=columns)
-        return self._state_of(state.settings, columns, state.examples, state.declared, state.roles)
+        fit = partial(self._state_of, state.settings, columns, state.examples, state.declared, state.roles)
+        refitted = state.refits.get(columns.kinds, fit)
+        columns = replace(columns, categories=refitted.columns.categories)
+        return replace(state, columns=columns, encoder=refitted.encoder, bag=refitted.bag, model=refitted.model)
 
     def _state_of(
         self,
@@ -137,7 +143,7 @@ class FullEstimator(ConformalEstimator):
             bag = bag._replace(clusters=in_random_order(examples.clusters, settings.seed))
             members, roles, is_marked = draw_from_clusters(bag, settings.measure._pilot_from < np.inf)
         else:
-            members, seen = settings.copies(bag, examples)
+            members, seen = settings.without_copies(bag, examples)
         bag, ranked = (bag, examples) if members is None else (_part(bag, members), examples.take(members))
         kept = None if old is None or has_clusters else _kept_in_bag(old, members, kept, len(examples.y))
         if not has_clusters:

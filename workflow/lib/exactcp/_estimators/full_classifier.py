@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exactcp._checks import refusing_sample_weight
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, read_column
@@ -36,6 +37,9 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     encode : bool, default=False
         Take a raw table: scale its numbers, fill and mark its gaps, and give each category a column. All of that is
         learnt with the test row in the bag, so the guarantee stays exact.
+    copies : {"auto", "keep", "drop"}, default="auto"
+        What rows that are equal in features and label are: independent rows to "keep", or the work of a join, to
+        "drop". With "auto", `Auto` and the forests drop them where they cannot be chance.
 
     Attributes
     ----------
@@ -69,6 +73,7 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         encode: bool = False,
+        copies: str = "auto",
     ) -> None:
         self.measure = measure
         self.algorithm = algorithm
@@ -77,7 +82,9 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.encode = encode
+        self.copies = copies
 
+    @refusing_sample_weight
     def partial_fit(
         self,
         X: ArrayLike,

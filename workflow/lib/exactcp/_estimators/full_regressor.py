@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from exactcp._checks import refusing_sample_weight
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.regression import ConformalRegressor
 from exactcp._estimators.state import About
@@ -21,7 +22,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     ----------
     measure : measure, default=None
         A regression measure from `exactcp.measures`. None is ``AutoResidual()``.
-    algorithm, n_jobs, encode
+    algorithm, n_jobs, encode, copies
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None
         Seeds the random choices of the measure.
@@ -58,6 +59,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         encode: bool = False,
         target_transform: str | None = None,
         target_range: tuple[float | None, float | None] | None = None,
+        copies: str = "auto",
     ) -> None:
         self.measure = measure
         self.algorithm = algorithm
@@ -66,7 +68,9 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
         self.encode = encode
         self.target_transform = target_transform
         self.target_range = target_range
+        self.copies = copies
 
+    @refusing_sample_weight
     def partial_fit(
         self,
         X: ArrayLike,

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from exactcp._checks import refusing_sample_weight
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.base import ConformalEstimator
 from exactcp._estimators.clusters import check_several, in_random_order
@@ -23,6 +24,7 @@ class InductiveEstimator(ConformalEstimator):
         strata = self._fitted().strata
         return 0 if strata is None else len(strata.y)
 
+    @refusing_sample_weight
     def fit(
         self,
         X: ArrayLike,
@@ -44,22 +46,23 @@ class InductiveEstimator(ConformalEstimator):
             if self._needs_no_fit() and self.calibration_size is not None:
                 self._state = self._calibrated(self._uncalibrated(settings, columns, examples, None), examples)
                 return self
-            seen = None
+            seen, n_given = None, len(examples.y)
             if examples.clusters is not None:
                 units = in_random_order(examples.clusters, settings.seed)
             else:
-                members, seen = settings.copies(self._bag(settings, columns, examples), examples)
+                members, seen = settings.without_copies(self._bag(settings, columns, examples), examples)
                 examples = examples if members is None else examples.take(members)
                 units = np.argsort(np.random.default_rng(settings.seed).permutation(len(examples.y)))
             is_held_out = units < self._calibration_count(units.max() + 1)
             state = self._uncalibrated(settings, columns, examples.take(np.flatnonzero(~is_held_out)), examples.y)
-            self._advise(state)
             state = replace(state, seen=seen)
+            self._advise(state, n_given - len(examples.y))
             self._state = (
                 self._calibrated(state, examples.take(np.flatnonzero(is_held_out))) if is_held_out.any() else state
             )
         return self
 
+    @refusing_sample_weight
     def calibrate(
         self,
         X: ArrayLike,
@@ -80,7 +83,8 @@ class InductiveEstimator(ConformalEstimator):
                 raise ValueError("The measure was fitted on clusters, so pass clusters too, and none of those.")
             state = self._with_columns(state, columns)
             # Taking all rows copies them, so that the caller's array is not kept.
-            self._state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
+            state = self._calibrated(state, examples.take(np.arange(len(examples.y))))
+            self._state = state if state.seen is None else state.with_seen_again(state.seen.twin_weight)
         return self
 
     def _with_columns(self, state: State, columns: Columns) -> State:

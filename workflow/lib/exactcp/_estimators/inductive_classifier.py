@@ -25,7 +25,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         A classification measure from `exactcp.measures`. None is ``Auto()``.
     calibration_size : float, int or None, default=0.5
         The share or number of examples that `fit` sets aside at random. With None, call `calibrate`.
-    mondrian, smoothed, n_jobs
+    mondrian, smoothed, n_jobs, copies
         As for `FullConformalClassifier`.
     random_state : int, RandomState or None, default=None
         Seeds the split, τ and the random choices of the measure.
@@ -58,6 +58,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         encode: bool = False,
+        copies: str = "auto",
     ) -> None:
         self.measure = measure
         self.calibration_size = calibration_size
@@ -66,6 +67,7 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.encode = encode
+        self.copies = copies
 
     def _calibrated(self, state: State, examples: Examples) -> State:
         measure = state.settings.measure

@@ -14,14 +14,15 @@ from exactcp._estimators.state import State
 class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
     """Prediction intervals from inductive (split) conformal prediction.
 
-    The measure is fitted on one part of the examples. An interval is the prediction ± the
-    ``⌈(1 − ε)(m + 1)⌉``-th smallest absolute residual of the other m, and infinite where that rank is past m.
+    The measure is fitted on one part of the examples, and scores the other m. An interval holds the targets whose score
+    is at most the ``⌈(1 − ε)(m + 1)⌉``-th smallest of those, and is infinite where that rank is past m. The default's
+    score allows for each row's spread and for skewed noise, so its intervals vary in width and need not be even.
 
     Parameters
     ----------
     measure : measure, default=None
         A regression measure from `exactcp.measures`. None is ``AutoResidual()``.
-    calibration_size, n_jobs, random_state, encode
+    calibration_size, n_jobs, random_state, encode, copies
         As for `InductiveConformalClassifier`.
     target_transform, target_range
         As for `FullConformalRegressor`.
@@ -50,6 +51,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         encode: bool = False,
         target_transform: str | None = None,
         target_range: tuple[float | None, float | None] | None = None,
+        copies: str = "auto",
     ) -> None:
         self.measure = measure
         self.calibration_size = calibration_size
@@ -58,6 +60,7 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         self.encode = encode
         self.target_transform = target_transform
         self.target_range = target_range
+        self.copies = copies
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

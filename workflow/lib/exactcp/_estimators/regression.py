@@ -40,7 +40,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Floats:
         """Return the measure's point predictions. They depend on neither groups nor weights."""
-        with self._asking(X, None, promises=False) as query:
+        with self._asking(X, groups, weights, promises=False) as query:
             return self._predictions(query)
 
     def _predictions(self, query: Query) -> Floats:

@@ -71,8 +71,15 @@ def _split(state: State, by_group: bool) -> _Split:
     if examples.weights is not None and np.ptp(examples.weights) > 0:
         raise ValueError("select needs new rows that are drawn like the examples, so it takes no weights.")
     is_large = len(examples.y) >= _MANY
+    among = np.ones(len(examples.y), bool) if state.among is None else state.among
     if state.members is not None and ((is_large and state.blend) or examples.clusters is None):
-        examples = examples.take(state.members)
+        examples, among = examples.take(state.members), among[state.members]
+    split = _drawn(state, examples, is_large, by_group)
+    calibration, others = split.calibration[among[split.calibration]], split.calibration[~among[split.calibration]]
+    return split._replace(calibration=calibration, teaching=np.append(split.teaching, others))
+
+
+def _drawn(state: State, examples: Examples, is_large: bool, by_group: bool) -> _Split:
     if is_large and state.blend and state.roles:
         # Rows that top up a group are a fair sample of that group, unless they were picked by their class.
         is_fair = ~state.roles.in_pilot if by_group and not state.settings.mondrian else state.roles.of == SAMPLED

@@ -1,23 +1,26 @@
 """All that a fitted estimator knows, in one object that is never changed. A fit or an update swaps it whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ends import WithEnds
 from exactcp._conformal.strata import Strata
-from exactcp._estimators.copies import Seen, copy_numbers, first_of_each
+from exactcp._estimators.copies import Copies, Seen, first_of_each
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._frames.columns import Columns
-from exactcp._frames.rows import join_rows, take_rows
+from exactcp._frames.dependence import is_id_name, repeating_id
+from exactcp._frames.rows import column_of, join_rows, take_rows
 from exactcp._pilot.classification import ClassBlend
 from exactcp._pilot.draw import TOPPED_UP, Roles
 from exactcp._pilot.model import PilotModel
 from exactcp._pilot.regression import TargetBlend
+from exactcp._recent import Recent
 from exactcp.measures._base import Encoder
 
 
@@ -61,7 +64,7 @@ class Settings:
     encode: bool = False
     target_transform: str | None = None
     target_range: Any = None
-    keeps_copies: bool = False  # even if the measure would leave them out
+    copies: str = "auto"
 
     @cached_property
     def scale(self) -> TargetScale:
@@ -88,12 +91,19 @@ class Settings:
         strata = self.strata(bag, groups, None).of if self.mondrian or groups is not None else None
         return Roles.drawn(bag, groups, strata, bool(is_weighted))
 
-    def copies(self, bag: Bag, examples: Examples) -> tuple[Ints | None, Seen | None]:
+    def without_copies(self, bag: Bag, examples: Examples) -> tuple[Ints | None, Seen | None]:
         """Return the examples that are left without their copies, and those whose copies are never ruled out."""
-        if self.keeps_copies or not self.measure._leaves_out_copies:
+        if self.copies == "keep" or (self.copies == "auto" and not self.measure._leaves_out_copies):
             return None, None
-        numbers, spares = copy_numbers(examples.X, bag.y, examples.groups)
-        return None if numbers is None else first_of_each(numbers), Seen.of(examples.X, examples.y) if spares else None
+        find = Copies.among if self.copies == "auto" else Copies.declared
+        found = find(examples.X, bag.y, examples.groups)
+        if found.numbers is None or not found.may_tip:
+            return None, None
+        if not found.are_beyond_chance:
+            return None, Seen.of(examples.X, examples.y)
+        members = first_of_each(found.numbers)
+        twin_weight = len(members) / len(bag.y) if self.copies == "auto" else None
+        return members, Seen.of(examples.X, examples.y, twin_weight)
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,37 @@ class State:
     roles: Roles | None = None  # of the bag of a full estimator, if it has a pilot
     members: Ints | None = None  # the examples in that bag, unless all are
     seen: Seen | None = None  # if a copy of an example is never ruled out
+    among: Bools | None = None  # if only some of the examples may calibrate a selection
+    refits: Recent = field(default_factory=Recent)  # for rows that show what an empty column holds
+
+    @cached_property
+    def known_ids(self) -> tuple[int, np.ndarray] | None:
+        """The position and the values of a column that holds a repeating id, unless the examples have clusters."""
+        parts = [part for part in (self.examples, self.calibration) if part is not None and part.X is not None]
+        if self.columns.names is None or not parts or parts[0].clusters is not None:
+            return None
+        places = [place for place, name in enumerate(self.columns.names) if is_id_name(name)]
+        ids = {place: pd.concat([self.cells(part.X, place) for part in parts]) for place in places}
+        place = repeating_id(ids)
+        return None if place is None else (place, ids[place].unique())
+
+    def cells(self, rows: Any, place: int) -> pd.Series:
+        """Return a column of rows that `columns` has read, with one spelling for each category."""
+        cells = column_of(rows, place)
+        if place in self.columns.categories:
+            return pd.Series(self.columns.categories[place].standard(cells.to_numpy(), self.columns.keys))
+        return cells
+
+    def with_seen_again(self, twin_weight: float | None) -> Self:
+        """Return an inductive state that never rules out a copy of its examples, those that calibrate it included."""
+        parts = [part for part in (self.examples, self.calibration) if part is not None]
+        X, y = np.vstack([part.X for part in parts]), np.hstack([part.y for part in parts])
+        return replace(self, seen=Seen.of(X, y, twin_weight))
+
+    @property
+    def n_copies(self) -> int:
+        """How many examples of a full estimator are left out as copies."""
+        return 0 if self.members is None or self.seen is None else len(self.examples.y) - len(self.members)
 
     @property
     def blend(self) -> Any:

@@ -107,7 +107,7 @@ class Stream:
 
     def keep_copies(self) -> None:
         """Let no example be left out as a copy, from now on. That would make p-values too large to be uniform."""
-        settings = replace(self.known.settings, keeps_copies=True)
+        settings = replace(self.known.settings, copies="keep")
         if self.waiting:
             self.waiting = self.waiting._replace(settings=settings)
         elif (state := self.known).members is None:

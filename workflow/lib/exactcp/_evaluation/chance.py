@@ -15,7 +15,7 @@ from exactcp._arrays import Bools, Floats, Ints
 FALSE_ALARMS = 0.05
 
 
-def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) -> float:
+def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[float]) -> float:
     """Return it for folds of training and test rows, in each of which `ranked` training rows set the threshold.
 
     Let e_i be 1 if row i scores below the true quantile. To first order, a fold's coverage less the level is the mean
@@ -33,7 +33,7 @@ def worth_of_a_row(folds: Sequence[tuple[Ints, Ints]], ranked: Sequence[int]) ->
     return min(1.0, 1 / (tested * float(weights @ weights + drawing) or 1))
 
 
-def worth_in_clusters(covered: Bools, clusters: Ints, tested: Sequence[int], ranked: Sequence[int]) -> float:
+def worth_in_clusters(covered: Bools, clusters: Ints, tested: Sequence[int], ranked: Sequence[float]) -> float:
     """Return it where the test rows of one cluster share their luck too, by the cluster-robust variance.
 
     Each fold has `tested` and `ranked` rows. The folds' thresholds count as independent, which errs on the wide side.
@@ -43,7 +43,7 @@ def worth_in_clusters(covered: Bools, clusters: Ints, tested: Sequence[int], ran
     return 1 / float(inflation + np.sum(np.square(tested) / np.array(ranked)) / n)
 
 
-def coverage_interval(covered: int, rows: int, worth: float) -> tuple[float, float]:
+def coverage_interval(covered: float, rows: int, worth: float) -> tuple[float, float]:
     """Return Clopper and Pearson's 95% interval."""
     hits, misses = worth * covered, worth * (rows - covered)
     low = beta.ppf(FALSE_ALARMS / 2, hits, misses + 1) if hits else 0
@@ -58,14 +58,24 @@ def chance_band(levels: Floats, rows: int, worth: float) -> tuple[Floats, Floats
     return low / rows, high / rows
 
 
-def fall_short(covered: ArrayLike, rows: ArrayLike, level: float, worth: float) -> Bools:
-    """Return which groups are covered less than chance allows, by Holm's rule.
+def can_fall_short(rows: ArrayLike, level: float, worth: float) -> Bools:
+    """Return which groups are large enough that `fall_short` would pick them out if all rows were missed."""
+    sizes = np.asarray(rows)
+    return (1 - level) ** (worth * sizes) <= FALSE_ALARMS * sizes / sizes.sum()
 
-    If every group has the level, the chance that any is picked out is about `FALSE_ALARMS`, however many they are.
+
+def fall_short(covered: ArrayLike, rows: ArrayLike, level: float, worth: float) -> Bools:
+    """Return which groups are covered less than chance allows, by Holm's rule with their sizes as weights.
+
+    If every group has the level, the chance that any is picked out is about `FALSE_ALARMS`, however many they are. The
+    weights keep many small groups from hiding a large one.
     """
-    hits, misses = worth * np.atleast_1d(covered), worth * np.atleast_1d(np.subtract(rows, covered))
+    hits = worth * np.atleast_1d(covered)
+    sizes = np.broadcast_to(np.asarray(rows), hits.shape)
+    misses = worth * sizes - hits
     p = np.where(misses > 0, beta.sf(level, hits + 1, misses), 1)
-    order = np.argsort(p, kind="stable")
+    order = np.argsort(p / sizes, kind="stable")
+    rows_left = np.cumsum(sizes[order][::-1])[::-1]
     short = np.empty(len(p), dtype=bool)
-    short[order] = np.logical_and.accumulate(p[order] <= FALSE_ALARMS / np.arange(len(p), 0, -1))
+    short[order] = np.logical_and.accumulate(p[order] <= FALSE_ALARMS * sizes[order] / rows_left)
     return short

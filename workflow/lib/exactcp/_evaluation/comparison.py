@@ -28,7 +28,7 @@ def compare(
     """Cross-validate each estimator, and split CP beside each full one. `options` are those of `cross_validate`."""
     outcomes = {}
     for name, estimator in estimators.items():
-        if isinstance(innermost(estimator), InductiveEstimator):
+        if method_of(estimator) == SPLIT:
             outcomes[name, SPLIT] = cross_validate(estimator, X, y, folds, level, **options)
             continue
         outcomes[name, FULL] = cross_validate(estimator, X, y, folds, level, **options)
@@ -47,6 +47,10 @@ def compare(
     return outcomes
 
 
+def method_of(estimator: Any) -> str:
+    return SPLIT if isinstance(innermost(estimator), InductiveEstimator) else FULL
+
+
 def _as_split(estimator: Any) -> Any:
     split = InductiveConformalRegressor() if is_regressor(estimator) else InductiveConformalClassifier()
     settings = innermost(estimator).get_params(deep=False)
@@ -57,14 +61,14 @@ def _as_split(estimator: Any) -> Any:
 def summarise(outcomes: Outcomes) -> pd.DataFrame:
     rows = []
     for outcome in outcomes.values():
-        low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows), outcome.worth)
+        low, high = coverage_interval(outcome.coverage * len(outcome.rows), len(outcome.rows), outcome.worth)
         rows.append(
             {
-                "coverage": outcome.covered.mean(),
+                "coverage": outcome.coverage,
                 "coverage_low": low,
                 "coverage_high": high,
-                "mean_size": outcome.size.mean(),
-                "median_size": np.median(outcome.size),
+                "mean_size": outcome.mean_size,
+                "median_size": outcome.median_size,
                 "rows": len(outcome.rows),
                 "seconds": outcome.seconds,
             }

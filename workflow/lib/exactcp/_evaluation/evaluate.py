@@ -1,6 +1,7 @@
 """`evaluate`: how well does this work on my table?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,36 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_regressor
 
 from exactcp._arrays import Ints
+from exactcp._checks import refusing_sample_weight
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._estimators.inductive import InductiveEstimator
-from exactcp._estimators.labels import check_labels, group_numbers, read_column, read_groups, read_without_gaps
+from exactcp._estimators.ids import cluster_numbers
+from exactcp._estimators.labels import (
+    check_labels,
+    group_numbers,
+    read_column,
+    read_groups,
+    read_weights,
+    read_without_gaps,
+)
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._evaluation.comparison import ADAPTIVE, Outcomes, compare, summarise
-from exactcp._evaluation.folds import FOLDS, MAX_ROWS, copies_among, draw_folds
-from exactcp._evaluation.forward import latest_fold, periods, read_times, walk_forward
-from exactcp._frames.rows import count_rows, own_rows
+from exactcp._evaluation.comparison import Outcomes, summarise
+from exactcp._evaluation.folds import FOLDS, MAX_ROWS
+from exactcp._evaluation.forward import latest_fold, periods, read_times
+from exactcp._evaluation.trials import LATER, NEW_IDS, Trials, Tried, if_possible
+from exactcp._frames.cells import kind_of
+from exactcp._frames.dependence import is_id_name, likely_times, repeating_id
+from exactcp._frames.rows import as_pandas, count_rows, own_rows
+from exactcp._frames.schema import DATE
+from exactcp._frames.tasks import task_of_whole_numbers
+from exactcp._frames.times import in_days
 from exactcp._unwrap import innermost
 
-_FEW_VALUES = 20
 
-
+@refusing_sample_weight
 def evaluate(
     model: Any,
     X: Any,
@@ -33,6 +47,7 @@ def evaluate(
     confidence_level: float = 0.9,
     *,
     groups: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     clusters: ArrayLike | None = None,
     time: ArrayLike | None = None,
     folds: int = FOLDS,
@@ -43,7 +58,8 @@ def evaluate(
 
     The rows are dealt at random into folds, and each fold is predicted by a copy of the model fitted on the
     others. Coverage is ``#{i : y_i in set_i} / rows``. A label that a fold's training rows lack is a miss.
-    Copies of a row that cannot be chance share its fold.
+    Copies of a row that cannot be chance share its fold. Random folds flatter a table with an id that repeats, or
+    with a date. In a frame, such columns are found as the command finds them, and new ids and later rows are tried too.
 
     Parameters
     ----------
@@ -57,6 +73,8 @@ def evaluate(
     confidence_level : float, default=0.9
     groups : array-like of shape (rows,), optional
         The groups within which the level is to hold, as in `fit`. They do not shape the folds.
+    weights : array-like of shape (rows,), optional
+        As in `fit`. They also weigh the held-out rows, so that the figures are for the population that they stand for.
     clusters : array-like of shape (rows,), optional
         Such as a patient for each row. Whole clusters are held out, and the model is fitted with `clusters`.
     time : array-like of shape (rows,), optional
@@ -71,9 +89,9 @@ def evaluate(
     Returns
     -------
     pandas.DataFrame
-        A row for each measure and method ("full CP", "split CP"). `coverage` has its 95% interval in
-        `coverage_low` and `coverage_high`. `mean_size` and `median_size` count a set's labels or measure an interval's
-        width. `rows` were predicted, and all the folds took `seconds`.
+        A row for each measure and method: "full CP", "split CP", and those of other trials, such as "full CP, new ids".
+        `coverage` has its 95% interval in `coverage_low` and `coverage_high`. `mean_size` and `median_size` count a
+        set's labels or measure an interval's width. `rows` were predicted, and all the folds took `seconds`.
 
     Examples
     --------
@@ -96,14 +114,45 @@ def evaluate(
     if not is_regressor(next(iter(estimators.values()))):
         targets = check_labels(targets)
     members = None if groups is None else read_groups(groups, n).to_numpy()
+    shares = None if weights is None else read_weights(weights, n)
+    trials = Trials(estimators, X, targets, confidence_level, folds, max_rows, random_state, members, shares)
     if time is not None:
         if clusters is not None:
             raise ValueError("Pass clusters or time, and not both: one asks about new clusters, the other later rows.")
-        return summarise(_over_time(estimators, X, targets, read_times(time, n), confidence_level, max_rows, members))
-    numbers = None if clusters is None else read_clusters(clusters, n)
-    together = copies_among(X, targets, estimators.values()) if numbers is None else numbers
-    drawn, about = draw_folds(n, folds, max_rows, random_state, together), {"clusters": numbers, "together": together}
-    return summarise(compare(estimators, X, targets, drawn, confidence_level, groups=members, **about))
+        if weights is not None:
+            raise ValueError("Pass weights or time, and not both: with a time, rows are weighed by their age.")
+        return summarise(_over_time(trials, read_times(time, n)))
+    columns = _named_columns(X)
+    if clusters is None:
+        tried = _with_any_ids(trials, trials.of_random_rows(), columns)
+    else:
+        tried = trials.of_clusters(read_clusters(clusters, n))
+    dates = {name: pd.Series(in_days(cells)) for name, cells in columns.items() if kind_of(cells) == DATE}
+    for name in likely_times(dates)[:1]:
+        tried = if_possible(LATER, tried, trials.with_later_rows, name, read_times(dates[name], n))
+    return summarise(tried.outcomes)
+
+
+def _named_columns(X: Any) -> dict[str, pd.Series]:
+    frame = as_pandas(X)
+    if not isinstance(frame, pd.DataFrame):
+        return {}
+    # A cell that is a list, say, is for the user's own model to read.
+    return {name: cells for name, cells in frame.items() if isinstance(name, str) and kind_of(cells)}
+
+
+def _with_any_ids(trials: Trials, tried: Tried, columns: dict[str, pd.Series]) -> Tried:
+    name = repeating_id({name: cells for name, cells in columns.items() if is_id_name(name)})
+    if name is None:
+        return tried
+    clusters = cluster_numbers(group_numbers(columns[name]))
+    # A model of the user's own may ask for the column by its name.
+    are_ours = all(
+        each is innermost(each) and each._measure._reads != "anything" for each in trials.estimators.values()
+    )
+    without_id = as_pandas(trials.X).drop(columns=name) if are_ours and len(columns) > 1 else trials.X
+    tried = if_possible(NEW_IDS, tried, trials.with_new_ids, without_id, clusters)
+    return if_possible(NEW_IDS, tried, trials.with_new_ids_as_fitted, clusters)
 
 
 def read_clusters(clusters: Any, n: int) -> Ints:
@@ -112,14 +161,11 @@ def read_clusters(clusters: Any, n: int) -> Ints:
     return numbers
 
 
-def _over_time(
-    estimators: dict[str, Any], X: Any, y: np.ndarray, times: Ints, level: float, max_rows: int | None, groups: Any
-) -> Outcomes:
-    fold, outcomes = latest_fold(times, max_rows), {}
-    for name, estimator in estimators.items():
-        if not isinstance(innermost(estimator), InductiveEstimator):
-            outcomes[name, ADAPTIVE] = walk_forward(estimator, X, y, times, fold, level, groups=groups)[0]
-        outcomes |= compare({name: estimator}, X, y, [fold], level, groups=groups, together=periods(times, fold))
+def _over_time(trials: Trials, times: Ints) -> Outcomes:
+    fold, outcomes = latest_fold(times, trials.max_rows), Outcomes()
+    for name, estimator in trials.estimators.items():
+        alone = replace(trials, estimators={name: estimator})
+        outcomes |= alone.walked(times, fold) | alone.compared([fold], together=periods(times, fold))
     return outcomes
 
 
@@ -141,17 +187,15 @@ def _default_model(y: Any, targets: np.ndarray) -> Any:
 def _are_labels(y: np.ndarray) -> bool:
     if pd.api.types.infer_dtype(y) not in ("integer", "floating", "mixed-integer-float", "decimal"):
         return True
-    values = np.unique(y.astype(np.float64))
+    values, counts = np.unique(y.astype(np.float64), return_counts=True)
     if (values != values.round()).any():
         return False
-    if len(values) <= min(_FEW_VALUES, max(2, len(y) / 2)):
-        return True
-    if np.ptp(values) + 1 == len(values) or len(values) < len(y) / 10:
+    if (task := task_of_whole_numbers(values, counts)) is None:
         raise ValueError(
             f"y has {len(values):,} different whole numbers in {len(y):,} rows, which could be classes or quantities. "
             "Name the model: FullConformalClassifier() or FullConformalRegressor()."
         )
-    return False
+    return task == "classification"
 
 
 def _named(model: Any, random_state: Any) -> dict[str, Any]:

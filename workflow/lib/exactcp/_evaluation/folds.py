@@ -12,13 +12,11 @@ import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils import check_random_state
 
-from exactcp._arrays import Bools, Floats, Ints
-from exactcp._estimators.copies import copy_numbers
-from exactcp._evaluation.chance import worth_in_clusters, worth_of_a_row
-from exactcp._frames.columns import Columns
+from exactcp._arrays import Bools, Floats, Ints, weighted_mean
+from exactcp._checks import TableWarning
+from exactcp._evaluation.chance import fall_short, worth_in_clusters, worth_of_a_row
 from exactcp._frames.rows import take_rows
-from exactcp._frames.spellings import NewCategoryWarning
-from exactcp._unwrap import estimator_of, fitted_copy, innermost
+from exactcp._unwrap import estimator_of, fitted_copy
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -42,6 +40,24 @@ class Outcome:
     p: Any  # of the true label or target
     seconds: float
     worth: float  # of each row, in independent rows
+    weights: Floats | None = None  # with which the rows stand for another population
+
+    @property
+    def coverage(self) -> float:
+        return weighted_mean(self.covered, self.weights)
+
+    @property
+    def mean_size(self) -> float:
+        return weighted_mean(self.size, self.weights)
+
+    @property
+    def median_size(self) -> float:
+        if self.weights is None:
+            return float(np.median(self.size))
+        return float(np.quantile(self.size, 0.5, weights=self.weights, method="inverted_cdf"))
+
+    def falls_short(self, level: float) -> bool:
+        return bool(fall_short(self.coverage * len(self.rows), len(self.rows), level, self.worth)[0])
 
 
 def check_most_rows(max_rows: int | None) -> None:
@@ -72,13 +88,6 @@ def draw_folds(
     return drawn
 
 
-def copies_among(X: Any, y: np.ndarray, estimators: Collection[Any]) -> Ints | None:
-    """Return a number for each row and its copies, if those cannot be chance. A row must not be predicted from one."""
-    if any(each is not innermost(each) or each._measure._reads == "anything" for each in estimators):
-        return None
-    return copy_numbers(Columns.of(X, "table", "evaluate")[1], pd.factorize(y)[0], None)[0]
-
-
 def cross_validate(
     estimator: Any,
     X: Any,
@@ -87,6 +96,7 @@ def cross_validate(
     level: float,
     *,
     groups: np.ndarray | None = None,
+    weights: Floats | None = None,
     clusters: Ints | None = None,
     together: Ints | None = None,
     details: Collection[str] = (),
@@ -98,29 +108,29 @@ def cross_validate(
     A regressor's "prediction" and "p" each take another pass, so they are left None unless `details` names them.
     """
 
-    def groups_at(rows: Ints) -> dict[str, Any]:
-        return {} if groups is None else {"groups": groups[rows]}
+    def about(rows: Ints, **more: Any) -> dict[str, Any]:
+        given = {"groups": groups, "weights": weights, **more}
+        return {name: values[rows] for name, values in given.items() if values is not None}
 
-    start, parts, ranked = perf_counter(), [], []
+    start, parts, ranked = perf_counter(), [], list[float]()
     classes = None if is_regressor(estimator) else np.unique(y)
     for number, (train, test) in enumerate(folds, 1):
         rows, truth = take_rows(X, test), y[test]
         try:
             with warnings.catch_warnings():
                 # A rare category is new to some fold, but not to the user.
-                warnings.simplefilter("ignore", NewCategoryWarning)
-                about = groups_at(train) | ({} if clusters is None else {"clusters": clusters[train]})
-                model = fitted_copy(estimator, take_rows(X, train), y[train], **about)
+                warnings.simplefilter("ignore", TableWarning)
+                model = fitted_copy(estimator, take_rows(X, train), y[train], **about(train, clusters=clusters))
                 if classes is None:
-                    parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, groups_at(test)))
+                    parts.append(_intervals(model, rows, truth.astype(np.float64), level, details, about(test)))
                 else:
-                    parts.append(_sets(model, rows, truth, classes, level, groups_at(test)))
+                    parts.append(_sets(model, rows, truth, classes, level, about(test)))
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
         state = estimator_of(model)._state
         is_split = state.calibration is not None and clusters is not None
-        ranked.append(len(np.unique(state.calibration.clusters)) if is_split else int(state.strata.ends[-1]))
+        ranked.append(len(np.unique(state.calibration.clusters)) if is_split else estimator_of(model).effective_size_)
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
@@ -129,6 +139,11 @@ def cross_validate(
         worth = worth_of_a_row(folds, ranked)
     else:
         worth = worth_in_clusters(joined["covered"], together[tested], [len(fold.test) for fold in folds], ranked)
+    if weights is not None:
+        joined["weights"] = held_out = weights[tested]
+        if not held_out.any():
+            raise ValueError("The weights of the held-out rows are all zero.")
+        worth *= held_out.mean() ** 2 / np.mean(held_out**2)
     return Outcome(tested, seconds=perf_counter() - start, worth=worth, **joined)
 
 

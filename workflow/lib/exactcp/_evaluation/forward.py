@@ -12,12 +12,12 @@ from sklearn.base import is_regressor
 
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Floats, Ints
+from exactcp._checks import TableWarning
 from exactcp._estimators.labels import read_without_gaps
 from exactcp._evaluation.folds import Fold, Outcome, check_most_rows
 from exactcp._frames.cells import kind_of
 from exactcp._frames.rows import take_rows
 from exactcp._frames.schema import DATE, DURATION, NUMBER
-from exactcp._frames.spellings import NewCategoryWarning
 from exactcp._frames.times import in_days
 from exactcp._unwrap import estimator_of, fitted_copy, transformed
 
@@ -70,7 +70,7 @@ def walk_forward(
     classes, answers, predictions, unseen = pd.Index(np.unique(y)), list[Floats](), [], []
     with warnings.catch_warnings():
         # A category is new at some time, but not to the user.
-        warnings.simplefilter("ignore", NewCategoryWarning)
+        warnings.simplefilter("ignore", TableWarning)
         for places in np.split(np.arange(len(test)), np.flatnonzero(np.diff(times[test])) + 1):
             rows, truth = take_rows(later, places), y[test[places]]
             within = None if groups is None else groups[test[places]]

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from exactcp._evaluation.chance import coverage_interval, fall_short
-from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT, Outcomes, recommend, summarise
-from exactcp._evaluation.folds import Fold, Outcome
+from exactcp._evaluation import trials
+from exactcp._evaluation.chance import coverage_interval
+from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT, recommend, summarise
+from exactcp._evaluation.folds import Outcome
 from exactcp._findings.groups import coverage_by_group, quarters
 from exactcp._tabular import LoadedTable
 
-NEW_IDS, LATER = "full CP, new ids", "full CP, later rows"
-_WRONG_ROWS, _FAR_LARGER = 10, 2
+NEW_IDS, LATER = f"{FULL}, {trials.NEW_IDS}", f"{FULL}, {trials.LATER}"
+_NEW_FEATURES, _KNOWN_FEATURES = f"{FULL}, {trials.NEW_FEATURES}", f"{FULL}, {trials.KNOWN_FEATURES}"
+_WRONG_ROWS = 10
 
 
 def percent(share: float) -> str:
@@ -29,14 +30,11 @@ def quantity(value: float, digits: int = 3) -> str:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Findings(trials.Tried):
+    """Its outcomes have predictions, and for the page p-values."""
+
     examples: LoadedTable
     level: float
-    folds: list[Fold]
-    outcomes: Outcomes  # with predictions, and for the page with p-values
-    n_copies: int = 0  # that cannot be chance
-    time: str | None = None  # the column by which the `latest` rows were held out
-    latest: Any = None
 
     @property
     def target(self) -> str:
@@ -80,16 +78,10 @@ class Findings:
             method: self.outcomes[self.measure, method] for method in methods if (self.measure, method) in self.outcomes
         }
 
-    def _falls_short(self, outcome: Outcome) -> bool:
-        return bool(fall_short(outcome.covered.sum(), len(outcome.rows), self.level, outcome.worth)[0])
-
     @property
     def later_rows_fare_worse(self) -> bool:
-        """They fall short, or keep the level only by far larger answers, as where a trend leaves the old range."""
         later, random = map(self.by_method(LATER, FULL).get, (LATER, FULL))
-        if later is None:
-            return False
-        return self._falls_short(later) or (random is not None and later.size.mean() > _FAR_LARGER * random.size.mean())
+        return later is not None and trials.fare_worse(later, random, self.level)
 
     def table(self) -> list[list[str]]:
         """Return the header and a row for each measure and method."""
@@ -116,7 +108,7 @@ class Findings:
 
     def _held(self, outcome: Outcome, whom: str) -> str:
         low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows), outcome.worth)
-        how = "is below" if self._falls_short(outcome) else "exceeds" if low > self.level else "agrees with"
+        how = "is below" if outcome.falls_short(self.level) else "exceeds" if low > self.level else "agrees with"
         return (
             f"{'set' if self.classifies else 'interval'} held the truth for {percent(outcome.covered.mean())} of "
             f"{whom} (95% interval: {percent(low)} to {percent(high)}), which {how} the {self.level_text} asked for."
@@ -160,10 +152,23 @@ class Findings:
     def on_copies(self) -> str:
         if not self.n_copies:
             return ""
-        return (
-            f"{self.n_copies:,} rows are copies of others, beyond chance, so each was held out with its copies. "
-            "The measures auto and forest leave such copies out. For another measure, remove them from the table."
+        if not self.holds_out_copies:
+            said = (
+                f"{self.n_copies:,} rows are copies of others, and count as independent rows that happen to be equal."
+            )
+            if new := self.by_method(_NEW_FEATURES).get(_NEW_FEATURES):
+                said += f" With all rows of equal features held out together, the {self._held(new, 'the rows')}"
+            return f"{said} If a join has made the copies, the first figure flatters, so evaluate with --copies drop."
+        said = (
+            f"{self.n_copies:,} rows are copies of others, taken for the work of a join, so each was held out with its "
+            "copies. The measures auto and forest leave such copies out, and --copies drop does so for any other."
         )
+        if known := self.by_method(_KNOWN_FEATURES).get(_KNOWN_FEATURES):
+            return (
+                f"{said} The features fix the target here, as in a price list. Rows held out at random, whose features "
+                f"are mostly known, got {percent(known.coverage)} at a size of {quantity(known.mean_size)}."
+            )
+        return f"{said} If they are independent rows that happen to be equal, evaluate with --copies keep."
 
     def on_size(self) -> str:
         sizes = self.best.size

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from exactcp._evaluation.chance import fall_short
+from exactcp._evaluation.chance import can_fall_short, fall_short
 from exactcp._evaluation.folds import Outcome
 
 
 def coverage_by_group(outcome: Outcome, groupings: Mapping[str, pd.Series], level: float) -> pd.DataFrame:
     """Return a row for each value of each grouping, as text, with None for a gap.
 
-    A grouping has a value for each held-out row. `short` allows for the number of groups in all groupings together.
+    A grouping has a value for each held-out row. Only groups that are large enough are `tested`, and `short`
+    allows for all of those together.
     """
     groups = [
         (
@@ -27,8 +28,9 @@ def coverage_by_group(outcome: Outcome, groupings: Mapping[str, pd.Series], leve
     ]
     found = pd.DataFrame(groups, columns=["grouping", "value", "rows", "covered", "mean_size"], dtype=object)
     found = found.astype({"rows": int, "covered": int, "mean_size": float})
-    short = fall_short(found.covered, found.rows, level, outcome.worth)
-    return found.assign(coverage=found.covered / found.rows, short=short)
+    tested, short = can_fall_short(found.rows, level, outcome.worth), np.zeros(len(found), bool)
+    short[tested] = fall_short(found.covered[tested], found.rows[tested], level, outcome.worth)
+    return found.assign(coverage=found.covered / found.rows, tested=tested, short=short)
 
 
 def quarters(values: np.ndarray) -> pd.Series:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats
-from exactcp._checks import warn
+from exactcp._checks import TableWarning, warn
 from exactcp._frames.cells import hashed, kind_of
 from exactcp._frames.schema import CATEGORY, EMPTY, NUMBER
-from exactcp._frames.spellings import NewCategoryWarning, is_code, spellings_in_use, standard_spelling
+from exactcp._frames.spellings import is_code, spellings_in_use, standard_spelling
 
 Keys = Mapping[float, str]
 
@@ -61,7 +61,7 @@ class Categories:
             )
         if warn_of_new and len(new):
             shown = ", ".join(map(repr, new.tolist()[:5])) + ", ..." * (len(new) > 5)
-            warn(f"The column {column.name!r} has categories that no example has: {shown}.", NewCategoryWarning)
+            warn(f"The column {column.name!r} has categories that no example has: {shown}.", TableWarning)
 
 
 def _may_be_rounded(codes: pd.Series) -> bool:

@@ -18,7 +18,7 @@ from exactcp._checks import LARGEST
 from exactcp._frames.rows import unmasked
 from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
 from exactcp._frames.spellings import spelling_key
-from exactcp._frames.times import are_iso_dates, in_days
+from exactcp._frames.times import are_plain_dates, in_days
 
 _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "boolean"], NUMBER),
@@ -47,7 +47,7 @@ def kind_of(column: pd.Series) -> str | None:
     if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("dictionary"):
         return CATEGORY
     held = pd.api.types.infer_dtype(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column)
-    return DATE if held == "string" and are_iso_dates(column) else _KINDS.get(held)
+    return DATE if held == "string" and are_plain_dates(column) else _KINDS.get(held)
 
 
 def _is_numbers(table: pd.DataFrame) -> bool:

@@ -62,6 +62,16 @@ class Columns:
         positions = [position for position, kind in enumerate(self.kinds) if kind == CATEGORY]
         return replace(self, categories={position: Categories(rows[:, position], self.keys) for position in positions})
 
+    def without(self, position: int) -> Self:
+        """Return the columns less one. Their categories are yet to be counted."""
+        return replace(
+            self,
+            count=None if self.count is None else self.count - 1,
+            names=None if self.names is None else np.delete(self.names, position),
+            kinds=self.kinds[:position] + self.kinds[position + 1 :],
+            categories={},
+        )
+
     def means_the_same(self, other: Self) -> bool:
         ours, theirs = ({place: each.respelt for place, each in side.categories.items()} for side in (self, other))
         return ours == theirs

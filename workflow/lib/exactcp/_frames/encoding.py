@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._checks import check_magnitude, warn
+from exactcp._checks import RowsWarning, check_magnitude, warn
 
 MOST_ENTRIES = 500_000_000
 _MANY_VARIANTS = 50
@@ -151,11 +151,12 @@ class TableEncoding:
         for row, learnt in enumerate(zip(*self._learnt(X[:, ~self.categorical]), unseen, strict=True)):
             members.setdefault(self._variant(*learnt), []).append(row)
         if warn_of_many and len(members) > _MANY_VARIANTS:
-            warn(
+            message = (
                 f"These {len(X)} rows need {len(members)} fits, since each changes a column's scale or fill value, or "
                 "brings new categories. That is exact but slow. It comes of few examples for so many columns, or of "
                 "rows far outside the examples' range."
             )
+            warn(RowsWarning(message, topic="many fits"))
         return {variant: np.array(rows) for variant, rows in members.items()}
 
     def test_rows(self, X: Floats, variant: Variant) -> Floats:

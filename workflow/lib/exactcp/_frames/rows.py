@@ -65,6 +65,10 @@ def take_rows(X: Any, positions: Ints) -> Any:
     return _wrapped(X)[np.asarray(positions)].to_native() if _is_frame(X) else X[positions]
 
 
+def column_of(X: Any, position: int) -> pd.Series:
+    return as_pandas(X).iloc[:, position] if _is_frame(X) else pd.Series(X[:, position])
+
+
 def join_rows(first: Any, second: Any) -> Any:
     """Return the rows of both, as the same kind of object as `first`."""
     if sparse.issparse(first):

@@ -18,6 +18,7 @@ class Column:
     order: str | None = None  # of a date's parts, where the cells could have had another
     asked_for: bool = False  # whether the user named it as a feature
     is_binary: bool = False  # whether it is 0 or 1, which another file may write as false and true
+    first_year: int | None = field(default=None, kw_only=True)  # of the hundred that two digits name, if it is unusual
     spellings: dict[str, int] = field(default_factory=dict)  # the number of rows of each category
 
     @property
@@ -48,6 +49,10 @@ class Schema:
     @property
     def features(self) -> list[str]:
         return [column.name for column in self.columns if not column.left_out]
+
+    @property
+    def dates(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == DATE and not column.left_out]
 
     def record(self) -> dict[str, Any]:
         return asdict(Schema(**{each.name: getattr(self, each.name) for each in fields(Schema)}))

@@ -13,10 +13,6 @@ _MIDNIGHT = re.compile(r"[ t]00:00:00(\.0+)?$")
 _OFTEN_ROWS, _OFTEN_SHARE = 5, 0.2
 
 
-class NewCategoryWarning(UserWarning):
-    """Rows to predict have a category that no example has."""
-
-
 def spelling_key(text: str) -> str:
     """Return what saving and reading a file leave of a category: East is EAST and East., and 01 is 1, 1.0 and 1e+00."""
     key = _MIDNIGHT.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split())).removesuffix(".")

@@ -1,6 +1,7 @@
 """Dates, durations and times of day as days, in whatever unit or type they are stored."""
 
 import re
+from collections.abc import Iterable
 from datetime import time
 from typing import Any
 
@@ -10,14 +11,53 @@ import pandas as pd
 from exactcp._arrays import Floats
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z|[-+][\d:]+)?)?", re.ASCII)
+_YEAR = r"(?P<year>(?:1[5-9]|2[01])\d\d)"
+_PERIODS = [
+    re.compile(pattern, re.ASCII | re.IGNORECASE)
+    for pattern in (
+        rf"{_YEAR}(?:[-/]|[- ]?M)(?P<month>0[1-9]|1[0-2])",
+        rf"(?P<month>0?[1-9]|1[0-2])[-/]{_YEAR}",
+        rf"{_YEAR}[-/ ]?Q(?P<quarter>[1-4])",
+        rf"Q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
+        rf"{_YEAR}[-/ ](?P<name>[a-z]{{3,9}})",
+        rf"(?P<name>[a-z]{{3,9}})\.?,?[-/ ]{_YEAR}",
+    )
+]
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 
 
-def are_iso_dates(texts: pd.Series) -> bool:
+def first_day(text: str) -> str | None:
+    """Return the first day of a month or quarter as ISO writes it, or None if the text names none.
+
+    >>> [first_day(text) for text in ("2010-03", "2010-Q2", "Sept 2010", "2010-13")]
+    ['2010-03-01', '2010-04-01', '2010-09-01', None]
+    """
+    match = next(filter(None, (pattern.fullmatch(text) for pattern in _PERIODS)), None)
+    if match is None:
+        return None
+    parts = match.groupdict()
+    if "name" in parts:
+        month = next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(parts["name"].lower())), 0)
+    else:
+        month = 3 * int(parts["quarter"]) - 2 if "quarter" in parts else int(parts["month"])
+    return f"{parts['year']}-{month:02}-01" if month else None
+
+
+def are_seasons(texts: Iterable[str]) -> bool:
+    """Tell 2010-11, 2011-12 and 2012-13, which each span two years, from months."""
+    spans = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts]
+    return len(spans) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
+
+
+def are_plain_dates(texts: pd.Series) -> bool:
+    """Tell whether all texts are dates that allow one reading: ISO dates, months or quarters."""
+
+    def is_date(text: str) -> bool:
+        return bool(first_day(text) or (_ISO_DATE.fullmatch(text) and pd.Timestamp(text)))
+
     try:
         # The first cell alone rules out nearly every column, and at no cost.
-        return all(
-            _ISO_DATE.fullmatch(text) and pd.Timestamp(text) for part in (texts[:1], texts) for text in part.unique()
-        )
+        return is_date(texts.iloc[0]) and all(map(is_date, texts.unique())) and not are_seasons(texts.unique())
     except ValueError:
         return False
 
@@ -41,4 +81,6 @@ def _as_numpy(value: Any) -> np.datetime64 | np.timedelta64:
         return pd.Timedelta(value.replace(tzinfo=None).isoformat()).asm8
     if pd.api.types.infer_dtype([value]).startswith("timedelta"):
         return pd.Timedelta(value).asm8
+    if isinstance(value, str):
+        value = first_day(value) or value
     return pd.Timestamp(value.start_time if isinstance(value, pd.Period) else value).asm8

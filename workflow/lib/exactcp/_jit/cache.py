@@ -3,6 +3,7 @@
 Numba's own cache notices an edit to a function's file alone, though the machine code also holds the constants and
 functions of the files that it imports. It also stops at a damaged file or a full disk. So we keep numba's choice of a
 folder and its serialisation, and replace its files: one for each signature, with a checksum, named by its inputs.
+Numba also passes over a folder that it cannot write to. We read from it, since another user may have filled it.
 """
 
 import hashlib
@@ -19,7 +20,7 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core import caching
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -60,16 +61,25 @@ def source_stamp(path: Path) -> str:
 class _Files:
     """The entries of one function. They are named `module.function.sources.signature.kernel`."""
 
-    def __init__(self, folder: Path, source: Path, name: str) -> None:
+    def __init__(self, folder: Path, source: Path, name: str, first_choice: Path) -> None:
+        """Entries are saved in `folder`. That is the `first_choice`, unless this can only be read."""
         self.folder, self.module, self.name, self.stamp = folder, source.stem, name, source_stamp(source)
+        self.folders = dict.fromkeys([folder, first_choice])
 
-    def _path(self, key: Any) -> Path:
+    def _file_name(self, key: Any) -> str:
         digest = hashlib.sha256(repr((key, _TOOLCHAIN)).encode()).hexdigest()[:16]
-        return self.folder / f"{self.name}.{self.stamp}.{digest}.kernel"
+        return f"{self.name}.{self.stamp}.{digest}.kernel"
 
     def load(self, key: Any) -> Any:
+        for folder in self.folders:
+            if (code := self._load(folder / self._file_name(key), key)) is not None:
+                return code
+        return None
+
+    @staticmethod
+    def _load(path: Path, key: Any) -> Any:
         try:
-            content = self._path(key).read_bytes()
+            content = path.read_bytes()
         except OSError:
             return None
         checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -84,7 +94,7 @@ class _Files:
 
     def save(self, key: Any, code: Any) -> None:
         self._remove_stale()
-        path, payload = self._path(key), dumps((key, code))
+        path, payload = self.folder / self._file_name(key), dumps((key, code))
         unfinished = path.with_suffix(f".{uuid.uuid4().hex[:8]}.kernel")
         try:
             unfinished.write_bytes(hashlib.sha256(payload).digest() + payload)
@@ -102,11 +112,27 @@ class _Files:
                         path.unlink()
 
 
-class KernelCache(FunctionCache):
+class _ReadOnly(caching.InTreeCacheLocator):
+    """The last resort, where no folder can be written."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Entries(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnly)  # type: ignore[assignment]
+
+
+class KernelCache(caching.FunctionCache):
+    _impl_class = _Entries
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        source = function.__code__.co_filename
+        locator = caching.UserProvidedCacheLocator if numba.config.CACHE_DIR else caching.InTreeCacheLocator  # type: ignore[attr-defined]
+        first_choice = Path(locator(function, source).get_cache_path())
         # The sources are read now, at import: by the first call an upgrade may have replaced them.
-        self._cache_file = _Files(Path(self.cache_path), Path(function.__code__.co_filename), self._impl.filename_base)
+        self._cache_file = _Files(Path(self.cache_path), Path(source), self._impl.filename_base, first_choice)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first load all that its compiler needs, which slows every start. Machine code needs only this.

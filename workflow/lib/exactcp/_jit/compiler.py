@@ -32,7 +32,7 @@ def _compile(function: Function, **options: Any) -> Function:
         return cast(Function, wraps(function)(lambda *args: _refuse()))
     options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = Kernel(function, targetoptions=options)
-    # Where no folder can be written, or the sources cannot be read, each process compiles for itself.
+    # Where the sources cannot be read, each process compiles for itself.
     with suppress(RuntimeError, OSError):
         compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
     return cast(Function, compiled)

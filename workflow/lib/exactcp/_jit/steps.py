@@ -46,6 +46,18 @@ class _StepCompiler(Compiler):
 class Kernel(CPUDispatcher):
     """A loop for Python to call. Compiled code that names it gets it as a step."""
 
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **keywords)
+        except SystemError as error:
+            # Numba runs Python code to hand back an array. A signal's handler may raise there, which numba overlooks.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt | SystemExit):
+                raise cause from None
+            raise
+
     @cached_property
     def _step(self) -> CPUDispatcher:
         options = self.targetoptions | {"no_cpython_wrapper": True}

@@ -31,6 +31,15 @@ def differing_columns(old: pd.DataFrame, new: pd.DataFrame) -> list[str]:
     return sorted(distances, key=distances.__getitem__, reverse=True)
 
 
+def lie_apart(old: pd.Series, new: pd.Series) -> bool:
+    """Tell whether many new rows have values that the old ones lack: beyond their range, a new category, or a gap."""
+    if isinstance(old.dtype, pd.CategoricalDtype):
+        is_within = new.isin(old.unique())
+    else:
+        is_within = new.between(old.min(), old.max()) | (new.isna() & old.isna().any())
+    return bool((~is_within).mean() >= _LEAST_DISTANCE)
+
+
 def _of_numbers(old: Floats, new: Floats) -> tuple[float, float]:
     result = ks_2samp(old, new, method="asymp")
     # The bound of Dvoretzky, Kiefer and Wolfowitz, since the usual formula gives 0 for a row or two out of range.

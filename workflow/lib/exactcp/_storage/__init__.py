@@ -59,7 +59,8 @@ def load(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any:
         **A pickle can run any code when it is opened, so allow this only for a file that you trust.**
     """
     with Path(path).open("rb") as file:
-        if file.peek(2).startswith(b"PK"):
+        # An archive starts with these letters, unless it is cut shorter still.
+        if b"PK".startswith(file.peek(2)[:2]):
             return archive.read(file, str(path), allow_pickle)
         if not allow_pickle:
             raise ValueError(f"{path} was not written by exactcp.save, and may be a pickle. {archive.PICKLE_RISK}")

@@ -13,7 +13,6 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from exactcp._estimators.base import _reads
-from exactcp._estimators.copies import Seen
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.labels import read_weights
 from exactcp._estimators.state import Examples, Settings, State
@@ -27,7 +26,7 @@ from exactcp.measures._bootstrap import _Ensemble
 from exactcp.measures._model_refits import ModelMeasure
 
 Record = dict[str, Any]
-_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "target_range", "keeps_copies")
+_SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "target_range", "copies")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
@@ -45,7 +44,11 @@ def inputs_record(settings: Settings, columns: Columns, examples: Examples, othe
 
 
 def settings_and_columns(record: Record) -> tuple[Settings, Columns]:
-    settings = Settings(**record["settings"])
+    fields = dict(record["settings"])
+    # The form of exactcp 0.2.
+    if fields.pop("keeps_copies", False):
+        fields["copies"] = "keep"
+    settings = Settings(**fields)
     settings.measure._check()
     return settings, Columns(_reads(settings.measure, settings.encode), **record["columns"])
 
@@ -57,7 +60,7 @@ def fit_record(state: State) -> Record:
         "learnt": _learnt(state),
     }
     if state.fitted_measure is not None and state.seen is not None:
-        record["spares_copies"] = True
+        record |= {"spares_copies": True, "twin_weight": state.seen.twin_weight}
     if state.roles is not None and state.examples.clusters is None:
         record["roles"] = {"of": state.roles.of, "n_drawn": state.roles.n_drawn}
     if state.blend is not None:
@@ -135,10 +138,7 @@ def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns:
     if "calibration" in record:
         state = estimator._calibrated(state, checked_examples(estimator, columns, record["calibration"]))
     if record.get("spares_copies"):
-        parts = [part for part in (state.examples, state.calibration) if part is not None]
-        state = replace(
-            state, seen=Seen.of(np.vstack([part.X for part in parts]), np.hstack([part.y for part in parts]))
-        )
+        state = state.with_seen_again(record.get("twin_weight"))
     return calibrated_by_scores(state, record["scores"]) if "scores" in record else state
 
 

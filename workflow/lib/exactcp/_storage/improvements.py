@@ -8,7 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._drift.monitor import DriftMonitor
+from exactcp._estimators.full import FullEstimator
 from exactcp.measures import Auto, AutoResidual
 
 
@@ -43,6 +45,16 @@ IMPROVEMENTS = [
         "0.2.0",
         lambda model: getattr(getattr(model, "_state", None), "seen", None) is not None,
         "copies of examples that cannot be chance are left out",
+    ),
+    Improvement(
+        "0.3.0",
+        lambda model: isinstance(model, FullEstimator) and hasattr(model, "_state") and model._state.seen is not None,
+        "more copies of examples are found, and where the features fix the target, a known row gets its own",
+    ),
+    Improvement(
+        "0.3.0",
+        lambda model: isinstance(model, AdaptiveConformal),
+        "AdaptiveConformal keeps an answer for each row that awaits its outcome, and its default gamma never rises",
     ),
 ]
 

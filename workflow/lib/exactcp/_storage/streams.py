@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from exactcp._adaptive.course import Course, Given
+from exactcp._adaptive.awaiting import MOST_WAITING, Awaiting, Given, Question
+from exactcp._adaptive.course import Course
 from exactcp._drift.betting import Wealth
 from exactcp._drift.monitor import History
 from exactcp._estimators.stream import Waiting
@@ -30,10 +31,17 @@ def restored_stream(record: Record) -> History:
 
 
 def course_record(course: Course) -> Record:
-    given = [[key, each.answer, each.epsilon, each.n_learnt, each.n_rows] for key, each in course.given.items()]
-    return {**{name: getattr(course, name) for name in _OF_COURSE}, "given": given}
+    questions = [[each.key, *each.given, each.call, each.may_be_settled] for each in course.awaiting.questions]
+    return {**{name: getattr(course, name) for name in (*_OF_COURSE, "longest_delay")}, "questions": questions}
 
 
 def restored_course(record: Record) -> Course:
-    given = {key: Given(*rest) for key, *rest in record["given"]}
-    return Course(**{name: record[name] for name in _OF_COURSE}, given=given)
+    questions = [Question(key, Given(*given), call, flag) for key, *given, call, flag in record.get("questions", [])]
+    # exactcp 0.2 kept one answer for all rows with equal features, and their number.
+    for key, *given, n_rows in record.get("given", []):
+        questions += [Question(key, Given(*given), call=0)] * min(n_rows, MOST_WAITING - len(questions))
+    return Course(
+        **{name: record[name] for name in _OF_COURSE},
+        awaiting=Awaiting(tuple(questions)),
+        longest_delay=record.get("longest_delay", 1),
+    )

@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 from exactcp._frames.schema import Column
 from exactcp._tabular import numbers
 from exactcp._tabular.categories import count_spellings, read_categories
-from exactcp._tabular.dates import read_dates, read_times
+from exactcp._tabular.dates import read_dates
+from exactcp._tabular.durations import read_times
 from exactcp._tabular.errors import Faults
 from exactcp._tabular.files import FileOptions
 from exactcp._tabular.kinds import NO, YES, describe
 from exactcp._tabular.table import Table, matching
 
 _MEND_OR_CATEGORY = "Correct it, empty the cell, ignore the column or name it in the `category` option."
+_MEND_NUMBER = "Correct it, or name the column in the `number` option, which reads every such cell as a gap."
 
 
 class ColumnReader:
@@ -48,8 +50,8 @@ class ColumnReader:
         for position, column in columns.items():
             with self._faults.noted():
                 if column.kind == "date":
-                    dates, order = read_dates(self._table, position, self._options.dates, column.order)
-                    self._keep(position, replace(column, order=order), dates)
+                    dates, as_read = read_dates(self._table, position, self._options.dates, column)
+                    self._keep(position, as_read, dates)
                 elif column.kind == "time":
                     self._keep(position, column, read_times(self._table, position))
                 elif column.kind == "yes/no":
@@ -105,7 +107,9 @@ class ColumnReader:
         written = {}
         for position, column in columns.items():
             with self._faults.noted():
-                advice = "Correct it or remove the row." if position == self.target else _MEND_OR_CATEGORY
+                advice = f"{_MEND_NUMBER} If it holds categories, name it in the `category` option."
+                if position == self.target:
+                    advice = "Correct it or remove the row."
                 written[position] = numbers.written_numbers(self._table, position, column.unit, advice)
         return written
 

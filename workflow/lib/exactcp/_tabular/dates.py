@@ -1,6 +1,7 @@
 """Reading cells as dates, in the orders that locales write, or as times, and never by a guess."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -9,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._frames.schema import ORDERS
+from exactcp._frames.schema import ORDERS, Column
+from exactcp._frames.times import are_seasons, first_day
 from exactcp._tabular.errors import TableError
 from exactcp._tabular.numbers import MEND
 from exactcp._tabular.table import Table, matching
@@ -20,12 +22,11 @@ _DATE = (
     rf"(?P<b>\d\d?|{_WORD})(?:st|nd|rd|th)?(?:[-/ 月]|[.,] ?)(?P<c>\d{{4}}|\d\d?)[.日]?"
     r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d.*))?$"
 )
-TIME = r"(?i)^(?:(?P<d>\d+) days?,? )?(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?\pZ?(?P<half>[ap]m)?$"
 _ZONE_NAME = r"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) +(?:[A-Z]{3,5}|[A-Z]T|\w+/[\w/]+)$"
 _SURE_FORMATS = ["%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y"]
 _FORMATS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
-# strptime puts the years 00 to 68 into this century, but from 40 on the last is as likely.
-_DOUBTFUL_YEAR = np.datetime64("2040")
+# strptime reads two digits as the years from 1969. Up to 2039 that is likely right, and past it either century is.
+_FIRST_YEAR, _FIRST_DOUBTFUL_YEAR = 1969, 2040
 _TIME, _NO_DATE = "datetime64[us]", np.datetime64("NaT", "us")
 
 Dates = NDArray[np.datetime64]
@@ -33,17 +34,27 @@ Dates = NDArray[np.datetime64]
 
 def are_dates(values: pa.Array) -> NDArray[np.bool_]:
     """Tell which of some distinct cells are dates in some order."""
-    # The pattern of dates takes long to compile, and every date has two numbers at least.
-    if not (likely := matching(values, r"\d\D+\d")).any():
-        return likely
-    return np.any([~np.isnat(dates) for dates in _readings(values).values()], axis=0)
+    # The pattern of dates takes long to compile, and every date has two numbers or a whole year.
+    if not matching(values, r"\d\D+\d|\D.*\d{4}|\d{4}\D").any() or are_seasons(values.to_pylist()):
+        return np.zeros(len(values), bool)
+    return np.any([~np.isnat(dates) for dates in _readings(_as_days(values)).values()], axis=0)
 
 
-def read_dates(table: Table, column: int, order: str | None, likely: str | None) -> tuple[Dates, str | None]:
-    """Return a column of dates, in UTC where they name a zone, and the order of their parts if that was in question.
+def read_dates(table: Table, column: int, order: str | None, known: Column) -> tuple[Dates, Column]:
+    """Return a column of dates, in UTC where they name a zone, and what a later table must know to be read alike.
 
-    Without `order` the cells settle it, or else the `likely` one.
+    Without `order` the cells settle it, or else the `known` column does.
     """
+    dates, order = _read(table, column, order, known)
+    years = _years(dates[~np.isnat(dates)])
+    first_year = None
+    if len(years) and np.ptp(years) < 100 and (years.min() < _FIRST_YEAR or years.max() >= _FIRST_DOUBTFUL_YEAR):
+        first_year = int(years.min() - (99 - np.ptp(years)) // 2)
+    return dates, replace(known, order=order, first_year=first_year)
+
+
+def _read(table: Table, column: int, order: str | None, known: Column) -> tuple[Dates, str | None]:
+    """Return the dates, and the order of their parts if that was in question."""
     stored = table.columns[column]
     if pa.types.is_timestamp(stored.type) or pa.types.is_date(stored.type):
         return np.asarray(stored).astype(_TIME), None
@@ -53,13 +64,14 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
 
     values = filled.unique().drop_null()
     codes = np.asarray(pc.index_in(filled, values).fill_null(-1))
+    is_period = np.asarray(pc.not_equal(days := _as_days(values), values))
 
     def refuse(wrong: NDArray[np.bool_], problem: str, advice: str) -> TableError:
         return table.stray(column, np.append(wrong, False)[codes], problem, advice)
 
     if (wrong := matching(values, _ZONE_NAME) & ~matching(values, "(UTC|GMT)$")).any():
         raise refuse(wrong, "names a time zone that cannot be placed", "Write its offset, such as +01:00.")
-    readings = {key: dates for key, dates in _readings(values).items() if order in (None, key)}
+    readings = {key: dates for key, dates in _readings(days).items() if order in (None, key)}
     best = min(readings, key=lambda key: np.isnat(readings[key]).sum())
     if (wrong := np.isnat(readings[best])).any():
         raise refuse(wrong, "is not a date like the others", MEND)
@@ -69,8 +81,8 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
     dotted = "dmy" in readings and pc.all(pc.match_substring_regex(values, r"^\d\d?\.")).as_py()
     if dotted:
         best = "dmy"
-    elif likely in readings:
-        best = likely
+    elif known.order in readings:
+        best = str(known.order)
     else:
         # 27/12/24 is hardly 2027 if that spreads the dates over more years.
         if best != "ymd" and "ymd" in readings and np.ptp(readings["ymd"]) > np.ptp(readings[best]):
@@ -79,24 +91,53 @@ def read_dates(table: Table, column: int, order: str | None, likely: str | None)
             advice = f"Set the `dates` option to the order of day, month and year: {' or '.join(readings)}."
             raise refuse(differing, "can be read as more than one date", advice)
     dates = readings[best]
-    if (wrong := (dates >= _DOUBTFUL_YEAR) & ~matching(values, r"^[^:]*\d{4}")).any():
-        raise refuse(wrong, "may be of either century", "Save the years with four digits.")
+    if (is_short := ~matching(values, r"^[^:]*\d{4}")).any():
+        first_year = known.first_year or _first_year(_years(dates[is_short]), _years(dates[~is_short]))
+        if first_year is None:
+            wrong = is_short & (_years(dates) >= _FIRST_DOUBTFUL_YEAR)
+            raise refuse(wrong, "may be of either century", "Save the years with four digits.")
+        dates = np.where(is_short, _in_century_from(first_year, dates), dates)
     # A spreadsheet set to the other order converts the cells that it can, wrongly, and leaves the rest as text.
-    converted = matching(values, r"^\d{4}-")
+    converted = matching(values, r"^\d{4}-") & ~is_period
     if in_question and 0 < converted.sum() < len(values) and pd.DatetimeIndex(dates[converted]).day.max() <= 12:
         raise refuse(~converted, "is text among dates whose day and month may have been swapped", "Import them again.")
     return np.append(dates, _NO_DATE)[codes], best if in_question and not dotted else None
 
 
-def read_times(table: Table, column: int) -> NDArray[np.timedelta64]:
-    """Return times of day as the time since midnight, and durations such as 26:30:00 as they are."""
-    filled = table.filled(column)
-    if (wrong := ~matching(filled, TIME, gap=True)).any():
-        raise table.stray(column, wrong, "is not a time like the others", MEND)
-    parts = pc.extract_regex(filled, TIME).flatten()[:4]
-    days, hours, minutes, seconds = (np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64())) for part in parts)
-    hours = np.where(matching(filled, "(?i)m$"), hours % 12 + 12 * matching(filled, "(?i)pm$"), hours)
-    return np.round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1e6).astype("m8[us]")
+def _years(dates: Dates) -> NDArray[np.int64]:
+    return dates.astype("M8[Y]").astype(np.int64) + 1970
+
+
+def _first_year(short: NDArray[np.int64], whole: NDArray[np.int64]) -> int | None:
+    """Return the first of the hundred years that two digits name, or None if the column allows two readings.
+
+    `short` are such years as strptime reads them, and `whole` those that have four digits. Laid on a circle, years that
+    form one run leave one gap that is far the widest. The run's last year of a sure century then places it.
+    """
+    if short.max() < _FIRST_DOUBTFUL_YEAR:
+        return _FIRST_YEAR
+    digits = np.unique(np.append(short, whole) % 100)
+    gaps = np.diff(digits, append=digits[0] + 100)
+    sure = whole if len(whole) else short[short < _FIRST_DOUBTFUL_YEAR]
+    if not len(sure) or np.count_nonzero(2 * gaps > gaps.max()) > 1:
+        return None
+    start = digits[(gaps.argmax() + 1) % len(digits)]
+    places = (sure - start) % 100
+    return int(sure[places.argmax()] - places.max())
+
+
+def _in_century_from(first_year: int, dates: Dates) -> Dates:
+    months = dates.astype("M8[M]")
+    centuries = (_years(dates) - first_year) // 100
+    return (months - 1200 * centuries).astype(_TIME) + (dates - months)
+
+
+def _as_days(values: pa.Array) -> pa.Array:
+    """Return the cells with each month or quarter as its first day."""
+    if not (may_be_period := ~matching(values, r"\d\D+\d+\D+\d")).any():
+        return values
+    texts = zip(values.to_pylist(), may_be_period, strict=True)
+    return pa.array([(is_short and first_day(text)) or text for text, is_short in texts], pa.string())
 
 
 def _readings(values: pa.Array) -> dict[str, Dates]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from exactcp._tabular.errors import TableError, quoted
-from exactcp._tabular.header import HEAD_ROWS, find_header
+from exactcp._tabular.header import HEAD_ROWS, find_header, name_key
 from exactcp._tabular.limits import check_size
 from exactcp._tabular.rows import NUMBER_LIKE, Body, column_names, is_blank, read_body
 from exactcp._tabular.table import GAPS, Table
@@ -54,9 +54,11 @@ def _read(source: str, content: bytes, wanted: Sequence[str], given: Sequence[Se
         # R's write.table puts no name above its row labels.
         names.insert(0, "")
 
+    keys = set(map(name_key, wanted))
+    needed = max((count for count, name in enumerate(names, 1) if name_key(name) in keys), default=0)
     start = len("".join(lines[:skipped]).encode())
     row_numbers, columns = _read_regular(source, content, start, separator, len(names), skipped) or read_body(
-        source, _checked_rows(source, content, separator, skipped), len(names), skipped, is_text=True
+        source, _checked_rows(source, content, separator, skipped), len(names), skipped, needed
     )
     return Table(
         source, names, row_numbers, lambda used: {i: columns[i] for i in used}, separator, first_row=skipped + 1

@@ -1,51 +1,42 @@
 """The columns that tie rows together: an id that repeats, and a time."""
 
-import re
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from exactcp._arrays import Floats
+from exactcp._estimators.ids import NO_ID
+from exactcp._frames.cells import hashed
+from exactcp._frames.dependence import is_id_name
 from exactcp._frames.schema import Column
 from exactcp._frames.spellings import spelling_key
 from exactcp._frames.times import in_days
 from exactcp._tabular.columns import ColumnReader
 from exactcp._tabular.errors import Faults, TableError, quoted
 from exactcp._tabular.files import FileOptions
-from exactcp._tabular.kinds import ID_NAME, words
 from exactcp._tabular.table import BLANKS, Table
-
-_HAS_MANY_ROWS = re.compile(
-    r"(subject|subj|patient|participant|person|individual|respondent|customer|client|user|household|student|employee"
-    r"|animal)( ?(id|no|nr|num|number|code|key|name))?"
-)
-_FEWEST_IDS, _LEAST_ROWS_AN_ID = 10, 1.05
 
 
 def named_as_ids(table: Table) -> list[int]:
-    names = map(words, table.names)
-    return [place for place, name in enumerate(names) if ID_NAME.search(name) or _HAS_MANY_ROWS.fullmatch(name)]
+    return [place for place, name in enumerate(table.names) if is_id_name(name)]
 
 
-def read_ids(table: Table, column: int) -> NDArray:
-    """Return the cells in one spelling, so that 7.0 in one file is 7 in another. A gap is an empty string."""
-    codes, texts = pd.factorize(table.text(column).to_pandas())
-    return np.array(["" if text.lower() in BLANKS else spelling_key(text) for text in texts], object)[codes]
+def id_cells(table: Table, column: int) -> pd.Series:
+    """Return a column as text, with gaps. One of lists, say, has only gaps."""
+    if pa.types.is_nested(table.columns[column].type):
+        return pd.Series([None] * len(table.row_numbers))
+    text = table.text(column)
+    cells = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), None, text)
+    return pd.Series(pd.arrays.ArrowExtensionArray(cells))
 
 
-def repeating_id(table: Table, columns: Collection[int]) -> int | None:
-    """Return the column whose ids repeat, and are too many for a mere category. Of several, the finest."""
-    counts = {}
-    for column in (column for column in columns if not pa.types.is_nested(table.columns[column].type)):
-        cells = table.text(column)
-        cells = cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS))))
-        if _FEWEST_IDS <= (count := len(cells.unique())) <= len(cells) / _LEAST_ROWS_AN_ID:
-            counts[column] = count
-    return max(counts, key=counts.__getitem__, default=None)
+def hashed_ids(cells: pd.Series) -> Floats:
+    """Hash the ids in one spelling, so that 7.0 in one file is 7 in another."""
+    codes, texts = pd.factorize(cells)
+    return np.append(hashed(map(spelling_key, texts.tolist())), NO_ID)[codes]
 
 
 def read_time_column(

@@ -32,6 +32,7 @@ class FileOptions:
     encoding: str = "utf-8"
     names: Sequence[str] = ()
     gap: Sequence[str] = ()
+    number: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

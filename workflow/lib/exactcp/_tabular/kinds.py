@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.dependence import ID_NAME, words
 from exactcp._frames.schema import Column
-from exactcp._tabular.dates import TIME, are_dates
+from exactcp._tabular.dates import are_dates
+from exactcp._tabular.durations import CLOCK, are_in_units
 from exactcp._tabular.numbers import ANY_NUMBER, common_unit, without_unit
 from exactcp._tabular.table import BLANKS, Table, matching
 
@@ -20,7 +22,6 @@ _FEW_CELLS, _FEW_SHARE = 3, 0.2
 _SAMPLE = 10_000
 # Beside numbers, what is meant as one: (3), 3-, 12%, $5, inf. These are errors, and no reason to see categories.
 _MEANT_AS_NUMBER = ANY_NUMBER + r"|^\(\p{Sc}?[\d.,]+\)$|^[\d.,]+ ?[-%\p{Sc}]$|^-?\p{Sc} ?[\d.,]+$|^-?[iI]nf$"
-ID_NAME = re.compile(r"^(id|uuid|row ?(names?|id)|rownum)\b|\b(id|uuid)$")
 # R names the rows of a reshaped table 1.1, 1.2 and so on, which look like measurements.
 _ROW_NAMES = re.compile(r"row ?names?")
 _SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|key|code|row|serial|case|obs)$|^#$|^unnamed")
@@ -42,10 +43,13 @@ def describe(table: Table, column: int) -> Column:
         return Column(name, "yes/no")
     # Most columns of text have no digit, which spares compiling the patterns below.
     if column not in table.categorical and matching(values, r"\d|^-?[iI]nf$").any():
+        # Before numbers, which would take 45 min for one, and 1 h 5 min for a stray.
+        if (in_units := are_in_units(values)).any() and _prevail(in_units | matching(values, CLOCK), counts):
+            return Column(name, "time")
         unit = common_unit(values)
         if _prevail(matching(without_unit(values, unit), _MEANT_AS_NUMBER), counts):
             return Column(name, "number", unit=unit)
-        for kind, fitting in ("date", are_dates(values)), ("time", matching(values, TIME)):
+        for kind, fitting in ("date", are_dates(values)), ("time", matching(values, CLOCK)):
             if _prevail(fitting, counts):
                 return Column(name, kind)
 
@@ -85,8 +89,3 @@ def _prevail(fitting: NDArray[np.bool_], counts: NDArray[np.int64]) -> bool:
     good, stray = counts[fitting].sum(), counts[~fitting].sum()
     few_cells = stray <= min(good, max(_FEW_CELLS, _FEW_SHARE * counts.sum()))
     return bool(few_cells or (fitting.sum() > _FEW_VALUES and np.mean(~fitting) <= _FEW_SHARE))
-
-
-def words(name: str) -> str:
-    """Return 'customer id' for CustomerID, customer_id and the like."""
-    return re.sub(r"[\s_.-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().lower()

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from exactcp._frames.spellings import spelling_key
 from exactcp._tabular import limits
 from exactcp._tabular.errors import TableError, listed, quoted
+from exactcp._tabular.kinds import NO, YES
 from exactcp._tabular.table import BLANKS, SPREADSHEET_ERRORS, Table
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_ANSWERS = dict.fromkeys([*YES, "1"], True) | dict.fromkeys([*NO, "0"], False)
 
 
-def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -> NDArray[np.str_]:
+def read_labels(table: Table, column: int, known: Collection[str] | None = None) -> NDArray[np.str_]:
     """Return a column's labels. `known` are the training file's, where this is a test file."""
     text = table.text(column)
     if pa.types.is_floating(table.columns[column].type):
@@ -27,6 +29,7 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
     cells = text.combine_chunks().dictionary_encode()
     # An accent is the same letter whether it is stored with it or after it.
     labels = [unicodedata.normalize("NFC", label) for label in cells.dictionary.to_pylist()]
+    labels = _in_known_answers(labels, known or ())
     codes = cells.indices.to_numpy()
     counts: Counter[str] = Counter()
     for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
@@ -66,6 +69,15 @@ def read_labels(table: Table, column: int, known: Iterable[str] | None = None) -
     if lone and known is None:
         warnings.warn(f"{place(lone[0])}: only one row has the label {listed(lone)}.", stacklevel=2)
     return np.array(labels, dtype=np.str_)[codes]
+
+
+def _in_known_answers(labels: list[str], known: Collection[str]) -> list[str]:
+    """Where the classes are a yes and a no, write any other yes or no as they are: False is 0, and TRUE is true."""
+    answers = [_ANSWERS.get(spelling_key(label)) for label in known]
+    if None in answers or len(set(answers)) < len(answers):
+        return labels
+    spellings = dict(zip(answers, known, strict=True))
+    return [spellings.get(_ANSWERS.get(spelling_key(label)), label) for label in labels]
 
 
 def _fault(label: str) -> str | None:

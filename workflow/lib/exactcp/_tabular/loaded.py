@@ -11,7 +11,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from exactcp._arrays import Ints
+from exactcp._estimators.ids import cluster_numbers
 from exactcp._frames.schema import Column, Schema
+from exactcp._tabular.dependence import hashed_ids
 from exactcp._tabular.errors import TableError, listed, quoted
 
 _ROWS_PER_BLOCK = 4096
@@ -30,7 +33,7 @@ class LoadedTable(Schema):
     groups: NDArray | None = None
     kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     first_row: int = 1
-    ids: NDArray | None = None  # from the column `cluster`, if this table has it, with "" for a gap
+    id_cells: Mapping[str, pd.Series] = field(default_factory=dict)  # of `cluster`, and of columns that may become it
     times: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
@@ -58,11 +61,16 @@ class LoadedTable(Schema):
         return X
 
     @cached_property
-    def clusters(self) -> NDArray[np.intp]:
+    def ids(self) -> NDArray[np.float64] | None:
+        """The hashes of the column `cluster`, if this table has it."""
+        if self.cluster is None or self.cluster not in self.id_cells:
+            return None
+        return hashed_ids(self.id_cells[self.cluster])
+
+    @cached_property
+    def clusters(self) -> Ints:
         """A number for each id, from 0. A row without one is a cluster of its own."""
-        ids = np.full(len(self.row_numbers), "", object) if self.ids is None else self.ids
-        numbers = np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids, sort=True)[0])
-        return pd.factorize(numbers, sort=True)[0]
+        return np.arange(len(self.row_numbers)) if self.ids is None else cluster_numbers(self.ids)
 
     def without_id(self) -> "LoadedTable":
         """Return the table as it serves a new id, of which the id itself says nothing."""

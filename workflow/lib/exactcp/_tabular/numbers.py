@@ -1,7 +1,9 @@
 """Reading cells as numbers, with a decimal point or a decimal comma, and never by a guess."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError, quoted
-from exactcp._tabular.table import Table, matching
+from exactcp._tabular.table import GAPS, Table, matching
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f\u2009"
@@ -71,6 +73,19 @@ def without_unit(text: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
         return text
     text = pc.replace_substring_regex(text, r"^(\p{Sc})\s*-$|^-\s*(\p{Sc})$", r"0\1\2")
     return pc.replace_substring_regex(text, rf"^({_SIGN})\Q{unit}\E[{_SPACES}]*|[{_SPACES}]?\Q{unit}\E$", r"\1")
+
+
+def without_strays(table: Table, columns: Collection[int]) -> Table:
+    """Return the table with a gap for each cell of these columns that is no number, with or without their unit."""
+    cleaned = dict(table.columns)
+    for column in (column for column in columns if not table.stores_numbers(column)):
+        text = table.text(column)
+        is_number = matching(without_unit(text, common_unit(text.unique())), ANY_NUMBER)
+        if n_strays := np.count_nonzero(~is_number & ~np.asarray(pc.is_in(pc.ascii_lower(text), pa.array(GAPS)))):
+            place = f"{table.source}, column {quoted(table.names[column])}"
+            warnings.warn(f"{place}: {n_strays:,} cell(s) that are no numbers are read as gaps.", stacklevel=2)
+        cleaned[column] = pc.if_else(is_number, text, None)
+    return replace(table, columns=cleaned, categorical=set(table.categorical) - set(columns))
 
 
 def decimal_mark(table: Table, written: Mapping[int, pa.ChunkedArray], usual: str | None) -> str | None:

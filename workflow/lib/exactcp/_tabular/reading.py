@@ -12,16 +12,18 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exactcp._frames.dependence import repeating_id
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.columns import ColumnReader
-from exactcp._tabular.dependence import named_as_ids, read_ids, read_time_column, repeating_id
+from exactcp._tabular.dependence import id_cells, named_as_ids, read_time_column
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
 from exactcp._tabular.kinds import ID, looks_like_id
 from exactcp._tabular.labels import read_labels
 from exactcp._tabular.loaded import LoadedTable
+from exactcp._tabular.numbers import without_strays
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
 from exactcp._tabular.totals import check_training_totals, warn_of_new_totals
@@ -59,6 +61,11 @@ def read_examples(
     if set(target_columns) & set(group_columns):
         raise TableError("The target cannot be the group. The `mondrian` option holds the level within each class.")
     categories = set(table.require(category))
+    number_columns = table.require(options.number)
+    if both := categories.intersection(number_columns):
+        raise TableError(
+            f"{quoted(table.names[both.pop()])} cannot be in both the `number` option and the `category` option."
+        )
     used = categories.union(table.require(use))
     left_out = {*target_columns, *table.require(ignore), *(set(map(table.find, keep)) - used)}
     candidates = [position for position in range(len(table.names)) if position not in left_out]
@@ -71,6 +78,7 @@ def read_examples(
     taken = {*target_columns, *group_columns, *time_columns}
     id_columns += [position for position in named_as_ids(table) if cluster is True and position not in taken]
     table = table.having({*candidates, *taken, *id_columns}).with_gaps(options.gap)
+    table = without_strays(table, table.columns.keys() & number_columns)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
 
@@ -107,8 +115,10 @@ def read_examples(
     values = {table.names[position]: values for position, values in reader.values.items()}
     unit = "" if reader.target is None else reader.columns[reader.target].unit
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, target_unit=unit)
-    if (found := id_columns[0] if isinstance(cluster, str) else repeating_id(table, id_columns)) is not None:
-        examples = replace(examples, cluster=table.names[found], ids=read_ids(table, found))
+    ids = {table.names[position]: id_cells(table, position) for position in id_columns}
+    examples = replace(
+        examples, id_cells=ids, cluster=next(iter(ids)) if isinstance(cluster, str) else repeating_id(ids)
+    )
     if time_columns:
         examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal))
     check_training_totals(table, examples)
@@ -122,13 +132,15 @@ def read_matching(
     with_target: bool | None = False,
     to_learn: bool = False,
     keep: Sequence[str] = (),
+    ids: Sequence[str] = (),
     drop_unlabelled: bool = False,
     **file_options: Any,
 ) -> LoadedTable:
     """Read the features of `train` from another table, by name and as the same kinds. Other columns are passed over.
 
     The columns in `keep` are returned as text. If `with_target` is None, the target is read if the table has any. Rows
-    `to_learn` need all that the training rows had: the target, and any id and time.
+    `to_learn` need all that the training rows had: the target, and any id and time. The further `ids` are read
+    if the table has them.
     """
     options, targets = FileOptions(**file_options), _some(train.target if with_target or to_learn else None)
     unlabelled = [name for name in options.names if name_key(name) != name_key(train.target or "")]
@@ -140,12 +152,14 @@ def read_matching(
         alike = [name for name, column in zip(train.features, positions, strict=True) if positions.count(column) > 1]
         raise TableError(f"{table.source} has one column for the features {listed(alike)}.")
     target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
-    id_columns = [found for found in map(table.find, _some(train.cluster)) if found is not None]
+    id_columns = {name: found for name in (*_some(train.cluster), *ids) if (found := table.find(name)) is not None}
     table.require(_some(train.cluster if to_learn else None))
     time_columns = table.require([train.time.name] if to_learn and train.time else [])
-    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns, *time_columns})
+    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns.values(), *time_columns})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
-    table = table.with_gaps(options.gap)
+    # An id or the target may be absent, though the training table's options name it.
+    named = set(map(table.find, options.number))
+    table = without_strays(table.with_gaps(options.gap), [column for column in table.columns if column in named])
     if with_target is None and targets and table.filled(target_columns[0]).null_count == len(table.row_numbers):
         target_columns = []
     if drop_unlabelled and target_columns:
@@ -165,7 +179,8 @@ def read_matching(
     ordered, groups = [reader.columns[i] for i in positions], _groups(reader, table, group_columns, train.group)
     schema = ordered, train.target, train.task, train.labels, train.group, table.separator, reader.decimal
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
-    examples = replace(examples, cluster=train.cluster, ids=read_ids(table, id_columns[0]) if id_columns else None)
+    found_ids = {name: id_cells(table, position) for name, position in id_columns.items()}
+    examples = replace(examples, cluster=train.cluster, id_cells=found_ids)
     if time_columns:
         examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal, train.time))
     if to_learn:

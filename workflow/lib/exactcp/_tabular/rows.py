@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exactcp._tabular.errors import TableError, listed, quoted
@@ -48,10 +49,22 @@ def column_names(
     return names, position + 1
 
 
-def read_body(source: str, rows: Iterable[list[str]], width: int, skipped: int, is_text: bool) -> Body:
-    """Pack the rows after the first `skipped` in batches, since a Python string takes ten times an Arrow one's room."""
+def read_body(source: str, rows: Iterable[list[str]], width: int, skipped: int, needed: int | None = None) -> Body:
+    """Pack the rows after the first `skipped` in batches, since a Python string takes ten times an Arrow one's room.
+
+    A workbook leaves out a row's last cells if they are empty. Text, for which `needed` is given, may do so only if
+    those are empty in all rows, and if some row has the `needed` number of cells. Otherwise a cell has gone missing.
+    """
+
+    def refuse(number: int, row: list[str]) -> TableError:
+        return TableError(
+            f"{source}, row {number} has {len(row)} cell(s), starting {quoted(row[0])}, but the "
+            f"header{f' in row {skipped}' if skipped else ''} names {width} column(s)."
+        )
+
     row_numbers: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    first_of_length: dict[int, tuple[int, list[str]]] = {}
     numbered = islice(enumerate(rows, start=1), skipped, None)
     while True:
         batch, number = [], None
@@ -59,18 +72,30 @@ def read_body(source: str, rows: Iterable[list[str]], width: int, skipped: int, 
             check_size(source, rows=number, cells=len(row_numbers) * width)
             if is_blank(row):
                 continue
-            # A workbook leaves out a row's last cells if they are empty; in text, one has gone missing.
-            if not is_blank(row[width:]) or (len(row) < width and is_text):
-                raise TableError(
-                    f"{source}, row {number} has {len(row)} cell(s), starting {quoted(row[0])}, but the "
-                    f"header{f' in row {skipped}' if skipped else ''} names {width} column(s)."
-                )
+            if not is_blank(row[width:]):
+                raise refuse(number, row)
+            first_of_length.setdefault(len(row), (number, row))
             row_numbers.append(number)
             batch.append(row[:width] + [""] * (width - len(row)))
         if number is None:
-            return np.array(row_numbers, np.intp), [pa.chunked_array(column, pa.string()) for column in chunks]
+            break
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=False):
             column.append(pa.array(cells, pa.string()))
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    if needed is not None and first_of_length:
+        least = needed if max(first_of_length) < needed else _filled_width(columns)
+        for length, (number, row) in first_of_length.items():
+            if length < least:
+                raise refuse(number, row)
+    return np.array(row_numbers, np.intp), columns
+
+
+def _filled_width(columns: list[pa.ChunkedArray]) -> int:
+    """Return the number of columns, less the empty ones at the end."""
+    width = len(columns)
+    while width and pc.all(pc.equal(pc.utf8_trim_whitespace(columns[width - 1]), "")).as_py():
+        width -= 1
+    return width
 
 
 def is_blank(cells: Iterable[str]) -> bool:

@@ -33,7 +33,7 @@ def read_workbook(
             rows = _unmerged(book.rows(title, decimal), book.merged(title))
             head = list(islice(rows, HEAD_ROWS))
             names, skipped = column_names(source, head, wanted, given)
-            row_numbers, columns = read_body(source, chain(head, rows), len(names), skipped, is_text=False)
+            row_numbers, columns = read_body(source, chain(head, rows), len(names), skipped)
             uncomputed = book.uncomputed(title, skipped) if isinstance(book, Xlsx) else {}
     except TableError:
         raise

@@ -74,10 +74,10 @@ def _shortest(values: NDArray[np.float64]) -> pa.Array:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path, rows_of: Path | None = None) -> Iterator[TextIO]:
     """Open a text file, compressed as its name asks, that takes the place of `path` only if the block succeeds."""
     with (
-        written_whole(path) as file,
+        written_whole(path, rows_of) as file,
         # Each layer closes the one below it, and the file itself must stay open to be synced.
         open(file.fileno(), "wb", closefd=False) as borrowed,
         packed(borrowed, path) as stream,
