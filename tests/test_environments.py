@@ -11,7 +11,7 @@ from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from exactcp._version import VERSION
+import exactcp
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -117,5 +117,5 @@ def test_the_light_distribution_requires_just_what_the_library_imports():
 
 
 def test_all_name_one_version():
-    assert CORE["version"] == PROJECT["version"] == VERSION
+    assert CORE["version"] == PROJECT["version"] == exactcp.__version__
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == PROJECT["version"]

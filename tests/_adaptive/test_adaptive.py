@@ -174,3 +174,40 @@ def test_a_window_keeps_a_label_whose_examples_are_gone():
     X, _ = series(100)
     stream = started(X, np.arange(100) < 5, KNN(2), window=60).update(X[60:], [False] * 40)
     assert stream.predict_set(X[:1]).shape == (1, 2)
+
+
+@each("period", [1, 7])
+def test_rows_with_equal_features_are_each_judged_by_their_own_answer(period, tmp_path):
+    y, X = np.cumsum(np.random.default_rng(0).normal(size=700)), np.c_[np.arange(700) % period] * 1.0
+    stream, intervals = started(X, y, gamma=0.03, window=30), []
+    for row in range(60, 700):
+        intervals.append(stream.predict_interval(X[[row]])[0])
+        if row >= 74:
+            stream.update(X[[row - 14]], y[[row - 14]])
+        if row == 77:
+            save(stream, tmp_path / "stream")
+            stream = load(tmp_path / "stream")
+    covered = interval_coverage(y[60:-14], intervals[:-14], average=False)
+    np.testing.assert_array_equal(stream.covered_, covered)
+    assert abs(covered.mean() - 0.9) <= (0.93 / 0.03 + 14) / len(covered)
+
+
+def test_a_row_that_is_asked_about_twice_leaves_no_answer_behind():
+    y, X = np.cumsum(np.random.default_rng(0).normal(size=150)), np.c_[np.arange(150) % 7] * 1.0
+    stream = started(X, y)
+    for row in range(60, 150):
+        stream.predict_interval(X[[row]])
+        stream.predict_interval(X[[row]])
+        stream.update(X[[row]], y[[row]])
+    np.testing.assert_array_equal(stream.sizes_, started(X, y).update(X[60:], y[60:]).sizes_)
+
+
+@each("week", [[(100, 3), *[(8, 1)] * 6], [*[(8, 1)] * 6, (100, 3)]])
+def test_days_of_uneven_size_keep_the_level_with_the_default_gamma(week):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 1))
+    stream = started(X, X[:, 0] + rng.normal(size=60))
+    for n_rows, noise in week * 20:
+        stream.predict_interval(X := rng.normal(size=(n_rows, 1)))
+        stream.update(X, X[:, 0] + noise * rng.normal(size=n_rows))
+    assert stream.gamma_ == 0.005 and stream.covered_.mean() == pytest.approx(0.9, abs=0.01)

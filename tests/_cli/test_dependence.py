@@ -141,3 +141,30 @@ def test_a_trial_that_was_not_asked_for_may_fail(capsys):
     months(1, 100).assign(y=np.arange(100) > 70).to_csv("table.csv", index=False)
     out, said = run(capsys, "evaluate table.csv --target y --measure lssvm --report page.html")
     assert "split CP" in out and "What later rows get could not be tried" in said
+
+
+@pytest.mark.parametrize("later", [2016, "new"])
+def test_shift_is_not_advised_where_the_tables_do_not_overlap_and_a_warning_comes_once(capsys, later):
+    table = months(1, 440).drop(columns="month").assign(Year=np.arange(440) // 40 + 2005)
+    table = table.astype({"Year": type(later)}).assign(
+        Year=lambda table: "y" + table.Year if later == "new" else table.Year
+    )
+    new = table[:200].assign(Year=later)
+    said = predicted(capsys, table, new, "--measure ridge_residual")[2]
+    assert "In 'Year', many lie outside" in said and "--shift" not in said
+    assert predicted(capsys, table, new, "--measure ridge_residual --shift")[2].count("outweigh") == 1
+
+
+def test_groups_that_are_too_small_are_named_once(capsys):
+    table = months(1, 200).assign(shop=np.arange(200).clip(max=30))
+    assert predicted(capsys, table, table, "--measure ridge_residual --group shop")[2].count("needs at least") == 1
+
+
+def test_the_command_says_which_option_settles_what_copies_are(capsys):
+    table = months(1, 100)[["x", "y"]].round({"x": 1})
+    joined = table.loc[table.index.repeat(3)]
+    assert "add --copies keep" in predicted(capsys, joined, table, "")[2]
+    assert "add --copies drop" in predicted(capsys, joined, table, NEAREST)[2]
+    assert "copies of others" not in predicted(capsys, joined, table, "--copies keep")[2]
+    out, _ = run(capsys, f"evaluate train.csv --target y {NEAREST} --copies keep")
+    assert "full CP, new features" in out and out.endswith("--copies keep")

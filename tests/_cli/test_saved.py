@@ -83,6 +83,30 @@ def test_an_update_brings_new_labels_and_categories(run):
     assert "p_odd" in out and "read 'RYE' (as 'Rye')" in err
 
 
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [(["0", "1"], ["False", "True"]), (["False", "True"], ["FALSE", "TRUE"]), (["no", "yes"], ["0.0", "1.0"])],
+)
+def test_an_update_may_write_yes_and_no_in_another_way(run, first, later):
+    def labelled(table, labels):
+        return table.assign(kind=np.where(table.kind == "dear", labels[1], labels[0]))
+
+    write(train=labelled(sales(120), first), more=labelled(sales(30, 1), later))
+    write(both=labelled(pd.concat([sales(120), sales(30, 1)]), first), odd=sales(3).assign(kind="maybe"))
+    run("fit train.csv --target kind --measure knn -o model")
+    assert "new label" not in run("update model more.csv").err
+    assert run("predict model new.csv").out == run("predict both.csv new.csv --target kind --measure knn").out
+    assert "brings the new label(s) 'maybe'" in run("update model odd.csv").err
+
+
+def test_strays_are_gaps_in_a_saved_models_later_tables_too(run):
+    write(train=sales(120).astype({"size": object}).replace({"size": {sales(120)["size"][0]: "40 - 60"}}))
+    write(new=sales(2).assign(size=["1 - 2", "50"]), gaps=sales(2).assign(size=[None, 50]))
+    assert "--number option" in run(f"fit train.csv --target price {RIDGE} -o model", 1).err
+    run(f"fit train.csv --target price {RIDGE} --number size -o model")
+    assert run("predict model new.csv").out == run("predict model gaps.csv").out
+
+
 def test_python_opens_the_file_and_keeps_how_it_was_read(run):
     run(f"fit train.csv --target price --ignore kind {RIDGE} -o model")
     run("predict model new.csv -o out.csv")
@@ -161,6 +185,12 @@ def test_drift_and_shift_from_a_saved_model(run, options):
         ("predict model new.csv --select dear", 1, "--select is for classification"),
         ("predict model new.csv --false-discovery-rate 0.2", 1, "needs --above"),
         ("predict cut.exactcp new.csv", 1, "is damaged"),
+        ("predict cut new.csv", 1, "is damaged"),
+        ("predict empty new.csv", 1, "is damaged"),
+        ("predict modle new.csv", 1, "No such file or directory: 'modle'"),
+        ("drift cut new.csv", 1, "is damaged"),
+        ("drift modle new.csv", 1, "No such file"),
+        ("predict model new.csv --copies drop", 1, "--copies was settled"),
         ("predict train.csv new.csv", 2, "--target"),
         ("predict train.csv new.csv --target kind --select rich", 1, "the labels are 'cheap', 'dear'"),
         ("drift model", 2, "and then a table"),
@@ -170,7 +200,8 @@ def test_drift_and_shift_from_a_saved_model(run, options):
 def test_a_refusal_says_why_and_changes_no_file(run, command, status, message):
     run(f"fit train.csv --target price --target-range 0,500 {RIDGE} -o model")
     write(high=sales(5).assign(price=999), features=sales(5).drop(columns="price"))
-    Path("cut.exactcp").write_bytes(Path("model").read_bytes()[:999])
+    for name, length in {"cut.exactcp": 999, "cut": 999, "empty": 0}.items():
+        Path(name).write_bytes(Path("model").read_bytes()[:length])
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(command, status).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

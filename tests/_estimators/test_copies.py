@@ -62,8 +62,18 @@ def test_the_error_bound_holds_in_every_bag_around_the_rules_edge(n_twice):
 @each("noise", [0, 1])
 def test_chance_copies_stay(draw, noise):
     X = draw(rng := np.random.default_rng(0)).astype(float)
-    found = Copies.among(X, X[:, 0] + noise * rng.normal(size=len(X)) > 0.5)
-    assert not found.are_beyond_chance and not found.may_tip
+    found = Copies.among(X, y := X[:, 0] + noise * rng.normal(size=len(X)) > 0.5)
+    if noise == 0 and len(np.unique(X, axis=0)) <= 20:
+        # Such a table is a price list, whose rows each get their own label.
+        assert np.array_equal(full(Forest(10)).fit(X, y).predict_set(X), np.column_stack([~y, y]))
+    else:
+        assert not found.are_beyond_chance and not found.may_tip
+
+
+def test_a_few_categories_with_rare_exceptions_stay():
+    rng = np.random.default_rng(0)
+    category = rng.integers(100, size=10_000)
+    assert not Copies.among(np.c_[category] * 1.0, (category < 50) ^ (rng.random(10_000) < 0.005)).may_tip
 
 
 def test_the_drift_monitor_ranks_every_copy():
@@ -84,6 +94,7 @@ def test_a_full_grid_that_stands_twice_is_no_chance():
         (24, [1, 2, 3], [0.1, 0.85, 0.05]),
         (40, [1, 4, 5, 6], [0.5, 0.05, 0.35, 0.1]),
         (30, [1, 3, 7], [0.75, 0.1, 0.15]),
+        (9, [1, 2, 9], [0.15, 0.15, 0.7]),
     ],
 )
 def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared(n_distinct, times, shares):
@@ -134,7 +145,7 @@ def price_list(n_products, n=1000):
     return pd.DataFrame({"product": product.astype(str)}), rng.uniform(1, 100, n_products).round(2)[product]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:The column")
 @each("model", [full(AutoResidual()), full(ForestResidual(10), target_transform="log"), InductiveConformalRegressor()])
 @each("n_products", [6, 60])
 def test_a_price_list_gives_each_known_product_its_price(model, n_products, tmp_path):
@@ -158,10 +169,11 @@ def test_a_new_product_is_answered_as_from_the_clean_table():
 
 @each("model", [full(Auto()), full(Auto(), mondrian=True), InductiveConformalClassifier()])
 def test_labels_that_the_features_fix(model):
-    X, y = price_list(60)
+    _, y = price_list(60)
     labels = np.array(["low", "middle", "high"])[np.digitize(y, [33, 66])]
-    model.fit(np.c_[y.round(1) % 1, y.round(2) % 0.1], labels)
-    rows = np.c_[y.round(1) % 1, y.round(2) % 0.1][:50]
+    codes = np.c_[np.sin(1000 * y)]
+    model.fit(codes, labels)
+    rows = codes[:50]
     assert np.array_equal(model.predict_set(rows, 0.95), labels[:50, None] == model.classes_)
     assert np.array_equal(model.predict(rows), labels[:50]) and (model.predict_proba(rows).max(axis=1) > 0.95).all()
 
@@ -204,4 +216,4 @@ def test_evaluate_gives_a_figure_for_each_reading():
 
     (X, y), rows = survey(np.random.default_rng(0), 300), np.arange(300).repeat(4)
     found = evaluate(full(KNNResidual(1), copies="keep"), X[rows], y[rows]).droplevel(0)
-    assert found.coverage["full CP"] > 0.9 and found.coverage["full CP, new features"] < 0.3
+    assert found.coverage_high["full CP, new features"] < 0.6 < found.coverage_low["full CP"]

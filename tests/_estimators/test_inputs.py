@@ -234,3 +234,22 @@ def test_frames_of_arrow_and_polars(estimator, convert):
         model.predict(convert(X_test[list("bac")]))
     with pytest.raises(TypeError, match="collect"):
         model.predict(pl.from_pandas(X_test).lazy())
+
+
+@pytest.mark.parametrize(
+    ("about", "message"), [({"groups": "junk"}, "one value for each"), ({"weights": -5}, "negative")]
+)
+def test_a_point_prediction_checks_its_groups_and_weights(about, message):
+    X, y = np.c_[:30] * 1.0, np.arange(30)
+    model = FullConformalRegressor().fit(X, y, y % 2, weights=1)
+    with pytest.raises(ValueError, match=message):
+        model.predict(X, **about)
+
+
+def test_text_in_a_column_that_was_empty_costs_one_fit(monkeypatch):
+    X = pd.DataFrame({"x": np.arange(30.0), "note": None})
+    model, new = FullConformalRegressor(random_state=0).fit(X, np.sin(X.x)), X[:3].assign(note="late")
+    first = model.predict_interval(new)
+    monkeypatch.setattr(FullConformalRegressor, "_state_of", lambda *_: pytest.fail("It was fitted again."))
+    assert np.array_equal(model.predict_interval(new), first)
+    assert np.array_equal(model.predict_interval(new.assign(note="other")), first)

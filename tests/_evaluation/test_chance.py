@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from exactcp._evaluation.chance import chance_band, coverage_interval, fall_short, worth_of_a_row
-from exactcp._evaluation.folds import draw_folds
+from exactcp._evaluation.folds import Outcome, draw_folds
+from exactcp._findings.groups import coverage_by_group
 
 
 def test_many_valid_groups_seldom_raise_an_alarm():
@@ -37,3 +39,13 @@ def test_the_interval_holds_the_level_though_test_rows_share_their_examples(n, r
         low, high = coverage_interval(covered, tested, worth)
         missed.append(not low <= 0.9 <= high)
     assert np.mean(missed) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / len(missed))
+
+
+def test_many_small_groups_do_not_hide_a_large_ones_shortfall():
+    codes = np.random.default_rng(0).integers(1500, size=1000)
+    is_north, covered = np.arange(1000) < 300, np.arange(1000) >= 50
+    outcome = Outcome(np.arange(1000), None, covered, np.ones(1000), covered, None, None, 0.0, 1.0)
+    found = coverage_by_group(
+        outcome, {"code": pd.Series(codes, dtype="category"), "north": pd.Series(is_north, dtype="category")}, 0.9
+    )
+    assert found.tested.sum() < 20 and found[found.short].value.tolist() == ["True"]

@@ -1,17 +1,23 @@
+import re
+import warnings
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy.stats import beta
+from sklearn import config_context
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from exactcp import FullConformalClassifier, FullConformalRegressor, InductiveConformalRegressor, evaluate, metrics
+from exactcp._cli import main
 from exactcp._evaluation.folds import cross_validate, draw_folds
-from exactcp.measures import KNN, LSSVM, ClassificationMeasure, RidgeResidual
+from exactcp.measures import KNN, LSSVM, ClassificationMeasure, KNNResidual, RidgeResidual
 
 IRIS = load_iris(return_X_y=True)
 DIABETES = load_diabetes(return_X_y=True)
@@ -53,7 +59,7 @@ def test_a_pipeline_in_a_search_is_fitted_whole():
     pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[:, :2]), FullConformalClassifier(KNN()))
     search = GridSearchCV(pipeline, {"fullconformalclassifier__measure__k": [3]}, cv=2)
     found, expected = evaluate(search, X, y), evaluate(FullConformalClassifier(KNN(3)), X[:, :2], y)
-    pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds"))
+    pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds")[:2])
 
 
 def test_a_split_model_is_listed_once():
@@ -130,3 +136,81 @@ def test_no_model_means_auto_on_the_raw_frame(task, measure):
 def test_bad_input(changes, message):
     with pytest.raises(ValueError, match=message):
         evaluate(**{"model": FullConformalClassifier(KNN()), "X": IRIS[0], "y": IRIS[1], **changes})
+
+
+def panel():
+    rng, person = np.random.default_rng(0), np.arange(1200) // 6
+    X = pd.DataFrame({"id": person, "x": rng.normal(size=200)[person] + 1e-4 * rng.normal(size=1200)})
+    return X, rng.normal(size=200)[person] + 0.1 * rng.normal(size=1200)
+
+
+@pytest.mark.parametrize("as_rows", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize(
+    ("kind", "method"), [(FullConformalRegressor, "full CP"), (InductiveConformalRegressor, "split CP")]
+)
+def test_an_id_that_repeats_is_found_and_new_ones_are_tried(as_rows, kind, method):
+    X, y = panel()
+    coverage = evaluate(kind(KNNResidual(2), encode=True), as_rows(X), y).droplevel(0).coverage
+    assert coverage[f"{method}, new ids"] > 0.85 > coverage[f"{method}, new ids without clusters"]
+
+
+@pytest.mark.parametrize("written", [lambda months: months, lambda months: months.strftime("%Y-%m")])
+def test_python_and_the_command_find_the_same_id_and_date(written, tmp_path, capsys):
+    X, y = panel()
+    X["month"], y = written(pd.date_range("1900-01-01", periods=1200, freq="MS")), y * np.geomspace(1, 9, 1200)
+    X = X.assign(id="p" + X.id.astype(str))[["id", "month", "x"]]
+    found = evaluate(FullConformalRegressor(RidgeResidual(), encode=True), X, y, max_rows=200).droplevel(0)
+    X.assign(y=y).to_csv(table := tmp_path / "table.csv", index=False)
+    assert main(["evaluate", str(table), "--target", "y", "--measure", "ridge_residual", "--max-rows", "200"]) == 0
+    lines = [re.split(r"  +", line) for line in capsys.readouterr().out.splitlines() if line.startswith("ridge")]
+    assert [line[1] for line in lines] == found.index.drop("full CP, new ids without clusters").tolist()
+    assert found.index[0] == "adaptive CP" and found.coverage["full CP, later rows"] < 0.7
+    assert f"{found.coverage['full CP, later rows']:.1%}" == lines[-1][2]
+
+
+@pytest.mark.parametrize("kind", [FullConformalRegressor, InductiveConformalRegressor])
+def test_a_prediction_warns_of_new_values_of_a_repeating_id(kind):
+    X, y = panel()
+    model = kind(KNNResidual(2)).fit(X[:600], y[:600])
+    with pytest.warns(UserWarning, match="values of 'id', and 6 of these 12 rows have a new one"):
+        model.predict_interval(X[594:606])
+    with warnings.catch_warnings(action="error"):
+        model.predict_interval(X[:600])
+        kind(KNNResidual(2)).fit(X[:600], y[:600], clusters=X.id[:600]).predict_interval(X[600:])
+        kind(KNNResidual(2)).fit(X[:600:6], y[:600:6]).predict_interval(X[600:])
+
+
+def test_weights_reach_the_model_and_weigh_the_figures():
+    rng = np.random.default_rng(0)
+    noisy = np.arange(1000) < 300
+    X, y, weights = rng.normal(size=(1000, 1)), rng.normal(size=1000) * np.where(noisy, 10, 1), noisy + 1e-3
+    model = FullConformalRegressor(RidgeResidual())
+    plain, weighted = (evaluate(model, X, y, weights=each).iloc[0] for each in (None, weights))
+    assert weighted.coverage == pytest.approx(0.9, abs=0.02) and weighted.mean_size > 1.4 * plain.mean_size
+    assert weighted.coverage_low < plain.coverage_low - 0.01
+    with config_context(enable_metadata_routing=True):
+        scorer, model = metrics.interval_width_scorer(weights=True), model.set_fit_request(weights=True)
+        folds = [tuple(fold) for fold in draw_folds(1000)]
+        scores = cross_val_score(model, X, y, scoring=scorer, cv=folds, params={"weights": weights})
+    assert -scores.mean() == pytest.approx(weighted.mean_size, rel=0.01)
+
+
+def test_sample_weight_is_refused_with_advice():
+    (X, y), model = DIABETES, FullConformalRegressor(RidgeResidual())
+    split = InductiveConformalRegressor()
+    for call in (
+        model.fit,
+        model.partial_fit,
+        split.fit,
+        split.calibrate,
+        partial(evaluate, model),
+        partial(metrics.interval_width_scorer(), model),
+    ):
+        with pytest.raises(TypeError, match="pass `weights`"):
+            call(X, y, sample_weight=np.ones(len(y)))
+
+
+def test_counts_are_quantities():
+    rng = np.random.default_rng(0)
+    found = evaluate(None, rng.normal(size=(900, 1)), rng.poisson(rng.uniform(1, 25, 900)), max_rows=20)
+    assert found.index[0][0] == "AutoResidual"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numba
 import pytest
+from numba.core.caching import CacheImpl, UserWideCacheLocator
 
 from exactcp._jit import cache
 from exactcp._jit.compiler import kernel
@@ -86,6 +87,15 @@ def test_a_damaged_entry_is_replaced(start, damage):
     second, third = start(), start()
     assert (second(1), third(1)) == (2, 2)
     assert (len(second.stats.cache_hits), len(third.stats.cache_hits)) == (0, 1)
+
+
+@pytest.mark.parametrize("has_own_folder", [False, True])
+def test_a_cache_that_can_only_be_read_serves(start, monkeypatch, tmp_path, has_own_folder):
+    start()(1)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [UserWideCacheLocator] if has_own_folder else [])
+    other_user = start()
+    assert (other_user(1), len(other_user.stats.cache_hits)) == (2, 1)
 
 
 def test_a_cache_that_cannot_grow(start):

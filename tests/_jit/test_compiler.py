@@ -1,8 +1,10 @@
 """These also hold numba to the private names that we use."""
 
 import os
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,8 +22,9 @@ def run(code, **environment):
 def test_compiles_where_no_cache_can_be_written(monkeypatch):
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     compiled = kernel(lambda x: x + 1)
+    before = set(Path(compiled.stats.cache_path).glob("*.kernel"))
     assert compiled(1) == 2
-    assert compiled.stats.cache_path is None
+    assert set(Path(compiled.stats.cache_path).glob("*lambda*.kernel")) <= before
 
 
 def test_a_bare_kernel_has_no_reference_counts():
@@ -56,3 +59,25 @@ def test_without_the_compiler_the_import_works_and_a_call_says_why_not():
     output = run(code, NUMBA_DISABLE_JIT="1")
     assert output.startswith("imported")
     assert output.endswith("Unset NUMBA_DISABLE_JIT.\n")
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+def test_ctrl_c_within_a_loop_that_returns_arrays_is_ctrl_c(monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+
+    @kernel
+    def slow(n):
+        total = np.zeros(1)
+        for step in range(n):
+            total[0] = np.sin(total[0] + step)
+        return total, total
+
+    slow(1)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+            while True:
+                slow(3_000_000)
+    finally:
+        signal.signal(signal.SIGALRM, before)

@@ -42,7 +42,7 @@ def test_rows_outside_the_old_get_infinite_intervals_and_a_message(distance):
     old, new = (rng := np.random.default_rng(0)).normal(size=(300, 2)), rng.normal(distance, size=(50, 2))
     with pytest.warns(UserWarning, match="outside the old"):
         weights, new_weights = shift_weights(old, new)
-    with pytest.warns(UserWarning, match="50 of 50 rows outweigh"):
+    with pytest.warns(UserWarning, match="Some rows outweigh"):
         intervals = (
             full(RidgeResidual()).fit(old, old[:, 0], weights=weights).predict_interval(new, weights=new_weights)
         )

@@ -90,7 +90,8 @@ def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_
         (["13/01/2024", "01/13/2024"] * 2, "is not a date like the others"),
         (["24-12-27", "24-01-03", "24-05-15", "24-06-01"], "dmy or ymd"),
         (["2024-03-02", "27/12/2024", "2024-05-01", "13/01/2024"], "row 3, .* may have been swapped"),
-        (["13/01/55", "14/01/85"] * 2, "either century"),
+        (["13/01/45", "14/01/60"] * 2, "either century"),
+        (["13/01/50", "14/01/95"] * 2, "either century"),
         (["2024-01-31 10:00 EST", "2024-02-01 10:00 CET"] * 2, "row 2, .* time zone that cannot be placed"),
     ],
 )
@@ -236,3 +237,62 @@ def test_a_number_that_may_mark_gaps_is_pointed_out_and_can_be_made_one(table_of
     examples = read_examples(path, "y", gap=["-999"])
     assert examples.frame["x"].isna().tolist() == [False, True, False, True, False] and not examples.likely_gaps()
     assert not read_examples(table_of([1.5, 999, 850, 420, 4]), "y").likely_gaps()
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%YM%m", "%b %Y", "%B %Y", "%b-%Y", "%Y %b"])
+def test_months_are_dates(table_of, form):
+    months = pd.date_range("2010-01-01", periods=30, freq="MS")
+    assert read_examples(table_of(months.strftime(form)), "y").frame["x"].tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("form", ["{}-Q{}", "{}Q{}", "{} q{}", "Q{1} {0}"])
+def test_quarters_are_dates(table_of, form):
+    quarters = pd.date_range("2010-01-01", periods=30, freq="QS")
+    cells = [form.format(day.year, day.quarter) for day in quarters]
+    assert read_examples(table_of(cells), "y").frame["x"].tolist() == quarters.tolist()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"20{year:02}-{year + 1:02}" for year in range(3, 14)],
+        ["4711-01", "4711-02", "0815-03"],
+        ["Model 2010", "Model 2012"],
+        ["5m", "10m", "25m"],
+        ["2D", "3D", "4H", "5S"],
+    ],
+)
+def test_seasons_codes_and_lengths_stay_categories(table_of, cells):
+    assert read_examples(table_of(cells * 4), "y").frame["x"].tolist() == cells * 4
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1h 25m", "45m", "2h", "1d 2h 30m 15s"],
+        ["1 hour 25 mins", "45 min", "2 Hours", "1 day, 2 hrs, 30 minutes, 15 secs"],
+        ["1h25m", "0:45", "2.0h", "26:30:15"],
+    ],
+)
+def test_durations_in_units(table_of, cells):
+    found = read_examples(table_of([*cells, "NA"] * 3), "y").frame["x"][:5]
+    assert found.dt.total_seconds().tolist()[:4] == [5100, 2700, 7200, 95415] and pd.isna(found[4])
+
+
+@pytest.mark.parametrize(("first", "last"), [(1955, 1994), (1930, 1994), (1925, 2005), (2020, 2045), (1995, 2005)])
+def test_two_digit_years_that_form_one_run(table_of, first, last):
+    days = pd.to_datetime([f"{year}-03-13" for year in range(first, last + 1)])
+    train = read_examples(table_of(days.strftime("%m/%d/%y")), "y")
+    assert train.frame["x"].tolist() == days.tolist()
+    for part in days[:3], days[-3:]:
+        assert read_matching(table_of(part.strftime("%m/%d/%y")), train).frame["x"].tolist() == part.tolist()
+
+
+@pytest.mark.parametrize("form", ["{}", "${}", "{} kg"])
+def test_the_number_option_reads_every_stray_as_a_gap(table_of, form):
+    cells = [*(form.format(3 * n * n) for n in range(40)), *(f"{n} - {n + 200}" for n in range(8)), "#REF!"]
+    with pytest.raises(TableError, match="`number` option"):
+        read_examples(table_of(cells[:-1]), "y")
+    with pytest.warns(UserWarning, match="9 cell"):
+        found = read_examples(table_of(cells), "y", number=["x"]).frame["x"]
+    assert found[:40].tolist() == [3 * n * n for n in range(40)] and found[40:].isna().all()

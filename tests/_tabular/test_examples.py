@@ -149,7 +149,7 @@ def test_doubtful_labels_are_kept_with_a_warning(saved):
 
 
 def test_a_test_label_spelled_unlike_the_training_one_is_refused(saved):
-    train = read_examples(saved(with_target([0, 1] * 2)), "y")
+    train = read_examples(saved(with_target([0, 1, 2] * 2)), "y")
     with pytest.raises(TableError, match=r"'1\.0' looks like '1'"):
         read_matching(saved(with_target(["1.0"] * 2)), train, with_target=True)
 
@@ -242,3 +242,25 @@ def test_a_file_with_no_header_is_called_so_and_takes_names(saved):
     assert train.frame["age"].tolist() == [22, 65, 61, 41]
     for new in "30, east\n", "30, east, low\n", "region,age\neast,30\n", "age,region,y\n30,east,low\n":
         assert read_matching(saved(new, "new.csv"), train, names=names).frame.to_numpy().tolist() == [[30, "east"]]
+
+
+def test_rows_may_leave_out_a_last_cell_that_is_empty_in_all_others(saved):
+    train = read_examples(saved("x;y;unused\n1;a;\n2;b\n4;a;\n8;b\n"), "y")
+    assert train.frame.x.tolist() == [1, 2, 4, 8]
+    assert read_matching(saved("x;y;unused\n3;a\n5;b\n"), train).frame.x.tolist() == [3, 5]
+    with pytest.raises(TableError, match="row 3 has 2 cell"):
+        read_examples(saved("x;y;note\n1;a;\n2;b\n4;a;late\n"), "y")
+    with pytest.raises(TableError, match="row 2 has 2 cell"):
+        read_matching(saved("y;z;x\na;3\nb;5\n"), train)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.poisson(rng.uniform(5, 220, 2500) ** 2 / 220),
+        lambda rng: rng.poisson(15, 2500).clip(5, 28),
+        lambda rng: (rng.random(2500) < 0.05) * rng.integers(100, 9000, 2500),
+    ],
+)
+def test_counts_and_claims_are_quantities(saved, draw):
+    assert read_examples(saved(with_target(draw(np.random.default_rng(0)))), "y").task == "regression"

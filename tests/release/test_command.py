@@ -5,6 +5,7 @@ import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from exactcp import load
@@ -40,13 +41,17 @@ def test_a_released_command_writes_its_columns_and_rows(command):
 
 
 @pytest.mark.parametrize("name", saved.COMMAND_MODELS)
-def test_a_released_model_predicts_and_learns(name):
+def test_a_released_model_predicts_and_learns(name, capsys):
     shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "model.exactcp")
     output = cells(cases.command_output("predict model.exactcp later.csv"))
     released = cells(recorded("command_answers")[name])
-    # The changelog says how rows with ids are now ranked. Their predictions stay.
-    width = 1 if name in ("command-ids", "command-ids-and-time") else 3
-    assert_same([row[:width] for row in output], [row[:width] for row in released])
+    if name in ("command-ids", "command-ids-and-time"):
+        # The changelog says how rows with ids are now ranked. The predictions for known ids stay.
+        known = 1 + np.flatnonzero(cases.VISITS.patient[120:140].isin(cases.VISITS.patient[:120]))
+        assert_same([output[row][0] for row in known], [released[row][0] for row in known])
+        assert "ranks a row by whether another has its id" in capsys.readouterr().err
+    else:
+        assert_same(output, released)
 
     n_examples = _n_examples("model.exactcp")
     cases.command_output("update model.exactcp later.csv")

@@ -54,7 +54,7 @@ class AdaptiveConformal(BaseEstimator):
     level_ : float
         1 − ε for the next row. It may pass 1, where a set holds every label and an interval is stretched.
     gamma_ : float
-        γ as it is now, with which the bound holds.
+        γ as it is now. If it has fallen, the bound is the range of the levels over γ·T.
     covered_, sizes_, levels_ : ndarray
         For each row given to `update`: whether its answer held the truth, that answer's size, and its level.
     model_ : estimator

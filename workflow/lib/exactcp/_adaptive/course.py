@@ -95,17 +95,10 @@ class Course:
                 covered, size = low <= truth <= high and asked.epsilon < 1, high - low
             else:
                 covered, size, known = truth in asked.answer, len(asked.answer), labels
-            now = now._allowing_for(n_learnt - asked.n_learnt)
+            now = replace(now, longest_delay=max(now.longest_delay, n_learnt - asked.n_learnt))
             now = replace(now, epsilon=now.epsilon + now.step * (self.target - (not covered)), lead=lead)
             outcomes.append((covered, size, asked.epsilon))
         return replace(now, model=stream.model, awaiting=awaiting, outcomes=np.vstack([self.outcomes, outcomes]))
-
-    def _allowing_for(self, delay: int) -> Self:
-        """If γ falls, so does ε's distance from the target. That stays γ·Σ(target − miss), as the proof needs."""
-        slower = replace(self, longest_delay=max(self.longest_delay, delay))
-        if slower.step == self.step:
-            return slower
-        return replace(slower, epsilon=self.target + (self.epsilon - self.target) * slower.step / self.step)
 
 
 def _keys(rows: Any, groups: Floats | None) -> list[int]:

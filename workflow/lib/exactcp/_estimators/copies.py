@@ -6,7 +6,8 @@ its own value in that column is not its alone. The bag keeps one of each example
 
 - Few repeated examples are explained.
 - Examples that stand three times or more are *isolated*: they are not explained, and no other repeated example has
-  their features. Chance makes a third copy only where the table is crowded.
+  their features. Chance makes a third copy only where the table is crowded. This counts if many examples are single,
+  or if none is and the features fix the target. In between lie tables of a few categories with rare exceptions.
 - Too many examples stand equally often. Let N_k examples stand k times. For independent rows, k!·E[N_k] is about the
   k-th moment of a measure, so by Cauchy and Schwarz, k·N_k² is at most (k + 1)·N_{k−1}·N_{k+1}, but for noise.
 
@@ -15,6 +16,7 @@ and is ranked just as the rule would have it on the joined bag. One that is a co
 that could be enough, it is never ruled out. That p-value is no smaller, so the guarantee holds.
 """
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,15 +56,19 @@ class Copies(NamedTuple):
         if np.count_nonzero(np.diff(np.sort(keys)) == 0) + 1 < needed:
             return cls()
         _, firsts, numbers, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        repeated = firsts[counts > 1]
-        is_explained = _explained(np.hstack([X[repeated], outcomes[repeated]]))
-        of_pairs = len(repeated) - _EXPLAINED * is_explained.sum()
-        is_isolated = ~is_explained & ~_shared(keys_of(X[repeated]))
-        of_isolated = np.minimum(counts[counts > 1][is_isolated] - 2, needed / _FEWEST_ISOLATED).sum()
-        evidence = max(of_pairs, round(of_isolated))
-        are_beyond_chance = evidence >= needed or _are_too_even(counts, needed, leeway=0)
-        may_tip = evidence + 1 >= needed or _are_too_even(counts, needed, leeway=1)
-        return cls(numbers, bool(are_beyond_chance), bool(may_tip))
+        repeated, n_single = firsts[counts > 1], np.count_nonzero(counts == 1)
+        is_explained, has_twin = _explained(np.hstack([X[repeated], outcomes[repeated]])), _shared(keys_of(X[repeated]))
+        n_unexplained = len(repeated) - _EXPLAINED * is_explained.sum()
+        beyond_second = counts[counts > 1][~is_explained & ~has_twin] - 2
+        n_isolated = np.minimum(beyond_second, math.ceil(needed / _FEWEST_ISOLATED)).sum()
+
+        def shows_a_sign(leeway: int) -> bool:
+            """With a `leeway` of 1, allow for one more copy in place of a single example. That takes two from N_1."""
+            may_be_a_join = n_single >= needed or (n_single <= 2 * leeway and not has_twin.any())
+            evidence = max(n_unexplained, n_isolated if may_be_a_join else 0)
+            return bool(evidence + leeway >= needed) or _are_too_even(counts, needed, leeway)
+
+        return cls(numbers, shows_a_sign(leeway=0), shows_a_sign(leeway=1))
 
     @classmethod
     def declared(cls, X: Floats, y: np.ndarray, groups: Floats | None = None) -> Self:
@@ -87,7 +93,6 @@ def _explained(rows: Floats) -> Bools:
 
 
 def _are_too_even(counts: Ints, needed: int, leeway: int) -> bool:
-    """With a `leeway` of 1, allow for one more copy in place of a single example. That takes two from N_1 at most."""
     n_standing = np.bincount(counts, minlength=counts.max() + 3)
     times = np.arange(2, len(n_standing) - 1)
     as_often = n_standing[times] + leeway

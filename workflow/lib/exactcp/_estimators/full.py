@@ -119,7 +119,7 @@ class FullEstimator(ConformalEstimator):
         if np.array_equal(columns.categorical, state.columns.categorical):  # type: ignore[arg-type]
             return replace(state, columns=columns)
         fit = partial(self._state_of, state.settings, columns, state.examples, state.declared, state.roles)
-        refitted = state.refits.get(columns.kinds, fit)
+        refitted = state.recent.get(columns.kinds, fit)
         columns = replace(columns, categories=refitted.columns.categories)
         return replace(state, columns=columns, encoder=refitted.encoder, bag=refitted.bag, model=refitted.model)
 

@@ -14,6 +14,7 @@ from exactcp._estimators.clusters import check_several, in_random_order
 from exactcp._estimators.labels import check_some_weight
 from exactcp._estimators.state import About, Examples, State
 from exactcp._frames.columns import Columns
+from exactcp._recent import Recent
 
 
 class InductiveEstimator(ConformalEstimator):
@@ -119,7 +120,7 @@ class InductiveEstimator(ConformalEstimator):
             check_several(len(sizes))
             weights = (1.0 if weights is None else weights) / sizes[numbers]
         strata = state.settings.strata(bag, examples.groups, weights)
-        return replace(state, model=model, strata=strata, calibration=examples)
+        return replace(state, model=model, strata=strata, calibration=examples, recent=Recent())
 
     def _calibrated_model(self, state: State, calibration: Bag) -> Any:
         raise NotImplementedError

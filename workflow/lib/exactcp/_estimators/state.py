@@ -122,11 +122,14 @@ class State:
     members: Ints | None = None  # the examples in that bag, unless all are
     seen: Seen | None = None  # if a copy of an example is never ruled out
     among: Bools | None = None  # if only some of the examples may calibrate a selection
-    refits: Recent = field(default_factory=Recent)  # for rows that show what an empty column holds
+    recent: Recent = field(default_factory=Recent)  # what was worked out from these examples for earlier calls
 
-    @cached_property
+    @property
     def known_ids(self) -> tuple[int, np.ndarray] | None:
         """The position and the values of a column that holds a repeating id, unless the examples have clusters."""
+        return self.recent.get("ids", self._find_ids)
+
+    def _find_ids(self) -> tuple[int, np.ndarray] | None:
         parts = [part for part in (self.examples, self.calibration) if part is not None and part.X is not None]
         if self.columns.names is None or not parts or parts[0].clusters is not None:
             return None

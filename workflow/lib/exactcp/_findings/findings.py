@@ -241,8 +241,8 @@ class Findings(trials.Tried):
             if column.kind in ("category", "yes/no") and column.name in frame:
                 values = frame[column.name].iloc[rows]
                 groupings[column.name] = values.map({True: "yes", False: "no"}) if column.kind == "yes/no" else values
-        if self.examples.groups is not None:
-            groupings.setdefault(str(self.examples.group), pd.Series(self.examples.groups[rows]))
+        if self.examples.group is not None and self.examples.groups is not None:
+            groupings.setdefault(self.examples.group.name, pd.Series(self.examples.groups[rows]))
         return coverage_by_group(self.best, groupings, self.level)
 
     @property

@@ -120,7 +120,9 @@ class _ReadOnly(caching.InTreeCacheLocator):
 
 
 class _Entries(caching.CompileResultCacheImpl):
-    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnly)  # type: ignore[assignment]
+    @property
+    def _locator_classes(self) -> list[type]:  # type: ignore[override]
+        return [*caching.CacheImpl._locator_classes, _ReadOnly]
 
 
 class KernelCache(caching.FunctionCache):
@@ -140,5 +142,7 @@ class KernelCache(caching.FunctionCache):
         return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        if isinstance(self._impl.locator, _ReadOnly):
+            return
         with suppress(OSError):
             super().save_overload(sig, data)

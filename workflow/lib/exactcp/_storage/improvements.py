@@ -20,6 +20,11 @@ class Improvement(NamedTuple):
     description: str
 
 
+def _has_shared_ids(model: Any) -> bool:
+    record = model._state.columns.of_command if hasattr(model, "_state") else None
+    return record is not None and record.get("of_new_ids") is not None
+
+
 IMPROVEMENTS = [
     Improvement(
         "0.2.0",
@@ -51,6 +56,7 @@ IMPROVEMENTS = [
         lambda model: isinstance(model, FullEstimator) and hasattr(model, "_state") and model._state.seen is not None,
         "more copies of examples are found, and where the features fix the target, a known row gets its own",
     ),
+    Improvement("0.3.0", _has_shared_ids, "the command ranks a row by whether another has its id"),
     Improvement(
         "0.3.0",
         lambda model: isinstance(model, AdaptiveConformal),
