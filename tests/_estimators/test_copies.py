@@ -8,8 +8,9 @@ from sklearn.base import clone
 from cases import assert_same, each, full
 from exactcp import DriftMonitor, InductiveConformalClassifier, InductiveConformalRegressor, evaluate, load, save
 from exactcp._estimators.copies import Copies
+from exactcp._estimators.copy_signs import Repeated
 from exactcp.measures import Auto, AutoResidual, Forest, ForestResidual, KNNResidual, ModelResidual
-from exactcp.metrics import interval_coverage, interval_width
+from exactcp.metrics import coverage, interval_coverage, interval_width
 
 
 def table(measure, n, seed=0):
@@ -137,6 +138,42 @@ def test_a_join_of_whole_numbers_is_found_and_fresh_rows_get_the_level(join):
         intervals = model.fit(X[rows], y[rows]).predict_interval(X_new)
     assert interval_coverage(y_new, intervals) > 0.87
     assert interval_width(intervals) < 1.15 * interval_width(model.fit(X, y).predict_interval(X_new))
+
+
+def crowded(rng, n):
+    """So few different rows that a third of them are copies by chance."""
+    X = np.column_stack([rng.integers(12, size=(n, 2)), rng.integers(2, size=(n, 3))]) * 1.0
+    return X, X[:, 0] + 6 * rng.normal(size=n) > 8
+
+
+def test_a_join_of_a_crowded_table_is_found_by_its_targets():
+    rng = np.random.default_rng(0)
+    (X, y), (X_new, y_new) = crowded(rng, 2000), crowded(rng, 2000)
+    rows, model = np.arange(2000).repeat(rng.geometric(0.4, 2000)), full(Auto(), random_state=0)
+    assert Copies.among(X, y).n_rows > 500 and not Copies.among(X, y).may_tip
+    for copies, covers in ("auto", True), ("keep", False):
+        sets = model.set_params(copies=copies).fit(X[rows], y[rows]).predict_set(X_new)
+        assert (coverage(y_new, sets, model.classes_) > 0.88) == covers
+
+
+def test_one_more_copy_tips_the_agreement_only_where_copies_are_spared():
+    rng, tipped = np.random.default_rng(0), 0
+    for n in range(300, 900, 10):
+        X, y = crowded(rng, n)
+        X, counts = X[:, 1:4], rng.geometric(0.4, n)
+        X, outcomes = np.column_stack([X, rng.integers(8, size=n)]), np.column_stack([y, np.zeros(n)])
+        rows = np.hstack([X, outcomes]).repeat(counts, axis=0)
+        rows, counts = np.unique(rows, axis=0, return_counts=True)
+
+        def agree(counts, leeway, rows=rows):
+            kept = rows[counts > 1]
+            return Repeated(kept[:, :4], kept[:, 4:], counts[counts > 1], 0)._agree_too_well(leeway)
+
+        if agree(counts, 0):
+            fewer = [counts - (np.arange(len(counts)) == row) for row in rng.choice(np.flatnonzero(counts > 1), 25)]
+            assert all(agree(each, 1) for each in fewer)
+            tipped += not all(agree(each, 0) for each in fewer)
+    assert tipped > 0
 
 
 def price_list(n_products, n=1000):

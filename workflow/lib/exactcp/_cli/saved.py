@@ -12,7 +12,7 @@ from exactcp._arrays import Ints
 from exactcp._cli.arguments import parse
 from exactcp._cli.model import TableModel
 from exactcp._cli.terminal import progress
-from exactcp._estimators.copies import keys_of
+from exactcp._estimators.copy_signs import keys_of
 from exactcp._estimators.state import Examples, State
 from exactcp._frames.dependence import is_id_name
 from exactcp._frames.schema import Schema

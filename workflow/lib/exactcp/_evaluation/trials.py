@@ -11,7 +11,8 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import warn
 from exactcp._conformal.levels import examples_needed
-from exactcp._estimators.copies import Copies, features_fix_outcomes, keys_of
+from exactcp._estimators.copies import Copies, features_fix_outcomes
+from exactcp._estimators.copy_signs import keys_of
 from exactcp._evaluation.comparison import ADAPTIVE, FULL, Outcomes, compare, method_of, recommend
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate, draw_folds
 from exactcp._evaluation.forward import latest_fold, periods, walk_forward
