@@ -71,6 +71,15 @@ def test_chance_copies_stay(draw, noise):
         assert not found.are_beyond_chance and not found.may_tip
 
 
+@each("n_rows", [150, 500, 2000])
+def test_independent_rows_of_a_crowded_table_seldom_come_near_a_sign(n_rows):
+    rng, n_near = np.random.default_rng(0), 0
+    for _ in range(300):
+        X = rng.integers(0, 7, (n_rows, 2)) * 1.0
+        n_near += Copies.among(X, np.round(X[:, 0] + 2.5 * rng.normal(size=n_rows))).may_tip
+    assert n_near <= 3
+
+
 def test_a_few_categories_with_rare_exceptions_stay():
     rng = np.random.default_rng(0)
     category = rng.integers(100, size=10_000)
@@ -93,7 +102,7 @@ def test_a_full_grid_that_stands_twice_is_no_chance():
     ("n_distinct", "times", "shares"),
     [
         (24, [1, 2, 3], [0.1, 0.85, 0.05]),
-        (40, [1, 4, 5, 6], [0.5, 0.05, 0.35, 0.1]),
+        (50, [1, 4, 5, 6], [0.5, 0.05, 0.35, 0.1]),
         (30, [1, 3, 7], [0.75, 0.1, 0.15]),
         (9, [1, 2, 9], [0.15, 0.15, 0.7]),
     ],

@@ -18,7 +18,7 @@ from exactcp._forest.hashing import row_keys
 _LEAST_EVIDENCE, _ROWS_FOR_ONE_MORE = 12, 40
 _EXPLAINED = 3  # repeated examples that an explained one cancels, itself included
 _FEWEST_ISOLATED = 5
-_NOISE = 1.1  # allowed in the root of a count, whose standard deviation is 1/2
+_NOISE = 1.3  # allowed in the root of a count, whose standard deviation is 1/2
 _CLOSER = 0.25  # the share of the way to full agreement that equal features may gain on near ones by themselves
 _SWING = 8
 
@@ -80,16 +80,22 @@ class Repeated:
 
         Let N_k examples stand k times. For independent rows, k!·E[N_k] is about the k-th moment of a measure. So by
         Cauchy and Schwarz, k·N_k² is at most (k + 1)·N_{k−1}·N_{k+1}, but for noise.
+
+        One more copy moves one example up: from N_{k−1} to N_k, or out of N_{k+1}. It also replaces a single one.
         """
         n_standing = np.bincount(self.counts, minlength=self.counts.max() + 3)
-        n_standing[1] = self.n_single
+        n_standing[1] = self.n_single - leeway
         times = np.arange(2, len(n_standing) - 1)
-        as_often = n_standing[times] + leeway
-        less_often = (n_standing[times - 1] - 2 * leeway).clip(0)
-        more_often = (n_standing[times + 1] - 2 * leeway).clip(0)
-        found = np.sqrt(times) * (np.sqrt(as_often) - _NOISE) ** 2
-        allowed = np.sqrt(times + 1) * (np.sqrt(less_often) + _NOISE) * (np.sqrt(more_often) + _NOISE)
-        are_many = (as_often >= _LEAST_EVIDENCE) & ((times - 1) * as_often >= self._needed)
+        fewer, as_many, more = n_standing[times - 1], n_standing[times], n_standing[times + 1]
+        if self._stand_out(times, fewer - leeway, as_many + leeway, more):
+            return True
+        return self._stand_out(times, fewer, as_many, more - leeway)
+
+    def _stand_out(self, times: Ints, fewer: Ints, as_many: Ints, more: Ints) -> bool:
+        """Tell it from the numbers of examples that stand so many `times`, once less and once more."""
+        found = np.sqrt(times) * (np.sqrt(as_many) - _NOISE) ** 2
+        allowed = np.sqrt(times + 1) * (np.sqrt(fewer.clip(0)) + _NOISE) * (np.sqrt(more.clip(0)) + _NOISE)
+        are_many = (as_many >= _LEAST_EVIDENCE) & ((times - 1) * as_many >= self._needed)
         return bool((are_many & (found > allowed)).any())
 
     def _agree_too_well(self, leeway: int) -> bool:
