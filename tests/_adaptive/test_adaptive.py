@@ -211,3 +211,18 @@ def test_days_of_uneven_size_keep_the_level_with_the_default_gamma(week):
         stream.predict_interval(X := rng.normal(size=(n_rows, 1)))
         stream.update(X, X[:, 0] + noise * rng.normal(size=n_rows))
     assert stream.gamma_ == 0.005 and stream.covered_.mean() == pytest.approx(0.9, abs=0.01)
+
+
+def test_gamma_falls_by_the_rows_that_wait_together_and_not_by_one_that_is_very_late(tmp_path):
+    X, y = series(400)
+    stream = started(X, y)
+    stream.predict_interval(X[60:62])
+    stream.update(X[61:200], y[61:200]).update(X[[60]], y[[60]])
+    assert stream.gamma_ == pytest.approx(0.03)
+    for row in range(200, 300):
+        stream.predict_interval(X[[row]])
+        if row >= 249:
+            stream.update(X[[row - 49]], y[[row - 49]])
+            save(stream, tmp_path / "stream")
+            stream = load(tmp_path / "stream")
+    assert stream.gamma_ == 0.5 / 50

@@ -1,8 +1,9 @@
 """The answers that await their outcomes. Rows are known by their features, and those with equal ones take turns."""
 
+from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -22,17 +23,20 @@ class Question(NamedTuple):
     given: Given
     call: int  # a later call has a larger number
     may_be_settled: bool = False  # an equal question has had its outcome, and this may be the same row asked again
+    n_judged_beside: int = 0  # of the rows that were waiting when it was asked, those that have had their outcomes
 
 
 @dataclass(frozen=True)
 class Awaiting:
     questions: tuple[Question, ...] = ()  # the oldest first
+    #: The most rows that have awaited their outcomes together. A question that never gets one does not count.
+    most_at_once: int = 1
 
     def with_call(self, keys: list[int], answers: Iterable[Given]) -> Self:
         call = self.questions[-1].call + 1 if self.questions else 0
         latest = islice(zip(keys, answers, strict=True), max(len(keys) - MOST_WAITING, 0), None)
         questions = (*self.questions, *(Question(key, given, call) for key, given in latest))
-        return type(self)(questions[-MOST_WAITING:])
+        return replace(self, questions=questions[-MOST_WAITING:])
 
     def settled(self, keys: list[int]) -> tuple[Self, list[Given | None]]:
         """Return what is left once these rows have their outcomes, and the answer that each was given, if any.
@@ -46,12 +50,17 @@ class Awaiting:
         places = [turns[key].popleft() if turns[key] else None for key in keys]
         taken = {place: self.questions[place] for place in places if place is not None}
         calls = {(each.key, each.given.n_learnt): each.call for each in taken.values()}
-        latest = max((each.given.n_learnt for each in taken.values()), default=0)
-        left = []
+        asked_at = sorted(each.given.n_learnt for each in taken.values())
+        latest = max(asked_at, default=0)
+        left, most_at_once = [], self.most_at_once
         for place, question in enumerate(self.questions):
-            if question.call > calls.get((question.key, question.given.n_learnt), question.call):
-                question = question._replace(may_be_settled=True)
-            is_passed = question.may_be_settled and question.given.n_learnt < latest
-            if place not in taken and not is_passed:
-                left.append(question)
-        return type(self)(tuple(left)), [None if place is None else taken[place].given for place in places]
+            n_judged_beside = question.n_judged_beside + bisect_right(asked_at, question.given.n_learnt)
+            if place in taken:
+                most_at_once = max(most_at_once, n_judged_beside)
+                continue
+            is_asked_again = question.call > calls.get((question.key, question.given.n_learnt), question.call)
+            may_be_settled = question.may_be_settled or is_asked_again
+            if not (may_be_settled and question.given.n_learnt < latest):
+                left.append(Question(question.key, question.given, question.call, may_be_settled, n_judged_beside))
+        answers = [None if place is None else taken[place].given for place in places]
+        return type(self)(tuple(left), most_at_once), answers

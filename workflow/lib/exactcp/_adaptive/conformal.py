@@ -43,7 +43,7 @@ class AdaptiveConformal(BaseEstimator):
         Fitted on the rows so far, with the oldest first. The stream works on a copy.
     confidence_level : float, default=0.9
     gamma : float, default=None
-        γ. None is 0.3 × the target, or 0.5/d if that is less and an outcome has ever come d rows after its answer.
+        γ. None is 0.3 × the target, or 0.5/d if that is less and d rows have ever awaited their outcomes together.
     decay : float, default=None
         The k-th last example weighs ``decay**k`` in the ranking. None is 1 − 0.03 × the target, and 1 weighs all alike.
     window : int, default=None

@@ -32,14 +32,13 @@ class Course:
     lead: float = line.FIRST_LEAD
     awaiting: Awaiting = field(default_factory=Awaiting)
     outcomes: Floats = field(default_factory=lambda: np.empty((0, 3)))  # for each row: covered, size and ε
-    longest_delay: int = 1
 
     @property
     def step(self) -> float:
         """γ. The default never rises, since small steps after large batches and large ones after small would bias ε."""
         if self.gamma is not None:
             return self.gamma
-        return min(_GAMMA * min(self.target, 1 - self.target), _MOST_GAIN / self.longest_delay)
+        return min(_GAMMA * min(self.target, 1 - self.target), _MOST_GAIN / self.awaiting.most_at_once)
 
     def weighted(self) -> Any:
         """Return the model with its examples weighted by their age."""
@@ -79,9 +78,9 @@ class Course:
 
     def after(self, stream: Stream) -> Self:
         """Return the course once the stream's rows are judged and learnt."""
-        now, outcomes, known = self, [], self.model._state.bag.classes
-        n_learnt = len(self.outcomes) + len(stream.batch.y)
         awaiting, answers = self.awaiting.settled(_keys(stream.batch.X, stream.batch.groups))
+        now, known = replace(self, awaiting=awaiting), self.model._state.bag.classes
+        outcomes: list[tuple[bool, float, float]] = []
         for step, asked in zip(stream, answers, strict=True):
             assert step is not None
             truth, labels, lead = step.row.y[0], step.state.bag.classes, now.lead
@@ -89,16 +88,15 @@ class Course:
                 (row,) = now.answers(step.query(weighted_by_age(step.state, self.decay)))
                 # A label that comes with this row could not have been in its set.
                 answer = row if labels is None else labels[row & np.isin(labels, known)]
-                asked = Given(answer, now.epsilon, n_learnt - 1)
+                asked = Given(answer, now.epsilon, len(self.outcomes) + len(outcomes))
             if labels is None:
                 (low, high), lead = asked.answer[0], line.lead_after(lead, asked.answer[1:], truth, self.target)
                 covered, size = low <= truth <= high and asked.epsilon < 1, high - low
             else:
                 covered, size, known = truth in asked.answer, len(asked.answer), labels
-            now = replace(now, longest_delay=max(now.longest_delay, n_learnt - asked.n_learnt))
             now = replace(now, epsilon=now.epsilon + now.step * (self.target - (not covered)), lead=lead)
             outcomes.append((covered, size, asked.epsilon))
-        return replace(now, model=stream.model, awaiting=awaiting, outcomes=np.vstack([self.outcomes, outcomes]))
+        return replace(now, model=stream.model, outcomes=np.vstack([self.outcomes, outcomes]))
 
 
 def _keys(rows: Any, groups: Floats | None) -> list[int]:

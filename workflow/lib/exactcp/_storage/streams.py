@@ -31,17 +31,15 @@ def restored_stream(record: Record) -> History:
 
 
 def course_record(course: Course) -> Record:
-    questions = [[each.key, *each.given, each.call, each.may_be_settled] for each in course.awaiting.questions]
-    return {**{name: getattr(course, name) for name in (*_OF_COURSE, "longest_delay")}, "questions": questions}
+    questions = [[key, list(given), *rest] for key, given, *rest in course.awaiting.questions]
+    record = {name: getattr(course, name) for name in _OF_COURSE}
+    return record | {"questions": questions, "most_at_once": course.awaiting.most_at_once}
 
 
 def restored_course(record: Record) -> Course:
-    questions = [Question(key, Given(*given), call, flag) for key, *given, call, flag in record.get("questions", [])]
+    questions = [Question(key, Given(*given), *rest) for key, given, *rest in record.get("questions", [])]
     # exactcp 0.2 kept one answer for all rows with equal features, and their number.
     for key, *given, n_rows in record.get("given", []):
         questions += [Question(key, Given(*given), call=0)] * min(n_rows, MOST_WAITING - len(questions))
-    return Course(
-        **{name: record[name] for name in _OF_COURSE},
-        awaiting=Awaiting(tuple(questions)),
-        longest_delay=record.get("longest_delay", 1),
-    )
+    awaiting = Awaiting(tuple(questions), record.get("most_at_once", 1))
+    return Course(**{name: record[name] for name in _OF_COURSE}, awaiting=awaiting)

@@ -1,0 +1,9 @@
+import pytest
+
+from exactcp._cli import terminal
+
+
+@pytest.fixture(autouse=True)
+def _batches_that_ignore_the_clock(monkeypatch):
+    """A row's last digit can depend on the size of its batch, and these tests compare outputs byte for byte."""
+    monkeypatch.setattr(terminal, "_SECONDS_PER_BATCH", 1e9)
