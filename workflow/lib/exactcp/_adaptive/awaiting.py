@@ -1,7 +1,7 @@
 """The answers that await their outcomes. Rows are known by their features, and those with equal ones take turns."""
 
 from bisect import bisect_right
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -44,9 +44,10 @@ class Awaiting:
         Two calls that ask the same with no update between may be of two rows, or of one. If one outcome comes, and
         then that of a later question, they were of one.
         """
-        turns: dict[int, deque[int]] = defaultdict(deque)
+        turns: dict[int, deque[int]] = {key: deque() for key in keys}
         for place, question in enumerate(self.questions):
-            turns[question.key].append(place)
+            if question.key in turns:
+                turns[question.key].append(place)
         places = [turns[key].popleft() if turns[key] else None for key in keys]
         taken = {place: self.questions[place] for place in places if place is not None}
         calls = {(each.key, each.given.n_learnt): each.call for each in taken.values()}
@@ -54,13 +55,15 @@ class Awaiting:
         latest = max(asked_at, default=0)
         left, most_at_once = [], self.most_at_once
         for place, question in enumerate(self.questions):
-            n_judged_beside = question.n_judged_beside + bisect_right(asked_at, question.given.n_learnt)
+            n_learnt = question.given.n_learnt
+            # A question that is older than all the judged ones stays as it is.
+            if n_judged := bisect_right(asked_at, n_learnt):
+                key, given, call, may_be_settled, n_judged_beside = question
+                is_asked_again = call > calls.get((key, n_learnt), call)
+                question = Question(key, given, call, may_be_settled or is_asked_again, n_judged_beside + n_judged)
             if place in taken:
-                most_at_once = max(most_at_once, n_judged_beside)
-                continue
-            is_asked_again = question.call > calls.get((question.key, question.given.n_learnt), question.call)
-            may_be_settled = question.may_be_settled or is_asked_again
-            if not (may_be_settled and question.given.n_learnt < latest):
-                left.append(Question(question.key, question.given, question.call, may_be_settled, n_judged_beside))
+                most_at_once = max(most_at_once, question.n_judged_beside)
+            elif not (question.may_be_settled and n_learnt < latest):
+                left.append(question)
         answers = [None if place is None else taken[place].given for place in places]
         return type(self)(tuple(left), most_at_once), answers
