@@ -1,7 +1,7 @@
 """Dates, durations and times of day as days, in whatever unit or type they are stored."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import time
 from typing import Any
 
@@ -43,21 +43,24 @@ def first_day(text: str) -> str | None:
     return f"{parts['year']}-{month:02}-01" if month else None
 
 
-def are_seasons(texts: Iterable[str]) -> bool:
+def are_seasons(texts: Collection[str]) -> bool:
     """Tell 2010-11, 2011-12 and 2012-13, which each span two years, from months."""
-    spans = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts]
-    return len(spans) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
+    spans = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts)
+    return len(texts) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[2]) for span in spans)
 
 
 def are_plain_dates(texts: pd.Series) -> bool:
     """Tell whether all texts are dates that allow one reading: ISO dates, months or quarters."""
 
     def is_date(text: str) -> bool:
-        return bool(first_day(text) or (_ISO_DATE.fullmatch(text) and pd.Timestamp(text)))
+        return bool(pd.Timestamp(text) if _ISO_DATE.fullmatch(text) else first_day(text))
 
     try:
         # The first cell alone rules out nearly every column, and at no cost.
-        return is_date(texts.iloc[0]) and all(map(is_date, texts.unique())) and not are_seasons(texts.unique())
+        if not is_date(texts.iloc[0]):
+            return False
+        distinct = texts.unique()
+        return all(map(is_date, distinct)) and not are_seasons(distinct)
     except ValueError:
         return False
 
