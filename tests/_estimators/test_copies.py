@@ -109,7 +109,7 @@ def test_a_full_grid_that_stands_twice_is_no_chance():
 )
 def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared(n_distinct, times, shares):
     rng, tipped = np.random.default_rng(0), 0
-    for _ in range(200):
+    for _ in range(400):
         distinct = rng.integers(0, rng.choice([6, 12, 40]), (n_distinct, 2)) * 1.0
         X = distinct.repeat(rng.choice(times, n_distinct, p=shares), axis=0)
         _, rows, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
@@ -119,7 +119,7 @@ def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared(n_distinct, times, sh
         if of_singles == {True}:
             assert all(each.may_tip for each in found)
             tipped += not all(each.are_beyond_chance for each in found)
-    assert tipped > 2
+    assert tipped > 5
 
 
 def survey(rng, n):
