@@ -9,7 +9,8 @@ import pytest
 from cases import each, full
 from exactcp import load, save
 from exactcp._cli import main
-from exactcp._estimators.ids import Among, count_mates
+from exactcp._estimators.ids import Among
+from exactcp._frames.ids import count_mates
 from exactcp.measures import KNN, AutoResidual
 
 RIDGE = "--measure ridge_residual"

@@ -14,11 +14,11 @@ from exactcp._arrays import Floats, Ints
 from exactcp._cli import shared, timeline
 from exactcp._cli.terminal import Tell, progress
 from exactcp._estimators.copies import Copies, Seen
-from exactcp._estimators.ids import count_mates, for_new_clusters
+from exactcp._estimators.ids import for_new_clusters
 from exactcp._frames.dependence import repeating_id
+from exactcp._frames.ids import count_mates, hashed_ids
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular import LoadedTable
-from exactcp._tabular.dependence import hashed_ids
 from exactcp._tabular.errors import listed, quoted
 
 

@@ -11,8 +11,9 @@ from exactcp._cli import shared
 from exactcp._cli.model import TableModel, learnt_and_new
 from exactcp._cli.terminal import Tell, progress
 from exactcp._estimators.copies import first_of_each
-from exactcp._estimators.ids import Among, Cautious, cluster_numbers, count_mates
+from exactcp._estimators.ids import Among, Cautious
 from exactcp._frames.dependence import likely_times
+from exactcp._frames.ids import cluster_numbers, count_mates
 from exactcp._shift.differences import differing_columns, lie_apart
 from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable

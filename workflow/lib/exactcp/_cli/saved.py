@@ -15,9 +15,9 @@ from exactcp._cli.terminal import progress
 from exactcp._estimators.copy_signs import keys_of
 from exactcp._estimators.state import Examples, State
 from exactcp._frames.dependence import is_id_name
+from exactcp._frames.ids import hashed_ids
 from exactcp._frames.schema import Schema
 from exactcp._storage import archive, load
-from exactcp._tabular.dependence import hashed_ids
 
 # The names of these options are part of the file format. The first shape the model, and the others are defaults.
 _FIXED = (

@@ -10,7 +10,8 @@ from exactcp._arrays import Bools, Ints
 from exactcp._cli import shared
 from exactcp._cli.model import TableModel
 from exactcp._cli.terminal import Tell, progress
-from exactcp._estimators.ids import are_drawn_alike, count_mates, selecting_among
+from exactcp._estimators.ids import are_drawn_alike, selecting_among
+from exactcp._frames.ids import count_mates
 from exactcp._frames.rows import take_rows
 from exactcp._frames.spellings import spelling_key
 from exactcp._tabular import LoadedTable

@@ -7,8 +7,6 @@ test row is exchangeable with the examples of its own.
   the stratum too. It is taken to score above the row, which therefore weighs 2. That p-value is no smaller.
 - A row with a new id is ranked among the examples that are alone. But if it is the clusters that are exchangeable, it
   must be ranked among one row of each (`clusters.py`). The table cannot tell, so the larger p-value stands.
-
-Ids are hashes of their text, with `NO_ID` for a gap. NaN stands for an id that was never read.
 """
 
 import copy
@@ -20,24 +18,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Bools, Floats
 from exactcp._conformal.levels import examples_needed
 from exactcp._estimators.classification import Prediction
 from exactcp._estimators.labels import group_numbers
+from exactcp._frames.ids import cluster_numbers
 
-NO_ID = -1.0  # no hash is negative
 _FALSE_ALARMS = 0.001
-
-
-def cluster_numbers(ids: Floats) -> Ints:
-    """Return a number for each id, from 0. A row without one is a cluster of its own."""
-    return pd.factorize(np.where(ids >= 0, ids, NO_ID - np.arange(len(ids))), sort=True)[0]
-
-
-def count_mates(ids: Floats, among: Floats) -> Ints:
-    """Return how many of some other ids equal each of these."""
-    counts = pd.Series(among[among >= 0]).value_counts()
-    return counts.reindex(ids, fill_value=0).to_numpy()
 
 
 def are_drawn_alike(is_alone: Bools, is_new: Bools) -> bool:

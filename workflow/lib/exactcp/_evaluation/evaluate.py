@@ -16,7 +16,6 @@ from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._estimators.ids import cluster_numbers
 from exactcp._estimators.labels import (
     check_labels,
     group_numbers,
@@ -32,6 +31,7 @@ from exactcp._evaluation.forward import latest_fold, periods, read_times
 from exactcp._evaluation.trials import LATER, NEW_IDS, Trials, Tried, if_possible
 from exactcp._frames.cells import kind_of
 from exactcp._frames.dependence import is_id_name, likely_times, repeating_id
+from exactcp._frames.ids import cluster_numbers
 from exactcp._frames.rows import as_pandas, count_rows, own_rows
 from exactcp._frames.schema import DATE
 from exactcp._frames.tasks import task_of_whole_numbers

@@ -7,12 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactcp._arrays import Floats
-from exactcp._estimators.ids import NO_ID
-from exactcp._frames.cells import hashed
 from exactcp._frames.dependence import is_id_name
 from exactcp._frames.schema import Column
-from exactcp._frames.spellings import spelling_key
 from exactcp._frames.times import in_days
 from exactcp._tabular.columns import ColumnReader
 from exactcp._tabular.errors import Faults, TableError, quoted
@@ -31,12 +27,6 @@ def id_cells(table: Table, column: int) -> pd.Series:
     text = table.text(column)
     cells = pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(BLANKS)), None, text)
     return pd.Series(pd.arrays.ArrowExtensionArray(cells))
-
-
-def hashed_ids(cells: pd.Series) -> Floats:
-    """Hash the ids in one spelling, so that 7.0 in one file is 7 in another."""
-    codes, texts = pd.factorize(cells)
-    return np.append(hashed(map(spelling_key, texts.tolist())), NO_ID)[codes]
 
 
 def read_time_column(

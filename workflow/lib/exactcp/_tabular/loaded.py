@@ -12,9 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from exactcp._arrays import Ints
-from exactcp._estimators.ids import cluster_numbers
+from exactcp._frames.ids import cluster_numbers, hashed_ids
 from exactcp._frames.schema import Column, Schema
-from exactcp._tabular.dependence import hashed_ids
 from exactcp._tabular.errors import TableError, listed, quoted
 
 _ROWS_PER_BLOCK = 4096
