@@ -70,3 +70,31 @@ def test_the_studies_use_no_private_name_but_the_hooks():
                 is_own = ast.unparse(node.value) == "self" or node.attr in ("_asdict", "_fields", "_replace")
                 private += [] if is_own else [(path.name, ast.unparse(node))]
     assert not private
+
+
+def private_members(package):
+    """Return the private methods and attributes that a package's classes define."""
+    names = set()
+    for path in LIB.glob(f"exactcp/{package}/*.py"):
+        for kind in (node for node in ast.walk(SOURCES.tree(path)) if isinstance(node, ast.ClassDef)):
+            names |= {node.name for node in kind.body if isinstance(node, ast.FunctionDef)}
+            names |= {node.target.id for node in kind.body if isinstance(node, ast.AnnAssign)}
+    return {name for name in names if name.startswith("_") and not name.startswith("__")}
+
+
+@pytest.mark.parametrize(
+    ("package", "example"), [("_estimators", "_state"), ("_adaptive", "_present"), ("_drift", "_started")]
+)
+def test_no_other_package_reaches_past_the_fitted_object(package, example):
+    # All three keep their state as `holding.py` of the estimators has it.
+    private = private_members(package) - (set() if package == "_estimators" else {"_state"})
+    reached = []
+    for path in LIB.glob("exactcp/**/*.py"):
+        for node in ast.walk(SOURCES.tree(path)) if part_of(path) != package else ():
+            is_attribute = isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "super()")
+            # As `getattr` and `vars` take it.
+            is_text = package == "_estimators" and isinstance(node, ast.Constant) and node.value == "_state"
+            if is_text or (is_attribute and node.attr in private):
+                reached.append((part_of(path), path.name, ast.unparse(node)))
+    assert example in private
+    assert not reached

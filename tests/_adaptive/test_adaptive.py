@@ -56,7 +56,7 @@ def test_intervals_are_nested_from_empty_to_whole():
     X, y = series(80)
     stream, widths = started(X, y).update(X[60:61], y[60:61]), []
     for epsilon in 1.2, 1, 0.99, 0.5, 0.1, 0.05, 0.04, 0, -0.3, -0.79, -0.8, -2:
-        object.__setattr__(stream._course, "epsilon", epsilon)
+        object.__setattr__(stream._state, "epsilon", epsilon)
         widths.append(np.ptp(stream.predict_interval(X[-1:])))
     assert widths[:2] == [0, 0] and (np.diff(widths[1:-1]) > 0).all() and widths[-2:] == [np.inf] * 2
 
@@ -93,11 +93,11 @@ def test_late_outcomes_are_judged_by_the_answers_that_were_given(delay):
 def test_a_window_with_a_pilot_seldom_learns_it_anew(monkeypatch):
     monkeypatch.setattr(AutoResidual, "_pilot_from", 90)
     X, y = series(190)
-    stream, blends = AdaptiveConformal(full(AutoResidual()).fit(X[:150], y[:150]), window=160), set()
+    stream, blends = AdaptiveConformal(full(AutoResidual()).fit(X[:150], y[:150]), window=160), []
     for i in range(150, 190):
-        blends.add(stream.update(X[[i]], y[[i]]).model_._state.model.model.blend)
+        blends.append(stream.update(X[[i]], y[[i]]).model_._state.taught)
         assert 120 <= stream.model_.n_examples_ <= 160
-    assert len(blends) == 2
+    assert len(set(map(id, blends))) == 2
 
 
 def test_a_rare_group_keeps_its_weight_and_a_new_label_is_a_miss():

@@ -135,9 +135,8 @@ def test_help_names_every_measure_without_loading_the_numerical_libraries():
 
 def test_a_terminated_command_leaves_no_file():
     before = set(Path().iterdir())
-    stop = (
-        "import os; from exactcp._cli import answers; answers.Sets.blocks = lambda *_, **__: os.kill(os.getpid(), 15); "
-    )
+    stop = "import os; from exactcp import FullConformalClassifier as kind; "
+    stop += "kind.predict_frame = lambda *_, **__: os.kill(os.getpid(), 15); "
     arguments = [*CLASSIFY, "--measure", "knn", "-o", "out.csv"]
     assert subprocess.run([*COMMAND[:2], stop + COMMAND[2], *arguments]).returncode == 128 + signal.SIGTERM
     assert set(Path().iterdir()) == before

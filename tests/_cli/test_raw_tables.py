@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from exactcp import FullConformalClassifier, FullConformalRegressor
-from exactcp._cli import answers, main, predict, terminal
+from exactcp._cli import main, predict, terminal
 from exactcp.measures import LSSVM, Auto, RidgeResidual
 
 FEATURES = ["age", "region", "smoker", "start"]
@@ -118,10 +118,12 @@ def test_standard_streams_and_compression_change_nothing(capsys, monkeypatch):
 
 
 def test_rows_are_written_before_later_ones_are_predicted(capsys, monkeypatch):
-    written, blocks = [], answers.Sets.blocks
+    written, blocks = [], FullConformalClassifier.predict_frame
     monkeypatch.setattr(predict, "_CELLS_PER_BATCH", 14)
     monkeypatch.setattr(
-        answers.Sets, "blocks", lambda *a, **k: written.append(capsys.readouterr().out) or blocks(*a, **k)
+        FullConformalClassifier,
+        "predict_frame",
+        lambda *a, **k: written.append(capsys.readouterr().out) or blocks(*a, **k),
     )
     assert main([*CLASSIFY, "--measure", "lssvm"]) == 0
     lines = [text.count("\n") for text in written]

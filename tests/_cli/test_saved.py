@@ -116,6 +116,8 @@ def test_python_opens_the_file_and_keeps_how_it_was_read(run):
     save(model.partial_fit(more := sales(30, 1), more.price), "model")
     assert "has learnt 150 rows" in run("predict model new.csv").err
     save(model.forget(0), "model")
+    assert "has learnt 149 rows" in run("predict model new.csv").err
+    save(model.fit(more[["size"]], more.price), "model")
     assert "only Python can use it" in run("predict model new.csv", 1).err
 
 
@@ -129,7 +131,7 @@ def test_known_and_new_ids_keep_their_models(run):
     assert run("predict model new.csv --above 100").out == direct
     run("update model more.csv")
     assert "share 45 values of 'client'. 15 new row(s) have a known one" in run("predict model new.csv").err
-    assert len(set(load("model")._state.columns.of_command["of_new_ids"]._state.examples.clusters)) == 45
+    assert len(set(load("model")._state.source.ids)) == 45
     assert "25 row(s) are passed over" in run("drift model new.csv").err
     write(new=visits(9, 99, 3), more=sales(5))
     assert "Keep one row for each" in run("predict model new.csv --above 100", 1).err

@@ -53,7 +53,7 @@ def test_p_values_stay_uniform_and_independent_among_common_and_rare_rows(model,
 def test_a_common_row_is_ranked_by_its_copies_and_a_rare_one_above_all_common_rows():
     X = np.repeat([0, 1, 2, 1, 50], [20, 11, 3, 1, 1])[:, None]
     monitor = DriftMonitor(ConformalAnomalyDetector().fit(X[:-2]), random_state=0).update(X[-2:])
-    taus = [1 - np.random.default_rng([monitor._record.seed, row]).random() for row in range(2)]
+    taus = [1 - np.random.default_rng([monitor._state.seed, row]).random() for row in range(2)]
     assert monitor.p_values_ == pytest.approx([(3 + 12 * taus[0]) / 35, taus[1] / 36])
 
 

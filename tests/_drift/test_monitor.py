@@ -39,7 +39,7 @@ def tied_stream(n, seed):
 
 
 def taus(monitor):
-    return [1 - np.random.default_rng([monitor._record.seed, row]).random() for row in range(len(monitor.p_values_))]
+    return [1 - np.random.default_rng([monitor._state.seed, row]).random() for row in range(len(monitor.p_values_))]
 
 
 def test_exchangeable_rows_with_ties_give_uniform_p_values_and_few_alarms():

@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from cases import assert_same, each, full
 from exactcp import InductiveConformalRegressor, evaluate, load, save
+from exactcp._estimators.draw import LEFT_OUT
 from exactcp._pilot.smooth import _without_parts
 from exactcp.measures import AutoResidual, ForestResidual, KNNResidual, ModelResidual, RidgeResidual
 from exactcp.metrics import interval_coverage
@@ -48,7 +49,7 @@ def test_new_people_get_the_level(model, n, repeats, margin):
 def test_a_ranked_row_is_alone_in_its_cluster_whatever_the_order(measure, n):
     (X, y, person), model = people(np.random.default_rng(n), n), full(measure, random_state=0)
     model.fit(X, y, clusters=person)
-    in_bag = np.bincount(person[model._state.members], minlength=n)
+    in_bag = np.bincount(person[model._state.draw.roles != LEFT_OUT], minlength=n)
     assert model.ranked_.sum() >= min(n, 9) and (in_bag[person[model.ranked_]] == 1).all()
     order = np.random.default_rng(0).permutation(len(y))
     shuffled = clone(model).fit(X[order], y[order], clusters=pd.Series(person[order]).astype(str))

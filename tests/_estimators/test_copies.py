@@ -94,7 +94,7 @@ def test_the_drift_monitor_ranks_every_copy():
 
 def test_a_full_grid_that_stands_twice_is_no_chance():
     X, y = np.indices((5, 5, 4)).reshape(3, -1).T * 1.0, np.arange(100) % 2
-    numbers, are_beyond_chance, _ = Copies.among(np.vstack([X, X]), np.tile(y, 2))
+    numbers, are_beyond_chance, *_ = Copies.among(np.vstack([X, X]), np.tile(y, 2))
     assert are_beyond_chance and numbers.max() == 99 and (numbers[:100] == numbers[100:]).all()
 
 

@@ -250,6 +250,6 @@ def test_text_in_a_column_that_was_empty_costs_one_fit(monkeypatch):
     X = pd.DataFrame({"x": np.arange(30.0), "note": None})
     model, new = FullConformalRegressor(random_state=0).fit(X, np.sin(X.x)), X[:3].assign(note="late")
     first = model.predict_interval(new)
-    monkeypatch.setattr(FullConformalRegressor, "_state_of", lambda *_: pytest.fail("It was fitted again."))
+    monkeypatch.setattr("exactcp._estimators.full_fit.fit_full", lambda *_: pytest.fail("It was fitted again."))
     assert np.array_equal(model.predict_interval(new), first)
     assert np.array_equal(model.predict_interval(new.assign(note="other")), first)

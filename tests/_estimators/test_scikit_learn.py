@@ -24,6 +24,7 @@ from exactcp import (
     InductiveConformalClassifier,
     InductiveConformalRegressor,
 )
+from exactcp._estimators.base import measure_of
 from exactcp.measures import KDE, KNN, LSSVM, Bootstrap, KNNResidual, RidgeResidual
 
 ESTIMATORS = [
@@ -51,7 +52,7 @@ def test_check_estimator(estimator, monkeypatch):
         reason = "predict follows the p-values, so it need not be the most probable label"
         check_estimator(estimator, expected_failed_checks={"check_classifiers_train": reason})
         # The rest of that check must pass all the same.
-        monkeypatch.setattr(type(estimator._measure), "_predicts_classes", False)
+        monkeypatch.setattr(type(measure_of(estimator)), "_predicts_classes", False)
         check_classifiers_train(type(estimator).__name__, estimator)
     else:
         check_estimator(estimator)

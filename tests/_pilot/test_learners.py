@@ -8,9 +8,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_squared_error
 
 from cases import each
+from exactcp._pilot.blend import best_shares
 from exactcp._pilot.boosting import Bins, Boosted, Gamma, Logistic, Squared
 from exactcp._pilot.features import Features
-from exactcp._pilot.learners import best_shares
 from exactcp._pilot.metric import Covariance, fit_metric, gradients
 from exactcp._pilot.neighbours import Cells
 
@@ -20,8 +20,8 @@ def test_boosting_is_as_good_as_scikit_learns():
     X = rng.uniform(size=(4000, 6))
     mean = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 5 * (X[:, 2] > 0.8)
     X[X[:, 2] > 0.8, 2], y = np.nan, mean + rng.normal(size=4000)
-    boosted = Boosted(X[:3000], y[:3000, None], np.arange(3000) % 3, Squared(), 200, 0.12, 0, 1)
-    np.testing.assert_allclose(boosted.take_fitted(), boosted.predict(X[:3000]))
+    boosted, fits = Boosted.fit(X[:3000], y[:3000, None], np.arange(3000) % 3, Squared(), 200, 0.12, 0, 1)
+    np.testing.assert_allclose(fits, boosted.predict(X[:3000]))
     theirs = HistGradientBoostingRegressor().fit(X[:3000], y[:3000]).predict(X[3000:])
     ours = boosted.predict(X[3000:]).mean(axis=0)
     assert mean_squared_error(mean[3000:], ours) < 1.1 * mean_squared_error(mean[3000:], theirs)
@@ -33,18 +33,17 @@ def test_boosting_finds_the_means(loss, means):
     rng, side = np.random.default_rng(1), np.arange(6000) % 2
     truth = np.array(means)[side]
     Y = rng.exponential(truth) if isinstance(loss, Gamma) else 1.0 * (rng.random(truth.shape) < truth)
-    found = Boosted(side[:, None] * 1.0, Y, np.arange(6000) % 3, loss, 200, 0.12, 0, 1).predict(
-        np.array([[0.0], [1.0]])
-    )
+    boosted, _ = Boosted.fit(side[:, None] * 1.0, Y, np.arange(6000) % 3, loss, 200, 0.12, 0, 1)
+    found = boosted.predict(np.array([[0.0], [1.0]]))
     np.testing.assert_allclose(found.mean(axis=0), means, rtol=0.15)
 
 
 def test_neither_boosting_nor_a_rare_category_shows_a_left_out_target():
     rng = np.random.default_rng(2)
     X, Y = np.column_stack([rng.integers(500, size=1500), rng.normal(size=1500)]), rng.normal(size=(1500, 1))
-    F = Features(X, np.array([True, False]), Y).of_pilot(X, Y, np.arange(1500))
+    _, F = Features.fit(X, np.array([True, False]), Y, np.arange(1500))
     folds = np.arange(1500) % 3
-    left_out = Boosted(F, Y, folds, Squared(), 100, 0.12, 0, 1).take_fitted()[folds, np.arange(1500)]
+    left_out = Boosted.fit(F, Y, folds, Squared(), 100, 0.12, 0, 1)[1][folds, np.arange(1500)]
     assert abs(np.corrcoef(F[:, 1], Y[:, 0])[0, 1]) < 0.1
     assert np.mean((Y - left_out) ** 2) > 0.97 * Y.var()
 

@@ -11,8 +11,9 @@ from cases import assert_same, each, full
 from exactcp import DriftMonitor, InductiveConformalClassifier, InductiveConformalRegressor, load, save
 from exactcp._conformal.models import ClassificationModel, RegressionModel
 from exactcp._conformal.p_values import Reference
+from exactcp._estimators.draw import SAMPLED, TOPPED_UP, for_full
+from exactcp._jit.threads import one_blas_thread
 from exactcp._pilot import ranked
-from exactcp._pilot.draw import SAMPLED, TOPPED_UP
 from exactcp.measures import Auto, AutoResidual
 from identity import NUMBERS, outcomes, raw_table
 
@@ -114,17 +115,16 @@ def test_nothing_learnt_once_has_seen_a_ranked_example(measure):
     # The mirrored rows are copies of others.
     settings = replace(state.settings, copies="keep")
     expected = model.candidates_
-    with model._writing():
-        model._state = model._state_of(settings, state.columns, others, None, state.roles)
-    pd.testing.assert_frame_equal(model.candidates_, expected, check_exact=True)
+    with one_blas_thread():
+        refitted = replace(state, examples=others).refitted(1, settings=settings)
+    pd.testing.assert_frame_equal(refitted.candidates, expected, check_exact=True)
 
 
 def test_equal_rows_are_drawn_apart_and_each_row_alike():
     X, y = np.repeat(np.arange(2.0), 150)[:, None], np.repeat([0, 1], 150)
     state = full(Auto()).fit(X, y)._state
-    draws = np.array(
-        [state.settings.roles(state.bag._replace(seed=seed), state.examples, None).of == SAMPLED for seed in range(400)]
-    )
+    bags = (state.bag._replace(seed=seed) for seed in range(400))
+    draws = np.array([for_full(state.settings, bag, state.examples).roles == SAMPLED for bag in bags])
     assert (draws.sum(axis=1) == 100).all()
     # As in a simple random sample.
     assert draws[:, :150].sum(axis=1).std() == pytest.approx(np.sqrt(100 * 0.25 * 200 / 299), rel=0.15)
@@ -137,8 +137,8 @@ def test_a_small_stratum_is_topped_up_and_that_counts_nowhere_else():
     X = rng.normal(size=(3000, 2)) + y[:, None]
     model = full(Auto(), mondrian=True, random_state=0).fit(X, y)
     assert model.ranked_[y == 1].sum() >= 19
-    assert (model._state.roles.of[y == 0] == TOPPED_UP).sum() == 200
-    assert model._state.strata.by(False).totals[0] == (model._state.roles.of == SAMPLED).sum()
+    assert (model._state.draw.roles[y == 0] == TOPPED_UP).sum() == 200
+    assert model._state.strata.by(False).totals[0] == (model._state.draw.roles == SAMPLED).sum()
     assert model.predict_proba(X[25:225])[:, 1].mean() < 0.02
     tiny_groups = full(AutoResidual(), random_state=0).fit(X[:300], X[:300, 0], np.arange(300) // 2)
     assert tiny_groups.ranked_.mean() <= 5 / 6

@@ -19,8 +19,8 @@ def answers(model):
 
 @pytest.fixture
 def lessons(monkeypatch):
-    calls, learn = [], Learners.__init__
-    monkeypatch.setattr(Learners, "__init__", lambda *arguments: calls.append(1) or learn(*arguments))
+    calls, learn = [], Learners.fit
+    monkeypatch.setattr(Learners, "fit", lambda *arguments: calls.append(1) or learn(*arguments))
     return calls
 
 
@@ -38,7 +38,7 @@ def test_only_other_code_learns_again(kind, y, about, lessons, tmp_path, monkeyp
     save(model, tmp_path / "model", allow_pickle=False)
     loaded = load(tmp_path / "model")
     assert len(lessons) == 1 and np.array_equal(answers(loaded), answers(model))
-    assert loaded.candidates_.equals(model.candidates_) and loaded.measure_._blend is None
+    assert loaded.candidates_.equals(model.candidates_) and not vars(loaded.measure_)
     monkeypatch.setattr(blends, "_code", lambda: ["other"])
     assert np.array_equal(answers(load(tmp_path / "model")), answers(model)) and len(lessons) == 2
 
@@ -53,16 +53,16 @@ def test_a_loaded_model_goes_on_as_the_saved_one(lessons, tmp_path):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda learners: learners.boosted.trees[0].columns.fill(10**9),
-        lambda learners: setattr(learners.boosted, "start", np.zeros((0, 1))),
-        lambda learners: setattr(learners, "k", 10**9),
-        lambda learners: setattr(learners, "map", np.tile(learners.map, (9, 1))),
-        lambda learners: setattr(learners, "points", np.tile(learners.points, 9)),
+        lambda learners: learners.trends[1].boosted.trees[0].columns.fill(10**9),
+        lambda learners: vars(learners.trends[1].boosted).update(start=np.zeros((0, 1))),
+        lambda learners: vars(learners).update(k=10**9),
+        lambda learners: vars(learners).update(map=np.tile(learners.map, (9, 1))),
+        lambda learners: vars(learners).update(points=np.tile(learners.points, 9)),
     ],
 )
 def test_a_cache_that_would_mislead_compiled_code_is_refused(damage, tmp_path):
     model = FullConformalRegressor(random_state=0).fit(X[:700], Y[:700])
-    damage(model._state.blend.learners)
+    damage(model._state.taught.learners)
     save(model, tmp_path / "model")
     with pytest.raises(ValueError, match="damaged"):
         load(tmp_path / "model")

@@ -233,7 +233,7 @@ def rows_of(index):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda index: index.update(format=2, written_by="exactcp 9"), "format 2, from exactcp 9.*Upgrade"),
+        (lambda index: index.update(format=3, written_by="exactcp 9"), "format 3, from exactcp 9.*Upgrade"),
         (lambda index: index["model"].update(kind="os.system"), "has no os.system"),
         (lambda index: rows_of(index).update(shape=[10**6, 10**6]), "damaged"),
         (lambda index: rows_of(index).update(shape=[54, 2]), "damaged"),

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cases import each, examples, full
 from exactcp import InductiveConformalClassifier
-from exactcp._conformal.refits import refits_of
+from exactcp._estimators.refits import refits_of
 from exactcp.measures import KNN, Bootstrap
 from exactcp.measures._samples import draw_samples
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from exactcp._conformal.levels import exact_significance, in_set, significance
-    from exactcp._conformal.refits import refits_of
+    from exactcp._estimators.refits import refits_of
     from exactcp._frames.times import in_days
     from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
     from exactcp._tabular import LoadedTable, as_cell, read_examples, read_matching
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that a job that writes a table does not wait for numba.
 _NAMES = {
     # Timing a part of a prediction that would take too long as a whole.
-    "_conformal.refits": ["refits_of"],
+    "_estimators.refits": ["refits_of"],
     "measures._samples": ["draw_sample", "draw_samples"],
     # Reading stored p-values at a level exactly as the estimators do.
     "_conformal.levels": ["exact_significance", "in_set", "significance"],

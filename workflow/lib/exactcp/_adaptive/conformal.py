@@ -6,23 +6,31 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import is_regressor
 from sklearn.utils.metaestimators import available_if
 
+from exactcp._adaptive.answers import weighted_by_age
 from exactcp._adaptive.course import Course
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import check_count
 from exactcp._conformal.levels import significance
-from exactcp._estimators.base import taking_turns
+from exactcp._estimators.answer_frames import Layout
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.cautions import Levels
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.holding import Holder, copy_holding, hold, taking_turns
+from exactcp._estimators.predictor import check_probabilities
 from exactcp._estimators.stream import FEWEST_EXAMPLES, Stream, check_streamable, within_window
+from exactcp._frames.by_name import picked_by_name
+from exactcp._jit.threads import count_threads, one_blas_thread
 
 _FADING = 0.03  # of the target error rate: what a weight loses with each later example
 
 
-class AdaptiveConformal(BaseEstimator):
+class AdaptiveConformal(Holder):
     """Sets or intervals for rows that come in time, with the level kept in the long run on any sequence.
 
     Each row is answered at the level 1 − ε. When its outcome arrives, the model learns it and ε moves:
@@ -73,7 +81,7 @@ class AdaptiveConformal(BaseEstimator):
     0.9
     """
 
-    _course: Course
+    _state: Course
 
     def __init__(
         self,
@@ -101,38 +109,64 @@ class AdaptiveConformal(BaseEstimator):
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> np.ndarray:
         """Return the model's point predictions or labels."""
-        model = (course := self._present()).weighted()
-        if not is_regressor(model):
-            return model.predict(X, groups)
-        with model._asking(X, groups, promises=False) as query:
-            return course.predictions(query)
+        course = self._present()
+        if not is_regressor(course.model):
+            weighted = weighted_by_age(fitted_of(course.model), course.decay)
+            return copy_holding(course.model, weighted).predict(X, groups)
+        with one_blas_thread():
+            return course.predictions(course.read(X, groups, promises=False))
+
+    def predict_frame(
+        self,
+        X: Any,
+        *,
+        quantiles: Levels | None = None,
+        probabilities: bool = False,
+        non_empty: bool = False,
+        groups: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """Return the model's `predict_frame`, but with the stream's predictions, and its sets or intervals.
+
+        Quantiles, p-values and probabilities weigh the examples by their age, and do not follow the present level.
+        """
+        with taking_turns(self):
+            course = self._present()
+            fitted = fitted_of(course.model)
+            layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
+            check_probabilities(fitted.settings.measure, layout)
+            picked, index = picked_by_name(X, fitted.columns.names)
+            if picked is None:
+                return layout.without_rows().set_axis(index)
+            rows = course.read(picked, groups)
+            frame, answers = course.frame(rows, layout)
+            self._state = course.having_given(rows, answers)
+        return frame if index is None else frame.set_axis(index)
 
     def _predict(self, X: Any, groups: Any) -> np.ndarray:
-        with taking_turns(self), (course := self._present()).weighted()._asking(X, groups, in_stream=True) as query:
-            self._course = course.having_given(query, answers := course.answers(query))
+        with taking_turns(self):
+            course = self._present()
+            rows = course.read(X, groups)
+            answers = course.answers(rows)
+            self._state = course.having_given(rows, answers)
         return answers
 
     def update(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Take the outcomes of the next rows, in their order. If one is refused, the stream stays as it was."""
         with taking_turns(self):
             course = self._present()
-            self._course = course.after(Stream(course.model, None, X, y, groups, course.window))
+            self._state = course.after(Stream(course.model, None, X, y, groups, course.window))
         return self
-
-    def _learn(self, X: Any, y: Any, groups: Any) -> None:
-        """Take many rows at once, and judge none."""
-        self._course = replace(self._present(), model=self.model_.partial_fit(X, y, groups=groups))
 
     def _present(self) -> Course:
         """The settings are read when the stream is first used, and kept from then on."""
-        if hasattr(self, "_course"):
-            return self._course
+        if self.__sklearn_is_fitted__():
+            return self._state
         if not isinstance(self.model, FullConformalClassifier | FullConformalRegressor):
             raise ValueError(
                 "model must be a fitted FullConformalClassifier or FullConformalRegressor, which learn row by row; "
                 f"got {self.model!r}."
             )
-        check_streamable(self.model._fitted())
+        check_streamable(fitted_of(self.model))
         target = significance(self.confidence_level)
         for name, value in ("gamma", self.gamma), ("decay", self.decay):
             if value is not None and not (
@@ -144,7 +178,9 @@ class AdaptiveConformal(BaseEstimator):
             if self.window < FEWEST_EXAMPLES:
                 raise ValueError(f"window must keep at least {FEWEST_EXAMPLES} examples; got {self.window}.")
         decay = 1 - _FADING * target if self.decay is None else float(self.decay)
-        return Course(within_window(copy.copy(self.model), self.window), target, self.gamma, decay, self.window, target)
+        with one_blas_thread():
+            fitted = within_window(fitted_of(self.model), self.window, count_threads(self.model.n_jobs))
+        return Course(copy_holding(self.model, fitted), target, self.gamma, decay, self.window, target)
 
     @property
     def level_(self) -> float:
@@ -175,5 +211,8 @@ class AdaptiveConformal(BaseEstimator):
         # A copy, so that what the caller teaches it does not enter the stream.
         return copy.copy(self._present().model)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_course")
+
+def go_on_with(stream: AdaptiveConformal, model: Any) -> None:
+    """Give a stream a changed copy of its `model_`, such as one that has learnt many rows and judged none."""
+    with taking_turns(stream):
+        hold(stream, replace(stream._present(), model=model))

@@ -6,13 +6,12 @@ exponential weights on their recent interval scores. The long-run rate asks noth
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from exactcp._arrays import Floats
-from exactcp._estimators.state import State
+from exactcp._estimators.full_fit import FullFit
 from exactcp.measures import AutoResidual, RidgeResidual
 
 #: The *lead* is the log odds of the line's share. It starts here, and fades towards 0.
@@ -21,13 +20,15 @@ _RATE, _MEMORY = 0.3, 0.99
 _LATEST, _MOST_COLUMNS = 1000, 200
 
 
-def line_of(model: Any, state: State) -> State | None:
+def line_of(fitted: FullFit, n_jobs: int) -> FullFit | None:
     """Return the line's fit, unless the user has named another measure or the encoded table would be wide."""
-    width = (state.columns.count or 0) + sum(len(each.counts) for each in state.columns.categories.values())
-    if type(state.settings.measure) is not AutoResidual or width > _MOST_COLUMNS:
+    columns = fitted.columns
+    width = (columns.count or 0) + sum(len(each.counts) for each in columns.categories.values())
+    if type(fitted.settings.measure) is not AutoResidual or width > _MOST_COLUMNS:
         return None
-    settings, n = replace(state.settings, measure=RidgeResidual(rho=0.01), encode=True), len(state.examples.y)
-    return model._state_of(settings, state.columns, state.examples.take(np.arange(max(n - _LATEST, 0), n)), None)
+    settings = replace(fitted.settings, measure=RidgeResidual(rho=0.01), encode=True)
+    latest = np.arange(max(fitted.n_examples - _LATEST, 0), fitted.n_examples)
+    return FullFit.of(settings, columns, fitted.examples.take(latest), n_jobs)
 
 
 def blended(own: Floats, of_line: Floats, lead: float) -> Floats:

@@ -26,10 +26,11 @@ def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -
         ("warm-up", "compile the loops ahead of the first table", _add_warm_up),
         ("reproduce", "run the studies' workflow here", _add_reproduce),
     ]:
+        key = name.upper().replace("-", "_")
         command = commands.add_parser(
             name,
             help=summary,
-            description=getattr(texts, key := name.upper().replace("-", "_")),
+            description=getattr(texts, key),
             epilog=getattr(texts, f"{key}_EPILOG"),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,

@@ -8,11 +8,11 @@ import pandas as pd
 
 from exactcp._arrays import Ints
 from exactcp._cli import shared
-from exactcp._cli.model import learnt_and_new
 from exactcp._cli.saved import read_model
 from exactcp._cli.terminal import batches, progress, tell
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
+from exactcp._estimators.base import fitted_of
 from exactcp._estimators.labels import group_numbers
 from exactcp._estimators.target_scales import UNLIMITED
 from exactcp._frames.rows import take_rows
@@ -39,16 +39,17 @@ class Watch(NamedTuple):
 
 def drift(options: Namespace) -> int:
     """Say whether and where the alarm was raised, and return the exit status."""
-    estimator, X, targets, members, row_numbers = (_after_model if options.has_model else _within_table)(options)
-    monitor = DriftMonitor(estimator, options.false_alarm_rate, random_state=options.seed)
-    with progress("Watching", n_rows := len(row_numbers)) as count:
+    watch = _after_model(options) if options.has_model else _within_table(options)
+    n_rows = len(watch.row_numbers)
+    monitor = DriftMonitor(watch.estimator, options.false_alarm_rate, random_state=options.seed)
+    with progress("Watching", n_rows) as count:
         for rows in batches(n_rows, _ROWS_PER_BATCH):
-            y, groups = (None if values is None else values[rows] for values in (targets, members))
-            monitor.update(X[rows], y, groups)
+            y, groups = (None if values is None else values[rows] for values in (watch.y, watch.groups))
+            monitor.update(watch.X[rows], y, groups)
             count(rows.stop - rows.start)
             if monitor.alarm_ is not None:
                 print(
-                    f"Drift: the alarm rose at row {row_numbers[monitor.alarm_]}, after a change there or "
+                    f"Drift: the alarm rose at row {watch.row_numbers[monitor.alarm_]}, after a change there or "
                     f"above. Exchangeable rows raise it with probability at most {options.false_alarm_rate:g}."
                 )
                 return ALARM
@@ -70,26 +71,31 @@ def _within_table(options: Namespace) -> Watch:
     name = shared.measure_name(options.measure or _DEFAULT_MEASURE[table.task], table.task)
     estimator = _estimator(name, options)
     tell(table.description)
-    tell(f"watching the rows{' and their targets' * (table.y is not None)} by the measure {name}")
+    what = "the rows" if table.y is None else "the rows and their targets"
+    tell(f"watching {what} by the measure {name}")
     return Watch(estimator, shared.features(table, options), table.y, table.groups, table.row_numbers)
 
 
 def _after_model(options: Namespace) -> Watch:
     """The model's examples are the start of the stream. The file stays as it is."""
-    model, _, options = read_model(options.table, options)
+    model, options = read_model(options.table, options)
     new = shared.read_later(options.new, model.schema, options, with_target=None)
     estimator, X, groups = model.estimator, shared.features(new, options), new.groups
-    if len(rows := np.flatnonzero(~model.are_new(new))) < len(X):
+    rows = np.flatnonzero(~model.are_new(new))
+    if len(rows) < len(X):
         why = f"a new {quoted(str(new.cluster))} is unlike the training rows even where nothing has changed"
         if not len(rows):
             raise ValueError(f"{new.source} has no row of a known id, and a row with {why}.")
         tell(f"{len(X) - len(rows):,} row(s) are passed over, since a row with {why}")
     if new.y is None:
-        old, X = (frame[_without_dates(new).features] for frame in learnt_and_new(estimator, X, new.features))
+        fitted = fitted_of(estimator)
+        old, X = fitted.examples_beside(X, new.features)
+        watched = _without_dates(new).features
+        old, X = old[watched], X[watched]
         groups = None if groups is None else group_numbers(pd.Series(groups))
         detector = ConformalAnomalyDetector(SimplifiedKNN(), n_jobs=options.cores, encode=not options.raw)
         with progress("Learning"):
-            estimator = detector.fit(old, groups=estimator._state.examples.groups)
+            estimator = detector.fit(old, groups=fitted.examples.groups)
     what = "the rows' features alone" if new.y is None else "the rows and their targets"
     tell(f"comparing {what} with the {estimator.n_examples_:,} rows that {options.table} has learnt")
     y, groups = (None if part is None else part[rows] for part in (new.y, groups))

@@ -45,15 +45,20 @@ def _options_by_measure(options: Namespace, task: str | None) -> dict[str, Names
     names = [shared.measure_name(name, task) for name in options.measure or ["auto"]]
     known = {name: MEASURES[name]().get_params(deep=False).keys() for name in names}
     anywhere = set().union(*known.values())
-    return {
-        name: Namespace(**vars(options) | {"param": [pair for pair in options.param if pair[0] not in anywhere - own]})
-        for name, own in known.items()
-    }
+    by_measure = {}
+    for name, own in known.items():
+        settings = [(setting, value) for setting, value in options.param if setting in own or setting not in anywhere]
+        by_measure[name] = Namespace(**vars(options) | {"param": settings})
+    return by_measure
 
 
 def _about_run(measure: Any, table: LoadedTable, options: Namespace) -> dict[str, Any]:
     """Return what the page says of the options."""
-    within = ["class"] * options.mondrian + ([f"value of {table.group.name}"] if table.group else [])
+    within = []
+    if options.mondrian:
+        within.append("class")
+    if table.group:
+        within.append(f"value of {table.group.name}")
     with config_context(print_changed_only=False):
         settings = " ".join(repr(measure).split())
     return {

@@ -10,15 +10,17 @@ from exactcp._cli.terminal import tell
 
 
 def fit(options: Namespace) -> None:
-    task, notes = shared.task_asked_for(options), list[str]()
+    task = shared.task_asked_for(options)
+    notes: list[str] = []
     with model_file(options.output, options.train) as file:
         train = shared.read_training(options.train, options, task)
         name = shared.measure_name(options.measure, train.task)
-        model, estimator = TableModel.blank(train, to_update=True), shared.make_estimator(name, options)
+        estimator = shared.make_estimator(name, options)
+        model = TableModel.blank(train, options_of_fit(options, train.task))
         model.fit_for_known_ids(estimator, train, options, notes.append)
         if train.ids is not None:
             model.fit_for_new_ids(estimator, train, options)
-        write_model(model, options_of_fit(options, train.task), file)
+        write_model(model, file)
     done = f"the model for {train.task}, by the measure {name}, is in {options.output}. It holds the training rows"
     for note in (train.description, *notes, done):
         tell(note)

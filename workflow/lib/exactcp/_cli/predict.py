@@ -1,28 +1,39 @@
 """`exactcp predict`: from a table or a saved model, and a new table, to a CSV of sets or intervals."""
 
 from argparse import Namespace
-from typing import Any
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Bools, Floats
 from exactcp._cli import shared
-from exactcp._cli.answers import Intervals, Sets
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
-from exactcp._cli.routes import Route, fitted_model, routes, tell_of_routes
+from exactcp._cli.remarks import tell_of_new_rows
 from exactcp._cli.saved import read_model
 from exactcp._cli.selection import COLUMN, is_selecting, selected_rows
-from exactcp._cli.terminal import batches, progress, tell
-from exactcp._frames.rows import take_rows
+from exactcp._cli.terminal import Tell, batches, progress, tell
+from exactcp._estimators.answer_frames import Layout
+from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
-from exactcp._tabular.writer import write_header, write_rows
+from exactcp._tabular.writer import blocks_of, write_header, write_rows
 
 _CELLS_PER_BATCH = 500_000
-Prepared = tuple[LoadedTable, Sets | Intervals, TableModel, Floats | None, Namespace]
+
+
+class Job(NamedTuple):
+    """All is read and fitted."""
+
+    model: TableModel
+    new: LoadedTable
+    weights: Floats | None  # of the new rows
+    layout: Layout
+    options: Namespace
 
 
 def predict(options: Namespace) -> None:
@@ -32,27 +43,52 @@ def predict(options: Namespace) -> None:
     with csv_file(options.output, inputs=[options.train, options.new]) as file:
         # Nothing is said until all is fitted, so that an error stands alone.
         notes: list[str] = []
-        new, answers, model, weights, options = (_from_model if options.has_model else _from_table)(options, notes)
-        found = routes(model, new, options, weights)
-        tell_of_routes(model, found, new, notes.append)
-        selected = [selected_rows(model, new, options, notes.append)] if is_selecting(options) else []
+        job = _from_model(options, notes) if options.has_model else _from_table(options, notes)
+        tell_of_new_rows(job.model, job.new, job.options, notes.append)
+        selected = None
+        if is_selecting(job.options):
+            selected = selected_rows(job.model, job.new, job.options, notes.append)
         for note in notes:
             tell(note)
-
-        # Empty rows keep their places, so that the answers can be pasted beside the table.
-        empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
-        with progress("Predicting", n_rows := len(new.row_numbers)) as count:
-            for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(answers.names))):
-                blocks = [*_blocks(answers, found, new, rows), *(column[rows] for column in selected)]
-                if rows.start == 0:
-                    write_header(file, [*new.kept, *answers.names, *[COLUMN] * len(selected)])
-                kept = [cells[rows].combine_chunks() for cells in new.kept.values()]
-                write_rows(file, [*kept, *blocks], empty_before[rows])
-                file.flush()
-                count(rows.stop - rows.start)
+        _write_answers(file, job, selected)
 
 
-def _from_table(options: Namespace, notes: list[str]) -> Prepared:
+def _write_answers(file: TextIO, job: Job, selected: Bools | None) -> None:
+    new = job.new
+    n_rows = len(new.row_numbers)
+    answer = _answerer(job)
+    # Empty rows keep their places, so that the answers can be pasted beside the table.
+    empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
+    with progress("Predicting", n_rows) as count:
+        for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(job.layout.names))):
+            frame = answer(rows)
+            if selected is not None:
+                frame[COLUMN] = selected[rows]
+            if rows.start == 0:
+                write_header(file, [*new.kept, *frame.columns])
+            kept = [cells[rows].combine_chunks() for cells in new.kept.values()]
+            write_rows(file, [*kept, *blocks_of(frame)], empty_before[rows])
+            file.flush()
+            count(rows.stop - rows.start)
+
+
+def _answerer(job: Job) -> Callable[[slice], pd.DataFrame]:
+    model, new, layout, level = job.model, job.new, job.layout, job.options.level
+    X = shared.features(new, job.options)
+    by_ids = model.by_ids()
+
+    def answer(rows: slice) -> pd.DataFrame:
+        ids, groups, weights = (None if each is None else each[rows] for each in (new.ids, new.groups, job.weights))
+        if by_ids is not None:
+            return by_ids.predict_frame(X[rows], ids, level, layout, groups, weights)
+        if model.stream is not None:
+            return model.stream.predict_frame(X[rows], **layout.options, groups=groups)
+        return model.estimator.predict_frame(X[rows], level, **layout.options, groups=groups, weights=weights)
+
+    return answer
+
+
+def _from_table(options: Namespace, notes: list[str]) -> Job:
     task = shared.task_asked_for(options)
     if len(options.sheet) > 2:
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
@@ -61,48 +97,70 @@ def _from_table(options: Namespace, notes: list[str]) -> Prepared:
     train = shared.read_training(options.train, options, task)
     new = shared.read_later(options.new, train, options, keep=options.keep)
     estimator = shared.make_estimator(shared.measure_name(options.measure, train.task), options)
-    answers = _answers(estimator, new, options)
+    layout = _layout(estimator, new, options)
     notes += [train.description, *_choices(new, options)]
-    model, weights = fitted_model(estimator, train, new, options, notes.append)
-    return new, answers, model, weights, options
+
+    weights, new_weights = None, None
+    if options.shift:
+        with progress("Weighing"):
+            weights, new_weights = shift_weights(train.without_id().frame, new.without_id().frame, options.seed)
+    model = _fitted_for(new, estimator, train, weights, options, notes.append)
+    return Job(model, new, new_weights, layout, options)
 
 
-def _from_model(options: Namespace, notes: list[str]) -> Prepared:
+def _fitted_for(
+    new: LoadedTable, estimator: Any, train: LoadedTable, weights: Floats | None, options: Namespace, tell: Tell
+) -> TableModel:
+    """Fit just the models that the new rows need."""
+    model = TableModel.blank(train)
+    is_new = model.are_new(new)
+    may_be_known = new.ids is None and train.times is None
+    if may_be_known or not is_new.all():
+        model.fit_for_known_ids(estimator, train, options, tell, weights)
+    if is_new.any():
+        model.fit_for_new_ids(estimator, train, options, weights)
+    return model
+
+
+def _from_model(options: Namespace, notes: list[str]) -> Job:
     if options.shift:
         raise ValueError("--shift fits a model for these very rows, so it needs the training table and no saved model.")
-    model, _, options = read_model(options.train, options)
+    model, options = read_model(options.train, options)
     shared.task_asked_for(options)
     new = shared.read_later(options.new, model.schema, options, keep=options.keep)
+    layout = _layout(model.estimator, new, options)
     notes += [f"{options.train} has learnt {model.estimator.n_examples_:,} rows", *_choices(new, options)]
-    return new, _answers(model.estimator, new, options), model, None, options
+    if model.are_new(new).any():
+        model.refit_for_new_ids()
+    return Job(model, new, None, layout, options)
 
 
-def _answers(estimator: Any, new: LoadedTable, options: Namespace) -> Sets | Intervals:
-    answers = Sets(estimator, new, options) if new.task == "classification" else Intervals(options)
-    if clash := {*answers.names, *[COLUMN] * is_selecting(options)} & new.kept.keys():
+def _layout(estimator: Any, new: LoadedTable, options: Namespace) -> Layout:
+    """Refuse now, in the command's own words, what the answers could not be given for."""
+    is_classification = new.task == "classification"
+    if options.non_empty and not is_classification:
+        raise ValueError("--non-empty is for classification, and this task is regression.")
+    if options.probabilities and not hasattr(estimator, "predict_proba"):
+        raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
+    classes = np.array(new.labels, object) if is_classification else None
+    quantiles = list(chain.from_iterable(options.quantiles or []))
+    layout = Layout.checked(classes, quantiles, options.probabilities, options.non_empty)
+
+    names = {*layout.names, COLUMN} if is_selecting(options) else set(layout.names)
+    if clash := names & new.kept.keys():
         raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
-    return answers
-
-
-def _blocks(answers: Sets | Intervals, found: list[Route], new: LoadedTable, batch: slice) -> list[NDArray]:
-    parts, places = [], []
-    for route in found:
-        if len(rows := batch.start + np.flatnonzero(route.rows[batch])):
-            groups, weights = (None if each is None else each[rows] for each in (new.groups, route.weights))
-            parts.append(
-                answers.blocks(route.rankings, route.stream, take_rows(route.X, rows), groups=groups, weights=weights)
-            )
-            places.append(rows)
-    order = np.argsort(np.concatenate(places))
-    return [np.concatenate(blocks)[order] for blocks in zip(*parts, strict=True)]
+    return layout
 
 
 def _choices(new: LoadedTable, options: Namespace) -> list[str]:
-    name, gaps = shared.measure_name(options.measure, new.task), sum(column.gaps for column in new.columns)
-    encoded = not options.raw and not shared.takes_tables(name)
-    within = f" within each {quoted(new.group.name)}" if new.group else ""
-    return [
-        *(f"in {new.source}, {line}" for line in new.likely_gaps()),
-        f"{new.task} of {len(new.row_numbers):,} row(s){f' with {gaps:,} gap(s)' if gaps else ''} "
-        f"at level {options.level}{within}, by the measure {name}{' on encoded columns' * encoded}",
-    ]
+    name = shared.measure_name(options.measure, new.task)
+    said = f"{new.task} of {len(new.row_numbers):,} row(s)"
+    if gaps := sum(column.gaps for column in new.columns):
+        said += f" with {gaps:,} gap(s)"
+    said += f" at level {options.level}"
+    if new.group:
+        said += f" within each {quoted(new.group.name)}"
+    said += f", by the measure {name}"
+    if not options.raw and not shared.takes_tables(name):
+        said += " on encoded columns"
+    return [*(f"in {new.source}, {line}" for line in new.likely_gaps()), said]

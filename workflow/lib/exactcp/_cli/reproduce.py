@@ -30,7 +30,7 @@ def snakemake_arguments(preset: str | None, slurm: bool, others: Sequence[str]) 
         for position, argument in reversed(list(enumerate(others))):
             option, _, value = argument.partition("=")
             if option in ("--configfile", "--configfiles"):
-                others[position : position + 1] = [option, preset_file, *filter(None, [value])]
+                others[position : position + 1] = [option, preset_file, value] if value else [option, preset_file]
                 break
         else:
             ours += ["--configfile", preset_file]

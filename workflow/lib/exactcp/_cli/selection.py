@@ -1,19 +1,15 @@
 """The rows of the new table that `exactcp predict` selects."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-from exactcp._arrays import Bools, Ints
+from exactcp._arrays import Bools
 from exactcp._cli import shared
 from exactcp._cli.model import TableModel
 from exactcp._cli.terminal import Tell, progress
-from exactcp._estimators.ids import are_drawn_alike, selecting_among
-from exactcp._frames.ids import count_mates
-from exactcp._frames.rows import take_rows
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.selection import goal_of_label, goal_of_threshold, select
 from exactcp._frames.spellings import spelling_key
+from exactcp._jit.threads import count_threads
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 
@@ -32,42 +28,23 @@ def is_selecting(options: Namespace) -> bool:
 
 
 def selected_rows(model: TableModel, new: LoadedTable, options: Namespace, tell: Tell) -> Bools:
-    """The share of false ones in two selections is at most the sum of theirs, so known and new ids divide the rate."""
-    rate, selected = options.false_discovery_rate or _DEFAULT_RATE, np.zeros(len(new.row_numbers), bool)
-    goal = {"label": _label(options.select, new)} if new.labels else {"above": options.above, "below": options.below}
-    for rows, estimator, table in _parts(model, new):
-        X, groups = take_rows(shared.features(table, options), rows), None if new.groups is None else new.groups[rows]
-        with progress("Selecting"):
-            share = rate * len(rows) / len(selected)
-            selected[rows] = estimator.select(X, **goal, false_discovery_rate=share, groups=groups)
+    rate = options.false_discovery_rate or _DEFAULT_RATE
+    fitted = fitted_of(model.of_new_ids if model.estimator is None else model.estimator)
+    if new.labels:
+        goal = goal_of_label(fitted, _label(options.select, new))
+    else:
+        goal = goal_of_threshold(fitted, options.above, options.below)
+
+    X = shared.features(new, options)
+    by_ids = model.by_ids()
+    with progress("Selecting"):
+        if by_ids is None:
+            selected = select(fitted, X, new.groups, goal, rate, count_threads(options.cores))
+        else:
+            selected = by_ids.select(X, new.ids, goal, rate, new.groups)
     within = f" within each {quoted(new.group.name)}" if new.group else ""
     tell(f"{selected.sum():,} row(s) are selected, at a false discovery rate of {rate:g}{within}")
     return selected
-
-
-def _parts(model: TableModel, new: LoadedTable) -> Iterator[tuple[Ints, Any, LoadedTable]]:
-    """Yield the rows of known ids and those of new ids, each with its estimator and the table as that reads it.
-
-    All new rows join the bag at once, so an example shares its id if a new row has it too.
-    """
-    if model.ids is None:
-        yield np.arange(len(new.row_numbers)), model.estimator, new
-        return
-    is_new, n_examples = model.are_new(new), len(model.ids)
-    if len(set(new.clusters[is_new])) < is_new.sum():
-        raise ValueError(
-            f"In {new.source}, several rows share a new value of {quoted(str(new.cluster))}. They would be right "
-            "or wrong together, for which no rate is proven. Keep one row for each new value."
-        )
-    ids = model.ids if new.ids is None else np.append(model.ids, new.ids)
-    is_alone = count_mates(ids, ids) <= 1
-    if not is_new.all():
-        yield np.flatnonzero(~is_new), selecting_among(model.estimator, ~is_alone[:n_examples]), new
-    if is_new.any():
-        estimator = model.of_new_ids
-        if new.ids is not None and are_drawn_alike(is_alone, np.arange(len(ids)) >= n_examples):
-            estimator = selecting_among(estimator, is_alone[:n_examples][~np.isnan(model.ids)])
-        yield np.flatnonzero(is_new), estimator, new.without_id()
 
 
 def _label(typed: str, table: LoadedTable) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from exactcp._cli.terminal import progress
-from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.labels import check_several
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._frames.schema import Schema
 from exactcp._tabular import LoadedTable, read_examples, read_matching
@@ -38,11 +38,13 @@ def measure_name(name: str, task: str | None) -> str:
 
 def task_asked_for(options: Namespace) -> str | None:
     """Return the task that the options imply, if any. `options.measure` is a name, a list of names or None."""
-    task, names = options.task, [options.measure] if isinstance(options.measure, str) else options.measure or []
+    task = options.task
+    names = [options.measure] if isinstance(options.measure, str) else options.measure or []
     if options.raw and all(map(takes_tables, names)):
         raise ValueError("--raw is for a measure of numbers. Name one, such as --measure knn.")
     for option, implied in _TASK_OF_OPTION.items():
-        if (value := getattr(options, option, None)) is not None and value is not False:
+        value = getattr(options, option, None)
+        if value is not None and value is not False:
             if task not in (None, implied):
                 raise ValueError(f"--{option.replace('_', '-')} is for {implied}, and this task is {task}.")
             task = implied
@@ -60,7 +62,7 @@ def task_asked_for(options: Namespace) -> str | None:
 
 def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     """Return the reader's options for a command's first table, or for its `last`."""
-    sheet = (options.sheet or [None])[-1 if last else 0]
+    sheet = options.sheet[-1 if last else 0] if options.sheet else None
     for_both = ("decimal", "dates", "encoding", "names", "gap", "number")
     return {"sheet": sheet} | {name: getattr(options, name) for name in for_both}
 
@@ -69,7 +71,8 @@ def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTab
     """Read the table that has the targets, with its columns in the order of their names."""
     chosen = ("ignore", "keep", "use", "category", "group", "time", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
-    columns["cluster"] = "cluster" in options and (options.cluster or True)
+    # True lets the reader look for the id.
+    columns["cluster"] = (options.cluster or True) if "cluster" in options else False
     with progress("Reading"):
         train = read_examples(path, options.target, task=task, **columns, **file_options(options))
     if train.ids is not None:
@@ -92,7 +95,11 @@ def read_later(path: Path, schema: Schema, options: Namespace, **wanted: Any) ->
 
 
 def target_scale(options: Namespace) -> TargetScale:
-    transform = "log" if options.log_target else "log1p" if options.log1p_target else None
+    transform = None
+    if options.log_target:
+        transform = "log"
+    elif options.log1p_target:
+        transform = "log1p"
     return checked_scale(transform, options.target_range)
 
 
@@ -106,7 +113,8 @@ def _check_targets(table: LoadedTable, options: Namespace) -> None:
         (~scale.holds(table.y), f"--target-range is from {scale.low:.15g} to {scale.high:.15g}"),
         (~scale.takes(table.y), needs),
     ]:
-        if wrong[row := wrong.argmax()]:
+        if wrong.any():
+            row = wrong.argmax()
             raise ValueError(
                 f"{table.source}, row {table.row_numbers[row]}: the target is {table.y[row]:.15g}, but {why}."
             )

@@ -25,7 +25,12 @@ def predict_command(findings: Findings, options: Namespace) -> str:
     words = ["exactcp", "predict", f"./{path}" if path.startswith("-") else path, "new.csv"]
     pairs = [("--target", options.target), ("--measure", measure), *_shared_options(options)]
     for flag, value in pairs:
-        words += [flag] if value is None else [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+        if value is None:
+            words.append(flag)
+        elif value.startswith("-"):
+            words.append(f"{flag}={value}")
+        else:
+            words += [flag, value]
     return shlex.join(words)
 
 

@@ -80,4 +80,6 @@ def batches(n_rows: int, largest: int) -> Iterator[slice]:
         started = time.monotonic()
         yield slice(done, min(done + size, n_rows))
         done += size
-        size = min(max(size, int(size * _SECONDS_PER_BATCH / (time.monotonic() - started + 0.01))), largest)
+        seconds = time.monotonic() - started + 0.01
+        affordable = int(size * _SECONDS_PER_BATCH / seconds)
+        size = min(max(size, affordable), largest)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from exactcp._adaptive.conformal import AdaptiveConformal
+from exactcp._adaptive.conformal import AdaptiveConformal, go_on_with
 from exactcp._arrays import Ints
 from exactcp._cli.terminal import Tell, progress
 from exactcp._evaluation.forward import latest_fold, read_times, walk_forward
@@ -17,7 +17,8 @@ _ROWS_TO_FIND_THE_LEVEL = 300
 
 def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) -> tuple[AdaptiveConformal, Ints]:
     """Return the stream, and the order in which it has learnt the rows."""
-    y, times = np.asarray(train.y), read_times(train.times, len(X))
+    y = np.asarray(train.y)
+    times = read_times(train.times, len(X))
     fold = latest_fold(times, _ROWS_TO_FIND_THE_LEVEL)
     with progress("Finding the level", len(fold.test)) as count:
         outcome, stream = walk_forward(estimator, X, y, times, fold, level, groups=train.groups, report=count)
@@ -31,20 +32,23 @@ def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) 
 def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Tell) -> Ints:
     """Return the order in which the stream has learnt the rows."""
     times = np.asarray(more.times)
-    if (early := times < since).any():
+    early = times < since
+    if early.any():
         raise ValueError(
             f"{more.source}, row {more.row_numbers[early.argmax()]} is from before the model's latest row. Leave out "
             "the rows that it has already, or fit it again on all."
         )
     order = np.argsort(times, kind="stable")
-    first = times[order].searchsorted(times[order[-_ROWS_TO_FIND_THE_LEVEL:][0]])
+    latest = order[-_ROWS_TO_FIND_THE_LEVEL:]
+    first = times[order].searchsorted(times[latest[0]])
     before, judged, after = np.split(order, [first, first + _ROWS_TO_FIND_THE_LEVEL])
     _learn(stream, X, more, before)
+    ask = stream.predict_set if more.labels else stream.predict_interval
     with progress("Finding the level", len(judged)) as count:
         for rows in np.split(judged, np.flatnonzero(np.diff(times[judged])) + 1):
             features, y, groups = _taken(X, more, rows)
             # Asked together, so that no row learns from another of its own time.
-            stream._predict(features, groups)
+            ask(features, groups)
             stream.update(features, y, groups)
             count(len(rows))
     _learn(stream, X, more, after)
@@ -58,7 +62,8 @@ def _taken(X: Any, table: LoadedTable, rows: Ints) -> list[Any]:
 
 def _learn(stream: AdaptiveConformal, X: Any, table: LoadedTable, rows: Ints) -> None:
     if len(rows):
-        stream._learn(*_taken(X, table, rows))
+        features, y, groups = _taken(X, table, rows)
+        go_on_with(stream, stream.model_.partial_fit(features, y, groups=groups))
 
 
 def _of_pass(whose: str, covered: np.ndarray, stream: AdaptiveConformal) -> str:

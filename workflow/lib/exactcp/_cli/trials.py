@@ -39,6 +39,7 @@ def findings_of(table: LoadedTable, estimators: dict[str, Any], options: Namespa
             tried = trials.with_new_ids(tried, *of_new_ids)
         else:
             tried = if_possible(NEW_IDS, tried, trials.with_new_ids, *of_new_ids)
-    for name in likely_times({name: table.frame[name] for name in table.dates})[:1]:
-        tried = if_possible(LATER, tried, trials.with_later_rows, name, read_times(table.frame[name], len(y)))
+    if names := likely_times({name: table.frame[name] for name in table.dates}):
+        times = read_times(table.frame[names[0]], len(y))
+        tried = if_possible(LATER, tried, trials.with_later_rows, names[0], times)
     return Findings(table, options.level, **vars(tried))

@@ -12,12 +12,11 @@ def update(options: Namespace) -> None:
     """The model is read under the lock too, so that an update beside this one loses no rows."""
     notes: list[str] = []
     with model_file(options.model, options.more) as file:
-        model, of_fit, options = read_model(options.model, options)
-        more = shared.read_later(options.more, model.schema, options, to_learn=True, ids=list(model.id_columns))
+        model, options = read_model(options.model, options)
+        more = shared.read_later(options.more, model.schema, options, to_learn=True, ids=list(model.source.id_columns))
         model.learn(more, options, notes.append)
-        write_model(model, of_fit, file)
-    done = (
-        f"{options.model} has learnt {len(more.row_numbers):,} more row(s), and now has {model.estimator.n_examples_:,}"
-    )
-    for note in (*notes, done):
+        write_model(model, file)
+    n_rows = model.estimator.n_examples_
+    notes.append(f"{options.model} has learnt {len(more.row_numbers):,} more row(s), and now has {n_rows:,}")
+    for note in notes:
         tell(note)

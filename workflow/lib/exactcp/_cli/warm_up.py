@@ -32,8 +32,10 @@ def warm_up(options: Namespace) -> None:
 
 def _predict(name: str, size: int) -> None:
     options, _ = parse(["fit", "TRAIN", "--target", "y", "-o", "MODEL", "--cores", "1"])
-    estimator, X = shared.make_estimator(name, options), np.random.default_rng(0).normal(size=(size, _COLUMNS))
-    y, new = X.sum(axis=1), X[:_TEST_ROWS] / 2
+    estimator = shared.make_estimator(name, options)
+    X = np.random.default_rng(0).normal(size=(size, _COLUMNS))
+    y = X.sum(axis=1)
+    new = X[:_TEST_ROWS] / 2
     if MEASURES[name].task == "classification":
         estimator.fit(X, y > 0).predict_all(new)
     else:

@@ -19,6 +19,7 @@ class Bag(NamedTuple):
     categorical: Bools | None = None  # in a raw table, the columns whose numbers stand for categories
     in_pilot: Bools | None = None  # if some examples only teach the measure, and are not ranked
     clusters: Any = None  # numbered from 0 in random order, if a new row will be of a new cluster
+    taught: Any = None  # the `taught` of an earlier model of this very bag, which need not be learnt again
 
     @property
     def ranked(self) -> Ints:

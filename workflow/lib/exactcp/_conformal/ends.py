@@ -63,6 +63,7 @@ class WithEnds(RegressionModel):
     def __init__(self, model: RegressionModel, bag: Bag) -> None:
         """The model compares a test row with the examples that are not in the bag's pilot."""
         self.model, self.targets, self.zones = model, model.targets, _zones(bag.y, bag.ranked)
+        self.taught = model.taught
         inner = [zone for zone in self.zones if not zone.side]
         low, high = inner[0].low, inner[-1].high
         self.limits = low, high if high == np.inf else np.nextafter(high, -np.inf)
@@ -109,8 +110,21 @@ class WithEnds(RegressionModel):
     def regions(self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
         if self.has_strays:
             return super().regions(X, thresholds, reference, n_jobs)
+        return self._within_limits(self.model.regions(X, thresholds, reference, n_jobs), thresholds, reference)
+
+    def predictions_and_regions(
+        self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int
+    ) -> tuple[Floats, list[Sequence[Floats]]]:
+        if self.has_strays:
+            return super().predictions_and_regions(X, thresholds, reference, n_jobs)
+        predictions, rows = self.model.predictions_and_regions(X, thresholds, reference, n_jobs)
+        return predictions.clip(*self.limits), self._within_limits(rows, thresholds, reference)
+
+    def _within_limits(
+        self, rows: list[Sequence[Floats]], thresholds: Ints, reference: Reference
+    ) -> list[Sequence[Floats]]:
         # Where there are too few examples for a level, not even a stray is ruled out.
-        rows, rule_out = self.model.regions(X, thresholds, reference, n_jobs), (thresholds <= reference.totals).tolist()
+        rule_out = (thresholds <= reference.totals).tolist()
         return [list(map(self._cut, row, flags)) for row, flags in zip(rows, rule_out, strict=True)]
 
     def _cut(self, region: Floats, rules_out: bool) -> Floats:

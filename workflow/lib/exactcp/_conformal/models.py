@@ -24,6 +24,9 @@ LineConsumer = Callable[[Ints, Lines], None]
 
 
 class FittedModel:
+    #: What it has learnt once and for all, if that is worth storing. A measure takes it back as its bag's `taught`.
+    taught: Any = None
+
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         """Return the model of `bag` and leave this one as it is, or return None where only a fresh fit will do.
 
@@ -102,6 +105,12 @@ class RegressionModel(FittedModel, ABC):
         rows = enumerate(self.stretches(X, n_jobs))
         return [regions_in(stretches, thresholds[row], self.targets, reference.stratum(row)) for row, stretches in rows]
 
+    def predictions_and_regions(
+        self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int
+    ) -> tuple[Floats, list[Sequence[Floats]]]:
+        """A model that finds its predictions on the way to its regions overrides this, to read each row once."""
+        return self.predict(X, n_jobs), self.regions(X, thresholds, reference, n_jobs)
+
 
 class LineModel(RegressionModel):
     """A model with one stretch a row, which has a faster way to its lines."""
@@ -129,6 +138,8 @@ class LineModel(RegressionModel):
 class Scorer(ABC):
     """A classification measure fitted on a bag that stays as it is, for inductive prediction."""
 
+    taught: Any = None  # as that of a `FittedModel`
+
     @abstractmethod
     def scores(self, X: Any, n_jobs: int) -> Floats:
         """Return the score of each row under each label."""
@@ -153,6 +164,7 @@ class Bands(NamedTuple):
 class Predictor(ABC):
     """A regression measure fitted on a bag that stays as it is, for inductive prediction."""
 
+    taught: Any = None  # as that of a `FittedModel`
     targets: Targets
     shift, skew = 0.0, 1.0  # where there are spreads: how many of them the noise is centred on, and how it leans
 

@@ -4,10 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from exactcp._arrays import Floats
-
 
 class Refits(Sequence[Callable[[], object]]):
     """The calls `refit(i, j)` for all i < `outer` and j < `inner`, made on demand."""
@@ -20,11 +16,3 @@ class Refits(Sequence[Callable[[], object]]):
 
     def __getitem__(self, step: Any) -> Any:
         return partial(self._refit, *divmod(self._steps[step], self._inner))
-
-
-def refits_of(estimator: Any, x: Floats) -> Sequence[Callable[[], object]]:
-    """Return the refits that a fitted estimator makes to predict the row `x`: none, for most."""
-    state = estimator._state
-    points = state.points(state.columns.read(np.array(x, ndmin=2), type(estimator).__name__)[1])
-    _, model, rows = next(iter(state.model.parts(points, 1)))
-    return model.refits(rows[0]) if hasattr(model, "refits") else ()

@@ -8,15 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats
 from exactcp._drift.betting import Wealth
 from exactcp._drift.ranks import Copies, example_keys, p_value
-from exactcp._estimators.base import taking_turns
 from exactcp._estimators.full import FullEstimator
+from exactcp._estimators.holding import Holder, taking_turns
 from exactcp._estimators.stream import Stream, Waiting
 from exactcp.measures import Bootstrap
 
@@ -44,7 +43,7 @@ class History:
         return replace(self, p_values=p_values, log_martingale=totals, wealth=wealth)
 
 
-class DriftMonitor(BaseEstimator):
+class DriftMonitor(Holder):
     """Raise an alarm when a stream of rows stops being exchangeable, so that conformal guarantees lapse.
 
     Each arriving row gets its smoothed p-value among the earlier ones, and is then learnt. On exchangeable rows these
@@ -89,7 +88,7 @@ class DriftMonitor(BaseEstimator):
     True
     """
 
-    _record: History
+    _state: History
 
     def __init__(self, model: Any, false_alarm_rate: float = 0.01, random_state: Any = None) -> None:
         self.model = model
@@ -102,7 +101,7 @@ class DriftMonitor(BaseEstimator):
         With `groups`, a row is ranked within its group, so a mere change in the groups' shares raises no alarm.
         """
         with taking_turns(self):
-            record = self._record if self.__sklearn_is_fitted__() else self._blank_record()
+            record = self._state if self.__sklearn_is_fitted__() else self._blank_record()
             stream, p_values = Stream(record.model, record.waiting, X, y, groups), list[float]()
             stream.keep_copies()
             copies = record.copies or Copies.of(example_keys(stream.known.examples))
@@ -113,7 +112,7 @@ class DriftMonitor(BaseEstimator):
                 # With no model, all scores tie.
                 p_values.append(tau if step is None else p_value(step, copies, tau))
             record = replace(record, model=stream.model, waiting=stream.waiting, copies=copies)
-            self._record = record.with_p_values(np.array(p_values))
+            self._state = record.with_p_values(np.array(p_values))
         return self
 
     def _blank_record(self) -> History:
@@ -131,13 +130,10 @@ class DriftMonitor(BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return History(self.model, None, float(self.false_alarm_rate), seed)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_record")
-
     def _started(self) -> History:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This DriftMonitor has seen no rows yet. Call 'update' first.")
-        return self._record
+        return self._state
 
     @property
     def alarm_(self) -> int | None:

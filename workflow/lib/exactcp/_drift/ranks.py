@@ -14,7 +14,7 @@ import numpy as np
 
 from exactcp._arrays import Ints
 from exactcp._conformal.ties import Tolerance
-from exactcp._estimators.state import Examples
+from exactcp._estimators.examples import Examples
 from exactcp._estimators.stream import Step
 from exactcp.measures._model_keys import Keys, paired_keys, row_keys
 
@@ -43,10 +43,12 @@ class Copies(NamedTuple):
 
 def p_value(step: Step, copies: Copies, tau: float) -> float:
     """Return the smoothed p-value of the row that `copies` ends with."""
-    ((_, model, X, reference),), n_jobs = step.query().batches(), step.n_jobs
-    state = step.state
-    counts = copies.counts if state.roles is None else copies.counts[np.append(state.bag.ranked, -1)]
-    is_rare, has_labels = counts <= MOST_COPIES_OF_A_RARE_ROW, state.bag.n_classes > 0
+    fitted, n_jobs = step.fitted, step.n_jobs
+    ((_, model, X, reference),) = fitted.query(step.asked, n_jobs).batches()
+    scored = fitted.draw.scored
+    counts = copies.counts if scored is None else copies.counts[np.append(scored, -1)]
+    is_rare = counts <= MOST_COPIES_OF_A_RARE_ROW
+    has_labels = fitted.classes is not None
     if is_rare[-1]:
         # No common row is as strange as a rare one.
         rare = reference if is_rare.all() else replace(reference, strata=reference.strata.only(is_rare[:-1]))

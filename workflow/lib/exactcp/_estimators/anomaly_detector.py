@@ -9,15 +9,18 @@ from sklearn.base import OutlierMixin
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_false_discovery_rate, refusing_sample_weight
-from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import significance
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.cautions import checked_levels
+from exactcp._estimators.classification import label_p_values
+from exactcp._estimators.examples import About
 from exactcp._estimators.full import FullEstimator
-from exactcp._estimators.p_values import PValueEstimator
-from exactcp._estimators.state import About, Settings
+from exactcp._estimators.settings import Settings
+from exactcp._estimators.tasks import AnomalyDetection
 from exactcp.measures import SimplifiedKNN
 
 
-class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
+class ConformalAnomalyDetector(OutlierMixin, FullEstimator):
     """Flag rows unlike the training rows, with a guaranteed rate of false alarms.
 
     This is full conformal prediction with one class: ``p = (#{i : α_i ≥ α} + 1) / (n + 1)``, and a row is an
@@ -49,6 +52,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
     (array([1.  , 0.01]), array([ 1, -1]))
     """
 
+    _task = AnomalyDetection
     _default_measure = SimplifiedKNN
     __metadata_request__decision_function: ClassVar = {"groups": False}
 
@@ -104,7 +108,7 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
 
     @property
     def offset_(self) -> float:
-        self._fitted()
+        fitted_of(self)
         return float(np.nextafter(significance(self.confidence_level), 1))
 
     def predict_p(
@@ -116,7 +120,8 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         weights: ArrayLike | None = None,
     ) -> Floats:
         """Return each row's p-value. `tau`, one number in [0, 1] for each row, smooths it."""
-        return self._p_values(X, tau, groups, weights)[:, 0]
+        with self._asking(X, groups, weights) as query:
+            return label_p_values(query, tau, self.smoothed)[:, 0]
 
     def score_samples(
         self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None
@@ -133,8 +138,9 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Ints:
         """Return -1 for anomalies and +1 for other rows."""
         with self._asking(X, groups, weights) as query:
-            query.levels(self.confidence_level, "it flags little or nothing")
-            return np.where(self._evaluate(query).p[:, 0] < self.offset_, -1, 1)
+            checked_levels(query, self.confidence_level)
+            p = query.evaluate(query.taus(self.smoothed), only_p=True).p[:, 0]
+        return np.where(p < self.offset_, -1, 1)
 
     def predict_batch(
         self,
@@ -158,9 +164,3 @@ class ConformalAnomalyDetector(OutlierMixin, PValueEstimator, FullEstimator):
         if settings.measure._needs_two_classes:
             raise ValueError(f"measure must work with one class, as SimplifiedKNN and KDE do; got {self.measure!r}.")
         return settings
-
-    def _read_targets(self, y: ArrayLike | None, n_rows: int) -> Ints:
-        return np.zeros(n_rows, dtype=np.intp)
-
-    def _with_outcomes(self, bag: Bag, settings: Settings, declared: Any) -> Bag:
-        return bag._replace(n_classes=1, classes=np.arange(1))

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from exactcp._arrays import Floats
 from exactcp._checks import check_count
+from exactcp._estimators.base import fitted_of
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp.measures import KNN
 from exactcp.measures._mean_distance import MeanDistanceMeasure, p_values_for_each
@@ -60,5 +61,5 @@ def p_values_by_k(
     widest = measures[int(np.argmax(ks))]
     # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
     checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
-    with checked._asking(X_test, None) as query:
-        return p_values_for_each(measures, query.state.bag, query.points, query.reference, query.n_jobs)
+    with checked._asking(X_test, None, None) as query:
+        return p_values_for_each(measures, fitted_of(checked).bag, query.points, query.reference, query.n_jobs)

@@ -133,10 +133,12 @@ def _along_columns(X: Floats, shares: sparse.csr_array) -> tuple[Ints, Floats]:
 
     A value that only one row has, such as a product's name, makes that row no neighbour.
     """
-    cells, n_neighbours, agreement = _cell_keys(X), [], []
+    n_neighbours, agreement = [], []
+    cells = _cell_keys(X)
     whole = cells.sum(axis=0)
     for values, keys in zip(X.T, cells, strict=True):
-        rows, others = np.flatnonzero(_shared(keys)), whole - keys
+        others = whole - keys
+        rows = np.flatnonzero(_shared(keys))
         rows = rows[np.lexsort([values[rows], others[rows]])]
         are_next = others[rows[:-1]] == others[rows[1:]]
         n_neighbours.append(are_next.sum())

@@ -9,7 +9,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import FittedModel
-from exactcp._estimators.state import Settings
+from exactcp._estimators.settings import Settings
 from exactcp._frames.encoding import TableEncoding, Variant
 from exactcp._recent import Recent
 from exactcp.measures._base import Encoder, Measure, unchanged
@@ -39,15 +39,17 @@ def fit_full(settings: Settings, bag: Bag, n_jobs: int, previous: Fit | None = N
 
 
 def _fit_points(settings: Settings, bag: Bag, n_jobs: int, previous: Fit | None, kept: Any, same_rows: bool) -> Fit:
-    measure, model = settings.measure, None
+    measure = settings.measure
     encoder, bag = to_points(measure, bag)
-    # A new scale, or a transformer that learns from the rows, has just moved every point, which no update can follow.
-    if previous is not None and (
-        (same_rows and encoder is unchanged) or np.array_equal(bag.X[: len(kept)], previous.bag.X[kept])
-    ):
-        model = previous.model.updated(bag, kept, n_jobs)
+    model = None
+    if previous is not None:
+        # A new scale, or a transformer that learns from the rows, moves every point, which no update can follow.
+        are_in_place = (same_rows and encoder is unchanged) or np.array_equal(bag.X[: len(kept)], previous.bag.X[kept])
+        if are_in_place:
+            model = previous.model.updated(bag, kept, n_jobs)
     if model is None:
-        model = (measure._standard if settings.algorithm == "standard" else measure._optimized)(bag, n_jobs)
+        fit = measure._standard if settings.algorithm == "standard" else measure._optimized
+        model = fit(bag, n_jobs)
     return Fit(encoder, bag, model)
 
 

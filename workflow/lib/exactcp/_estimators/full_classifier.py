@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from exactcp._checks import refusing_sample_weight
 from exactcp._estimators.classification import ConformalClassifier
+from exactcp._estimators.examples import About
 from exactcp._estimators.full import FullEstimator
-from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, read_column
-from exactcp._estimators.state import About
+from exactcp._estimators.holding import taking_turns
+from exactcp._estimators.labels import check_labels, distinct_labels, read_column
 
 
 class FullConformalClassifier(ConformalClassifier, FullEstimator):
@@ -62,8 +63,6 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     array([[ True, False, False]])
     """
 
-    _joined = staticmethod(join_labels)  # type: ignore[assignment]
-
     def __init__(
         self,
         measure: Any = None,
@@ -103,6 +102,6 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
         if classes is None:
             return self._learn(X, y, about)
         declared = check_labels(read_column(np.ravel(classes) if np.ndim(classes) != 1 else classes))
-        with self._writing():
+        with taking_turns(self):
             earlier = self._state.declared if self.__sklearn_is_fitted__() else None
             return self._learn(X, y, about, declared if earlier is None else distinct_labels(earlier, declared))

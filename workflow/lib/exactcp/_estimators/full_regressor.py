@@ -5,9 +5,9 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from exactcp._checks import refusing_sample_weight
+from exactcp._estimators.examples import About
 from exactcp._estimators.full import FullEstimator
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._estimators.state import About
 
 
 class FullConformalRegressor(ConformalRegressor, FullEstimator):

@@ -1,16 +1,9 @@
 """Inductive conformal classification."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from exactcp._conformal.bag import Bag
-from exactcp._conformal.inductive import InductiveClassification
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.inductive import InductiveEstimator
-from exactcp._estimators.labels import distinct_labels
-from exactcp._estimators.state import Examples, State
 
 
 class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
@@ -68,17 +61,3 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
         self.random_state = random_state
         self.encode = encode
         self.copies = copies
-
-    def _calibrated(self, state: State, examples: Examples) -> State:
-        measure = state.settings.measure
-        frozen = [np.asarray(measure.estimator.classes_)] if getattr(measure, "_is_frozen", False) else []
-        classes = distinct_labels(state.examples.y, examples.y, *frozen)
-        if not np.array_equal(classes, state.bag.classes):
-            bag = self._with_outcomes(state.bag._replace(y=state.examples.y), state.settings, classes)
-            state = replace(state, bag=bag, fitted_measure=measure._inductive(bag, self._threads))
-        return super()._calibrated(state, examples)
-
-    def _calibrated_model(self, state: State, calibration: Bag) -> InductiveClassification:
-        scorer, tolerance = state.fitted_measure, state.settings.measure._tolerance(state.bag)
-        scores = scorer.own_scores(calibration.X, calibration.y, self._threads)
-        return InductiveClassification(scorer, calibration, scores, tolerance)

@@ -4,11 +4,8 @@ from typing import Any
 
 from sklearn.utils import Tags
 
-from exactcp._conformal.bag import Bag
-from exactcp._conformal.models import RegressionModel
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.regression import ConformalRegressor
-from exactcp._estimators.state import State
 
 
 class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
@@ -67,6 +64,3 @@ class InductiveConformalRegressor(ConformalRegressor, InductiveEstimator):
         # Fitted on half of scikit-learn's 200 trial rows, k-NN explains less than half of their variance.
         tags.regressor_tags.poor_score = True
         return tags
-
-    def _calibrated_model(self, state: State, calibration: Bag) -> RegressionModel:
-        return state.settings.measure._calibrated(state.fitted_measure, calibration.X, calibration.y, self._threads)

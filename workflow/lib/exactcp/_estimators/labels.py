@@ -89,7 +89,8 @@ def group_numbers(groups: pd.Series) -> Floats:
 
 def read_without_gaps(values: Any, n_rows: int, name: str) -> pd.Series:
     column = read_groups(values, n_rows, name)
-    if (gaps := column.isna().to_numpy()).any():
+    gaps = column.isna().to_numpy()
+    if gaps.any():
         raise ValueError(f"{name} has a missing value at position {gaps.argmax()}, but every row needs one.")
     return column
 
@@ -100,7 +101,8 @@ def read_weights(weights: Any, n_rows: int) -> Floats:
     if kind_of(column) != NUMBER:
         raise ValueError(f"weights must be numbers; got {column.tolist()[:3]}.")
     values = column.to_numpy(float, copy=True)
-    if (wrong := (values < 0) | (values > LARGEST)).any():
+    wrong = (values < 0) | (values > LARGEST)
+    if wrong.any():
         place = wrong.argmax()
         raise ValueError(
             f"weights must not be negative, nor above {LARGEST:g}, but position {place} has {values[place]:g}."
@@ -111,3 +113,8 @@ def read_weights(weights: Any, n_rows: int) -> Floats:
 def check_some_weight(weights: Floats | None) -> None:
     if weights is not None and not weights.any():
         raise ValueError("The weights of the examples are all zero, so there is nothing to rank a new row among.")
+
+
+def check_several(n_clusters: int) -> None:
+    if n_clusters < 2:
+        raise ValueError("All rows are of a single cluster, so nothing shows how a new one would differ.")

@@ -1,137 +1,215 @@
-"""Test rows on their way to a model: who answers for each, and which examples it is ranked among."""
+"""Test rows put to one model: who answers for each, whom it is ranked among, and the answers in the user's units."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from exactcp._arrays import Floats, Ints
-from exactcp._checks import RowsWarning, warn
-from exactcp._conformal.levels import exact_significance, examples_needed, in_set
-from exactcp._conformal.p_values import Reference
-from exactcp._estimators.state import State
-from exactcp._estimators.twins import model_of_twins
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal import venn_abers
+from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
+from exactcp._conformal.p_values import Reference, Tally, best_labels
+from exactcp._conformal.strata import Strata
+from exactcp._estimators.draw import Draw
+from exactcp._estimators.examples import Asked
+from exactcp._estimators.settings import Settings
 from exactcp._frames.rows import count_rows, take_rows
 from exactcp._progress import progress
+from exactcp.measures._model_keys import row_keys
 
-Levels = float | ArrayLike
+Regions = list[Sequence[Floats]]  # for each row and level, an array (pieces, 2)
 _FEW_ROWS = 100
-_MANY_GROUPS, _TINY_GROUP, _GROUPS_NAMED = 10, 19, 5
 
 
+class Evaluation(NamedTuple):
+    p: Floats
+    best: Ints
+    tally: Tally
+
+
+@dataclass
 class Query:
-    """Holds one state, so that a prediction sees one whole model whatever other threads do meanwhile."""
+    """It has all that it needs of one fit, so its answers are whole whatever other threads do meanwhile."""
 
-    def __init__(
-        self,
-        state: State,
-        rows: Any,
-        groups: Floats | None,
-        n_jobs: int,
-        names: Any = None,
-        weights: Floats | None = None,
-    ) -> None:
-        """`rows` are as the state's columns read them, and `names` are the user's own for `groups`."""
-        if groups is not None and state.strata.groups is None:
+    settings: Settings
+    draw: Draw
+    strata: Strata
+    model: Any
+    classes: Any
+    asked: Asked
+    points: Any  # the rows as the model takes them
+    n_jobs: int
+
+    def __post_init__(self) -> None:
+        if self.asked.groups is not None and self.strata.groups is None:
             raise ValueError("groups is given, but the examples have none. Pass groups to fit or calibrate too.")
-        self.state, self.points, self.size, self.names = state, state.points(rows), count_rows(rows), names
-        self.rows, self.groups, self.n_jobs = rows, groups, n_jobs
-        #: By row, the labels or targets with which it would be a copy of an example, if those are never ruled out.
-        self.copies = {} if state.seen is None else state.seen.outcomes(rows)
-        #: The rows that get the outcome of an example with their features.
-        self.twins: list[int] = []
-        if state.seen is not None and state.seen.twin_weight is not None:
-            self.twins = list(self.copies)
-            weights = np.ones(self.size) if weights is None else weights.copy()
-            weights[self.twins] *= state.seen.twin_weight
-        self.reference = Reference.of(state.strata, self.size, groups, weights)
-        #: One row of each group, and for each label the number of examples that it is ranked among.
-        self.firsts = np.zeros(1, np.intp) if groups is None else np.unique(groups, return_index=True)[1]
+        self.size = count_rows(self.asked.rows)
+        self.reference = Reference.of(self.strata, self.size, self.asked.groups, self._own_weights())
+
+    def _own_weights(self) -> Floats | None:
+        return self.asked.weights
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """One row of each group."""
+        if self.asked.groups is None:
+            return np.zeros(1, np.intp)
+        return np.unique(self.asked.groups, return_index=True)[1]
+
+    @cached_property
+    def counts(self) -> Ints:
+        """For each of those rows and each label, the number of examples that it is ranked among."""
         strata = self.reference.strata
-        self.counts = strata.by_label(strata.sizes, self.reference.group[self.firsts])
+        return strata.by_label(strata.sizes, self.reference.group[self.firsts])
 
     @property
-    def limits(self) -> tuple[float, float]:
-        """Beyond these, on the measure's scale, a target is stranger than any example."""
-        return getattr(self.state.model, "limits", (-np.inf, np.inf))
-
-    @property
-    def limits_as_given(self) -> Floats:
-        """The same in the target's own units, and within its range."""
-        return self.state.settings.scale.back(np.array(self.limits, float), np.array([-1, 1]))
+    def needs_examples(self) -> bool:
+        """Whether any row's answer rests on its rank."""
+        return True
 
     def batches(self) -> Iterator[tuple[Ints, Any, Any, Reference]]:
         """Yield the positions of some rows, the model that answers for them, their points and their reference."""
         # To set up a bar takes longer than to answer a row.
         with progress("Predicting", "row", self.size) if self.size > _FEW_ROWS else nullcontext() as bar:
-            for rows, model, X in self._parts():
-                yield rows, model, X, self.reference.take(rows)
+            for rows, model, points in self._parts(np.arange(self.size), self.points):
+                yield rows, model, points, self.reference.take(rows)
                 if bar is not None:
                     bar.update(len(rows))
 
-    def _parts(self) -> Iterator[tuple[Ints, Any, Any]]:
-        positions, points = np.arange(self.size), self.points
-        if self.twins:
-            outcomes = np.concatenate([self.copies[row] for row in self.twins])
-            yield np.array(self.twins), *model_of_twins(self.state, outcomes)
-            positions = np.delete(positions, self.twins)
-            points = take_rows(points, positions)
-        if len(positions):
-            for part, model, X in self.state.model.parts(points, self.n_jobs):
-                yield positions[part], model, X
+    def _parts(self, rows: Ints, points: Any) -> Iterator[tuple[Ints, Any, Any]]:
+        for part, model, of_part in self.model.parts(points, self.n_jobs):
+            yield rows[part], model, of_part
 
-    def levels(self, confidence_level: Levels, outcome: str) -> list[float]:
-        """Return one level or several as a list, and warn of any that there are too few examples for."""
-        levels: list[Any] = list(confidence_level) if np.ndim(confidence_level) == 1 else [confidence_level]  # type: ignore[arg-type]
-        if not levels:
-            raise ValueError("confidence_level must hold at least one level.")
-        for level in levels:
-            exact_significance(level)
-        needed, subject = examples_needed(max(levels)), f"confidence_level={max(levels)}"
-        self.warn_below(needed, subject, outcome)
-        self.warn_of_heavy_rows(max(levels), subject, outcome)
-        return levels
+    def may_be_selected(self, are_hits: Callable[[np.ndarray], Bools]) -> Bools:
+        return np.ones(self.size, bool)
 
-    def warn_of_heavy_rows(self, level: float, subject: str, outcome: str) -> None:
-        """Warn where there are enough examples for a level, but a row's own weight keeps its p-values too high."""
-        if self.state.strata.given_weights is None or self.counts.min() < examples_needed(level):
-            return
-        if in_set(self.reference.p_values(at_least=0), level).any():
-            why = "Such a row lies where there are few examples or none."
-            if (self.state.calibration or self.state.examples).clusters is not None:
-                why = "A cluster counts as one example, so more clusters are needed."
-            warn(f"Some rows outweigh too many examples for {subject}, so there {outcome}. {why}")
+    # Classes
 
-    def warn_below(self, needed: int, subject: str, outcome: str) -> None:
-        fewest = self.counts.min(axis=1)
-        if fewest.min() >= needed or len(self.twins) == self.size:
-            return
-        examples = "ranked " * bool(self.state.roles) + ("example" if needed == 1 else "examples")
-        examples += " of each class" * self.state.settings.mondrian
-        few = fewest < needed
-        names = [] if self.names is None else self.names.iloc[self.firsts[few]].tolist()
-        short = [f"{count} in {name!r}" for count, name in zip(fewest[few], names, strict=False)]
-        named = short[:_GROUPS_NAMED]
-        found = ", ".join(named) or str(fewest[0])
-        # Of all groups, so that the first batch of a long table speaks for the rest.
-        n_short = max(int((self.state.strata.sizes[:-1].min(axis=1) < needed).sum()), len(short))
-        if named and n_short > len(named):
-            found += f" and too few in {n_short - len(named)} more"
-        where = " in each group" if names else ""
-        message = f"{subject} needs at least {needed} {examples}{where}, but there are {found}, so {outcome}."
-        sizes = self.state.strata.sizes[:-1].sum(axis=1)
-        if self.state.examples.clusters is not None:
-            message += " A cluster counts as one example."
-        elif len(sizes) >= _MANY_GROUPS and np.median(sizes) < _TINY_GROUP:
-            message += (
-                f" The {len(sizes):,} groups are tiny. If each is one person or object, and the level is to hold for "
-                "new ones, they are `clusters`."
-            )
-        warn(RowsWarning(message, topic=subject))
+    def taus(self, smoothed: bool) -> Floats:
+        """Seeded by the rows too: the same call gives the same answer, but a stream of calls gets fresh numbers."""
+        if not smoothed:
+            return np.ones(self.size)
+        rows = row_keys(self.points) if self.settings.reads == "anything" else self.points
+        rng = np.random.default_rng([self.settings.seed, int(self.counts.sum()), zlib.crc32(rows.data)])
+        return 1 - rng.random(self.size)
+
+    def evaluate(self, taus: Floats, only_p: bool = False) -> Evaluation:
+        """Return each label's p-value and, unless `only_p`, the best label and the tally."""
+        shape = self.size, self.strata.n_labels
+        result = Evaluation(np.empty(shape), np.empty(self.size, dtype=np.intp), Tally.blank(*shape))
+        for rows, model, points, reference in self.batches():
+            tally = model.tally(points, reference, self.n_jobs)
+            p = self._label_p_values(rows, reference.p_values(tally.at_least, tally.above, taus[rows, None]))
+            result.p[rows] = p
+            if not only_p:
+                result.best[rows] = best_labels(p, tally.scores, model.tolerance)
+                result.tally.fill(rows, tally)
+        return result
+
+    def _label_p_values(self, rows: Ints, by_rank: Floats) -> Floats:
+        return by_rank
+
+    def probability_bounds(self, shared: bool) -> Floats:
+        bounds = np.empty((self.size, len(self.classes), 2))
+        for rows, model, points, _ in self.batches():
+            for row, by_label in zip(rows, model.predictions(points, self.n_jobs), strict=True):
+                bounds[row] = venn_abers.bounds(by_label, self.reference.take([row]), model.tolerance, shared)
+        return bounds
+
+    # Targets
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Beyond these, on the measure's scale, a target is stranger than any example."""
+        return self.model.limits if hasattr(self.model, "limits") else (-np.inf, np.inf)
+
+    @property
+    def limits_as_given(self) -> Floats:
+        """The same in the target's own units, and within its range."""
+        return self.settings.scale.back(np.array(self.limits, float), np.array([LOWER, UPPER]))
+
+    def predictions(self) -> Floats:
+        predictions = np.empty(self.size)
+        for rows, model, points, _ in self.batches():
+            predictions[rows] = model.predict(points, self.n_jobs)
+        return self.settings.scale.back(predictions)
+
+    def target_p_values(self, y: Floats) -> Floats:
+        at_least = self.reference.totals - self._weight_below(y)[:, None]
+        return self.reference.p_values(at_least)[:, 0] * self.settings.scale.holds(y)
+
+    def _weight_below(self, y: Floats) -> Ints:
+        targets = self.settings.scale.forth(y)
+        below = np.empty(self.size, np.int64)
+        for rows, model, points, reference in self.batches():
+            below[rows] = model.weight_below(points, targets[rows], reference, self.n_jobs)
+        return below
+
+    def thresholds(self, levels: list[float]) -> Ints:
+        return np.column_stack([self.reference.thresholds(level) for level in levels])
+
+    def regions(self, thresholds: Ints) -> Regions:
+        found: dict[int, Sequence[Floats]] = {}
+        for rows, model, points, reference in self.batches():
+            regions = model.regions(points, thresholds[rows], reference, self.n_jobs)
+            found.update(zip(rows.tolist(), _never_empty(regions, model, points), strict=True))
+        return self._regions_as_given([found[row] for row in range(self.size)])
+
+    def predictions_and_regions(self, thresholds: Ints) -> tuple[Floats, Regions]:
+        predictions = np.empty(self.size)
+        found: dict[int, Sequence[Floats]] = {}
+        for rows, model, points, reference in self.batches():
+            predictions[rows], regions = model.predictions_and_regions(points, thresholds[rows], reference, self.n_jobs)
+            found.update(zip(rows.tolist(), _never_empty(regions, model, points), strict=True))
+        return self.settings.scale.back(predictions), self._regions_as_given([found[row] for row in range(self.size)])
+
+    def _regions_as_given(self, regions: Regions) -> Regions:
+        return self.settings.scale.regions_back(regions)
+
+    def bounds(self, sides: Ints, chances: list[Fraction]) -> Floats:
+        """Return for each row the bounds on these sides that hold with these chances."""
+        thresholds = np.column_stack([self.reference.thresholds(chance) for chance in chances])
+        ends = np.empty(thresholds.shape)
+        for row, distribution in self._distributions():
+            ends[row] = list(map(distribution.bound, sides.tolist(), thresholds[row]))
+        ends = np.where(np.isinf(ends), ends, ends.clip(*self.limits))
+        return self.settings.scale.back(ends, sides)
+
+    def cdf(self, y: Floats, taus: Floats) -> Floats:
+        """`y` has the shape (rows, points)."""
+        scale = self.settings.scale
+        is_possible = scale.takes(y)
+        targets = np.full(y.shape, -np.inf)
+        targets[is_possible] = scale.forth(y[is_possible])
+        below = np.empty(y.shape, np.int64)
+        above = np.empty(y.shape, np.int64)
+        for row, distribution in self._distributions():
+            below[row] = distribution.passed(UPPER, targets[row])
+            above[row] = distribution.passed(LOWER, targets[row])
+        # This is the smoothed p-value of the score "how low the target is".
+        cdf = self.reference.p_values(self.reference.totals - above, below, taus[:, None])
+        return np.select([~is_possible | (y < scale.low), y >= scale.high], [0.0, 1.0], cdf)
+
+    def _distributions(self) -> Iterator[tuple[int, Distribution]]:
+        for rows, model, points, reference in self.batches():
+            yield from zip(rows, distributions(model, points, reference, self.n_jobs), strict=True)
 
 
-def by_level(results: list[Any], confidence_level: Levels) -> Any:
-    """Return the result of the one level, or those of several along a last axis."""
-    return np.stack(results, axis=-1) if np.ndim(confidence_level) else results[0]
+def _never_empty(rows: Regions, model: Any, points: Any) -> Iterator[Sequence[Floats]]:
+    """A model that changes with the target can reject them all. Its prediction is a larger region, and as valid."""
+    for place, regions in enumerate(rows):
+        if all(map(len, regions)):
+            yield regions
+        else:
+            prediction = model.predict(take_rows(points, np.array([place])), 1)
+            yield [region if len(region) else np.tile(prediction, (1, 2)) for region in regions]
+
+
+def hulls(regions: Regions) -> Floats:
+    """Return the least interval around each region, of shape (rows, levels, 2)."""
+    return np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in regions])

@@ -1,23 +1,26 @@
-"""Selection for any fitted estimator: which examples calibrate it, and what orders the pool."""
+"""Selection for any fit: what counts as a hit, which examples calibrate, and what orders the pool."""
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._checks import check_false_discovery_rate, warn
+from exactcp._checks import LARGEST, check_false_discovery_rate, warn
+from exactcp._conformal.bag import Bag
 from exactcp._conformal.levels import exact_significance, examples_needed
+from exactcp._conformal.scan import FullScan
 from exactcp._conformal.selection import selected
-from exactcp._estimators.base import ConformalEstimator
-from exactcp._estimators.clusters import in_random_order
-from exactcp._estimators.copies import first_of_each
-from exactcp._estimators.query import Query
-from exactcp._estimators.state import Examples, State
+from exactcp._estimators.draw import PILOT, SAMPLED, Draw, as_fitted_for_selection, for_selection, only_among
+from exactcp._estimators.examples import Examples
+from exactcp._estimators.fitted import Fitted
+from exactcp._estimators.split_fit import SplitFit
 from exactcp._frames.rows import join_rows, take_rows
-from exactcp._pilot.draw import SAMPLED
-from exactcp.measures._model_keys import canonical_order, row_keys
+from exactcp._jit.threads import one_blas_thread
+from exactcp.measures._model_keys import row_keys
 
 # From this many examples, one model and a third of them to calibrate find about as much as a model that learns again.
 _MANY = 3000
@@ -26,93 +29,125 @@ _FIRST_SHARE, _FIRST_SHARE_OF_MANY = 0.3, 2 / 3
 
 class Goal(NamedTuple):
     are_hits: Callable[[np.ndarray], Bools]  # of labels or targets, as the user gives them
-    promise: Callable[[State, Any, int], Floats]  # of points, from a state's fitted measure. Larger is likelier a hit
+    promise: Callable[[Fitted, Any, int], Floats]  # of points, from a fit's fixed measure. Larger is likelier a hit
     declared: Any = None  # the label, which needs a column even where no example that teaches has it
 
 
-class _Split(NamedTuple):
-    examples: Examples
-    calibration: Ints
-    teaching: Ints  # from the start
-    fitted: State | None = None  # unless the measure has yet to learn
+def goal_of_label(fitted: Fitted, label: Any) -> Goal:
+    labels = fitted.classes.tolist()
+    if np.ndim(label) or label not in labels:
+        raise ValueError(f"label must be one of the classes {labels[:10]}; got {label!r}.")
+    wanted = fitted.classes[[labels.index(label)]]
+    return Goal(lambda y: y == wanted, partial(_likelihood, wanted), declared=wanted)
 
 
-def select(estimator: ConformalEstimator, X: Any, groups: Any, goal: Goal, false_discovery_rate: Any) -> Bools:
+def goal_of_threshold(fitted: Fitted, above: Any, below: Any) -> Goal:
+    if (above is None) == (below is None):
+        raise ValueError("Give select one threshold: either above or below.")
+    name, side, given = ("above", 1, above) if below is None else ("below", -1, below)
+    task, scale = fitted.settings.task, fitted.settings.scale
+    task.check_kind([given], fitted.columns.target_is_time)
+    is_number = isinstance(given, Real) and abs(float(given)) <= LARGEST
+    if not (is_number or task.is_time([given])):
+        raise ValueError(f"{name} must be one finite number; got {given!r}.")
+    threshold = task.read([given], 1)
+    # Every target lies above a threshold that the scale does not take, so any other orders the rows as well.
+    on_scale = scale.forth(threshold)[0] if scale.takes(threshold)[0] else 0.0
+    return Goal(lambda y: side * y > side * threshold, partial(_beyond, on_scale, side))
+
+
+def _likelihood(label: np.ndarray, fitted: Fitted, points: Any, n_jobs: int) -> Floats:
+    """Return how little each row would stand out under the label."""
+    column = np.argmax(fitted.classes == label)
+    return -fitted.fixed_measure.scores(points, n_jobs)[:, column]
+
+
+def _beyond(threshold: float, side: int, fitted: Fitted, points: Any, n_jobs: int) -> Floats:
+    """Return how far each row's target is expected beyond the threshold, in units of the row's difficulty."""
+    measure = fitted.fixed_measure
+    if isinstance(measure, Bag):
+        return side * FullScan(measure, fitted.settings.measure._score).predict(points, n_jobs)
+    centres, spreads, margins = measure.bands(points, n_jobs)
+    distances = side * (centres + measure.targets.offset - threshold) / spreads
+    return distances if margins is None else distances - margins
+
+
+def select(
+    fitted: Fitted, X: Any, groups: Any, goal: Goal, false_discovery_rate: Any, n_jobs: int, among: Bools | None = None
+) -> Bools:
+    """Return which rows are selected. If given, only the examples `among` may calibrate."""
     check_false_discovery_rate(false_discovery_rate)
     rate = 1 - exact_significance(false_discovery_rate)
-    with estimator._asking(X, groups, promises=False) as query:
-        state = query.state
-        examples, calibration, teaching, fitted = _split(state, by_group=groups is not None)
-        rows = join_rows(take_rows(examples.X, calibration), query.rows)
-        keys, is_new = row_keys(rows), np.arange(len(calibration) + query.size) >= len(calibration)
+    with one_blas_thread():
+        fitted, asked = fitted.read(X, groups, None, n_jobs, promises=False)
+        query = fitted.query(asked, n_jobs)
+        examples = _examples_to_draw_from(fitted)
+        draw, keeps_measure = _draw(fitted, examples, by_group=groups is not None)
+        if among is not None:
+            draw = only_among(draw, among)
+        teaching, calibration = draw.having(PILOT), draw.having(SAMPLED)
+
+        # The calibration examples come first in all that follows, and then the new rows.
+        rows = join_rows(take_rows(examples.X, calibration), asked.rows)
+        keys = row_keys(rows)
+        is_new = np.arange(len(keys)) >= len(calibration)
 
         def promise(pool: Bools) -> Floats:
-            known = examples.take(np.append(teaching, calibration[~pool[~is_new]]))
-            learnt, scores = fitted or _learnt(estimator, state, known, goal), np.zeros(len(pool))
+            have_left = calibration[~pool[~is_new]]
+            learnt: Fitted | None = fitted
+            if not keeps_measure:
+                learnt = _learnt(fitted, examples.take(np.append(teaching, have_left)), goal, n_jobs)
+            scores = np.zeros(len(pool))
             if learnt is not None:
                 # In an order that hides which rows are new, and once for equal rows, so that even rounding is fair.
                 _, first, copies = np.unique(keys[pool], return_index=True, return_inverse=True)
                 points = learnt.points(take_rows(rows, np.flatnonzero(pool)[first]))
-                scores[pool] = goal.promise(learnt, points, query.n_jobs)[copies]
+                scores[pool] = goal.promise(learnt, points, n_jobs)[copies]
             return scores
 
-        pool = np.append(~goal.are_hits(examples.y[calibration]), np.ones(query.size, bool))
-        # Copies of a null were left out of the examples, and so are left out here.
-        pool[[len(calibration) + row for row, seen in query.copies.items() if not goal.are_hits(seen).all()]] = False
-        numbers = _group_numbers(query, examples, calibration)
+        pool = np.append(~goal.are_hits(examples.y[calibration]), query.may_be_selected(goal.are_hits))
+        numbers = np.zeros(len(pool), np.intp)
+        if asked.groups is not None and examples.groups is not None:
+            numbers = np.unique(np.append(examples.groups[calibration], asked.groups), return_inverse=True)[1]
         _warn_if_too_few(numbers, is_new, rate)
-        return selected(promise, pool, is_new, numbers, rate, fitted is None and len(examples.y) < _MANY)[is_new]
+        relearns = not keeps_measure and len(examples.y) - fitted.draw.n_copies < _MANY
+        return selected(promise, pool, is_new, numbers, rate, relearns)[is_new]
 
 
-def _split(state: State, by_group: bool) -> _Split:
-    examples = state.examples if state.fitted_measure is None else state.calibration
+def _examples_to_draw_from(fitted: Fitted) -> Examples:
+    examples = fitted.compared
     if examples is None:
         raise ValueError("select needs the calibration examples, which this model lacks. Call calibrate(X, y) first.")
     if examples.weights is not None and np.ptp(examples.weights) > 0:
         raise ValueError("select needs new rows that are drawn like the examples, so it takes no weights.")
+    return examples
+
+
+def _draw(fitted: Fitted, examples: Examples, by_group: bool) -> tuple[Draw, bool]:
+    """Return also whether the fit's own measure orders the pool, so that none has to be learnt."""
+    settings = fitted.settings
     is_large = len(examples.y) >= _MANY
-    among = np.ones(len(examples.y), bool) if state.among is None else state.among
-    if state.members is not None and ((is_large and state.blend) or examples.clusters is None):
-        examples, among = examples.take(state.members), among[state.members]
-    split = _drawn(state, examples, is_large, by_group)
-    calibration, others = split.calibration[among[split.calibration]], split.calibration[~among[split.calibration]]
-    return split._replace(calibration=calibration, teaching=np.append(split.teaching, others))
+    if isinstance(fitted, SplitFit):
+        return for_selection(fitted.draw, examples, settings.seed, teaching_share=0), True
+    if is_large and fitted.fixed_measure is not None:
+        return as_fitted_for_selection(fitted.draw, is_top_up_fair=by_group and not settings.mondrian), True
+    share = _FIRST_SHARE_OF_MANY if is_large else _FIRST_SHARE
+    return for_selection(fitted.draw, examples, settings.seed, share), False
 
 
-def _drawn(state: State, examples: Examples, is_large: bool, by_group: bool) -> _Split:
-    if is_large and state.blend and state.roles:
-        # Rows that top up a group are a fair sample of that group, unless they were picked by their class.
-        is_fair = ~state.roles.in_pilot if by_group and not state.settings.mondrian else state.roles.of == SAMPLED
-        return _Split(examples, np.flatnonzero(is_fair), np.arange(0), state)
-    seed = state.settings.seed
-    order = canonical_order(row_keys(examples.X), row_keys(examples.y), seed)
-    order = order[np.random.default_rng([seed, len(order)]).permutation(len(order))]
-    # A cluster that calibrates gives one random row, and no other of its rows may teach.
-    units = np.arange(len(order)) if examples.clusters is None else in_random_order(examples.clusters, seed)[order]
-    if state.fitted_measure is not None:
-        return _Split(examples, order[first_of_each(units)], np.arange(0), state)
-    teaches = units < (_FIRST_SHARE_OF_MANY if is_large else _FIRST_SHARE) * (units.max() + 1)
-    return _Split(examples, order[~teaches][first_of_each(units[~teaches])], order[teaches])
-
-
-def _learnt(estimator: ConformalEstimator, state: State, known: Examples, goal: Goal) -> State | None:
+def _learnt(fitted: Fitted, known: Examples, goal: Goal, n_jobs: int) -> Fitted | None:
     """Return None where the examples have one class, and so teach nothing."""
     if goal.declared is not None and goal.are_hits(known.y).all():
         return None
-    return estimator._uncalibrated(state.settings, state.columns, known, goal.declared)
-
-
-def _group_numbers(query: Query, examples: Examples, calibration: Ints) -> Ints:
-    if query.groups is None or examples.groups is None:
-        return np.zeros(len(calibration) + query.size, np.intp)
-    return np.unique(np.append(examples.groups[calibration], query.groups), return_inverse=True)[1]
+    return SplitFit.uncalibrated(fitted.settings, fitted.columns, known, n_jobs, goal.declared)
 
 
 def _warn_if_too_few(groups: Ints, is_new: Bools, rate: Fraction) -> None:
     fewest = int(np.bincount(groups, ~is_new)[groups[is_new]].min())
-    if fewest < (needed := examples_needed(1 - rate)):
-        where = " in a group" * bool(groups.any())
+    needed = examples_needed(1 - rate)
+    if fewest < needed:
+        where, there = (" in a group", " there") if groups.any() else ("", "")
         warn(
             f"false_discovery_rate={float(rate):g} needs at least {needed} examples to calibrate it{where}, "
-            f"but there are {fewest}, so nothing is selected{' there' * bool(where)}."
+            f"but there are {fewest}, so nothing is selected{there}."
         )

@@ -28,9 +28,10 @@ class TargetScale(NamedTuple):
 
     def of_examples(self, y: Floats) -> Floats:
         """Return `forth` of targets that were observed, and so must lie in the range."""
-        if (self.low, self.high) != UNLIMITED and (outside := ~self.holds(y)).any():
+        if (self.low, self.high) != UNLIMITED and not self.holds(y).all():
+            outside = y[~self.holds(y)][0]
             raise ValueError(
-                f"y has {y[outside.argmax()]:.15g}, which is outside target_range=({self.low:.15g}, {self.high:.15g})."
+                f"y has {outside:.15g}, which is outside target_range=({self.low:.15g}, {self.high:.15g})."
             )
         return self.forth(y)
 

@@ -12,12 +12,13 @@ from sklearn.base import clone, is_regressor
 from exactcp._arrays import Ints
 from exactcp._checks import refusing_sample_weight
 from exactcp._conformal.levels import exact_significance
+from exactcp._estimators.base import measure_of
 from exactcp._estimators.classification import ConformalClassifier
-from exactcp._estimators.clusters import check_several
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.labels import (
     check_labels,
+    check_several,
     group_numbers,
     read_column,
     read_groups,
@@ -148,7 +149,7 @@ def _with_any_ids(trials: Trials, tried: Tried, columns: dict[str, pd.Series]) -
     clusters = cluster_numbers(group_numbers(columns[name]))
     # A model of the user's own may ask for the column by its name.
     are_ours = all(
-        each is innermost(each) and each._measure._reads != "anything" for each in trials.estimators.values()
+        each is innermost(each) and measure_of(each)._reads != "anything" for each in trials.estimators.values()
     )
     without_id = as_pandas(trials.X).drop(columns=name) if are_ours and len(columns) > 1 else trials.X
     tried = if_possible(NEW_IDS, tried, trials.with_new_ids, without_id, clusters)
@@ -215,5 +216,5 @@ def _named(model: Any, random_state: Any) -> dict[str, Any]:
             estimator.set_params(random_state=random_state)
     if isinstance(model, Mapping):
         return dict(zip(model, copies, strict=True))
-    kind = type(estimator._measure)
+    kind = type(measure_of(estimator))
     return {kind.__name__: copies[0]}

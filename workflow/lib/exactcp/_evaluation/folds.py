@@ -14,6 +14,8 @@ from sklearn.utils import check_random_state
 
 from exactcp._arrays import Bools, Floats, Ints, weighted_mean
 from exactcp._checks import TableWarning
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.split_fit import SplitFit
 from exactcp._evaluation.chance import fall_short, worth_in_clusters, worth_of_a_row
 from exactcp._frames.rows import take_rows
 from exactcp._unwrap import estimator_of, fitted_copy
@@ -128,9 +130,7 @@ def cross_validate(
         except ValueError as error:
             # The error counts the fold's rows and classes, which are not the table's.
             raise ValueError(f"Within fold {number}, which learns from {len(train):,} rows: {error}") from error
-        state = estimator_of(model)._state
-        is_split = state.calibration is not None and clusters is not None
-        ranked.append(len(np.unique(state.calibration.clusters)) if is_split else estimator_of(model).effective_size_)
+        ranked.append(_worth_of_ranked(estimator_of(model)))
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
@@ -145,6 +145,14 @@ def cross_validate(
             raise ValueError("The weights of the held-out rows are all zero.")
         worth *= held_out.mean() ** 2 / np.mean(held_out**2)
     return Outcome(tested, seconds=perf_counter() - start, worth=worth, **joined)
+
+
+def _worth_of_ranked(estimator: Any) -> float:
+    """Return how many independent examples a new row is ranked among. The rows of a cluster count as one."""
+    fitted = fitted_of(estimator)
+    if isinstance(fitted, SplitFit) and fitted.calibration is not None and fitted.calibration.clusters is not None:
+        return len(np.unique(fitted.calibration.clusters))
+    return estimator.effective_size_
 
 
 def _sets(

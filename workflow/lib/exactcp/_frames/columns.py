@@ -31,7 +31,6 @@ class Columns:
     keys: Keys = field(default_factory=dict)  # the spelling key of each category that has been read
     target_is_time: bool = False
     categories: dict[int, Categories] = field(default_factory=dict)  # of the examples that the measure is fitted on
-    of_command: dict[str, Any] | None = None  # what `exactcp fit` keeps, such as how it read the table
 
     @classmethod
     def of(cls, X: Any, reads: Reads, owner: str) -> tuple[Self, Any]:
@@ -95,9 +94,6 @@ class Columns:
         if self.reads == "numbers" and is_plain and self.names is None:
             return self, self._checked(X, owner)
         frame = as_pandas(X)
-        # The command chose these columns and their order, so the caller need not know either.
-        if self.of_command and self.names is not None and set(self.names) <= set(getattr(frame, "columns", ())):
-            frame = frame[self.names]
         self._check_names(frame, owner)
         if self.reads == "anything":
             return self, self._checked(own_rows(X), owner)

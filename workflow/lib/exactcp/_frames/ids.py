@@ -21,7 +21,10 @@ def cluster_numbers(ids: Floats) -> Ints:
     return pd.factorize(np.where(ids >= 0, ids, NO_ID - np.arange(len(ids))), sort=True)[0]
 
 
+def count_ids(ids: Floats) -> pd.Series:
+    return pd.Series(ids[ids >= 0]).value_counts()
+
+
 def count_mates(ids: Floats, among: Floats) -> Ints:
     """Return how many of some other ids equal each of these."""
-    counts = pd.Series(among[among >= 0]).value_counts()
-    return counts.reindex(ids, fill_value=0).to_numpy()
+    return count_ids(among).reindex(ids, fill_value=0).to_numpy()

@@ -10,7 +10,7 @@ from scipy import sparse
 from exactcp._arrays import Ints
 
 
-def _is_frame(X: Any) -> bool:
+def is_frame(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         return False
     return nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
@@ -24,7 +24,7 @@ def as_pandas(X: Any) -> Any:
     """Return a frame or a series of polars or Arrow as one of pandas, and anything else as it is."""
     if nw.dependencies.is_polars_lazyframe(X):
         raise TypeError("A lazy frame has no rows yet. Call its collect() first.")
-    return _wrapped(X).to_pandas() if _is_frame(X) and not isinstance(X, pd.DataFrame | pd.Series) else X
+    return _wrapped(X).to_pandas() if is_frame(X) and not isinstance(X, pd.DataFrame | pd.Series) else X
 
 
 def unmasked(values: Any) -> Any:
@@ -46,7 +46,7 @@ def own_rows(X: Any) -> Any:
         return X.reset_index(drop=True).copy()
     if nw.dependencies.is_into_series(X) or nw.dependencies.is_polars_lazyframe(X):
         return as_pandas(X)
-    if _is_frame(X):
+    if is_frame(X):
         return X
     rows = np.array(X := unmasked(X))
     if rows.ndim == 0:
@@ -62,11 +62,23 @@ def count_rows(X: Any) -> int:
 def take_rows(X: Any, positions: Ints) -> Any:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.iloc[positions].reset_index(drop=True)
-    return _wrapped(X)[np.asarray(positions)].to_native() if _is_frame(X) else X[positions]
+    return _wrapped(X)[np.asarray(positions)].to_native() if is_frame(X) else X[positions]
+
+
+def column_names(frame: Any) -> list[Any]:
+    return list(frame.columns) if isinstance(frame, pd.DataFrame) else _wrapped(frame).columns
+
+
+def columns_named(frame: Any, names: list[str]) -> Any:
+    return frame[names] if isinstance(frame, pd.DataFrame) else _wrapped(frame).select(names).to_native()
+
+
+def without_column(X: Any, position: int) -> Any:
+    return X.drop(columns=X.columns[position]) if isinstance(X, pd.DataFrame) else np.delete(X, position, axis=1)
 
 
 def column_of(X: Any, position: int) -> pd.Series:
-    return as_pandas(X).iloc[:, position] if _is_frame(X) else pd.Series(X[:, position])
+    return as_pandas(X).iloc[:, position] if is_frame(X) else pd.Series(X[:, position])
 
 
 def join_rows(first: Any, second: Any) -> Any:
@@ -77,7 +89,7 @@ def join_rows(first: Any, second: Any) -> Any:
         return _join_pandas(first, pd.DataFrame(as_pandas(second)).set_axis(first.columns, axis=1))
     if isinstance(first, pd.Series):
         return pd.concat([first, pd.Series(second, name=first.name)], ignore_index=True)
-    if _is_frame(first):
+    if is_frame(first):
         if type(second) is type(first) and _wrapped(second).schema == _wrapped(first).schema:
             return nw.concat([_wrapped(first), _wrapped(second)]).to_native()
         joined = join_rows(as_pandas(first), second)

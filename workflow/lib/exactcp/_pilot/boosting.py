@@ -1,18 +1,25 @@
 """Gradient boosting (Friedman, 2001), with one model for each fold of the rows, which that model leaves out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.threads import map_threads, stop_if_abandoned
-from exactcp._pilot.trees import Trees, add_steps, grow, n_draws
+from exactcp._pilot.storable import storable
+from exactcp._pilot.trees import LEAVES, Trees, add_steps, grow, n_draws
 from exactcp._progress import progress
 
 N_FOLDS = 3
 _SHARE_OF_ROWS, _MOST_ROWS = 0.6, 50_000  # that a tree sees
 _MOST_TREES = 2000
 _ROUNDS_A_CHECK = 10
+_MOST_CODES = 250
+
+storable(Trees)
 
 
 class Loss(ABC):
@@ -33,6 +40,7 @@ class Loss(ABC):
         return (y - means) ** 2
 
 
+@storable
 class Squared(Loss):
     def link(self, means: Floats) -> Floats:
         return means
@@ -41,11 +49,14 @@ class Squared(Loss):
         return sums
 
 
+@storable
 class Logistic(Loss):
     """For the indicators of classes. Of two classes, it takes the second alone."""
 
     def link(self, means: Floats) -> Floats:
-        return np.log(means + 1e-6) - (len(means) == 1) * np.log(1 + 1e-6 - means)
+        if len(means) == 1:
+            return np.log(means + 1e-6) - np.log(1 + 1e-6 - means)
+        return np.log(means + 1e-6)
 
     def means(self, sums: Floats) -> Floats:
         if len(sums) == 1:
@@ -58,6 +69,7 @@ class Logistic(Loss):
         return 4 * (y - means + 1j * (means * (1 - means) + 0.01))
 
 
+@storable
 class Gamma(Loss):
     """For positive sizes, which it judges by their ratios. No single size pulls without limit."""
 
@@ -74,6 +86,7 @@ class Gamma(Loss):
         return y / means + np.log(means)
 
 
+@storable
 class Bins:
     """Turns each column into bytes that keep its order. A gap is 0, and the values are 4 to 255."""
 
@@ -82,7 +95,10 @@ class Bins:
         for column in X.T:
             present = np.sort(column[~np.isnan(column)])
             distinct = np.unique(present)
-            last = distinct if len(distinct) <= 250 else np.unique(present[np.arange(1, 250) * len(present) // 250])
+            # The last value of each bin.
+            last = distinct
+            if len(distinct) > _MOST_CODES:
+                last = np.unique(present[np.arange(1, _MOST_CODES) * len(present) // _MOST_CODES])
             above = distinct.searchsorted(last[last < distinct.max(initial=-np.inf)], "right")
             self.edges.append(distinct[above - 1] / 2 + distinct[above] / 2)
 
@@ -94,44 +110,94 @@ class Bins:
         return codes
 
 
+class _Grown(NamedTuple):
+    """The model of one fold."""
+
+    trees: Trees
+    gains: Floats  # of each column
+    fits: Floats  # (rows, outputs)
+
+
+@dataclass(frozen=True)
+class _Grower:
+    codes: Ints
+    Y: Floats  # (outputs, rows)
+    loss: Loss
+    start: Floats
+    rounds: int
+    rate: float
+    count: Callable[[int], object]  # is told of the trees that are done
+
+    def grow(self, is_left_out: np.ndarray, rng: np.random.Generator) -> _Grown:
+        """Add a tree for each output in each round, until that gains nothing on the rows that are left out."""
+        n_outputs, n_rows = self.Y.shape
+        rows = np.flatnonzero(~is_left_out)
+        held = np.flatnonzero(is_left_out)[:_MOST_ROWS]
+        share = min(_SHARE_OF_ROWS, _MOST_ROWS / len(rows))
+        trees = Trees.blank(self.rounds * n_outputs)
+        gains = np.zeros(len(self.codes))
+        sums = np.tile(self.start, n_rows)
+
+        least_error, best_round, best_sums = np.inf, 0, sums
+        for done in range(self.rounds + 1):
+            if done % _ROUNDS_A_CHECK == 0 or done == self.rounds:
+                error = self.loss.errors(self.Y[:, held], self.loss.means(sums[:, held])).mean()
+                if error < least_error:
+                    least_error, best_round, best_sums = error, done, sums.copy()
+                patience = best_round // 8 + 2 * _ROUNDS_A_CHECK
+                if done >= min(best_round + patience, self.rounds):
+                    break
+            drawn = rows[rng.random(len(rows)) < share]
+            new = trees.take(slice(done * n_outputs, (done + 1) * n_outputs))
+            terms = self.loss.terms(self.Y.take(drawn, axis=1), self.loss.means(sums.take(drawn, axis=1)))
+            for output in range(n_outputs):
+                draws = rng.random(n_draws(len(self.codes)))
+                grow(self.codes, drawn, terms[output], new, output, self.rate, gains, draws)
+            add_steps(self.codes, new, sums)
+            stop_if_abandoned()
+            self.count(n_outputs)
+        return _Grown(trees.take(slice(best_round * n_outputs)), gains, self.loss.means(best_sums).T)
+
+
+@storable
+@dataclass(frozen=True)
 class Boosted:
-    def __init__(
-        self, X: Floats, Y: Floats, folds: Ints, loss: Loss, rounds: int, rate: float, seed: int, n_jobs: int
-    ) -> None:
-        """Fit the columns of Y. Each model stops early once it gains nothing on the fold that it leaves out."""
-        self.bins, self.loss, self.start = Bins(X[:_MOST_ROWS]), loss, loss.link(Y.mean(axis=0)[:, None])
-        codes, Y, rounds = self.bins.codes(X), Y.T.copy(), min(rounds, _MOST_TREES // Y.shape[1] + 1)
+    bins: Bins
+    loss: Loss
+    start: Floats  # the sums before any tree
+    trees: list[Trees]  # of each fold
+    importances: Floats
 
-        def fit(fold: int) -> tuple[Trees, Floats, Floats]:
-            rng, is_left_out = np.random.default_rng([seed, fold]), folds == fold
-            rows, held = np.flatnonzero(~is_left_out), np.flatnonzero(is_left_out)[:_MOST_ROWS]
-            trees, gains, sums = Trees.blank(rounds * len(Y)), np.zeros(len(codes)), np.tile(self.start, len(X))
-            least, best, best_sums, share = np.inf, 0, sums, min(_SHARE_OF_ROWS, _MOST_ROWS / len(rows))
-            for done in range(rounds + 1):
-                if done % _ROUNDS_A_CHECK == 0 or done == rounds:
-                    if (error := loss.errors(Y[:, held], loss.means(sums[:, held])).mean()) < least:
-                        least, best, best_sums = error, done, sums.copy()
-                    if done >= min(best + best // 8 + 2 * _ROUNDS_A_CHECK, rounds):
-                        break
-                drawn, new = rows[rng.random(len(rows)) < share], trees.take(slice(done * len(Y), (done + 1) * len(Y)))
-                for output, terms in enumerate(loss.terms(Y.take(drawn, axis=1), loss.means(sums.take(drawn, axis=1)))):
-                    grow(codes, drawn, terms, new, output, rate, gains, rng.random(n_draws(len(codes))))
-                add_steps(codes, new, sums)
-                stop_if_abandoned()
-                bar.update(len(Y))
-            return trees.take(slice(best * len(Y))), gains, loss.means(best_sums).T
-
+    @classmethod
+    def fit(
+        cls, X: Floats, Y: Floats, folds: Ints, loss: Loss, rounds: int, rate: float, seed: int, n_jobs: int
+    ) -> tuple[Self, Floats]:
+        """Fit the columns of Y. Return also what `predict` would give for X."""
+        bins = Bins(X[:_MOST_ROWS])
+        start = loss.link(Y.mean(axis=0)[:, None])
+        rounds = min(rounds, _MOST_TREES // Y.shape[1] + 1)
         with progress("Boosting", " trees") as bar:
-            self.trees, gains, fitted = zip(*map_threads(fit, range(N_FOLDS), n_jobs), strict=True)
-        self.importances, self.fitted = np.sum(gains, axis=0), np.array(fitted)
+            grower = _Grower(bins.codes(X), Y.T.copy(), loss, start, rounds, rate, bar.update)
 
-    def take_fitted(self) -> Floats:
-        """Return `predict` of the rows that were learnt from, and keep it no longer."""
-        return vars(self).pop("fitted")
+            def without(fold: int) -> _Grown:
+                return grower.grow(folds == fold, np.random.default_rng([seed, fold]))
+
+            models = map_threads(without, range(N_FOLDS), n_jobs)
+        importances = np.sum([model.gains for model in models], axis=0)
+        boosted = cls(bins, loss, start, [model.trees for model in models], importances)
+        return boosted, np.array([model.fits for model in models])
+
+    def is_sound(self) -> bool:
+        for trees in self.trees:
+            has_shape = all(array.shape == (len(trees.steps), LEAVES) for array in trees)
+            if not (has_shape and trees.columns.dtype == np.uint32 and (trees.columns < len(self.bins.edges)).all()):
+                return False
+        return self.start.size > 0 and self.start.shape == (self.start.size, 1)
 
     def predict(self, X: Floats) -> Floats:
         """Return each model's means, of shape (folds, rows, outputs)."""
-        codes, sums = self.bins.codes(X), np.tile(self.start, (N_FOLDS, 1, len(X)))
+        codes = self.bins.codes(X)
+        sums = np.tile(self.start, (N_FOLDS, 1, len(X)))
         for trees, of_fold in zip(self.trees, sums, strict=True):
             add_steps(codes, trees, of_fold)
         return np.array([self.loss.means(each).T for each in sums])

@@ -1,4 +1,4 @@
-"""For classes: a blend of ridge regression, boosting and kriging, each of which aims at the indicators of the classes.
+"""For classes: a blend of the trends and of kriging, each of which aims at the indicators of the classes.
 
 An example's score is minus the blend's output for its label, which gives the smallest sets where outputs are
 probabilities (Sadinle, Lei and Wasserman, 2019). A test row adds its kriging weight to its label's votes. Votes count
@@ -6,8 +6,11 @@ from 0, or a label with one neighbour of negative weight would fall behind all t
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from exactcp._arrays import Floats, Ints
@@ -16,10 +19,12 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking, change
 from exactcp._conformal.ties import Tolerance
+from exactcp._pilot.blend import Parts, best_shares, candidates_table
 from exactcp._pilot.boosting import Logistic
-from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candidates_table, pilot_of
+from exactcp._pilot.learners import Learners, Rows, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
+from exactcp._pilot.storable import storable
 
 _NEIGHBOURS = 24
 _SHARPNESSES = [None, *2 ** np.arange(1, 10, 0.25)]
@@ -37,41 +42,84 @@ def _sharpened(outputs: Floats, sharpness: float | None) -> Floats:
     return outputs if sharpness is None else softmax(sharpness * outputs, axis=1)
 
 
+def _best_sharpness(outputs: Floats, Y: Floats) -> float | None:
+    return min(_SHARPNESSES, key=lambda sharpness: np.sum((Y - _sharpened(outputs, sharpness)) ** 2))
+
+
+def _by_class(rows: Rows, n_classes: int) -> Floats:
+    """Return the trends as (rows, classes, trends). Of two classes, they have learnt the second alone."""
+    return np.hstack([1 - rows.trends, rows.trends]) if n_classes == 2 else rows.trends
+
+
+@storable
+@dataclass(frozen=True)
+class ClassParts:
+    """What gives each part's output for each class."""
+
+    learners: Learners
+    labels: Ints  # of the pilot
+    n_classes: int
+    sharpnesses: list[float | None]  # of each trend
+
+    def trends(self, rows: Rows) -> Floats:
+        outputs = _by_class(rows, self.n_classes)
+        return np.dstack([_sharpened(outputs[:, :, place], each) for place, each in enumerate(self.sharpnesses)])
+
+    def of(self, rows: Rows) -> Parts:
+        weights, _ = self.learners.kriged(rows)
+        votes = _votes(Weights(rows.neighbours, weights), self.labels, self.n_classes)
+        return Parts(self.trends(rows), kriging=votes.clip(0)[:, :, None], corrected=np.empty((*votes.shape, 0)))
+
+
+@storable
+@dataclass(frozen=True)
 class ClassBlend(Scorer):
     """What the pilot teaches. By itself, it is the inductive form."""
 
-    def __init__(self, bag: Bag, n_jobs: int) -> None:
+    parts: ClassParts
+    shares: Parts
+    candidates: pd.DataFrame
+
+    @classmethod
+    def fit(cls, bag: Bag, n_jobs: int) -> Self:
         pilot = pilot_of(bag)
-        self.labels, self.n_classes = pilot.y, pilot.n_classes
-        Y = (pilot.y[:, None] == np.arange(self.n_classes)).astype(float)
-        learnt = Y[:, 1:] if self.n_classes == 2 else Y
-        self.learners = Learners(pilot, learnt, Logistic(), _NEIGHBOURS, 0, n_jobs)
-        rows = self.learners.take_left_out()[0]
-        Y, outputs = Y[: len(rows.points)], self._by_class(rows)[:, :, 0]
-        self.sharpness = min(_SHARPNESSES, key=lambda each: np.sum((Y - _sharpened(outputs, each)) ** 2))
-        residuals = (Y[:, :, None] - self._parts(rows)).reshape(-1, len(TRENDS) + 1)
-        self.shares = best_shares(residuals)
-        errors = (np.column_stack([residuals @ self.shares, residuals]) ** 2).sum(axis=0) / len(rows.points)
-        self.candidates = candidates_table([*TRENDS, "kriging"], self.shares, errors)
+        Y = (pilot.y[:, None] == np.arange(pilot.n_classes)).astype(float)
+        aims = Y[:, 1:] if pilot.n_classes == 2 else Y
+        learners, left_out = Learners.fit(pilot, aims, Logistic(), _NEIGHBOURS, 0, n_jobs)
 
-    def _by_class(self, rows: Rows) -> Floats:
-        return np.hstack([1 - rows.trends, rows.trends]) if self.n_classes == 2 else rows.trends
+        judged = Y[: left_out.n_judges]
+        outputs = _by_class(left_out.rows, pilot.n_classes)
+        sharpnesses = [
+            None if trend.gives_probabilities else _best_sharpness(outputs[:, :, place], judged)
+            for place, trend in enumerate(learners.trends)
+        ]
+        parts = ClassParts(learners, pilot.y, pilot.n_classes, sharpnesses)
 
-    def _trends(self, rows: Rows) -> Floats:
-        trends = self._by_class(rows)
-        return np.dstack([_sharpened(trends[:, :, 0], self.sharpness), trends[:, :, 1]])
+        residuals = judged[:, :, None] - parts.of(left_out.rows).stacked()
+        residuals = residuals.reshape(judged.size, -1)
+        stacked = best_shares(residuals)
+        shares = Parts.unstacked(stacked, len(learners.trends))
+        brier_scores = (np.column_stack([residuals @ stacked, residuals]) ** 2).sum(axis=0) / len(judged)
+        return cls(parts, shares, candidates_table(learners.names, shares, brier_scores))
 
-    def _parts(self, rows: Rows) -> Floats:
-        votes = _votes(Weights(rows.neighbours, self.learners.kriged(rows)[0]), self.labels, self.n_classes)
-        return np.dstack([self._trends(rows), votes.clip(0)])
+    @property
+    def taught(self) -> Self:
+        return self
+
+    @property
+    def learners(self) -> Learners:
+        return self.parts.learners
 
     def read(self, X: Floats) -> Readings:
         rows = self.learners.read(X)
-        return Readings(rows.points, rows.neighbours, self._trends(rows) @ self.shares[:-1], np.empty((len(X), 0)))
+        trend = self.parts.trends(rows) @ self.shares.trends
+        return Readings(rows.points, rows.neighbours, trend, more=np.empty((len(X), 0)))
 
     def scores(self, X: Floats, n_jobs: int) -> Floats:
-        parts = in_blocks(lambda rows: self._parts(self.learners.read(X[rows])) @ self.shares, len(X), n_jobs)
-        return -np.vstack(list(parts))
+        def of_block(block: slice) -> Floats:
+            return self.parts.of(self.learners.read(X[block])).stacked() @ self.shares.stacked()
+
+        return -np.vstack(list(in_blocks(of_block, len(X), n_jobs)))
 
 
 class PilotClassification(PilotModel, ClassificationModel):
@@ -79,7 +127,7 @@ class PilotClassification(PilotModel, ClassificationModel):
     tolerance = Tolerance(relative=0.0, absolute=1e-6)
 
     def _score_examples(self) -> None:
-        self.labels, self.share = np.concatenate([self.blend.labels, self.bag.y]), self.blend.shares[-1]
+        self.labels = np.concatenate([self.blend.parts.labels, self.bag.y])
         self.votes = self._votes(self.rows.own)
         self.ranking = Ranking(self.scored(self._outputs(self.readings.trend, self.votes), self.bag.y))
 
@@ -87,7 +135,7 @@ class PilotClassification(PilotModel, ClassificationModel):
         return _votes(weights, self.labels, self.bag.n_classes)
 
     def _outputs(self, trend: Floats, votes: Floats) -> Floats:
-        return trend + self.share * votes.clip(0)
+        return trend + self.blend.shares.kriging * votes.clip(0)
 
     def _of_rows(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the points and the outputs of some test rows."""
@@ -96,30 +144,38 @@ class PilotClassification(PilotModel, ClassificationModel):
 
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:
         def by_label(own: Floats, moves: Moves) -> Iterator[Floats]:
-            trend, votes = self.readings.trend[moves.examples], self._votes(moves.others)
-            for label in np.arange(self.bag.n_classes):
-                outputs, gained = np.vstack([standing, own]), np.outer(moves.of_row, np.arange(len(own)) == label)
+            trend = self.readings.trend[moves.examples]
+            votes = self._votes(moves.others)
+            labels = np.arange(self.bag.n_classes)
+            for label in labels:
+                gained = np.outer(moves.of_row, labels == label)
+                outputs = np.vstack([standing, own])
                 outputs[moves.examples] = self._outputs(trend, votes + gained)
                 yield outputs
 
         standing = self._outputs(self.readings.trend, self.votes)
         for points, outputs in in_blocks(lambda rows: self._of_rows(X[rows]), len(X), n_jobs):
-            yield from (by_label(own, self.rows.moves(point[None])) for point, own in zip(points, outputs, strict=True))
+            for point, own in zip(points, outputs, strict=True):
+                yield by_label(own, self.rows.moves(point[None]))
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
         def of_block(block: slice) -> Tally:
             points, own = self._of_rows(X[block])
             tally = self.ranking.tally(*self.tolerance.band(-own), reference.take(block))
+
+            # Each moved example's score, under each label of the test row that moves it.
             _, rows, examples, others, of_row = self.rows.moves(points)
-            y, labels = self.bag.y[examples], np.arange(self.bag.n_classes)
+            y = self.bag.y[examples]
+            labels = np.arange(self.bag.n_classes)
             votes = (others.weights * (self.labels[others.neighbours] == y[:, None])).sum(axis=1)
             gained = of_row[:, None] * (labels == y[:, None])
+            before = self.ranking.scores[examples, None]
             after = -self._outputs(self.readings.trend[examples, y, None], votes[:, None] + gained)
-            changes = change(
-                tally, rows[:, None], labels, examples[:, None], self.ranking.scores[examples, None], after
-            )
-            np.add.at(tally.above, rows, changes[0])
-            np.add.at(tally.at_least, rows, changes[1])
+
+            above, at_least = change(tally, rows[:, None], labels, examples[:, None], before, after)
+            np.add.at(tally.above, rows, above)
+            np.add.at(tally.at_least, rows, at_least)
             return tally.of(-own)
 
-        return Tally(*map(np.concatenate, zip(*in_blocks(of_block, len(X), n_jobs), strict=True)))
+        tallies = in_blocks(of_block, len(X), n_jobs)
+        return Tally._make(map(np.concatenate, zip(*tallies, strict=True)))

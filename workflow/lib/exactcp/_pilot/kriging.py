@@ -47,7 +47,9 @@ def row_start(i: int) -> int:
 @sum_kernel
 def fill_next_row(factor: Floats, covariances: Floats, nugget: float, row: Floats) -> None:
     """Write the row that follows the first len(row) − 1, for a neighbour with these covariances."""
-    row[:-1], row[-1], variance = 0, 1, 1 + nugget
+    row[:-1] = 0
+    row[-1] = 1
+    variance = 1 + nugget
     for i in range(len(row) - 1):
         part = _dot(factor[row_start(i) : row_start(i + 1)], covariances)
         _add(factor[row_start(i) : row_start(i + 1)], -part, row)
@@ -60,15 +62,20 @@ def fill_next_row(factor: Floats, covariances: Floats, nugget: float, row: Float
 @sum_kernel
 def fill_weights(factor: Floats, last: Floats, covariances: Floats, weights: Floats, even: Floats) -> float:
     """Write the weights for a factor that ends with the row `last`, and return the variance that they explain."""
-    weights[:], even[:], explained, shared, total = 0, 0, 0.0, 0.0, 0.0
+    weights[:] = 0
+    even[:] = 0
+    explained = shared = total = 0.0
     for i in range(len(last)):
         row = factor[row_start(i) : row_start(i + 1)] if i < len(last) - 1 else last
-        of_query, of_ones = _dot(row, covariances), 0.0
+        of_query = _dot(row, covariances)
+        of_ones = 0.0
         for place in range(len(row)):
             of_ones += row[place]
         _add(row, of_query, weights)
         _add(row, of_ones, even)
-        explained, shared, total = explained + of_query**2, shared + of_query * of_ones, total + of_ones**2
+        total += of_ones**2
+        shared += of_query * of_ones
+        explained += of_query**2
     _add(even, (1 - shared) / total, weights)
     return explained - (1 - shared) ** 2 / total
 
@@ -84,7 +91,9 @@ def krige(
     weights, deviations = np.empty(lists.shape), np.empty(len(lists))
     covariances, even = np.empty(lists.shape[1]), np.empty(lists.shape[1])
     for row in range(len(lists)):
-        members, factor, size = lists[row], factors[row % len(factors)], int64(0)
+        members = lists[row]
+        factor = factors[row % len(factors)]
+        size = int64(0)
         while size < len(members) and members[size] >= 0:
             fill_covariances(points, members[:size], points[members[size]], covariance, covariances)
             fill_next_row(factor, covariances, covariance.nugget, factor[row_start(size) : row_start(size + 1)])

@@ -1,28 +1,33 @@
-"""What the pilot teaches for either task: features, two trends, the geometry of kriging, and how to blend them all."""
+"""What the pilot teaches for either task: features, the geometry of kriging, and the trends."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks
+from exactcp._pilot.boosted_trend import BoostedTrend
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Loss
-from exactcp._pilot.draw import shuffled
 from exactcp._pilot.features import Features, Scales
 from exactcp._pilot.kriging import blank_factors, krige
-from exactcp._pilot.metric import first_map, fit_metric, main_directions
+from exactcp._pilot.metric import Covariance, first_map, fit_metric, main_directions
 from exactcp._pilot.neighbours import Cells
+from exactcp._pilot.shuffle import shuffled
 from exactcp._pilot.smooth import Smooth
+from exactcp._pilot.storable import storable
+from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
 
-TRENDS = ["ridge", "boosting"]
+TRENDS: list[type[Trend]] = [Smooth, BoostedTrend]
 _RATE = 0.12
-_MOST_JUDGES = 3000
-# These bound the time and memory of a fit: how much of the pilot is used, and how much of that for metric and ridge.
+_MOST_JUDGES, _MOST_NEIGHBOURS = 3000, 100
+# These bound the time and memory of a fit: how much of the pilot is used, and how much of that in every form.
 _MOST_CELLS, _MOST_DENSE_CELLS, _MOST_DENSE_ROWS = 20_000_000, 10_000_000, 20_000
+_CELLS_OF_A_CATEGORY, _CELLS_OF_A_CLASS, _FEWEST_ROWS_USED = 6, 4, 2000
 
 
 def pilot_of(bag: Bag) -> Bag:
@@ -30,10 +35,14 @@ def pilot_of(bag: Bag) -> Bag:
 
     It has clusters in any case, since what judges a row must lack its whole cluster. By default each row is one.
     """
-    widths = np.where(bag.categorical, 6, 1) if bag.categorical is not None else np.ones(bag.X.shape[1], int)
-    rows = shuffled(bag, among=bag.in_pilot)[: max(_MOST_CELLS // (widths.sum() + 4 * bag.n_classes), 2000)]
-    clusters = np.arange(len(rows)) if bag.clusters is None else pd.factorize(bag.clusters[rows])[0]
-    if clusters.max() + 1 < N_FOLDS:
+    n_categorical = 0 if bag.categorical is None else int(bag.categorical.sum())
+    n_numbers = bag.X.shape[1] - n_categorical
+    cells_a_row = n_numbers + _CELLS_OF_A_CATEGORY * n_categorical + _CELLS_OF_A_CLASS * bag.n_classes
+    most_rows = max(_MOST_CELLS // cells_a_row, _FEWEST_ROWS_USED)
+    rows = shuffled(bag, among=bag.in_pilot)[:most_rows]
+
+    clusters = None if bag.clusters is None else pd.factorize(bag.clusters[rows])[0]
+    if clusters is None or clusters.max() + 1 < N_FOLDS:
         clusters = np.arange(len(rows))
     return bag._replace(X=bag.X[rows], y=bag.y[rows], in_pilot=None, clusters=clusters)
 
@@ -45,6 +54,120 @@ class Rows(NamedTuple):
     points: Floats
     trends: Floats  # (rows, outputs, trends)
     neighbours: Ints  # in the pilot
+
+
+class LeftOut(NamedTuple):
+    """What the learners say of the pilot itself. A blend is fitted on it, and it is then dropped."""
+
+    rows: Rows  # the first ones, each as seen without it
+    n_judges: int  # how many of those the metric has not seen either
+    folds: Ints  # of those rows
+    fits: list[Floats]  # of each trend for all rows, as (models, rows, outputs). It has one model, or one for each fold
+
+
+@storable
+@dataclass(frozen=True)
+class Learners:
+    features: Features
+    importances: Floats  # of the features, to boosting
+    scales: Scales
+    map: Floats  # from scaled features to points
+    covariance: Covariance
+    points: Floats  # of the pilot
+    k: int  # how many of those a row is kriged from
+    trends: list[Trend]
+
+    @classmethod
+    def fit(cls, pilot: Bag, Y: Floats, loss: Loss, k: int, n_left_out: int, n_jobs: int) -> tuple[Self, LeftOut]:
+        """Learn the columns of Y. With no `n_left_out`, only the judges are left out, and no fits are kept."""
+        n, seed = len(Y), pilot.seed
+        folds = pilot.clusters % N_FOLDS
+        clusters = pilot.clusters if pilot.clusters.max() + 1 < n else None
+
+        # A few centred columns stand for Y in the means of categories and in the metric.
+        main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
+        features, F = Features.fit(pilot.X, pilot.categorical, main, pilot.clusters)
+
+        rounds = 200 + min(n // 50, 400)
+        boosted, boosted_fits = Boosted.fit(F, Y, folds, loss, rounds, _RATE, seed, n_jobs)
+
+        scales = Scales(F[:_MOST_DENSE_ROWS], boosted.importances)
+        n_dense = min(_MOST_DENSE_CELLS // len(scales.sources), _MOST_DENSE_ROWS, n)
+        S = scales(F[:n_dense])
+
+        # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
+        n_judges = min(n_dense // 4, _MOST_JUDGES)
+        first = first_map(S, scales.sources, boosted.importances[scales.kept])
+        A, covariance = fit_metric(S[n_judges:], main[n_judges:n_dense], first, np.random.default_rng(seed))
+
+        first_rows = Inputs(F[:n_dense], S, _mapped(S, A))
+        lesson = Lesson(
+            first_rows, scales.n_plain, F, Y, clusters, n_judges, boosted, boosted_fits, folds, seed, n_jobs
+        )
+        learnt = [kind.fit(lesson) for kind in TRENDS]
+        points, fits = _for_all_rows(F, scales, A, learnt if n_left_out else [])
+        learners = cls(features, boosted.importances, scales, A, covariance, points, k, [each for each, _ in learnt])
+
+        n_rows = max(min(n, n_left_out), n_judges)
+        left_out = [own.left_out[:n_rows] for _, own in learnt]
+        for place, of_all in enumerate(fits):
+            left_out[place] = np.vstack([left_out[place], of_all[0, len(left_out[place]) : n_rows]])
+        neighbours = learners._neighbours_without_own(n_rows, None if clusters is None else folds)
+        rows = Rows(F[:n_rows], points[:n_rows], np.dstack(left_out), neighbours)
+        return learners, LeftOut(rows, n_judges, folds[:n_rows], fits)
+
+    @property
+    def names(self) -> list[str]:
+        return [trend.name for trend in self.trends]
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.points)
+
+    def is_sound(self) -> bool:
+        return self.points.shape[1:] == self.map.shape[1:] and 0 < self.k <= min(len(self.points), _MOST_NEIGHBOURS)
+
+    def read(self, X: Floats) -> Rows:
+        inputs = _inputs(self.features.of_rows(X), self.scales, self.map)
+        trends = np.dstack([trend.predict(inputs) for trend in self.trends])
+        return Rows(inputs.features, inputs.points, trends, self.cells.nearest(inputs.points, self.k))
+
+    def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
+        """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
+        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, self.k))
+
+    def _neighbours_without_own(self, n_rows: int, folds: Ints | None) -> Ints:
+        """Return those of the pilot's first rows, each without itself or, if there are `folds`, without its fold."""
+        if folds is None:
+            return self.cells.nearest_others(self.points[:n_rows], self.k)
+        neighbours = np.empty((n_rows, self.k), np.int64)
+        for fold in np.unique(folds[:n_rows]):
+            own = np.flatnonzero(folds[:n_rows] == fold)
+            others = np.flatnonzero(folds != fold)
+            # Where one cluster is nearly all, the few other rows stand several times.
+            others = np.resize(others, max(len(others), self.k))
+            neighbours[own] = others[Cells(self.points[others]).nearest(self.points[own], self.k)]
+        return neighbours
+
+
+def _for_all_rows(
+    F: Floats, scales: Scales, A: Floats, learnt: list[tuple[Trend, Fits]]
+) -> tuple[Floats, list[Floats]]:
+    """Return the points of the whole pilot and each trend's fits. The rows go in blocks, to bound the memory."""
+    points = np.empty((len(F), A.shape[1]))
+    fits = [np.empty((1, len(F), own.left_out.shape[1])) if own.by_fold is None else own.by_fold for _, own in learnt]
+    for block in blocks(len(F), 2048):
+        inputs = _inputs(F[block], scales, A)
+        points[block] = inputs.points
+        for (trend, own), of_all in zip(learnt, fits, strict=True):
+            if own.by_fold is None:
+                of_all[0, block] = trend.predict(inputs)
+    return points, fits
+
+
+def _inputs(F: Floats, scales: Scales, A: Floats) -> Inputs:
+    S = scales(F)
+    return Inputs(F, S, _mapped(S, A))
 
 
 @bare_kernel
@@ -62,77 +185,3 @@ def _mapped(S: Floats, A: Floats) -> Floats:
     points = np.zeros((len(S), A.shape[1]))
     _add_product(np.ascontiguousarray(S), np.ascontiguousarray(A), points)
     return points
-
-
-class Learners:
-    def __init__(self, pilot: Bag, Y: Floats, loss: Loss, k: int, n_left_out: int, n_jobs: int) -> None:
-        """Learn the columns of Y, for kriging from k neighbours. With no `n_left_out`, only the judges are left out."""
-        n, seed, self.k, self.folds = len(Y), pilot.seed, k, pilot.clusters % N_FOLDS
-        shared = pilot.clusters if pilot.clusters.max() + 1 < n else None
-        main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
-        self.features = Features(pilot.X, pilot.categorical, main)
-        F = self.features.of_pilot(pilot.X, main, pilot.clusters)
-        self.boosted = Boosted(F, Y, self.folds, loss, 200 + min(n // 50, 400), _RATE, seed, n_jobs)
-        self.scales = Scales(F[:_MOST_DENSE_ROWS], self.boosted.importances)
-        S = self.scales(F[: min(_MOST_DENSE_CELLS // len(self.scales.sources), _MOST_DENSE_ROWS)])
-        first = first_map(S, self.scales.sources, self.boosted.importances[self.scales.kept])
-        # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
-        self.n_judges = held = min(len(S) // 4, _MOST_JUDGES)
-        self.map, self.covariance = fit_metric(S[held:], main[held : len(S)], first, np.random.default_rng(seed))
-        self.smooth = Smooth(S, self.scales.n_plain, _mapped(S, self.map), Y[: len(S)], slice(held), shared)
-        self.points, boosted = np.empty((n, self.map.shape[1])), self.boosted.take_fitted()
-        smoothed = np.empty((n if n_left_out else 0, Y.shape[1]))
-        for rows in blocks(n, 2048):
-            self.points[rows] = _mapped(S := self.scales(F[rows]), self.map)
-            if n_left_out:
-                smoothed[rows] = self.smooth.predict(S, self.points[rows])
-        self.cells, few = Cells(self.points), np.arange(max(min(n, n_left_out), held))
-        left_out = vars(self.smooth).pop("left_out")[: len(few)]
-        own = np.dstack([np.vstack([left_out, smoothed[len(left_out) : len(few)]]), boosted[self.folds[few], few]])
-        neighbours = (
-            self.cells.nearest_others(self.points[few], self.k) if shared is None else self._of_other_folds(few)
-        )
-        self._of_pilot = Rows(F[few], self.points[few], own, neighbours), smoothed, boosted
-
-    def _of_other_folds(self, rows: Ints) -> Ints:
-        neighbours = np.empty((len(rows), self.k), np.int64)
-        for fold in np.unique(self.folds[rows]):
-            others, own = np.flatnonzero(self.folds != fold), rows[self.folds[rows] == fold]
-            # Where one cluster is nearly all, the few other rows stand several times.
-            others = np.resize(others, max(len(others), self.k))
-            neighbours[own] = others[Cells(self.points[others]).nearest(self.points[own], self.k)]
-        return neighbours
-
-    def take_left_out(self) -> tuple[Rows, Floats, Floats]:
-        """Return the pilot's first rows, each left out, and what ridge and each fold's trees fit for all rows.
-
-        They are kept no longer.
-        """
-        return vars(self).pop("_of_pilot")
-
-    def read(self, X: Floats) -> Rows:
-        points = _mapped(S := self.scales(F := self.features.of_rows(X)), self.map)
-        trends = np.dstack([self.smooth.predict(S, points), self.boosted.predict(F).mean(axis=0)])
-        return Rows(F, points, trends, self.cells.nearest(points, self.k))
-
-    def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
-        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, self.k))
-
-
-def best_shares(residuals: Floats) -> Floats:
-    """Return the shares of the columns that give the least sum of squares. They are not negative, and add up to 1.
-
-    Shares that add up to s have s² times the squares of those scaled to 1, so a soft bound on the sum finds the same.
-    """
-    residuals = residuals / (np.linalg.norm(residuals, axis=0).min() + 1e-30)
-    system = np.vstack([np.linalg.qr(residuals, mode="r"), np.ones(residuals.shape[1])])
-    shares = nnls(system, np.eye(len(system))[-1], maxiter=1000)[0]
-    return shares / shares.sum()
-
-
-def candidates_table(names: list[str], shares: Floats, errors: Floats) -> pd.DataFrame:
-    """Return the blend, whose error comes first, and then its parts from the best."""
-    table = pd.DataFrame({"model": ["blend", *names], "share": [1.0, *shares], "error": errors})
-    table = table.iloc[[0, *1 + np.argsort(errors[1:], kind="stable")]].reset_index(drop=True)
-    return table.assign(chosen=table.index == 0)

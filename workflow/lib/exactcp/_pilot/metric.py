@@ -7,12 +7,13 @@ through the distances gives the gradient in A. Each step of Adam (Kingma and Ba,
 present metric, so columns that say nothing about the target fade from the search as well.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from exactcp._arrays import Floats, Ints
+from exactcp._pilot.storable import storable
 
 _MOST_DIMENSIONS = 24
 _NEIGHBOURHOODS, _SIZE = 7, 64
@@ -22,6 +23,7 @@ _SCALE_RATE, _TURN_RATE = 0.3, 0.03
 _SCALE_PRIOR, _TURN_PRIOR = 1.5, 0.3
 
 
+@storable
 class Covariance(NamedTuple):
     """At the distance u it is (1 + smoothness·u)·exp(−u), a blend of two Matérn kernels. The nugget is the noise."""
 
@@ -44,9 +46,10 @@ def first_map(S: Floats, sources: Ints, importances: Floats) -> Floats:
     width = len(importances)
     shares = importances / importances.sum() if importances.any() else np.full(width, 1 / width)
     weights = 0.3 * np.sqrt(shares + 0.1 / width) / np.bincount(sources)
-    directions = (
-        np.eye(width) if width <= _MOST_DIMENSIONS else main_directions(S[:2000, :width] * weights, _MOST_DIMENSIONS)
-    )
+    if width <= _MOST_DIMENSIONS:
+        directions = np.eye(width)
+    else:
+        directions = main_directions(S[:2000, :width] * weights, _MOST_DIMENSIONS)
     return (weights[:, None] * directions)[sources]
 
 
@@ -54,48 +57,84 @@ def main_directions(P: Floats, most: int) -> Floats:
     return randomized_svd(P - P.mean(axis=0), min(most, *P.shape), n_iter=3, random_state=0)[2].T
 
 
+class _Parameters(NamedTuple):
+    """What Adam moves, or a number for each of those. It takes them as one flat array."""
+
+    log_scales: Floats  # of each row of A
+    directions: Floats  # of those rows
+    log_roughness: float
+    log_nugget: float
+    log_common_scale: float
+
+    def flat(self) -> Floats:
+        singles = [self.log_roughness, self.log_nugget, self.log_common_scale]
+        return np.concatenate([self.log_scales, self.directions.ravel(), singles])
+
+    def of(self, flat: Floats) -> Self:
+        """Return the parameters of this shape in a flat array."""
+        log_scales, directions, singles = np.split(flat, [len(self.log_scales), -3])
+        return type(self)(log_scales, directions.reshape(self.directions.shape), *singles)
+
+    def filled(self, log_scales: float, directions: float, *singles: float) -> Floats:
+        """Return a flat array with one number for each kind of parameter."""
+        return np.repeat([log_scales, directions, *singles], [len(self.log_scales), self.directions.size, 1, 1, 1])
+
+    def scales(self, sizes: Floats) -> Floats:
+        return sizes * np.exp(self.log_scales[:, None] + self.log_common_scale)
+
+    def covariance(self) -> Covariance:
+        smoothness = 1 / (1 + np.exp(self.log_roughness))
+        return Covariance(float(smoothness), float(np.exp(self.log_nugget) + _LEAST_NUGGET))
+
+
 def fit_metric(S: Floats, Y: Floats, first: Floats, rng: np.random.Generator) -> tuple[Floats, Covariance]:
     """Return A and the covariance, starting from the map `first`."""
-    d, sizes = len(first), np.linalg.norm(first, axis=1, keepdims=True) + 1e-12
-    # The parameters: the log scale of each row of A, its direction, roughness and nugget as logs, and a common scale.
-    x = np.concatenate([np.zeros(d), (first / sizes).ravel(), [-2.0, -4.0, 0.0]])
-    rates = np.repeat([_SCALE_RATE, _TURN_RATE, 2 * _SCALE_RATE, _SCALE_RATE], [d, first.size, 2, 1])
+    sizes = np.linalg.norm(first, axis=1, keepdims=True) + 1e-12
+    start = _Parameters(np.zeros(len(first)), first / sizes, log_roughness=-2.0, log_nugget=-4.0, log_common_scale=0.0)
+    rates = start.filled(_SCALE_RATE, _TURN_RATE, 2 * _SCALE_RATE, 2 * _SCALE_RATE, _SCALE_RATE)
+    priors = start.filled(_SCALE_PRIOR, _TURN_PRIOR, np.inf, np.inf, np.inf)
     # A step sees this share of the pilot, and so takes as much of the prior.
-    pulls = (
-        2 * _NEIGHBOURHOODS * _SIZE / len(S) / np.repeat([_SCALE_PRIOR, _TURN_PRIOR, np.inf], [d, first.size, 3]) ** 2
-    )
-    start, (mean, square) = x.copy(), np.zeros((2, len(x)))
+    pulls = 2 * _NEIGHBOURHOODS * _SIZE / len(S) / priors**2
+
+    x = start.flat()
+    mean = np.zeros(len(x))
+    square = np.zeros(len(x))
     n_steps = min(25 + len(S) // 100, 80)
-    for step in range(1, n_steps + 2):
-        scales = sizes * np.exp(x[:d, None] + x[-1])
-        A = scales * x[d:-3].reshape(first.shape)
-        covariance = Covariance(float(1 / (1 + np.exp(x[-3]))), float(np.exp(x[-2]) + _LEAST_NUGGET))
-        if step > n_steps:
-            break
-        Z = S @ A
-        squares = squared_distances(Z[rng.integers(len(Z), size=_NEIGHBOURHOODS)], Z)
-        near = np.argpartition(squares, min(_SIZE, len(Z)) - 1, axis=1)[:, :_SIZE]
-        by_point, by_covariance = gradients(Z[near] - Z[near[:, :1]], Y[near], covariance)
-        by_entry = S[near.ravel()].T @ by_point.reshape(near.size, -1)
-        by_scale = (by_entry * A).sum(axis=1)
-        gradient = np.concatenate([by_scale, (by_entry * scales).ravel(), by_covariance, [by_scale.sum()]])
-        gradient -= pulls * (x - start)
-        mean, square = 0.7 * mean + 0.3 * gradient, 0.9 * square + 0.1 * gradient**2
+    for step in range(1, n_steps + 1):
+        gradient = _gradient(S, Y, start.of(x), sizes, rng).flat() - pulls * (x - start.flat())
+        mean = 0.7 * mean + 0.3 * gradient
+        square = 0.9 * square + 0.1 * gradient**2
         # The 1 holds still what the likelihood hardly depends on. The steps shrink over the second half.
         change = mean / (1 - 0.7**step) / (np.sqrt(square / (1 - 0.9**step)) + 1)
         x += rates * min(1, 2 * (1 - (step - 1) / n_steps)) * change
-    return A, covariance
+    found = start.of(x)
+    return found.scales(sizes) * found.directions, found.covariance()
+
+
+def _gradient(S: Floats, Y: Floats, at: _Parameters, sizes: Floats, rng: np.random.Generator) -> _Parameters:
+    """Return the gradient on the neighbourhoods of a few random rows."""
+    scales = at.scales(sizes)
+    A = scales * at.directions
+    points = S @ A
+    squares = squared_distances(points[rng.integers(len(points), size=_NEIGHBOURHOODS)], points)
+    near = np.argpartition(squares, min(_SIZE, len(points)) - 1, axis=1)[:, :_SIZE]
+    by_point, (by_roughness, by_nugget) = gradients(points[near] - points[near[:, :1]], Y[near], at.covariance())
+    by_entry = S[near.ravel()].T @ by_point.reshape(near.size, -1)
+    by_scale = (by_entry * A).sum(axis=1)
+    return _Parameters(by_scale, by_entry * scales, by_roughness, by_nugget, by_scale.sum())
 
 
 def gradients(points: Floats, Y: Floats, covariance: Covariance) -> tuple[Floats, list[float]]:
     """Return the gradient in the neighbourhoods' points, and in the logs of the roughness and the nugget."""
-    (smoothness, nugget), identity = covariance, np.eye(points.shape[1])
+    smoothness, nugget = covariance
+    identity = np.eye(points.shape[1])
     u = np.sqrt(squared_distances(points, points)) * (1 - identity)
     decay = np.exp(-u)
     P = np.linalg.inv((1 + smoothness * u) * decay + nugget * identity)
     sums = P.sum(axis=2, keepdims=True)
     P -= sums * sums.swapaxes(1, 2) / sums.sum(axis=1, keepdims=True)
-    a = P @ (Y := Y - Y[:, :1])
+    Y = Y - Y[:, :1]
+    a = P @ Y
     variances = (a * Y).sum(axis=(1, 2), keepdims=True) / (len(identity) - 1)
     # A neighbourhood whose targets are all but equal would have an endless likelihood.
     W = a @ a.swapaxes(1, 2) / (variances + 1e-3 * variances.mean() + 1e-30) - P

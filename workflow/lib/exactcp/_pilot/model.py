@@ -37,20 +37,33 @@ class PilotModel(FittedModel):
 
         A bag without a pilot holds calibration examples, which serve as no neighbours.
         """
-        self.blend, self.candidates = blend, blend.candidates
-        self.ranked = ranked = bag.ranked
-        self.n_pilot = len(bag.y) - len(ranked)
-        self.bag, new = bag._replace(X=None, y=bag.y[ranked]), bag.X[ranked[len(kept) if old else 0 :]]
-        self.last: Recent[Readings] = old.last if old else Recent()
-        known = [[part[kept] for part in old.readings]] if old else []
-        parts = [*known, *in_blocks(lambda rows: self.read(new[rows]), len(new), n_jobs)]
-        self.readings = points, neighbours, _, _ = Readings(*map(np.concatenate, zip(*parts, strict=True)))
-        self.rows = form(blend.learners, points, neighbours, bag.in_pilot is not None, old and old.rows, kept)
+        self.blend = self.taught = blend
+        self.candidates = blend.candidates
+        self.ranked = bag.ranked
+        self.n_pilot = len(bag.y) - len(self.ranked)
+        self.bag = bag._replace(X=None, y=bag.y[self.ranked], taught=None)
+        self.last: Recent[Readings] = Recent() if old is None else old.last
+
+        parts = [] if old is None else [Readings._make(field[kept] for field in old.readings)]
+        new = bag.X[self.ranked if old is None else self.ranked[len(kept) :]]
+        parts += in_blocks(lambda rows: self.read(new[rows]), len(new), n_jobs)
+        self.readings = Readings._make(map(np.concatenate, zip(*parts, strict=True)))
+
+        self.rows = form(
+            blend.learners,
+            self.readings.points,
+            self.readings.neighbours,
+            as_neighbours=bag.in_pilot is not None,
+            old=None if old is None else old.rows,
+            kept=kept,
+        )
         self._score_examples()
 
     def read(self, X: Floats) -> Readings:
         """A stream learns the row that it has just asked about, so a single row's readings are kept."""
-        return self.last.get(X.tobytes(), lambda: self.blend.read(X)) if len(X) == 1 else self.blend.read(X)
+        if len(X) == 1:
+            return self.last.get(X.tobytes(), lambda: self.blend.read(X))
+        return self.blend.read(X)
 
     def _score_examples(self) -> None:
         raise NotImplementedError
@@ -58,10 +71,12 @@ class PilotModel(FittedModel):
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
         if bag.in_pilot is None or not np.array_equal(bag.classes, self.bag.classes):
             return None
+        # The place of each old example among the ranked ones, or −1 in the pilot.
         places = np.full(self.n_pilot + len(self.ranked), -1)
         places[self.ranked] = np.arange(len(self.ranked))
         places = places[kept]
-        if not bag.in_pilot.sum() == (bag.in_pilot[: len(kept)] & (places < 0)).sum() == self.n_pilot:
+        n_still_in_pilot = np.count_nonzero(bag.in_pilot[: len(kept)] & (places < 0))
+        if n_still_in_pilot != self.n_pilot or np.count_nonzero(bag.in_pilot) != self.n_pilot:
             return None
         return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 

@@ -37,12 +37,14 @@ def keep_nearest(squares: Floats, start: int, least: Floats, nearest: Ints) -> N
 
 @bare_kernel
 def _fill_lists(centres: Floats, ends: Ints, coordinates: Floats, queries: Floats, lists: Ints, room: Any) -> None:
-    (squares, least, cells), n_cells = room, len(ends) - 1
+    squares, least, cells = room
+    n_cells = len(ends) - 1
     for row in range(len(queries)):
-        least[:], left = np.inf, _MOST_SCANNED
+        least[:] = np.inf
         fill_squares(centres, int64(0), queries[row], squares[:n_cells])
         keep_nearest(squares[:n_cells], int64(0), least, cells)
         least[:] = np.inf
+        left = _MOST_SCANNED
         for cell in cells[:n_cells]:
             size = min(ends[cell + 1] - ends[cell], left)
             fill_squares(coordinates, ends[cell], queries[row], squares[:size])
@@ -57,8 +59,10 @@ class Cells:
         centres = points[: math.isqrt(len(points))]
         nearest = [squared_distances(points[rows], centres).argmin(axis=1) for rows in blocks(len(points), 256)]
         used, cells, sizes = np.unique(np.concatenate(nearest), return_inverse=True, return_counts=True)
-        self.order, self.ends = np.argsort(cells, kind="stable"), np.append(0, np.cumsum(sizes))
-        self.centres, self.coordinates = centres[used].T.copy(), points.T.take(self.order, axis=1)
+        self.order = np.argsort(cells, kind="stable")
+        self.ends = np.append(0, np.cumsum(sizes))
+        self.centres = centres[used].T.copy()
+        self.coordinates = points.T.take(self.order, axis=1)
 
     def nearest(self, queries: Floats, k: int) -> Ints:
         lists = np.zeros((len(queries), k), np.int64)

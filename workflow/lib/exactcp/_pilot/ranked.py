@@ -6,7 +6,8 @@ m-th makes that one the (m + 1)-th, so the example drops its last neighbours and
 examples change, each by one row of its factor. No weight depends on a target.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,7 +51,8 @@ def _fill_all_squares(coordinates: Floats, points: Floats, squares: Floats) -> N
 
 
 def _squares(coordinates: Floats, points: Floats) -> Floats:
-    _fill_all_squares(coordinates, points, squares := np.empty((len(points), coordinates.shape[1])))
+    squares = np.empty((len(points), coordinates.shape[1]))
+    _fill_all_squares(coordinates, points, squares)
     return squares
 
 
@@ -61,7 +63,8 @@ def _keep_all_nearest(squares: Floats, least: Floats, nearest: Ints) -> None:
 
 
 def _nearest(squares: Floats, k: int) -> tuple[Floats, Ints]:
-    least, nearest = np.full((len(squares), k), np.inf), np.zeros((len(squares), k), np.int64)
+    least = np.full((len(squares), k), np.inf)
+    nearest = np.zeros((len(squares), k), np.int64)
     _keep_all_nearest(squares, least, nearest)
     return least, nearest
 
@@ -79,14 +82,24 @@ def _fill_moved(
 ) -> None:
     """For each pair, fill in the weights of the neighbours that stay and, in the last place, that of the test row."""
     width = found.weights.shape[1]
-    covariances, last, even, alone = np.empty(width), np.empty(width), np.empty(width), np.empty(1, np.int64)
+    covariances, last, even = np.empty(width), np.empty(width), np.empty(width)
+    alone = np.empty(1, np.int64)
     for pair in range(len(examples)):
-        members, weights, factor = found.neighbours[pair], found.weights[pair], factors[of_factors[pair]]
-        size, own = int64(0), points[examples[pair]]
+        members = found.neighbours[pair]
+        weights = found.weights[pair]
+        factor = factors[of_factors[pair]]
+        own = points[examples[pair]]
+        size = int64(0)
         while members[size] >= 0:
             size += 1
         # The last row is worked out anew in either case: for the test row, or for the last neighbour that stays.
-        size, source, alone[0] = (size, tests, pair) if enters[pair] else (size - 1, points, members[size - 1])
+        if enters[pair]:
+            source = tests
+            alone[0] = pair
+        else:
+            size -= 1
+            source = points
+            alone[0] = members[size]
         fill_covariances(points, members[:size], source[alone[0]], covariance, covariances)
         fill_next_row(factor, covariances, covariance.nugget, last[: size + 1])
         fill_covariances(points, members[:size], own, covariance, covariances)
@@ -109,34 +122,57 @@ class RankedRows:
         kept: Any = None,
     ) -> None:
         """The first examples may be those at `kept` among the `old` ones. Only what that changes is worked out."""
-        n, self.n_pilot, self.covariance = len(points), len(learners.points), learners.covariance
-        self.k, as_neighbours = learners.k, as_neighbours and n <= _MOST_EXAMPLES
-        # Together, they reach about as far as the neighbours in the pilot.
-        self.m = min(-(-self.k * n // self.n_pilot), _MOST_NEIGHBOURS) if as_neighbours else 0
+        n = len(points)
+        self.n_pilot = len(learners.points)
+        self.covariance = learners.covariance
+        self.neighbours = neighbours
+        self.k = learners.k
+        self.m = 0
+        if as_neighbours and n <= _MOST_EXAMPLES:
+            # Together, they reach about as far as the neighbours in the pilot.
+            self.m = min(math.ceil(self.k * n / self.n_pilot), _MOST_NEIGHBOURS)
         self.points = np.vstack([learners.points, points]) if self.m else learners.points
         self.coordinates = points[: n if self.m else 0].T.copy()
+
         # Each factor is an array of its own, so that an update shares those that stay.
-        self.factors, weights = np.empty(n, object), np.empty((n, self.k + self.m))
-        self.least, self.nearest = np.empty((n, self.m + 1)), np.empty((n, self.m + 1), np.int64)
-        due = np.ones(n, bool)
+        self.factors = np.empty(n, object)
+        self.least = np.empty((n, self.m + 1))
+        self.nearest = np.empty((n, self.m + 1), np.int64)
+        weights = np.empty((n, self.k + self.m))
+        is_due = np.ones(n, bool)
         if old is not None and old.m == self.m and len(kept):
-            self.factors[: len(kept)], self.least[: len(kept)] = old.factors[kept], old.least[kept]
-            weights[: len(kept)], places = old.own.weights[kept], np.full(len(old.least), -1)
-            places[kept] = np.arange(len(kept))
-            self.nearest[: len(kept)] = places[old.nearest[kept]]
-            due[: len(kept)] = self._are_changed(len(kept), points[len(kept) :])
-        changed = np.flatnonzero(due)
-        for block in blocks(len(changed), 256):
-            squares = _squares(self.coordinates, points[rows := changed[block]])
-            if self.m:
-                squares[np.arange(len(rows)), rows] = np.inf
-            self.least[rows], self.nearest[rows] = least, nearest = _nearest(squares, self.m + 1)
-            factors = blank_factors(len(rows) if self.m else 1, self.k + self.m)
-            lists = self._lists(neighbours[rows], least, nearest)
-            weights[rows] = krige(self.points, lists, points[rows], self.covariance, factors)[0]
-            if self.m:
-                self.factors[rows] = np.fromiter(map(np.copy, factors), object)
-        self.neighbours, self.own = neighbours, Weights(self._lists(neighbours, self.least, self.nearest), weights)
+            self._take_over(old, kept)
+            weights[: len(kept)] = old.own.weights[kept]
+            is_due[: len(kept)] = self._are_changed(len(kept), points[len(kept) :])
+
+        due = np.flatnonzero(is_due)
+        for block in blocks(len(due), 256):
+            weights[due[block]] = self._solve(due[block], points[due[block]])
+        self.own = Weights(self._lists(neighbours, self.least, self.nearest), weights)
+
+    def _take_over(self, old: Self, kept: Ints) -> None:
+        """Copy what the first examples had. A neighbour that is gone becomes −1."""
+        places = np.full(len(old.least), -1)
+        places[kept] = np.arange(len(kept))
+        self.factors[: len(kept)] = old.factors[kept]
+        self.least[: len(kept)] = old.least[kept]
+        self.nearest[: len(kept)] = places[old.nearest[kept]]
+
+    def _solve(self, examples: Ints, points: Floats) -> Floats:
+        """Find some examples' nearest ranked ones and their factors, and return their weights."""
+        squares = _squares(self.coordinates, points)
+        if self.m:
+            squares[np.arange(len(examples)), examples] = np.inf
+        least, nearest = _nearest(squares, self.m + 1)
+        self.least[examples] = least
+        self.nearest[examples] = nearest
+
+        factors = blank_factors(len(examples) if self.m else 1, self.k + self.m)
+        lists = self._lists(self.neighbours[examples], least, nearest)
+        weights, _ = krige(self.points, lists, points, self.covariance, factors)
+        if self.m:
+            self.factors[examples] = np.fromiter(map(np.copy, factors), object)
+        return weights
 
     def _are_changed(self, n_kept: int, new: Floats) -> Bools:
         """Return which examples have lost one of their nearest, or have a new one as near as the last of those."""
@@ -146,12 +182,16 @@ class RankedRows:
         return changed
 
     def _lists(self, neighbours: Ints, least: Floats, nearest: Ints, last: int = -1) -> Ints:
-        return np.hstack([neighbours, np.where(least[:, :-1] < least[:, [last]], self.n_pilot + nearest[:, :-1], -1)])
+        """Return the neighbours in the pilot, and then the ranked ones that are strictly nearer than the `last`."""
+        ranked = np.where(least[:, :-1] < least[:, [last]], self.n_pilot + nearest[:, :-1], -1)
+        return np.hstack([neighbours, ranked])
 
     def weights(self, points: Floats, neighbours: Ints) -> Weights:
         """Return those of some test rows."""
-        lists = self._lists(neighbours, *_nearest(_squares(self.coordinates, points), self.m + 1))
-        return Weights(lists, krige(self.points, lists, points, self.covariance, blank_factors(1, lists.shape[1]))[0])
+        least, nearest = _nearest(_squares(self.coordinates, points), self.m + 1)
+        lists = self._lists(neighbours, least, nearest)
+        weights, _ = krige(self.points, lists, points, self.covariance, blank_factors(1, lists.shape[1]))
+        return Weights(lists, weights)
 
     def moves(self, points: Floats) -> Moves:
         squares = _squares(self.coordinates, points)
@@ -161,11 +201,13 @@ class RankedRows:
         rows, examples = np.divmod(np.flatnonzero(squares < reach), max(len(mth), 1))
         # The neighbours that a test row does not drive out. Their last place is always spare.
         staying = self._lists(self.neighbours[examples], self.least[examples], self.nearest[examples], last=self.m - 1)
-        found, (distinct, places) = Weights(staying, np.empty(staying.shape)), np.unique(examples, return_inverse=True)
+        found = Weights(staying, np.empty(staying.shape))
+        distinct, places = np.unique(examples, return_inverse=True)
         factors = np.array(self.factors[distinct].tolist(), ndmin=2)
         enters = squares[rows, examples] < mth[examples]
         _fill_moved(self.points, self.covariance, factors, places, self.n_pilot + examples, points[rows], enters, found)
-        of_row, found.weights[:, -1] = found.weights[:, -1].copy(), 0
+        of_row = found.weights[:, -1].copy()
+        found.weights[:, -1] = 0
         return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, found, of_row)
 
 
@@ -177,11 +219,14 @@ class RefittedRows(RankedRows):
         squares = _squares(points[self.n_pilot :].T.copy(), point[None])[0]
         squares[own] = np.inf
         members = np.append(neighbours, self.n_pilot + np.flatnonzero(squares < np.sort(squares)[self.m]))
-        near, k = np.vstack([points[members], point]), len(members)
+        k = len(members)
+        near = np.vstack([points[members], point])
         covariances = self.covariance.at(np.linalg.norm(near[:, None] - near, axis=2))
         system = np.ones((k + 1, k + 1))
-        system[:k, :k], system[k, k] = covariances[:k, :k] + self.covariance.nugget * np.eye(k), 0
-        weights, spare = np.linalg.solve(system, np.append(covariances[k, :k], 1))[:k], self.k + self.m - k
+        system[:k, :k] = covariances[:k, :k] + self.covariance.nugget * np.eye(k)
+        system[k, k] = 0
+        weights = np.linalg.solve(system, np.append(covariances[k, :k], 1))[:k]
+        spare = self.k + self.m - k
         return np.append(members, np.full(spare, -1)), np.append(weights, np.zeros(spare))
 
     def weights(self, points: Floats, neighbours: Ints) -> Weights:
@@ -190,11 +235,15 @@ class RefittedRows(RankedRows):
         return Weights(*map(np.array, zip(*found, strict=True)))
 
     def moves(self, points: Floats) -> Moves:
-        if not (n := self.coordinates.shape[1]):
+        n = self.coordinates.shape[1]
+        if not n:
             return super().moves(points)
-        joined, of_pilot = (np.vstack([self.points, point]) for point in points), self.neighbours
-        found = [self._solved(each, each[self.n_pilot + i], of_pilot[i], i) for each in joined for i in range(n)]
+        found = []
+        for point in points:
+            joined = np.vstack([self.points, point])
+            found += [self._solved(joined, joined[self.n_pilot + i], self.neighbours[i], i) for i in range(n)]
         members, weights = map(np.array, zip(*found, strict=True))
-        is_row, (rows, examples) = members == len(self.points), np.divmod(np.arange(len(found)), n)
+        rows, examples = np.divmod(np.arange(len(found)), n)
+        is_row = members == len(self.points)
         others = Weights(np.where(is_row, -1, members), weights * ~is_row)
         return Moves(n * np.arange(len(points) + 1), rows, examples, others, (weights * is_row).sum(axis=1))

@@ -1,33 +1,41 @@
-"""For regression: a blend of ridge regression, boosting, kriging, and each of the two trends with its residuals kriged.
+"""For regression: a blend of the trends, of kriging, and of each trend with its residuals kriged.
 
-The three that krige share their weights w_j. So with the shares of the parts, the blend predicts
+The parts that krige share their weights w_j. So with the shares of the parts, the blend predicts
 
     trend(x) + Σ w_j·(pull·y_j − taken(x_j)),
 
-where `pull` is the share of those three, and `taken` is the part of the trend whose residuals are kriged. That is a
+where `pull` is the share of those parts, and `taken` is the part of the trend whose residuals are kriged. That is a
 line in a test row's target. The score is the residual over a spread, leaning to one side as `regions` has it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Bands, LineConsumer, LineModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
-from exactcp._conformal.regions import Lines, centre_targets
+from exactcp._conformal.regions import Lines, Targets, centre_targets, regions
 from exactcp._conformal.stretches import Stretch
+from exactcp._pilot.blend import Parts, best_shares, candidates_table
 from exactcp._pilot.boosting import Squared
-from exactcp._pilot.learners import TRENDS, Learners, Rows, best_shares, candidates_table, pilot_of
+from exactcp._pilot.learners import Learners, LeftOut, Rows, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves
 from exactcp._pilot.spreads import Spreads
+from exactcp._pilot.storable import storable
 
 TIE = 1e-7
 _NEIGHBOURS, _MOST_LEFT_OUT = 36, 12_000
 _NEAREST, _FEATURES_AS_CLUES = 8, 16
+
+storable(Targets)
 
 
 def _tamed(values: Floats) -> Floats:
@@ -37,118 +45,233 @@ def _tamed(values: Floats) -> Floats:
     return values.clip(2 * low - high, 2 * high - low) if low < high else values
 
 
+@storable
+@dataclass(frozen=True)
+class TargetParts:
+    """What gives each part's prediction from the pilot alone, in the blend's own unit."""
+
+    learners: Learners
+    y: Floats  # of the pilot
+    trends: Floats  # (rows of the pilot, trends)
+    clues: Ints  # the features that may tell of the size of the noise
+
+    def of(self, rows: Rows, their_trends: Floats) -> tuple[Parts, Floats]:
+        """Return also the clues to the size of the noise. `their_trends` are those of the rows' neighbours."""
+        weights, deviations = self.learners.kriged(rows)
+        near = self.y[rows.neighbours]
+        left = near[:, :, None] - their_trends
+        trends = rows.trends[:, 0]
+        kriged = (weights * near).sum(axis=1, keepdims=True)
+        parts = Parts(trends, kriged, corrected=trends + np.einsum("ij,ijk->ik", weights, left))
+
+        left_by_all = np.abs(left).mean(axis=1)
+        left_by_nearest = np.abs(left[:, :_NEAREST]).mean(axis=1)
+        scatter = np.abs(near[:, :_NEAREST] - kriged).mean(axis=1)
+        clues = np.column_stack([rows.features[:, self.clues], deviations, left_by_all, left_by_nearest, scatter])
+        return parts, clues
+
+
+def _trends_of_neighbours(left_out: LeftOut) -> Floats:
+    """Return, for each left-out row, its neighbours' trends by the model that has left it out.
+
+    The other folds' trees have learnt the row's target, and would pass it on through its neighbours. Ridge has one
+    model and does so too, but little, and against itself: it takes a share of that row's residual out of theirs.
+    """
+    return np.dstack([fits[left_out.folds[:, None] % len(fits), left_out.rows.neighbours] for fits in left_out.fits])
+
+
+def _robust_shares(residuals: Floats) -> Floats:
+    """Return the best shares by reweighted least squares, so that a few large residuals do not decide."""
+    sizes = np.ones(len(residuals))
+    for _ in range(3):
+        shares = best_shares(residuals / np.sqrt(sizes + sizes.mean() + 1e-12)[:, None])
+        sizes = np.abs(residuals @ shares)
+    return shares
+
+
+def _blended(parts: Parts, shares: Parts) -> Floats:
+    return parts.stacked() @ shares.stacked()
+
+
+def _with_disagreement(clues: Floats, parts: Parts, shares: Parts) -> Floats:
+    """Add to the clues the blend's prediction, and how far the parts lie from it."""
+    blended = _blended(parts, shares)[:, None]
+    more = np.column_stack([blended, parts.stacked().std(axis=1), parts.trends - blended, parts.kriging - blended])
+    # Rounded, since a part that is the whole blend differs from it by rounding errors, on which no tree must cut.
+    return np.column_stack([clues, np.round(more, 9)])
+
+
+@storable
+@dataclass(frozen=True)
 class TargetBlend:
     """What the pilot teaches. It learns in a unit of its own, and its readings are in the targets' unit."""
 
-    def __init__(self, bag: Bag, n_jobs: int) -> None:
-        self.all_targets, pilot = bag.y if bag.in_pilot is None else bag.y[bag.in_pilot], pilot_of(bag)
-        self.targets = centre_targets(pilot.y, shift=True, tolerance=TIE)
-        y = _tamed(self.targets.values)
-        self.unit = np.abs(y).mean() or abs(self.targets.offset) or 1.0
-        self.y = y = y / self.unit
-        self.learners = Learners(pilot, y[:, None], Squared(), _NEIGHBOURS, _MOST_LEFT_OUT, n_jobs)
-        rows, smoothed, boosted = self.learners.take_left_out()
-        self.trends = np.hstack([smoothed, boosted.mean(axis=0)])
-        self.clues = np.argsort(-self.learners.boosted.importances, kind="stable")[:_FEATURES_AS_CLUES]
+    all_targets: Floats  # of the whole pilot, also where only some rows are used
+    targets: Targets
+    unit: float
+    parts: TargetParts
+    shares: Parts
+    spreads: Spreads
+    candidates: pd.DataFrame
 
-        # The other folds' trees have learnt a left-out row's target, and would pass it on through its neighbours. Ridge
-        # does so too, but little, and against itself: it takes a share of that row's residual out of theirs.
-        folds = self.learners.folds[: len(rows.points)]
-        theirs = smoothed[rows.neighbours], boosted[folds[:, None], rows.neighbours]
-        parts, clues = self._parts(rows, np.dstack(theirs))
-        residuals = (y[: len(parts), None] - parts)[: self.learners.n_judges]
-        sizes = np.ones(len(residuals))
-        # Reweighted, so that a few large residuals do not decide.
-        for _ in range(3):
-            self.shares = best_shares(residuals / np.sqrt(sizes + sizes.mean() + 1e-12)[:, None])
-            sizes = np.abs(residuals @ self.shares)
-        self.spreads = Spreads(
-            self._with_blend(clues, parts), y[: len(parts)] - parts @ self.shares, folds, pilot.seed, n_jobs
-        )
-        self.pull = self.shares[2:].sum()
-        self.values = self.unit * (self.pull * y - self.trends @ self.shares[3:])
-        errors = self.unit * np.sqrt((np.column_stack([sizes, residuals]) ** 2).mean(axis=0))
-        names = [*TRENDS, "kriging", *(f"{name} and kriging" for name in TRENDS)]
-        self.candidates = candidates_table(names, self.shares, errors)
+    @classmethod
+    def fit(cls, bag: Bag, n_jobs: int) -> Self:
+        pilot = pilot_of(bag)
+        targets = centre_targets(pilot.y, shift=True, tolerance=TIE)
+        tamed = _tamed(targets.values)
+        unit = np.abs(tamed).mean() or abs(targets.offset) or 1.0
+        y = tamed / unit
 
-    def _parts(self, rows: Rows, their_trends: Floats) -> tuple[Floats, Floats]:
-        """Return each part's prediction from the pilot alone, and what else may tell of the size of the noise."""
-        (weights, deviations), near, own = self.learners.kriged(rows), self.y[rows.neighbours], rows.trends[:, 0]
-        left = near[:, :, None] - their_trends
-        kriged = (weights * near).sum(axis=1)
-        parts = np.column_stack([own, kriged, own + np.einsum("ij,ijk->ik", weights, left)])
-        scatter = np.abs(near[:, :_NEAREST] - kriged[:, None]).mean(axis=1)
-        local = np.abs(left).mean(axis=1), np.abs(left[:, :_NEAREST]).mean(axis=1), scatter
-        return parts, np.column_stack([rows.features[:, self.clues], deviations, *local])
+        learners, left_out = Learners.fit(pilot, y[:, None], Squared(), _NEIGHBOURS, _MOST_LEFT_OUT, n_jobs)
+        trends = np.hstack([fits.mean(axis=0) for fits in left_out.fits])
+        most_important = np.argsort(-learners.importances, kind="stable")[:_FEATURES_AS_CLUES]
+        parts = TargetParts(learners, y, trends, most_important)
 
-    def _with_blend(self, clues: Floats, parts: Floats) -> Floats:
-        blended = parts @ self.shares
-        # Rounded, since a part that is the whole blend differs from it by rounding errors, on which no tree must cut.
-        return np.column_stack([clues, np.round([blended, parts.std(axis=1), *(parts.T[:3] - blended)], 9).T])
+        predicted, clues = parts.of(left_out.rows, _trends_of_neighbours(left_out))
+        truth = y[: len(clues)]
+        judged = (truth[:, None] - predicted.stacked())[: left_out.n_judges]
+        shares = Parts.unstacked(_robust_shares(judged), len(learners.trends))
 
-    def _from_pilot(self, X: Floats) -> tuple[Rows, Floats, Floats]:
-        rows = self.learners.read(X)
-        parts, clues = self._parts(rows, self.trends[rows.neighbours])
-        return rows, parts, self.spreads.of(self._with_blend(clues, parts))
+        residuals = truth - _blended(predicted, shares)
+        clues = _with_disagreement(clues, predicted, shares)
+        spreads = Spreads.fit(clues, residuals, left_out.folds, pilot.seed, n_jobs)
+
+        errors = unit * np.sqrt((np.column_stack([judged @ shares.stacked(), judged]) ** 2).mean(axis=0))
+        candidates = candidates_table(learners.names, shares, errors)
+        all_targets = bag.y if bag.in_pilot is None else bag.y[bag.in_pilot]
+        return cls(all_targets, targets, unit, parts, shares, spreads, candidates)
+
+    @property
+    def taught(self) -> Self:
+        return self
+
+    @property
+    def learners(self) -> Learners:
+        return self.parts.learners
+
+    @property
+    def pull(self) -> float:
+        return np.append(self.shares.kriging, self.shares.corrected).sum()
+
+    @cached_property
+    def values(self) -> Floats:
+        """What is kriged of each row of the pilot."""
+        return self.unit * (self.pull * self.parts.y - self.parts.trends @ self.shares.corrected)
 
     def bands(self, X: Floats, n_jobs: int) -> Bands:
         """Return what the pilot alone says of some rows."""
-        found = in_blocks(lambda rows: self._from_pilot(X[rows]), len(X), n_jobs)
-        blended, spreads = np.hstack([(parts @ self.shares, spreads) for _, parts, spreads in found])
-        return Bands(self.unit * (blended + self.spreads.shift * spreads), spreads)
+        centres, spreads = [], []
+        for _, parts, of_block in in_blocks(lambda rows: self._from_pilot(X[rows]), len(X), n_jobs):
+            centres.append(_blended(parts, self.shares) + self.spreads.shift * of_block)
+            spreads.append(of_block)
+        return Bands(self.unit * np.concatenate(centres), np.concatenate(spreads))
 
     def read(self, X: Floats) -> Readings:
         """The trend includes the shift. `more` has the columns `taken` and the spread."""
-        rows, _, spreads = self._from_pilot(X)
-        own = rows.trends[:, 0]
-        trend = own @ (self.shares[:2] + self.shares[3:]) + self.spreads.shift * spreads
-        more = np.column_stack([self.unit * own @ self.shares[3:], spreads])
-        return Readings(rows.points, rows.neighbours, self.unit * trend, more)
+        rows, parts, spreads = self._from_pilot(X)
+        trend = parts.trends @ (self.shares.trends + self.shares.corrected) + self.spreads.shift * spreads
+        taken = (self.unit * parts.trends) @ self.shares.corrected
+        return Readings(rows.points, rows.neighbours, self.unit * trend, more=np.column_stack([taken, spreads]))
+
+    def _from_pilot(self, X: Floats) -> tuple[Rows, Parts, Floats]:
+        """Return the rows as read, each part's prediction, and the spreads."""
+        rows = self.learners.read(X)
+        parts, clues = self.parts.of(rows, self.parts.trends[rows.neighbours])
+        return rows, parts, self.spreads.of(_with_disagreement(clues, parts, self.shares))
+
+
+class _Joined(NamedTuple):
+    """Some test rows, each of which has joined the ranked examples by itself."""
+
+    centres: Floats
+    spreads: Floats
+    moves: Moves
+    residuals: Floats  # of each moved example, where the test row's target is its centre
+    slopes: Floats  # of those residuals, in that target
 
 
 class PilotRegression(PilotModel, LineModel):
     blend: TargetBlend
 
     def _score_examples(self) -> None:
-        blend, (taken, self.spreads) = self.blend, self.readings.more.T
-        self.targets, self.skew = blend.targets._replace(values=self.bag.y - blend.targets.offset), blend.spreads.skew
-        self.values = np.concatenate([blend.values, blend.pull * self.targets.values - taken])
-        self.residuals = self.targets.values - self.readings.trend - self.rows.own.of(self.values)
-        self.ranking = Ranking(self.targets.padded(self.targets.values, self.residuals, self.skew) / self.spreads)
+        blend = self.blend
+        y = self.bag.y - blend.targets.offset
+        taken, self.spreads = self.readings.more.T
+        self.targets = blend.targets._replace(values=y)
+        self.skew = blend.spreads.skew
+        self.values = np.concatenate([blend.values, blend.pull * y - taken])
+        self.residuals = y - self.readings.trend - self.rows.own.of(self.values)
+        self.ranking = Ranking(self.targets.padded(y, self.residuals, self.skew) / self.spreads)
 
     def _centres(self, readings: Readings) -> Floats:
         return readings.trend + self.rows.weights(readings.points, readings.neighbours).of(self.values)
 
+    def _predictions(self, centres: Floats, spreads: Floats) -> Floats:
+        return centres - self.blend.unit * self.blend.spreads.shift * spreads + self.targets.offset
+
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         def of_block(rows: slice) -> Floats:
             readings = self.read(X[rows])
-            return self._centres(readings) - self.blend.unit * self.blend.spreads.shift * readings.more[:, 1]
+            _, spreads = readings.more.T
+            return self._predictions(self._centres(readings), spreads)
 
-        return np.concatenate(list(in_blocks(of_block, len(X), n_jobs))) + self.targets.offset
+        return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
 
-    def _joined(self, X: Floats) -> tuple[Floats, Floats, Moves, Floats, Floats]:
-        """Return the rows' centres and spreads, their moves, and the residual and slope of each moved example."""
+    def predictions_and_regions(
+        self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int
+    ) -> tuple[Floats, list[Sequence[Floats]]]:
+        predictions = np.empty(len(X))
+        found: dict[int, Sequence[Floats]] = {}
+
+        def sweep(rows: Ints, lines: Lines) -> None:
+            predictions[rows] = self._predictions(lines.predictions, lines.spreads)
+            found.update(zip(rows.tolist(), regions(lines, thresholds[rows]), strict=True))
+
+        self.lines(X, reference, sweep, n_jobs)
+        return predictions, [found[row] for row in range(len(X))]
+
+    def _joined(self, X: Floats) -> _Joined:
         readings = self.read(X)
-        centres, (taken, spreads), moves = self._centres(readings), readings.more.T, self.rows.moves(readings.points)
-        kriged = moves.others.of(self.values) + moves.of_row * (self.blend.pull * centres - taken)[moves.rows]
+        centres = self._centres(readings)
+        taken, spreads = readings.more.T
+        moves = self.rows.moves(readings.points)
+        own_values = self.blend.pull * centres - taken
+        kriged = moves.others.of(self.values) + moves.of_row * own_values[moves.rows]
         residuals = self.targets.values[moves.examples] - self.readings.trend[moves.examples] - kriged
-        return centres, spreads, moves, residuals, -self.blend.pull * moves.of_row
+        return _Joined(centres, spreads, moves, residuals, slopes=-self.blend.pull * moves.of_row)
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
-        for centres, spreads, moves, moved, rates in in_blocks(lambda rows: self._joined(X[rows]), len(X), n_jobs):
-            for row, centre in enumerate(centres.tolist()):
-                pairs, residuals, slopes = slice(*moves.ends[row : row + 2]), *np.outer([1, 0], self.residuals)
-                residuals[moves.examples[pairs]], slopes[moves.examples[pairs]] = moved[pairs], rates[pairs]
-                yield [Stretch(centre, residuals, slopes, np.append(self.spreads, spreads[row]), skew=self.skew)]
+        for joined in in_blocks(lambda rows: self._joined(X[rows]), len(X), n_jobs):
+            for row, centre in enumerate(joined.centres.tolist()):
+                pairs = slice(joined.moves.ends[row], joined.moves.ends[row + 1])
+                moved = joined.moves.examples[pairs]
+                residuals = self.residuals.copy()
+                residuals[moved] = joined.residuals[pairs]
+                slopes = np.zeros(len(residuals))
+                slopes[moved] = joined.slopes[pairs]
+                spreads = np.append(self.spreads, joined.spreads[row])
+                yield [Stretch(centre, residuals, slopes, spreads, skew=self.skew)]
 
     def lines(self, X: Floats, reference: Reference, consume: LineConsumer, n_jobs: int) -> None:
         def of_block(block: slice) -> None:
-            centres, spreads, (ends, rows, examples, *_), residuals, slopes = self._joined(X[block])
-            of_rows, factors = reference.take(block), spreads[rows] / self.spreads[examples]
-            weights = of_rows.strata.weights[examples] * (of_rows.strata.of[examples] == of_rows.numbers[rows, 0])
-            moving = residuals * factors, slopes * factors, self.targets.values[examples] * factors, weights
-            lines = Lines(self.targets, centres, ends, *moving, replaced=self.ranking.scores[examples])
-            lines = lines._replace(spreads=spreads.copy(), skew=self.skew).beside(self.ranking, of_rows)
-            consume(np.arange(block.start, block.stop), lines)
+            joined = self._joined(X[block])
+            rows, examples = joined.moves.rows, joined.moves.examples
+            of_rows = reference.take(block)
+            is_in_stratum = of_rows.strata.of[examples] == of_rows.numbers[rows, 0]
+            # Each moved example's score is put in the unit of the test row's spread.
+            factors = joined.spreads[rows] / self.spreads[examples]
+            lines = Lines(
+                self.targets,
+                joined.centres,
+                joined.moves.ends,
+                joined.residuals * factors,
+                joined.slopes * factors,
+                self.targets.values[examples] * factors,
+                of_rows.strata.weights[examples] * is_in_stratum,
+                replaced=self.ranking.scores[examples],
+                spreads=joined.spreads.copy(),
+                skew=self.skew,
+            )
+            consume(np.arange(block.start, block.stop), lines.beside(self.ranking, of_rows))
 
         list(in_blocks(of_block, len(X), n_jobs))

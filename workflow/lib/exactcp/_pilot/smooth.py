@@ -7,12 +7,15 @@ coefficients of U solve (diag((σ² + ρ)/σ²) − U_pᵀU_p)·b = UᵀY − U_
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._pilot.metric import Covariance, squared_distances
+from exactcp._pilot.storable import storable
+from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
 
 _MOST_CENTRES, _N_PARTS = 250, 6
 _KERNEL, _KERNEL_SCALE = Covariance(smoothness=1.0, nugget=0.0), 10.0
@@ -28,13 +31,15 @@ class Ridge(NamedTuple):
 
 def ridge(B: Floats, Y: Floats, judges: slice, clusters: Ints | None = None) -> Ridge:
     """Return the fit at the penalty that predicts the rows `judges` best. B is centred in place."""
-    origin, level, is_tall = B.mean(axis=0), Y.mean(axis=0), len(B) >= B.shape[1]
+    origin, level = B.mean(axis=0), Y.mean(axis=0)
     B -= origin
+    is_tall = len(B) >= B.shape[1]
     squares, vectors = np.linalg.eigh(B.T @ B if is_tall else B @ B.T)
     kept = squares > 1e-14 * squares[-1] + 1e-30
     squares, vectors = squares[kept], vectors[:, kept]
     U = B @ (vectors / np.sqrt(squares)) if is_tall else vectors
-    along, penalties = U.T @ (Y - level), _PENALTIES * squares.max(initial=1e-30)
+    along = U.T @ (Y - level)
+    without_parts = None if clusters is None else _without_parts(U, Y - level, clusters[: len(Y)] % _N_PARTS)
 
     def residuals(rows: slice, penalty: float) -> Floats:
         shrunk = squares / (squares + penalty)
@@ -43,7 +48,7 @@ def ridge(B: Floats, Y: Floats, judges: slice, clusters: Ints | None = None) -> 
         leverages = np.einsum("ij,ij,j->i", U[rows], U[rows], shrunk) + 1 / len(Y)
         return (Y[rows] - level - U[rows] @ (shrunk[:, None] * along)) / np.maximum(1 - leverages, 1e-9)[:, None]
 
-    without_parts = _without_parts(U, Y - level, clusters[: len(Y)] % _N_PARTS) if clusters is not None else None
+    penalties = _PENALTIES * squares.max(initial=1e-30)
     # A fit that all but passes through the rows leaves their left-out residuals to rounding errors.
     penalties = [each for each in penalties if (squares / (squares + each)).sum() < 0.99 * (len(Y) - 1)]
     error, penalty = min((np.sum(residuals(judges, each) ** 2), each) for each in penalties)
@@ -54,7 +59,9 @@ def ridge(B: Floats, Y: Floats, judges: slice, clusters: Ints | None = None) -> 
 
 def _without_parts(U: Floats, Y: Floats, parts: Ints) -> Callable[[Floats], Floats]:
     """Return what gives each row's residual from a fit without its part, for the factors σ²/(σ² + ρ)."""
-    U, members = np.column_stack([U, np.full(len(U), len(U) ** -0.5)]), [parts == part for part in np.unique(parts)]
+    intercept = np.full(len(U), len(U) ** -0.5)
+    U = np.column_stack([U, intercept])
+    members = [parts == part for part in np.unique(parts)]
     sums = [(U[rows].T @ U[rows], U[~rows].T @ Y[~rows]) for rows in members]
 
     def residuals(shrunk: Floats) -> Floats:
@@ -66,22 +73,38 @@ def _without_parts(U: Floats, Y: Floats, parts: Ints) -> Callable[[Floats], Floa
     return residuals
 
 
-class Smooth:
-    def __init__(
-        self, S: Floats, n_plain: int, points: Floats, Y: Floats, judges: slice, clusters: Ints | None = None
-    ) -> None:
-        """The first `n_plain` columns of S are those of the plain linear model."""
-        self.centres = points[: min(_MOST_CENTRES, len(points) // 3)].copy()
-        self.length = np.sqrt(np.median(squared_distances(self.centres, self.centres))) / 3 + 1e-6
-        plain, curved = (ridge(B, Y, judges, clusters) for B in (S[:, :n_plain].copy(), self._basis(S, points)))
-        self.is_plain = plain.error <= curved.error
-        self.coefficients, self.intercept, self.left_out, _ = plain if self.is_plain else curved
+def _curved_basis(rows: Inputs, centres: Floats, length: float) -> Floats:
+    distances = np.sqrt(squared_distances(rows.points, centres))
+    return np.hstack([rows.scaled, _KERNEL_SCALE * _KERNEL.at(distances / length)])
 
-    def _basis(self, S: Floats, points: Floats) -> Floats:
-        return np.hstack(
-            [S, _KERNEL_SCALE * _KERNEL.at(np.sqrt(squared_distances(points, self.centres)) / self.length)]
-        )
 
-    def predict(self, S: Floats, points: Floats) -> Floats:
-        basis = S[:, : len(self.coefficients)] if self.is_plain else self._basis(S, points)
+@storable
+@dataclass(frozen=True)
+class Smooth(Trend):
+    name = "ridge"
+
+    coefficients: Floats
+    intercept: Floats
+    centres: Floats | None  # of the kernel, unless the plain linear model has done as well
+    length: float
+
+    @classmethod
+    def fit(cls, lesson: Lesson) -> tuple[Self, Fits]:
+        rows = lesson.first_rows
+        Y = lesson.Y[: len(rows.points)]
+        judges = slice(lesson.n_judges)
+        centres = rows.points[: min(_MOST_CENTRES, len(Y) // 3)].copy()
+        length = np.sqrt(np.median(squared_distances(centres, centres))) / 3 + 1e-6
+
+        plain = ridge(rows.scaled[:, : lesson.n_plain].copy(), Y, judges, lesson.clusters)
+        curved = ridge(_curved_basis(rows, centres, length), Y, judges, lesson.clusters)
+        if plain.error <= curved.error:
+            return cls(plain.coefficients, plain.intercept, None, length), Fits(plain.left_out)
+        return cls(curved.coefficients, curved.intercept, centres, length), Fits(curved.left_out)
+
+    def predict(self, rows: Inputs) -> Floats:
+        if self.centres is None:
+            basis = rows.scaled[:, : len(self.coefficients)]
+        else:
+            basis = _curved_basis(rows, self.centres, self.length)
         return basis @ self.coefficients + self.intercept

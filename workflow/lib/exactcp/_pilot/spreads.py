@@ -1,10 +1,14 @@
 """How far the noise reaches about a prediction, and to which side, from the pilot's left-out residuals."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.regions import leaning
 from exactcp._pilot.boosting import Boosted, Gamma
+from exactcp._pilot.storable import storable
 
 _ROUNDS, _RATE = 120, 0.07
 _SKEWS = 2.0 ** (np.arange(-6, 7) / 3)
@@ -12,29 +16,42 @@ _SHIFTS = np.linspace(0.1, 0.9, 9)  # as quantiles of the residuals over their s
 _MOST_JUDGED = 4000
 
 
+@storable
+@dataclass(frozen=True)
 class Spreads:
     """A spread is boosting's estimate of the residual's size. The noise is centred on `shift` spreads.
 
     A root of that estimate would narrow the intervals on average, but only by letting the hard rows miss more often.
     """
 
-    def __init__(self, clues: Floats, residuals: Floats, folds: Ints, seed: int, n_jobs: int) -> None:
-        sizes, n = np.abs(residuals), len(residuals)
+    boosted: Boosted
+    unit: float  # the mean size of a residual
+    shift: float
+    skew: float
+
+    @classmethod
+    def fit(cls, clues: Floats, residuals: Floats, folds: Ints, seed: int, n_jobs: int) -> Self:
+        sizes = np.abs(residuals)
         # The floor keeps a row that the pilot fits exactly from counting as infinitely easy.
         sizes += 0.02 * sizes.mean() + 1e-7
-        self.boosted = Boosted(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs)
-        self.unit = sizes.mean()
-        sizes = self.boosted.take_fitted()[folds, np.arange(n), 0] / self.unit
-        # A skew must gain more than chance would give it.
-        cost = 0.3 * np.abs(np.log2(_SKEWS)) / np.sqrt(min(n, _MOST_JUDGED))
-        z = (residuals / sizes)[:_MOST_JUDGED]
-        shifts = np.quantile(z, _SHIFTS)
-        widths = np.array([_log_width(z - shift) + cost for shift in shifts])
-        best = np.unravel_index(widths.argmin(), widths.shape)
-        self.shift, self.skew = float(shifts[best[0]]), float(_SKEWS[best[1]])
+        boosted, fits = Boosted.fit(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs)
+        unit = sizes.mean()
+        left_out = fits[folds, np.arange(len(folds)), 0] / unit
+        shift, skew = _narrowest_lean((residuals / left_out)[:_MOST_JUDGED])
+        return cls(boosted, unit, shift, skew)
 
     def of(self, clues: Floats) -> Floats:
         return np.exp(np.log(self.boosted.predict(clues)[..., 0] / self.unit).mean(axis=0))
+
+
+def _narrowest_lean(z: Floats) -> tuple[float, float]:
+    """Return the shift and the skew that suit these residuals over their spreads."""
+    shifts = np.quantile(z, _SHIFTS)
+    # A skew must gain more than chance would give it.
+    cost = 0.3 * np.abs(np.log2(_SKEWS)) / np.sqrt(len(z))
+    widths = np.array([_log_width(z - shift) + cost for shift in shifts])
+    best_shift, best_skew = np.unravel_index(widths.argmin(), widths.shape)
+    return float(shifts[best_shift]), float(_SKEWS[best_skew])
 
 
 def _log_width(z: Floats) -> Floats:

@@ -47,11 +47,14 @@ def _best_cut(column: Ints, rows: Ints, terms: Any, total: complex, bits: int, d
     best, cut, chosen, left = 0.0, 255, total, 0j
     for place in range((256 >> bits) + 1):
         left += sums[place]
-        sums[place], right = 0, total - left
+        sums[place] = 0
+        right = total - left
         a, b = left.imag + _PENALTY, right.imag + _PENALTY
         worth = left.real**2 * b + right.real**2 * a
         if worth > best * a * b and min(left.imag, right.imag) >= _LEAST_CURVATURE:
-            best, cut, chosen = worth / (a * b), ((place + 1) << bits) - 1 - int64(shift), left
+            best = worth / (a * b)
+            cut = ((place + 1) << bits) - 1 - int64(shift)
+            chosen = left
     return best, cut, chosen
 
 
@@ -70,14 +73,19 @@ def grow(
 def _grow(
     codes: Ints, rows: Ints, terms: Any, trees: Trees, tree: int, rate: float, gains: Floats, draws: Floats, room: Any
 ) -> None:
-    (members, values, starts, stops, totals, sums, order), n, width = room, len(rows), len(codes)
-    n_tried, bits, stops[1] = len(draws) // LEAVES, 2 if n < _FINE_FROM else 1, n
+    members, values, starts, stops, totals, sums, order = room
+    n, width = len(rows), len(codes)
+    n_tried = len(draws) // LEAVES
+    bits = 2 if n < _FINE_FROM else 1
+    stops[1] = n
     for place in range(n):
         members[place], values[place] = rows[place], terms[place]
         totals[1] += terms[place]
     for node in range(1, LEAVES):
         total, start, stop = totals[node], starts[node], stops[node]
-        own, own_terms, totals[2 * node] = members[start:stop], values[start:stop], total
+        own, own_terms = members[start:stop], values[start:stop]
+        # Without a cut, all goes left.
+        totals[2 * node] = total
         uncut = best = total.real**2 / (total.imag + _PENALTY)
         for turn in range(n_tried if stop > start and total.imag >= 2 * _LEAST_CURVATURE else 0):
             # The whole part of one draw picks the column, and the fraction its first cut.
@@ -86,29 +94,32 @@ def _grow(
             order[turn], order[other] = order[other], order[turn]
             worth, cut, left = _best_cut(codes[order[turn]], own, own_terms, total, bits, draw - int(draw), sums)
             if worth > best:
-                best, trees.columns[tree, node], trees.cuts[tree, node], totals[2 * node] = (
-                    worth,
-                    order[turn],
-                    cut,
-                    left,
-                )
+                best = worth
+                trees.columns[tree, node] = order[turn]
+                trees.cuts[tree, node] = cut
+                totals[2 * node] = left
         if best > uncut:
             gains[trees.columns[tree, node]] += best - uncut
-            column, cut, first = codes[trees.columns[tree, node]], trees.cuts[tree, node], (start + n) % (2 * n)
+            column = codes[trees.columns[tree, node]]
+            cut = trees.cuts[tree, node]
+            # The left child's rows fill the node's place in the other half from below, and the right's from above.
+            first = (start + n) % (2 * n)
             low, high = first, first + len(own) - 1
             for place in range(len(own)):
                 goes_right = column[own[place]] > cut
                 target = np.uint64(high if goes_right else low)
                 members[target], values[target] = own[place], own_terms[place]
-                low, high = low + 1 - goes_right, high - goes_right
-            starts[2 * node], stops[2 * node], totals[2 * node + 1] = first, low, total - totals[2 * node]
+                low += 1 - goes_right
+                high -= goes_right
+            starts[2 * node], stops[2 * node] = first, low
             starts[2 * node + 1], stops[2 * node + 1] = low, first + len(own)
+            totals[2 * node + 1] = total - totals[2 * node]
     for leaf in range(LEAVES):
         trees.steps[tree, leaf] = rate * totals[LEAVES + leaf].real / (totals[LEAVES + leaf].imag + _PENALTY)
 
 
 def n_draws(width: int) -> int:
-    return LEAVES * min(-(-width // 2), _MOST_COLUMNS)
+    return LEAVES * min((width + 1) // 2, _MOST_COLUMNS)
 
 
 @kernel
@@ -119,7 +130,8 @@ def add_steps(codes: Ints, trees: Trees, outputs: Floats) -> None:
         first, size = np.uint64(start), np.uint64(min(len(nodes), codes.shape[1] - start))
         for tree in range(len(trees.steps)):
             columns, cuts, steps = trees.columns[tree], trees.cuts[tree], trees.steps[tree]
-            nodes[:], sums = 1, outputs[tree % len(outputs)]
+            sums = outputs[tree % len(outputs)]
+            nodes[:] = 1
             for _ in range(DEPTH):
                 for row in range(size):
                     node = nodes[row]

@@ -91,8 +91,7 @@ def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: 
             continue
         learnt = np.append(old, new)
         side = (is_new[learnt] - len(new) / len(learnt))[:, None]
-        features = Features(rows[learnt], categorical, side)
-        F = features.of_pilot(rows[learnt], side, np.arange(len(learnt)))
+        features, F = Features.fit(rows[learnt], categorical, side, clusters=np.arange(len(learnt)))
         scales = Scales(F, np.ones(F.shape[1]))
         fitted = [clone(learner).fit(scales(F)[:, : scales.n_plain], is_new[learnt]) for learner in _LEARNERS]
         for block in blocks(len(own), _MOST_ROWS):

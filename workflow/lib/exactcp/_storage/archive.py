@@ -1,4 +1,6 @@
-"""The file that `save` writes: a ZIP archive of `model.json`, and of the arrays and pickles that this names.
+"""The file that `save` writes: a ZIP archive of `model.json`, and of the members that this names.
+
+Those are arrays, pickles and, for a model of the command, the JSON record of its table.
 
 Nothing is compressed, so no member can unpack to more than it takes in the file, and ZIP's checksums find damage. In
 the JSON, numbers, text, lists and null stand for themselves. Any other value is an object with a "kind".
@@ -14,11 +16,13 @@ import numpy as np
 import pandas as pd
 
 from exactcp._checks import warn
+from exactcp._estimators.source import Source
 from exactcp._storage.improvements import improved_since
 from exactcp._storage.records import from_record, kind_of, record_of
+from exactcp._storage.sources import restored_source, source_record
 from exactcp._version import VERSION
 
-FORMAT = 1
+FORMAT = 2
 PICKLE_RISK = (
     "Opening a pickle can run any code on your computer. If you trust where the file came from, pass allow_pickle=True."
 )
@@ -97,12 +101,14 @@ class _Writer:
             return {"kind": "frame", "names": self.entry(value.columns.tolist()), "columns": self.entry(columns)}
         if type(value) is np.random.RandomState:
             return {"kind": "random state", "state": self.entry(value.get_state(legacy=False))}
+        if type(value) is Source:
+            return {"kind": "source", "member": self._member(json.dumps(self.entry(source_record(value))), ".json")}
         if kind := kind_of(value):
             return {"kind": kind, "fields": {name: self.entry(field) for name, field in record_of(value).items()}}
         return self._pickle(value)
 
-    def _member(self, data: Any) -> str:
-        name = str(len(self.archive.filelist))
+    def _member(self, data: Any, suffix: str = "") -> str:
+        name = f"{len(self.archive.filelist)}{suffix}"
         self.archive.writestr(ZipInfo(name), data)
         return name
 
@@ -180,6 +186,8 @@ class _Reader:
                 return pd.DataFrame(dict(enumerate(self.value(columns)))).set_axis(self.value(names), axis=1)
             case {"kind": "random state", "state": state}:
                 return _random_state(self.value(state))
+            case {"kind": "source", "member": member}:
+                return restored_source(self.value(json.loads(self._member(member))))
             case {"kind": "pickle"}:
                 return self._unpickle(entry)
             case {"kind": kind, "fields": fields}:

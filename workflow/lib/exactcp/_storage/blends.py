@@ -1,41 +1,33 @@
 """What a pilot has taught, kept in a file so that `load` need not learn it again.
 
 This is no part of the format, but a cache beside the examples. Only the very code that wrote it reads it, and any other
-learns afresh. It is data alone: objects are of the classes below, and none of their code runs to make them.
+learns afresh. It is data alone: objects are of the classes that are marked `storable`, and none of their code runs to
+make them.
 """
 
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from exactcp._conformal.regions import Targets
-from exactcp._estimators import full
+from exactcp._estimators import full_fit
 from exactcp._jit.cache import source_stamp
-from exactcp._pilot.boosting import Bins, Boosted, Gamma, Logistic, Squared
-from exactcp._pilot.classification import ClassBlend
-from exactcp._pilot.features import Category, Features, Scales
-from exactcp._pilot.learners import Learners
-from exactcp._pilot.metric import Covariance
-from exactcp._pilot.neighbours import Cells
-from exactcp._pilot.regression import TargetBlend
-from exactcp._pilot.smooth import Smooth
-from exactcp._pilot.spreads import Spreads
-from exactcp._pilot.trees import LEAVES, Trees
-
-_OF_BOOSTING = Bins, Boosted, Gamma, Logistic, Squared, Trees
-_OTHERS = Category, ClassBlend, Covariance, Features, Learners, Scales, Smooth, Spreads, TargetBlend, Targets
-_PARTS: dict[str, Any] = {part.__name__: part for part in (*_OF_BOOSTING, *_OTHERS)}
-_MOST_NEIGHBOURS = 100
+from exactcp._pilot.storable import STORABLE
+from exactcp.measures import _auto, _auto_residual
 
 
 def _code() -> list[str]:
-    """Return digests of all code that decides who is in a pilot, and what that teaches."""
-    return [source_stamp(Path(file)) for file in (__file__, full.__file__)]
+    """Return digests of all code that decides what a pilot sees, and what it teaches."""
+    files = __file__, full_fit.__file__, _auto.__file__, _auto_residual.__file__
+    return [source_stamp(Path(file)) for file in files]
 
 
-def blend_record(blend: ClassBlend | TargetBlend) -> dict[str, Any]:
+def is_blend(taught: Any) -> bool:
+    return type(taught) in STORABLE.values()
+
+
+def blend_record(blend: Any) -> dict[str, Any]:
     return {"code": _code(), "blend": _packed(blend)}
 
 
@@ -46,42 +38,48 @@ def restored_blend(record: dict[str, Any]) -> Any:
 
 def _packed(value: Any) -> Any:
     """A pair of a name and fields stands for an object, so other sequences become lists."""
-    if type(value) in _PARTS.values():
-        return type(value).__name__, _packed(value._asdict() if hasattr(value, "_asdict") else vars(value))
+    if type(value) in STORABLE.values():
+        return type(value).__name__, _packed(_fields_of(value))
     if isinstance(value, pd.DataFrame):
         return "frame", value.to_dict("list")
     if isinstance(value, dict):
-        return {key: _packed(item) for key, item in value.items() if not isinstance(item, Cells)}
-    return list(map(_packed, value)) if isinstance(value, list | tuple) else value
+        return {key: _packed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_packed(item) for item in value]
+    return value
+
+
+def _fields_of(part: Any) -> dict[str, Any]:
+    if isinstance(part, tuple):
+        return part._asdict()  # type: ignore[attr-defined]
+    if is_dataclass(part):
+        return {field.name: getattr(part, field.name) for field in fields(part)}
+    return vars(part)
 
 
 def _unpacked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _unpacked(item) for key, item in value.items()}
-    if not isinstance(value, tuple):
-        return list(map(_unpacked, value)) if isinstance(value, list) else value
-    name, fields = _unpacked(list(value))
+    if isinstance(value, list):
+        return [_unpacked(item) for item in value]
+    if isinstance(value, tuple):
+        name, packed = value
+        return _object_of(name, _unpacked(packed))
+    return value
+
+
+def _object_of(name: str, values: dict[str, Any]) -> Any:
     if name == "frame":
-        return pd.DataFrame(fields)
-    if issubclass(kind := _PARTS[name], tuple):
-        return kind(**fields)
-    vars(part := kind.__new__(kind)).update(fields)
-    if not _is_sound(part):
+        return pd.DataFrame(values)
+    kind = STORABLE[name]
+    if issubclass(kind, tuple):
+        return kind(**values)
+    part = kind.__new__(kind)
+    if is_dataclass(kind):
+        # Nothing but fields, so that a file cannot plant what is worked out from those.
+        values = {field.name: values[field.name] for field in fields(kind)}
+    vars(part).update(values)
+    # Compiled loops take some things on trust. NumPy checks the rest as it goes.
+    if hasattr(kind, "is_sound") and not kind.is_sound(part):
         raise ValueError("what the pilot has taught does not fit together")
-    if isinstance(part, Learners):
-        part.cells = Cells(part.points)
     return part
-
-
-def _is_sound(part: Any) -> bool:
-    """Check what compiled loops take on trust. NumPy checks the rest as it goes."""
-    if isinstance(part, Boosted):
-        return part.start.shape == (part.start.size or 1, 1) and all(
-            {array.shape for array in trees} == {(len(trees.steps), LEAVES)}
-            and trees.columns.dtype == np.uint32
-            and (trees.columns < len(part.bins.edges)).all()
-            for trees in part.trees
-        )
-    if isinstance(part, Learners):
-        return part.points.shape[1:] == part.map.shape[1:] and 0 < part.k <= min(len(part.points), _MOST_NEIGHBOURS)
-    return True

@@ -1,6 +1,6 @@
-"""An estimator's fitted state as a record, from which the same state is fitted again.
+"""A fitted object as a record, from which the same one is fitted again.
 
-All of our own fits are functions of the examples, the seed and any pilot. A fit of the user's code need not be, so its
+All of our own fits are functions of the examples, the seed and the draw. A fit of the user's code need not be, so its
 result is kept under "learnt". An inductive estimator of the first release kept less: its rows only as `points`, already
 encoded, and of its calibration examples only the scores.
 """
@@ -10,151 +10,140 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
-from exactcp._estimators.base import _reads
+from exactcp._estimators.base import task_of
+from exactcp._estimators.draw import Draw
+from exactcp._estimators.examples import Examples
+from exactcp._estimators.fitted import Fitted
+from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.labels import read_weights
-from exactcp._estimators.state import Examples, Settings, State
+from exactcp._estimators.settings import Settings
+from exactcp._estimators.source import Lessons
+from exactcp._estimators.split_fit import SplitFit
 from exactcp._frames.columns import Columns
 from exactcp._frames.rows import count_rows
-from exactcp._pilot.draw import Roles
-from exactcp._storage.blends import blend_record, restored_blend
+from exactcp._jit.threads import count_threads, one_blas_thread
+from exactcp._storage.lessons import Record, lessons_record, restored_lessons
 from exactcp._storage.scores_only import calibrated_by_scores
+from exactcp._storage.sources import source_of_format_1
 from exactcp.measures import Bootstrap
 from exactcp.measures._bootstrap import _Ensemble
-from exactcp.measures._model_refits import ModelMeasure
 
-Record = dict[str, Any]
 _SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "target_range", "copies")
+_COLUMNS = ("count", "names", "kinds", "target_is_time")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
     # Only the categories that the examples have, so that nothing is left of one that was forgotten.
     parts = [part.X[:, columns.categorical] for part in (examples, others) if part and columns.keys]
     numbers = {number for part in parts for number in np.unique(part).tolist()}
+    keys = {number: key for number, key in columns.keys.items() if number in numbers}
     return {
         "settings": {name: getattr(settings, name) for name in _SETTINGS},
-        "columns": {
-            **{name: getattr(columns, name) for name in ("count", "names", "kinds", "target_is_time", "of_command")},
-            "keys": {number: key for number, key in columns.keys.items() if number in numbers},
-        },
-        "examples": _examples_record(examples),
+        "columns": {name: getattr(columns, name) for name in _COLUMNS} | {"keys": keys},
+        "examples": examples._asdict(),
     }
 
 
-def settings_and_columns(record: Record) -> tuple[Settings, Columns]:
+def settings_and_columns(estimator: Any, record: Record) -> tuple[Settings, Columns]:
     fields = dict(record["settings"])
-    # The form of exactcp 0.2.
+    # The form of format 1.
     if fields.pop("keeps_copies", False):
         fields["copies"] = "keep"
-    settings = Settings(**fields)
+    settings = Settings(task_of(estimator), **fields)
     settings.measure._check()
-    return settings, Columns(_reads(settings.measure, settings.encode), **record["columns"])
+    of_columns = {name: value for name, value in record["columns"].items() if name in (*_COLUMNS, "keys")}
+    return settings, Columns(settings.reads, **of_columns)
 
 
-def fit_record(state: State) -> Record:
-    record = {
-        **inputs_record(state.settings, state.columns, state.examples, state.calibration),
-        "classes": state.declared if state.fitted_measure is None else state.bag.classes,
-        "learnt": _learnt(state),
-    }
-    if state.fitted_measure is not None and state.seen is not None:
-        record |= {"spares_copies": True, "twin_weight": state.seen.twin_weight}
-    if state.roles is not None and state.examples.clusters is None:
-        record["roles"] = {"of": state.roles.of, "n_drawn": state.roles.n_drawn}
-    if state.blend is not None:
-        record["cache"] = blend_record(state.blend)
-    if state.examples.X is None:
-        record["points"] = state.bag.X
-    if state.calibration is not None:
-        record["calibration"] = _examples_record(state.calibration)
-    elif state.fitted_measure is not None and state.model is not None:
-        record["scores"] = state.model.stored
+def fit_record(fitted: FullFit | SplitFit) -> Record:
+    record = _split_record(fitted) if isinstance(fitted, SplitFit) else _full_record(fitted)
+    # With `encode`, a full estimator fits its feature map anew for each encoding.
+    if hasattr(getattr(fitted.settings.measure, "feature_map", None), "transform"):
+        encoder: Any = getattr(fitted.encoder, "then", fitted.encoder)
+        if hasattr(encoder, "args"):
+            record["learnt"]["feature_map"] = encoder.args[0]
     return record
 
 
-def _examples_record(examples: Examples) -> Record:
-    return {name: getattr(examples, name) for name in ("X", "y", "groups", "weights", "clusters")}
+def _full_record(fitted: FullFit) -> Record:
+    inputs = inputs_record(fitted.settings, fitted.columns, fitted.examples)
+    return inputs | lessons_record(fitted.lessons) | {"classes": fitted.declared, "source": fitted.source}
 
 
-def _learnt(state: State) -> Record:
-    measure, learnt = state.settings.measure, {}
-    # With `encode`, a full estimator fits its feature map anew for each encoding.
-    if hasattr(getattr(measure, "feature_map", None), "transform"):
-        encoder: Any = getattr(state.encoder, "then", state.encoder)
-        if hasattr(encoder, "args"):
-            learnt["feature_map"] = encoder.args[0]
-    if isinstance(measure, ModelMeasure) and state.fitted_measure is not None:
-        # A frozen model is among the settings already, and a default one needs no pickle.
-        others = [name for name, model in measure._models.items() if isinstance(model, FrozenEstimator | None)]
-        learnt |= {name: fitted for name, fitted in state.fitted_measure.models.items() if name not in others}
-    if isinstance(measure, Bootstrap) and state.examples.X is None and state.calibration is None:
-        learnt["ensemble"] = state.fitted_measure.models
-    return learnt
+def _split_record(fitted: SplitFit) -> Record:
+    """Its draw is in the two sets of examples."""
+    inputs = inputs_record(fitted.settings, fitted.columns, fitted.examples, fitted.calibration)
+    record = inputs | lessons_record(Lessons(taught=fitted.taught)) | {"classes": fitted.classes}
+    if fitted.seen is not None:
+        record |= {"spares_copies": True, "twin_weight": fitted.seen.twin_weight}
+    if fitted.examples.X is None:
+        record["points"] = fitted.bag.X
+    if fitted.calibration is not None:
+        record["calibration"] = fitted.calibration._asdict()
+        return record
+    if fitted.model is not None:
+        record["scores"] = fitted.model.stored
+    if fitted.examples.X is None and isinstance(fitted.settings.measure, Bootstrap):
+        record["learnt"]["ensemble"] = fitted.fitted_measure.models
+    return record
 
 
-def restored_state(estimator: Any, record: Record) -> State:
-    (settings, columns), learnt = settings_and_columns(record), record["learnt"]
-    # The same measure, but with nothing of the user's left to fit, and nothing for a pilot to teach.
+def restored_fit(estimator: Any, record: Record) -> Fitted:
+    settings, columns = settings_and_columns(estimator, record)
+    # The same settings, but with a feature map that has nothing left to fit.
     settled = replace(settings, measure=copy(settings.measure))
-    if "feature_map" in learnt:
-        settled.measure.feature_map = learnt["feature_map"]
-    for name in learnt.keys() & getattr(settings.measure, "_models", {}).keys():
-        setattr(settled.measure, name, FrozenEstimator(learnt[name]))
-    if "_least_spread" in learnt:
-        settled.measure._least_spread = learnt["_least_spread"]
-    with estimator._writing():
-        if "cache" in record:
-            settled.measure._blend = restored_blend(record["cache"])
-        if isinstance(estimator, InductiveEstimator):
-            state = _inductive_state(estimator, settled, columns, record)
-        else:
-            examples = checked_examples(estimator, columns, record["examples"])
-            state = estimator._state_of(settled, columns, examples, record["classes"], _checked_roles(record))
-    return replace(state, settings=settings)
+    if "feature_map" in record["learnt"]:
+        settled.measure.feature_map = record["learnt"]["feature_map"]
+    restore = _restored_split if isinstance(estimator, InductiveEstimator) else _restored_full
+    with one_blas_thread():
+        fitted = restore(settled, columns, record, count_threads(estimator.n_jobs))
+    return replace(fitted, settings=settings)
 
 
-def _checked_roles(record: Record) -> Roles | None:
-    if "roles" not in record:
-        return None
-    roles, n = Roles(record["roles"]["of"], int(record["roles"]["n_drawn"])), len(record["examples"]["y"])
-    if (
-        roles.of.ndim != 1
-        or len(roles.of) > n
-        or not np.isin(roles.of, range(3)).all()
-        or not 0.1 <= roles.in_pilot.mean() < 1
-    ):
-        raise ValueError("the pilot does not match the rows")
-    return roles
+def _restored_full(settings: Settings, columns: Columns, record: Record, n_jobs: int) -> Fitted:
+    examples = checked_examples(settings, columns, record["examples"])
+    fitted = FullFit.of(settings, columns, examples, n_jobs, record["classes"], restored_lessons(record))
+    of_format_1 = record["columns"].get("of_command")
+    source = record.get("source") if of_format_1 is None else source_of_format_1(of_format_1, examples)
+    return replace(fitted, source=source)
 
 
-def _inductive_state(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:
+def _restored_split(settings: Settings, columns: Columns, record: Record, n_jobs: int) -> Fitted:
     if "points" in record:
-        state = _state_of_points(estimator, settings, columns, record)
+        fitted = _fit_on_points(settings, columns, record, n_jobs)
     else:
-        examples = checked_examples(estimator, columns, record["examples"])
-        state = estimator._uncalibrated(settings, columns, examples, record["classes"])
+        examples = checked_examples(settings, columns, record["examples"])
+        taught = restored_lessons(record).taught
+        fitted = SplitFit.uncalibrated(settings, columns, examples, n_jobs, record["classes"], taught)
     if "calibration" in record:
-        state = estimator._calibrated(state, checked_examples(estimator, columns, record["calibration"]))
+        fitted = fitted.calibrated(checked_examples(settings, columns, record["calibration"]), n_jobs)
     if record.get("spares_copies"):
-        state = state.with_seen_again(record.get("twin_weight"))
-    return calibrated_by_scores(state, record["scores"]) if "scores" in record else state
+        fitted = fitted.sparing_copies(record.get("twin_weight"))
+    return calibrated_by_scores(fitted, record["scores"]) if "scores" in record else fitted
 
 
-def _state_of_points(estimator: InductiveEstimator, settings: Settings, columns: Columns, record: Record) -> State:
+def _fit_on_points(settings: Settings, columns: Columns, record: Record, n_jobs: int) -> SplitFit:
     measure, points = settings.measure, record["points"]
     of_points = columns if getattr(measure, "feature_map", None) is None else Columns("numbers", points.shape[1])
-    examples = checked_examples(estimator, of_points, {**record["examples"], "X": points})
-    bag = estimator._bag(settings, columns, examples, record["classes"])
+    examples = checked_examples(settings, of_points, {**record["examples"], "X": points})
+    bag = settings.bag(columns, examples, record["classes"])
     models = record["learnt"].get("ensemble")
-    fitted = measure._inductive(bag, estimator._threads) if models is None else _Ensemble(models, bag.n_classes)
-    return State(settings, columns, examples._replace(X=None), measure._encoder(bag.X), bag, fitted_measure=fitted)
+    return SplitFit(
+        settings=settings,
+        columns=columns,
+        examples=examples._replace(X=None),
+        encoder=measure._encoder(bag.X),
+        bag=bag,
+        draw=Draw(np.empty(0, np.int8)),
+        fitted_measure=measure._inductive(bag, n_jobs) if models is None else _Ensemble(models, bag.n_classes),
+    )
 
 
-def checked_examples(estimator: Any, columns: Columns, record: Record) -> Examples:
+def checked_examples(settings: Settings, columns: Columns, record: Record) -> Examples:
     """Check stored examples as a user's are checked, since compiled loops trust their input."""
-    X = columns._checked(record["X"], type(estimator).__name__)
+    X = columns._checked(record["X"], settings.task.owner)
     n = count_rows(X)
     if columns.reads != "anything" and (X.dtype != np.float64 or X.shape != (n, columns.count)):
         raise ValueError("the rows are not a table of floats")
@@ -164,4 +153,4 @@ def checked_examples(estimator: Any, columns: Columns, record: Record) -> Exampl
         if record.get(name) is not None and record[name].shape != (n,):
             raise ValueError(f"the {name} do not match the rows")
     weights = None if record.get("weights") is None else read_weights(record["weights"], n)
-    return Examples(X, estimator._read_targets(record["y"], n), record["groups"], weights, record.get("clusters"))
+    return Examples(X, settings.task.read(record["y"], n), record["groups"], weights, record.get("clusters"))

@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._drift.monitor import DriftMonitor
-from exactcp._estimators.full import FullEstimator
+from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.fitted import Fitted
+from exactcp._estimators.full_fit import FullFit
+from exactcp._estimators.holding import held_by
 from exactcp.measures import Auto, AutoResidual
 
 
@@ -20,9 +23,14 @@ class Improvement(NamedTuple):
     description: str
 
 
-def _has_shared_ids(model: Any) -> bool:
-    record = model._state.columns.of_command if hasattr(model, "_state") else None
-    return record is not None and record.get("of_new_ids") is not None
+def _of_fit(concerns: Callable[[Fitted], Any]) -> Callable[[Any], bool]:
+    """Return what asks this of an estimator's fit, if it is an estimator and has one."""
+
+    def ask(model: Any) -> bool:
+        fitted = held_by(model) if isinstance(model, ConformalEstimator) else None
+        return fitted is not None and bool(concerns(fitted))
+
+    return ask
 
 
 IMPROVEMENTS = [
@@ -38,25 +46,29 @@ IMPROVEMENTS = [
     ),
     Improvement(
         "0.2.0",
-        lambda model: isinstance(getattr(model, "measure_", None), AutoResidual),
+        _of_fit(lambda fitted: isinstance(fitted.settings.measure, AutoResidual)),
         "AutoResidual follows skewed noise, keeps to the targets' ends, and has other models for large tables",
     ),
     Improvement(
         "0.2.0",
-        lambda model: isinstance(getattr(model, "measure_", None), Auto) and len(model._state.examples.y) >= 1024,
+        _of_fit(lambda fitted: isinstance(fitted.settings.measure, Auto) and len(fitted.examples.y) >= 1024),
         "Auto has other models for large tables",
     ),
     Improvement(
         "0.2.0",
-        lambda model: getattr(getattr(model, "_state", None), "seen", None) is not None,
+        _of_fit(lambda fitted: fitted.seen is not None),
         "copies of examples that cannot be chance are left out",
     ),
     Improvement(
         "0.3.0",
-        lambda model: isinstance(model, FullEstimator) and hasattr(model, "_state") and model._state.seen is not None,
+        _of_fit(lambda fitted: isinstance(fitted, FullFit) and fitted.seen is not None),
         "more copies of examples are found, and where the features fix the target, a known row gets its own",
     ),
-    Improvement("0.3.0", _has_shared_ids, "the command ranks a row by whether another has its id"),
+    Improvement(
+        "0.3.0",
+        _of_fit(lambda fitted: fitted.source is not None and fitted.source.ids is not None),
+        "the command ranks a row by whether another has its id",
+    ),
     Improvement(
         "0.3.0",
         lambda model: isinstance(model, AdaptiveConformal),

@@ -11,12 +11,14 @@ from sklearn import config_context
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.anomaly_detector import ConformalAnomalyDetector
-from exactcp._estimators.base import ConformalEstimator
+from exactcp._estimators.base import ConformalEstimator, measure_of
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.holding import Holder, held_by, hold, other_attributes
 from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
-from exactcp._storage.fits import Record, fit_record, restored_state
+from exactcp._storage.fits import fit_record, restored_fit
+from exactcp._storage.lessons import Record
 from exactcp._storage.streams import course_record, restored_course, restored_stream, stream_record
 from exactcp.measures import KNN, MEASURES, Auto, AutoResidual, KNNResidual, SimplifiedKNN
 
@@ -43,21 +45,21 @@ def kind_of(value: Any) -> str | None:
 
 
 def record_of(value: Any) -> Record:
-    attributes = dict(vars(value))
-    state, stream = attributes.pop("_state", None), attributes.pop("_record", None)
+    attributes = other_attributes(value)
     record: Record = {"attributes": attributes, "defaults": 2}
-    if (course := attributes.pop("_course", None)) is not None:
-        record["course"] = course_record(course)
     if (routing := attributes.pop("_metadata_request", None)) is not None:
         methods = [name for name in vars(routing) if hasattr(value, f"set_{name}_request")]
         record["requests"] = {name: dict(getattr(routing, name).requests) for name in methods}
     if kind_of(value) == _SUBCLASS:
         record["class"] = type(value)
-    if state is not None:
-        record["fit"] = fit_record(state)
-    if stream is not None:
-        record["stream"] = stream_record(stream)
-    return record
+    state = held_by(value) if isinstance(value, Holder) else None
+    if state is None:
+        return record
+    if isinstance(value, AdaptiveConformal):
+        return record | {"course": course_record(state)}
+    if isinstance(value, DriftMonitor):
+        return record | {"stream": stream_record(state)}
+    return record | {"fit": fit_record(state)}
 
 
 def from_record(kind: str, record: Record) -> Any:
@@ -74,14 +76,14 @@ def restore(blank: Any, record: Record) -> Any:
         vars(blank).update({each.name: each.default for each in parameters if each.default is not each.empty})
     vars(blank).update(record["attributes"])
     if isinstance(blank, ConformalEstimator) and blank.measure is None and "defaults" not in record:
-        blank.measure = _FIRST_DEFAULTS[blank._default_measure]()
+        blank.measure = _FIRST_DEFAULTS[type(measure_of(blank))]()
     for method, requests in record.get("requests", {}).items():
         with config_context(enable_metadata_routing=True):
             getattr(blank, f"set_{method}_request")(**requests)
     if "fit" in record:
-        blank._state = restored_state(blank, record["fit"])
+        hold(blank, restored_fit(blank, record["fit"]))
     if "stream" in record:
-        blank._record = restored_stream(record["stream"])
+        hold(blank, restored_stream(record["stream"]))
     if "course" in record:
-        blank._course = restored_course(record["course"])
+        hold(blank, restored_course(record["course"]))
     return blank

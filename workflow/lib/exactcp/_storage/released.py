@@ -13,9 +13,10 @@ from joblib.numpy_pickle import NumpyUnpickler
 from joblib.numpy_pickle_utils import _validate_fileobject_and_memmap
 
 from exactcp import measures, metrics
+from exactcp._estimators.answer_frames import Prediction
 from exactcp._estimators.base import ConformalEstimator
-from exactcp._estimators.classification import Prediction
-from exactcp._storage.records import CLASSES, Record, restore
+from exactcp._storage.lessons import Record
+from exactcp._storage.records import CLASSES, restore
 from exactcp.measures._base import Measure
 
 _MODULES = {

@@ -9,7 +9,8 @@ from exactcp._arrays import Floats
 from exactcp._conformal.inductive import InductiveClassification, InductiveRegression
 from exactcp._conformal.models import Predictor
 from exactcp._conformal.ranking import Ranking
-from exactcp._estimators.state import State
+from exactcp._conformal.strata import Strata
+from exactcp._estimators.split_fit import SplitFit
 
 
 def _lack_examples(*_: Any, **__: Any) -> NoReturn:
@@ -32,15 +33,15 @@ class _Regression(InductiveRegression):
         self.ranking, self.stored = Ranking(scores), [scores]
 
 
-def calibrated_by_scores(state: State, scores: list[Floats]) -> State:
+def calibrated_by_scores(fitted: SplitFit, scores: list[Floats]) -> SplitFit:
     """`scores` has an array for each class if the model is Mondrian, and else one. Residuals include their slack."""
     # Where labels were not kept, they do not matter.
     labels = np.repeat(np.arange(len(scores)), [len(part) for part in scores])
-    calibration = state.bag._replace(X=None, y=labels)
-    state = replace(state, strata=state.settings.strata(calibration, None, None))
-    if not state.bag.n_classes:
-        return replace(state, model=_Regression(state.fitted_measure, np.sort(scores[0])))
-    tolerance = state.settings.measure._tolerance(state.bag)
-    model = _Classification(state.fitted_measure, calibration, np.concatenate(scores), tolerance)
+    calibration = fitted.bag._replace(X=None, y=labels)
+    fitted = replace(fitted, strata=Strata(labels, max(fitted.bag.n_classes, 1), fitted.settings.mondrian))
+    if not fitted.bag.n_classes:
+        return replace(fitted, model=_Regression(fitted.fitted_measure, np.sort(scores[0])))
+    tolerance = fitted.settings.measure._tolerance(fitted.bag)
+    model = _Classification(fitted.fitted_measure, calibration, np.concatenate(scores), tolerance)
     model.stored = scores
-    return replace(state, model=model)
+    return replace(fitted, model=model)

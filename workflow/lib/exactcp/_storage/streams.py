@@ -7,7 +7,8 @@ from exactcp._adaptive.course import Course
 from exactcp._drift.betting import Wealth
 from exactcp._drift.monitor import History
 from exactcp._estimators.stream import Waiting
-from exactcp._storage.fits import Record, checked_examples, inputs_record, settings_and_columns
+from exactcp._storage.fits import checked_examples, inputs_record, settings_and_columns
+from exactcp._storage.lessons import Record
 
 _FIELDS = ("model", "false_alarm_rate", "seed", "p_values", "log_martingale")
 _OF_COURSE = ("model", "target", "gamma", "decay", "window", "epsilon", "lead", "outcomes")
@@ -24,8 +25,8 @@ def stream_record(stream: History) -> Record:
 def restored_stream(record: Record) -> History:
     waiting: Any = record["waiting"]
     if waiting is not None:
-        settings, columns = settings_and_columns(waiting)
-        waiting = Waiting(settings, columns, checked_examples(record["model"], columns, waiting["examples"]))
+        settings, columns = settings_and_columns(record["model"], waiting)
+        waiting = Waiting(settings, columns, checked_examples(settings, columns, waiting["examples"]))
     wealth = Wealth(len(record["p_values"]), record["log_stakes"])
     return History(**{name: record[name] for name in _FIELDS}, waiting=waiting, wealth=wealth)
 

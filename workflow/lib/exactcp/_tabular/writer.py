@@ -4,10 +4,12 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -44,6 +46,18 @@ def _field(text: str, starts_line: bool) -> str:
 
 def write_header(file: TextIO, names: Sequence[str]) -> None:
     file.write(",".join(_field(name, position == 0) for position, name in enumerate(names)) + "\n")
+
+
+def blocks_of(frame: pd.DataFrame) -> list[NDArray]:
+    """Return a frame's columns as `write_rows` takes them, with floats that stand side by side as one matrix."""
+    blocks = []
+    for are_floats, run in groupby(frame.columns, key=lambda name: frame[name].dtype == np.float64):
+        names = list(run)
+        if are_floats:
+            blocks.append(frame[names].to_numpy())
+        else:
+            blocks += [frame[name].to_numpy() for name in names]
+    return blocks
 
 
 def write_rows(file: TextIO, blocks: Sequence[NDArray | pa.Array], empty_before: NDArray | None = None) -> None:

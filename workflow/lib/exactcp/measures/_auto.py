@@ -56,15 +56,19 @@ class Auto(ClassificationMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(self._blend or ClassBlend(bag, n_jobs), bag, n_jobs, RefittedRows)
+            return PilotClassification(_blend_of(bag, n_jobs), bag, n_jobs, RefittedRows)
         return ChosenClassification(RefittedSmoothers(bag, indicators(bag)), RegrownClassification(bag, N_TREES))
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         if bag.in_pilot is not None:
-            return PilotClassification(self._blend or ClassBlend(bag, n_jobs), bag, n_jobs)
+            return PilotClassification(_blend_of(bag, n_jobs), bag, n_jobs)
         return ChosenClassification(Smoothers(bag, indicators(bag)), JoinedClassification(bag, N_TREES, n_jobs))
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
         if len(bag.y) >= self._pilot_from:
-            return self._blend or ClassBlend(bag, n_jobs)
+            return _blend_of(bag, n_jobs)
         return BestClassifier(Smoothers(bag, indicators(bag)), n_jobs)
+
+
+def _blend_of(bag: Bag, n_jobs: int) -> ClassBlend:
+    return bag.taught if isinstance(bag.taught, ClassBlend) else ClassBlend.fit(bag, n_jobs)

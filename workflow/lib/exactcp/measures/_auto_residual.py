@@ -54,21 +54,19 @@ class AutoResidual(RegressionMeasure):
 
     def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(self._blend or TargetBlend(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
-        return WithEnds(
-            ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES)), bag
-        )
+            return WithEnds(PilotRegression(_blend_of(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
+        smoothers = RefittedSmoothers(bag, target_column(bag))
+        return WithEnds(ChosenRegression(smoothers, RegrownRegression(bag, N_TREES)), bag)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
-            return WithEnds(PilotRegression(self._blend or TargetBlend(bag, n_jobs), bag, n_jobs), bag)
-        return WithEnds(
-            ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs)), bag
-        )
+            return WithEnds(PilotRegression(_blend_of(bag, n_jobs), bag, n_jobs), bag)
+        smoothers = Smoothers(bag, target_column(bag))
+        return WithEnds(ChosenRegression(smoothers, JoinedRegression(bag, N_TREES, n_jobs)), bag)
 
     def _inductive(self, bag: Bag, n_jobs: int) -> TargetBlend | BestRegressor:
         if len(bag.y) >= self._pilot_from:
-            return self._blend or TargetBlend(bag, n_jobs)
+            return _blend_of(bag, n_jobs)
         return BestRegressor(Smoothers(bag, target_column(bag)), n_jobs)
 
     def _calibrated(self, fitted: TargetBlend | BestRegressor, X: Floats, y: Floats, n_jobs: int) -> WithEnds:
@@ -77,3 +75,7 @@ class AutoResidual(RegressionMeasure):
         # To the ends, the examples that were fitted on are as a pilot is.
         targets = np.append(fitted.all_targets, y)
         return WithEnds(model, Bag(None, targets, in_pilot=np.arange(len(targets)) < len(fitted.all_targets)))
+
+
+def _blend_of(bag: Bag, n_jobs: int) -> TargetBlend:
+    return bag.taught if isinstance(bag.taught, TargetBlend) else TargetBlend.fit(bag, n_jobs)

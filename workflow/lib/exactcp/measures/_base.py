@@ -51,7 +51,6 @@ class Measure(BaseEstimator, ABC):
     _tie_remedy: ClassVar[str | None] = None
     _pilot_from: ClassVar[float] = np.inf  # the number of examples from which a bag has a pilot
     _leaves_out_copies: ClassVar[bool] = False  # where they cannot be chance
-    _blend: Any = None  # what the pilot teaches, only in a copy that restores a saved fit
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Let a user's `score` replace the fast forms that it would inherit from a built-in measure."""

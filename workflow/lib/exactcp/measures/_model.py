@@ -75,7 +75,7 @@ class Model(ModelMeasure, ClassificationMeasure):
 
     def _inductive(self, bag: Bag, n_jobs: int) -> Scorer:
         labels = bag.classes[bag.y]
-        models = self._fitted(take_rows(bag.X, np.arange(len(labels))), labels, bag.seed)
+        models = self._fitted(take_rows(bag.X, np.arange(len(labels))), labels, bag)
         if set(known := np.asarray(models["estimator"].classes_).tolist()).isdisjoint(labels.tolist()):
             raise ValueError(f"estimator knows the classes {known}, but y has labels such as {labels.tolist()[0]!r}.")
         return _Fitted(self, models, bag)
@@ -87,9 +87,9 @@ class Model(ModelMeasure, ClassificationMeasure):
 
     _standard = _optimized
 
-    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, seed: int) -> Any:
+    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, bag: Bag) -> Any:
         is_one_class = (y == y[0]).all() and not self._is_frozen
-        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted_model(parameter, X, y, seed)
+        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted_model(parameter, X, y, bag)
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
         model = models["estimator"]
@@ -113,6 +113,7 @@ class Model(ModelMeasure, ClassificationMeasure):
 class _Fitted(Scorer):
     def __init__(self, measure: Model, models: dict[str, Any], bag: Bag) -> None:
         self.measure, self.models, self.bag = measure, models, bag
+        self.taught = measure._worth_storing(models)
 
     def scores(self, X: Any, n_jobs: int) -> Floats:
         return -self.measure._outputs(self.models, X, self.bag)

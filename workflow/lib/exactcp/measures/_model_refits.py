@@ -52,12 +52,14 @@ class ModelMeasure(Measure):
                 message = "A FrozenEstimator must hold a fitted model, but this %(name)s is not."
                 check_is_fitted(model.estimator, msg=message)
 
-    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, seed: int) -> Any:
-        """Return a frozen model, or else a fitted copy in which every seed that the user left open is set."""
+    def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, bag: Bag) -> Any:
+        """Return a frozen or a stored model, or else a fitted copy in which every seed that was left open is set."""
+        if bag.taught and parameter in bag.taught:
+            return bag.taught[parameter]
         if isinstance(model := self._models[parameter], FrozenEstimator):
             return model
         model = self._default_model(parameter, len(y)) if model is None else clone(model)
-        seeds = np.random.default_rng(seed)
+        seeds = np.random.default_rng(bag.seed)
         for name, value in model.get_params().items():
             if name.rpartition("__")[2] == "random_state" and value is None:
                 model.set_params(**{name: int(seeds.integers(2**31 - 1))})
@@ -65,8 +67,14 @@ class ModelMeasure(Measure):
                 value.random_state = int(seeds.integers(2**31 - 1))
         return model.fit(X, y)
 
-    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> dict[str, Any]:
-        return {name: self._fitted_model(name, X, y, seed) for name in self._models}
+    def _fitted(self, X: Any, y: np.ndarray, bag: Bag) -> dict[str, Any]:
+        return {name: self._fitted_model(name, X, y, bag) for name in self._models}
+
+    def _worth_storing(self, fitted: dict[str, Any]) -> dict[str, Any]:
+        """A user's model may not fit alike twice. A frozen one is among the settings, and a default needs no pickle."""
+        return {
+            name: fitted[name] for name, given in self._models.items() if not isinstance(given, FrozenEstimator | None)
+        }
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
         """Return what the fitted models say of each row."""
@@ -78,7 +86,7 @@ class ModelMeasure(Measure):
         # Equal rows share one prediction, since a matrix product may round them differently.
         _, first, copies = np.unique(joined.keys, return_index=True, return_inverse=True)
         with one_blas_thread():
-            models = self._fitted(take_rows(joined.X, order), y[order], bag.seed)
+            models = self._fitted(take_rows(joined.X, order), y[order], bag)
             return self._outputs(models, take_rows(joined.X, first), bag)[copies]
 
 

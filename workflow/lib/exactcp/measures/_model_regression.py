@@ -73,7 +73,8 @@ def _bands(outputs: Floats, targets: Targets) -> Bands:
 class _Fitted(Predictor):
     def __init__(self, measure: ModelRegression, bag: Bag) -> None:
         self.measure, self.bag, self.targets = measure, bag, measure._targets(bag.y)
-        self.models = measure._fitted(take_rows(bag.X, np.arange(len(bag.y))), bag.y.copy(), bag.seed)
+        self.models = measure._fitted(take_rows(bag.X, np.arange(len(bag.y))), bag.y.copy(), bag)
+        self.taught = measure._worth_storing(self.models)
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.measure._outputs(self.models, X, self.bag)[:, 0]

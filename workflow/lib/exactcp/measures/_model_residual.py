@@ -48,9 +48,6 @@ class ModelResidual(ModelRegression):
     array([[110., 290.]])
     """
 
-    # A frozen spread learns no floor. A saved fit comes back frozen, and with the floor that it had.
-    _least_spread = 0.0
-
     def __init__(self, estimator: Any = None, grid: Any = 32, spread: Any = None) -> None:
         self.estimator = estimator
         self.grid = grid
@@ -63,14 +60,14 @@ class ModelResidual(ModelRegression):
     def _default_model(self, name: str, n: int) -> Any:
         return make_pipeline(StandardScaler(), Ridge())
 
-    def _fitted(self, X: Any, y: np.ndarray, seed: int) -> dict[str, Any]:
-        models = {"estimator": self._fitted_model("estimator", X, y, seed)}
+    def _fitted(self, X: Any, y: np.ndarray, bag: Bag) -> dict[str, Any]:
+        models = {"estimator": self._fitted_model("estimator", X, y, bag)}
         if isinstance(self.spread, FrozenEstimator):
-            models |= {"spread": self.spread, "_least_spread": self._least_spread}
+            models |= {"spread": self.spread, "_least_spread": 0.0}
         elif self.spread is not None:
             sizes = np.abs(y - predictions_of(models, "estimator", X))
             models["_least_spread"] = _LEAST_SHARE * float(sizes.mean())
-            models["spread"] = self._fitted_model("spread", X, sizes, seed)
+            models["spread"] = self._fitted_model("spread", X, sizes, bag)
         return models
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:

@@ -1,0 +1,162 @@
+"""The fitted object: all that a fit knows. It is never changed, so whoever holds one may share it freely.
+
+`Fitted` can be asked and reweighted. `FullFit` can also learn and forget, and `SplitFit` be calibrated. Each of those
+returns a new object.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+
+from exactcp._arrays import Floats
+from exactcp._checks import TableWarning, warn
+from exactcp._conformal.bag import Bag
+from exactcp._estimators.copies import Seen
+from exactcp._estimators.draw import Draw
+from exactcp._estimators.examples import Asked, Examples
+from exactcp._estimators.labels import group_numbers, read_groups, read_weights
+from exactcp._estimators.query import Query
+from exactcp._estimators.settings import Settings
+from exactcp._estimators.source import Source
+from exactcp._estimators.with_copies import WithCopies
+from exactcp._frames.columns import Columns
+from exactcp._frames.dependence import is_id_name, repeating_id
+from exactcp._frames.rows import as_pandas, column_of, count_rows
+from exactcp._recent import Recent
+from exactcp.measures._base import Encoder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted(ABC):
+    settings: Settings
+    columns: Columns
+    examples: Examples  # those that the measure is given, with any that the draw leaves out
+    encoder: Encoder  # from rows as read to the points of `bag` and `model`
+    bag: Bag  # what the measure is fitted on
+    draw: Draw  # among the `compared` examples
+    model: Any = None  # None until a split fit is calibrated
+    strata: Any = None  # the `Strata` of the examples that the model scores, once there is a model
+    seen: Seen | None = None  # if a copy of an example is never ruled out
+    source: Source | None = None  # if the command has read the examples from a file
+    recent: Recent = field(default_factory=Recent)  # what was worked out from these examples for earlier calls
+
+    @property
+    @abstractmethod
+    def compared(self) -> Examples | None:
+        """The examples of which a new row is ranked among some or all."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> list[Examples]:
+        """Every set of examples whose rows are at hand."""
+
+    @property
+    @abstractmethod
+    def taught(self) -> Any:
+        """What the model can store of what it has learnt, or None."""
+
+    @property
+    @abstractmethod
+    def fixed_measure(self) -> Any:
+        """What scores a row with no help from the compared examples, or None if every example is needed."""
+
+    @property
+    @abstractmethod
+    def candidates(self) -> pd.DataFrame | None:
+        """How each of the models does that the measure has chosen from, if it has."""
+
+    @abstractmethod
+    def with_columns(self, columns: Columns, n_jobs: int) -> Self:
+        """Return the fit that takes rows which `columns` has read. They may show an empty column's kind."""
+
+    @property
+    def classes(self) -> Any:
+        return self.bag.classes
+
+    def points(self, rows: Any) -> Any:
+        """Return rows that `columns` has read as the points that `model` takes."""
+        return self.encoder(self.columns.standard(rows))
+
+    def reweighted(self, weights: Floats) -> Self:
+        """Return the fit with other weights for the examples that the model scores."""
+        return replace(self, strata=replace(self.strata, given_weights=weights))
+
+    def ask(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> Query:
+        """Put the user's rows to the model. An answer that `promises` nothing needs neither groups nor weights."""
+        fitted, asked = self.read(X, groups, weights, n_jobs, promises)
+        if promises:
+            fitted._warn_of_new_ids(asked.rows)
+        return fitted.query(asked, n_jobs)
+
+    def read(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> tuple[Self, Asked]:
+        """Return the fit that takes the user's rows, and those rows as it reads them."""
+        if self.model is None:
+            raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
+        if groups is None and self.strata.groups is not None and promises:
+            raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
+        weights = self._weights_to_ask_with(weights, promises)
+
+        columns, rows = self.columns.read(self.in_order(X), self.settings.task.owner, warn_of_new=True)
+        fitted = self.with_columns(columns, n_jobs)
+        names = None if groups is None else read_groups(groups, count_rows(rows))
+        numbers = None if names is None else group_numbers(names)
+        weights = None if weights is None else read_weights(weights, count_rows(rows))
+        return fitted, Asked(rows, numbers, weights, names)
+
+    def query(self, asked: Asked, n_jobs: int) -> Query:
+        points = self.points(asked.rows)
+        parts = self.settings, self.draw, self.strata, self.model, self.classes, asked, points, n_jobs
+        return Query(*parts) if self.seen is None else WithCopies(*parts, self.seen)
+
+    def in_order(self, X: Any) -> Any:
+        """The command chose the columns of its fits and their order, so a caller need not know either."""
+        if self.source is None or self.columns.names is None:
+            return X
+        frame = as_pandas(X)
+        has_all = set(self.columns.names) <= set(getattr(frame, "columns", ()))
+        return frame[self.columns.names] if has_all else X
+
+    def _weights_to_ask_with(self, weights: Any, promises: bool) -> Any:
+        known = (self.compared or self.examples).weights
+        if known is None and weights is not None:
+            raise ValueError("weights is given, but the examples have none. Pass weights to fit or calibrate too.")
+        if known is None or weights is not None:
+            return weights
+        if promises:
+            raise ValueError("The examples have weights, so pass weights for the rows to predict too.")
+        return known.mean()
+
+    def _warn_of_new_ids(self, rows: Any) -> None:
+        found = self.recent.get("ids", self._repeating_id)
+        if found is None:
+            return
+        position, known = found
+        cells = self._cells(rows, position)
+        n_new = int((~cells.isin(known) & cells.notna()).sum())
+        if n_new:
+            warn(
+                f"The examples share values of {self.columns.names[position]!r}, and {n_new:,} of these "
+                f"{len(cells):,} rows have a new one. Such rows may be covered far less often than the level. For "
+                "them, fit without that column, and pass it as `clusters`.",
+                TableWarning,
+            )
+
+    def _repeating_id(self) -> tuple[int, np.ndarray] | None:
+        """Return the position and the values of a column with a repeating id, unless the examples have clusters."""
+        if self.columns.names is None or not self.parts or self.parts[0].clusters is not None:
+            return None
+        positions = [position for position, name in enumerate(self.columns.names) if is_id_name(name)]
+        ids = {position: pd.concat([self._cells(part.X, position) for part in self.parts]) for position in positions}
+        found = repeating_id(ids)
+        return None if found is None else (found, ids[found].unique())
+
+    def _cells(self, rows: Any, position: int) -> pd.Series:
+        """Return a column of rows that `columns` has read, with one spelling for each category."""
+        cells = column_of(rows, position)
+        if position in self.columns.categories:
+            return pd.Series(self.columns.categories[position].standard(cells.to_numpy(), self.columns.keys))
+        return cells

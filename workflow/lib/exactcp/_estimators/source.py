@@ -1,0 +1,54 @@
+"""What a fit keeps of the file that `exactcp fit` read it from, so that the commands can go on with it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from exactcp._arrays import Floats, Ints
+from exactcp._estimators.draw import Draw
+from exactcp._estimators.examples import Examples
+from exactcp._estimators.labels import group_numbers
+from exactcp._frames.schema import Column, Schema
+
+
+class Lessons(NamedTuple):
+    """What a fit takes back, so that it need neither draw nor learn again."""
+
+    draw: Draw | None = None
+    taught: Any = None  # a model's `taught`
+
+
+@dataclass(frozen=True)
+class Source:
+    schema: Schema
+    options: dict[str, Any] = field(default_factory=dict)  # of the command, as plain values
+    last_time: float | None = None
+    #: The hashes in each column that may hold an id, for the first examples. NaN where it was not read.
+    id_columns: dict[str, Floats] = field(default_factory=dict)
+    of_new_ids: Lessons | None = None  # of the fit for rows of new ids, while the examples stay as they are
+
+    @property
+    def ids(self) -> Floats | None:
+        """Those of the examples, if they share some."""
+        return None if self.schema.cluster is None else self.id_columns[self.schema.cluster]
+
+    def keeping(self, kept: Ints, examples: Examples, names: Any) -> Self:
+        """Return the source of these examples, which were at `kept`. Nothing is left of the others."""
+        cells = {} if names is None else dict(zip(names, examples.X.T, strict=False))
+        columns = [_recounted(column, cells.get(column.name)) for column in self.schema.columns]
+        group = None if self.schema.group is None else _recounted(self.schema.group, examples.groups)
+        schema = replace(self.schema, columns=columns, group=group, labels=[])
+        id_columns = {name: ids[kept[kept < len(ids)]] for name, ids in self.id_columns.items()}
+        return replace(self, schema=schema, id_columns=id_columns, of_new_ids=None)
+
+
+def _recounted(column: Column, numbers: Floats | None) -> Column:
+    """Return a column that knows just the categories among these numbers."""
+    if numbers is None or not column.spellings:
+        return replace(column, gaps=0, spellings={})
+    counts = Counter(np.asarray(numbers).tolist())
+    spellings = zip(column.spellings, group_numbers(pd.Series(list(column.spellings))).tolist(), strict=True)
+    return replace(column, gaps=0, spellings={text: counts[number] for text, number in spellings if counts[number]})
