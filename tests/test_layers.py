@@ -12,12 +12,12 @@ LIB = Path(__file__).parents[1] / "workflow" / "lib"
 SOURCES = Sources(LIB)
 # From the lowest up. The parts of one layer do not import each other.
 LAYERS = [
-    ["_access", "_arrays", "_progress", "_recent", "_unwrap", "_version"],
+    ["_access", "_arrays", "_progress", "_recent", "_version"],
     ["_checks", "_files"],
     ["_jit"],
     ["_conformal"],
     ["_frames"],
-    ["_search", "_ridge", "_forest"],
+    ["_search", "_ridge", "_forest", "_unwrap"],
     ["_density"],
     ["_choice", "_pilot"],
     ["measures"],

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 from exactcp import AdaptiveConformal, FullConformalRegressor, load, save
 from exactcp._cli import main
 from exactcp._files import locked, written_whole
+from exactcp._frames.ids import hashed_ids
 
 RIDGE = "--measure ridge_residual"
 
@@ -119,6 +121,36 @@ def test_python_opens_the_file_and_keeps_how_it_was_read(run):
     assert "has learnt 149 rows" in run("predict model new.csv").err
     save(model.fit(more[["size"]], more.price), "model")
     assert "only Python can use it" in run("predict model new.csv", 1).err
+
+
+def test_forgetting_in_python_leaves_nothing_of_a_row_and_the_command_goes_on(run):
+    table = sales(90).drop(columns="kind").assign(client=[f"k{row // 3}" for row in range(90)], site=["a", "b"] * 45)
+    table.loc[:2, ["town", "site", "client"]] = "Atlantis", "Lemuria", "Nemo"
+    write(train=table, rest=table[3:], new=table.drop(columns="price")[10::8].assign(size=50.5))
+    for options in "--group site", "--ignore client":
+        run(f"fit train.csv --target price {RIDGE} {options} -o model")
+        run(f"fit rest.csv --target price {RIDGE} {options} -o rest")
+        assert b"Atlantis" in Path("model").read_bytes()
+        save(load("model").forget([0, 1, 2]), "model")
+        content = Path("model").read_bytes().lower()
+        assert not any(word in content for word in (b"atlantis", b"lemuria", b"nemo"))
+        assert hashed_ids(pd.Series(["Nemo"])).tobytes() not in Path("model").read_bytes()
+        for name in "model", "rest":
+            run(f"predict {name} new.csv -o of_{name}.csv")
+        pd.testing.assert_frame_equal(pd.read_csv("of_model.csv"), pd.read_csv("of_rest.csv"))
+        ours, theirs = (load(name)._state.source.schema for name in ("model", "rest"))
+        assert [each.spellings for each in ours.columns] == [each.spellings for each in theirs.columns]
+        assert ours.group == theirs.group
+
+
+def test_the_record_of_the_table_is_a_member_of_the_file_and_the_rows_stand_once(run):
+    table = sales(120).drop(columns="kind").assign(client=np.arange(120) // 3)
+    write(train=table)
+    run(f"fit train.csv --target price {RIDGE} -o model")
+    with ZipFile("model") as archive:
+        (record,) = (name for name in archive.namelist() if name.endswith(".json") and name != "model.json")
+        assert b"client" in archive.read(record)
+    assert Path("model").read_bytes().count(table.price.to_numpy(float).tobytes()) == 1
 
 
 def test_known_and_new_ids_keep_their_models(run):

@@ -10,6 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from exactcp._frames.by_name import picked_by_name
+
 _TAKING_ROWS = ("predict", "score", "select", "decision_function", "calibrate", "partial_fit")
 
 
@@ -82,12 +84,26 @@ class _Transformed:
         if name == "forget":
             return lambda indices: self._or_self(self._estimator.forget(indices))
         found = getattr(self._estimator, name)
+        if name == "predict_frame":
+            return self._with_index(found)
         return self._after_steps(found) if name.startswith(_TAKING_ROWS) else found
 
     def _after_steps(self, method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
         def call(X: Any, *args: Any, **kwargs: Any) -> Any:
             return self._or_self(method(transformed(self, X), *args, **kwargs))
+
+        return call
+
+    def _with_index(self, predict_frame: Callable[..., Any]) -> Callable[..., Any]:
+        """It is the first step that knows the names of the columns, and the steps may drop the index."""
+
+        @wraps(predict_frame)
+        def call(X: Any, *args: Any, **kwargs: Any) -> Any:
+            names = getattr(self._steps[0], "feature_names_in_", None)
+            rows, index = picked_by_name(X, names, takes_anything=True)
+            frame = predict_frame([] if rows is None else transformed(self, rows), *args, **kwargs)
+            return frame if index is None else frame.set_axis(index)
 
         return call
 

@@ -134,7 +134,7 @@ class AdaptiveConformal(Holder):
             fitted = fitted_of(course.model)
             layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
             check_probabilities(fitted.settings.measure, layout)
-            picked, index = picked_by_name(X, fitted.columns.names)
+            picked, index = picked_by_name(X, fitted.columns.names, fitted.columns.reads == "anything")
             if picked is None:
                 return layout.without_rows().set_axis(index)
             rows = course.read(picked, groups)

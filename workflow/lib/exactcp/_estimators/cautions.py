@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from exactcp._arrays import Floats
 from exactcp._checks import RowsWarning, warn
 from exactcp._conformal.levels import exact_significance, examples_needed, in_set
+from exactcp._estimators.draw import PILOT
 from exactcp._estimators.query import Query
 
 Levels = float | ArrayLike
@@ -89,6 +90,8 @@ def _short_groups(query: Query, needed: int) -> str:
 
 
 def _hint(query: Query) -> str:
+    if query.draw.by_cluster and len(query.draw.having(PILOT)):
+        return " A cluster counts as one example, and those that teach the measure are not ranked."
     if query.draw.by_cluster:
         return " A cluster counts as one example."
     sizes = query.strata.sizes[:-1].sum(axis=1)

@@ -50,8 +50,12 @@ ROLES = PILOT, SAMPLED, TOPPED_UP, LEFT_OUT = range(4)
 
 # What a stratum takes from the rest if it can, and the most. 19 rows are enough for the level 0.95.
 _LEAST_TOP_UP, _MOST_TOP_UP = 19, 200
-# Clusters that are not ranked teach apart from the others if they are this many, with this many rows.
-_PILOT_CLUSTERS, _PILOT_ROWS = 6, 450
+# A top-up leaves the pilot this many units of each class, or a third of those that it had if that is fewer.
+_KEPT_OF_A_CLASS = 5
+# Clusters that are not ranked teach apart from the others if they have this many rows.
+_PILOT_ROWS = 450
+# For a measure that learns from a pilot, 19 clusters are ranked only if that leaves it this many.
+_PILOT_CLUSTERS = 3
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Draw:
         weights = _at(examples.weights, scored)
         if self.by_cluster:
             weights = _weights_in_clusters(weights, _at(examples.clusters, scored), _at(self.is_ranked, scored))
-        topped_up = _at(self.roles, scored) == TOPPED_UP if self.is_pilot_apart else None
+        topped_up = _at(self.roles, scored) == TOPPED_UP if self.is_sample else None
         labels = _at(_labels(bag), scored)
         return Strata(labels, max(bag.n_classes, 1), mondrian, _at(examples.groups, scored), weights, topped_up)
 
@@ -149,11 +153,14 @@ def for_full(
     if len(members) < settings.measure._pilot_from:
         return draw
 
-    standing = None if old is None else _standing_roles(old, draw, kept)
     roles = draw.roles.copy()
+    standing = None if old is None else _standing_roles(old, draw, kept)
     if old is not None and standing is not None:
         roles[members] = standing
-        return replace(draw, roles=roles, n_drawn=old.n_drawn, is_pilot_apart=True)
+        added = bag.y[len(bag.y) if kept is None else len(kept) :]
+        # Where classes are ranked apart, the pilot must know each (`_last_of_each_class`).
+        if not settings.mondrian or np.isin(added, bag.y[roles == PILOT]).all():
+            return replace(draw, roles=roles, n_drawn=old.n_drawn, is_pilot_apart=True)
 
     # Weights waste rows, so they call for more.
     weights = _at(examples.weights, draw.members)
@@ -201,19 +208,28 @@ def _standing_roles(old: Draw, new: Draw, kept: Ints | None) -> Ints | None:
     return roles if is_pilot_whole and old.n_drawn / 2 < n_sampled < 2 * old.n_drawn else None
 
 
-def _roles_of_units(units: Ints, size: int, settings: Settings, bag: Bag, examples: Examples) -> Ints:
+def _roles_of_units(
+    units: Ints, size: int, settings: Settings, bag: Bag, examples: Examples, n_reserved: int = 0
+) -> Ints:
     """Return the roles of units in random order, each of which is given as the example that stands for it.
 
     Where rows are ranked within classes or groups, the sample is *topped up* from the rest, so that a small stratum
-    has enough. Who is taken depends on the rest alone. So the sample is still a fair one of all units, and with the
-    top-up it is a fair one of each stratum.
+    has enough. Who is taken depends on the strata and the order of the rest alone. So the sample is still a fair one of
+    all units, and with the top-up it is a fair one of each stratum. The last `n_reserved` units are never taken.
     """
     roles = np.full(len(units), PILOT, np.int8)
     roles[:size] = SAMPLED
-    if settings.mondrian or examples.groups is not None:
-        rest = units[size:]
-        strata = Strata(_labels(bag)[rest], max(bag.n_classes, 1), settings.mondrian, _at(examples.groups, rest))
-        roles[size:][_top_up(strata.of)] = TOPPED_UP
+    if not settings.mondrian and examples.groups is None:
+        return roles
+
+    rest = units[size:]
+    labels = _labels(bag)[rest]
+    strata = Strata(labels, max(bag.n_classes, 1), settings.mondrian, _at(examples.groups, rest))
+    is_taken = _top_up(strata.of)
+    is_taken[len(rest) - n_reserved :] = False
+    if settings.mondrian and settings.measure._pilot_from < np.inf:
+        is_taken &= ~_last_of_each_class(labels)
+    roles[size:][is_taken] = TOPPED_UP
     return roles
 
 
@@ -227,39 +243,53 @@ def _top_up(strata: Ints) -> Bools:
     return _places_among_equals(strata) < taken[strata]
 
 
+def _last_of_each_class(labels: Ints) -> Bools:
+    """Return those that must teach. A class that the pilot lacks looks as likely for one row as for any other."""
+    sizes = np.bincount(labels)[labels]
+    n_kept = np.minimum(np.ceil(sizes / 3), _KEPT_OF_A_CLASS)
+    return _places_among_equals(labels) >= sizes - n_kept
+
+
 def _of_clusters(settings: Settings, bag: Bag, examples: Examples) -> Draw:
     order = _in_random_order(bag)
     clusters = bag.clusters[order]
-    n_clusters = clusters.max() + 1
     takes_pilot = settings.measure._pilot_from < np.inf
-
-    size = _n_ranked_clusters(n_clusters)
-    if takes_pilot:
-        # Below a pilot's size, rows with others of their cluster mislead the choice of a model, so few are kept. Only
-        # clusters that are unranked either way may say how large the pilot would be.
-        most = max((n_clusters - n_clusters // 50) // 10 * 10 - 1, size)
-        if np.sum(clusters >= most) * (n_clusters - size) < _PILOT_ROWS * (n_clusters - most):
-            size = most
+    size, n_reserved = _n_ranked_clusters(np.bincount(clusters), takes_pilot)
 
     # Each cluster's first row in the random order stands for it.
-    units = order[np.unique(clusters, return_index=True)[1]]
-    pilot = order[clusters >= size]
-    is_apart = takes_pilot and n_clusters - size >= _PILOT_CLUSTERS and len(pilot) >= _PILOT_ROWS
-    if takes_pilot and not is_apart:
-        pilot = pilot[:_PILOT_ROWS]
+    _, firsts = np.unique(clusters, return_index=True)
+    units = order[firsts]
+    of_clusters = _roles_of_units(units, size, settings, bag, examples, n_reserved)
 
+    pilot = order[of_clusters[clusters] == PILOT]
+    is_apart = takes_pilot and len(pilot) >= _PILOT_ROWS
     roles = np.full(len(order), LEFT_OUT, np.int8)
-    roles[units[:size]] = SAMPLED
+    roles[units] = of_clusters
     roles[pilot] = PILOT
-    return Draw(roles, int(size), is_apart, by_cluster=True)
+    return Draw(roles, size, is_apart, by_cluster=True)
 
 
-def _n_ranked_clusters(n_clusters: int) -> int:
-    """One less than a multiple of 10 or 20 makes the usual levels whole ranks, so that no coverage is given away."""
-    if n_clusters < 19:
-        return min(n_clusters, 9)
-    wanted = min(0.4 * n_clusters, 15 * math.sqrt(n_clusters))
-    return 20 * max(round(wanted / 20), 1) - 1
+def _n_ranked_clusters(sizes: Ints, takes_pilot: bool) -> tuple[int, int]:
+    """Return how many of the first clusters are the sample, and how many of the last must stay unranked.
+
+    One less than a multiple of 10 or 20 makes the usual levels whole ranks, so that no coverage is given away.
+    """
+    n = len(sizes)
+    if n < 19 + (_PILOT_CLUSTERS if takes_pilot else 0):
+        usual = min(n, 9)
+    else:
+        wanted = min(0.4 * n, 15 * math.sqrt(n))
+        usual = 20 * max(round(wanted / 20), 1) - 1
+    nearly_all = (n - n // 50) // 10 * 10 - 1
+    if not takes_pilot or nearly_all <= usual:
+        return usual, 0
+
+    # Where too few rows would be left for a pilot, they stay in the bag, and rows with others of their cluster mislead
+    # the choice of a model. So nearly all clusters are then ranked. A cluster's size may say something of its rows, so
+    # only clusters that are unranked either way may tell how large the pilot would be.
+    deciding = sizes[nearly_all:]
+    is_pilot_small = deciding.sum() * (n - usual) < _PILOT_ROWS * len(deciding)
+    return nearly_all if is_pilot_small else usual, len(deciding)
 
 
 def _in_random_order(bag: Bag) -> Ints:

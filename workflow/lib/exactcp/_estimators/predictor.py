@@ -39,7 +39,7 @@ class ConformalPredictor(ConformalEstimator):
         exact_significance(confidence_level)
         layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
         check_probabilities(fitted.settings.measure, layout)
-        rows, index = picked_by_name(X, fitted.columns.names)
+        rows, index = picked_by_name(X, fitted.columns.names, fitted.columns.reads == "anything")
         if rows is None:
             return layout.without_rows().set_axis(index)
         with one_blas_thread():

@@ -8,14 +8,16 @@ import pandas as pd
 from exactcp._frames.rows import column_names, columns_named, is_frame
 
 
-def picked_by_name(X: Any, names: Any) -> tuple[Any, pd.Index | None]:
+def picked_by_name(X: Any, names: Any, takes_anything: bool) -> tuple[Any, pd.Index | None]:
     """Return the named columns of X, or None if it has no rows, and its index if it has one or is empty.
 
-    Without `names`, or if X has none of its own, its columns are taken as they are.
+    Without `names`, or if X has none of its own, its columns are taken as they are. A model that `takes_anything`
+    may then read dicts by itself.
     """
     if isinstance(X, Mapping):
         raise ValueError("X is a single dict. Pass a list with a dict for each row, or a frame.")
-    if isinstance(X, list | tuple) and any(isinstance(row, Mapping) for row in X):
+    has_dicts = isinstance(X, list | tuple) and any(isinstance(row, Mapping) for row in X)
+    if has_dicts and not (takes_anything and names is None):
         X = _frame_of_dicts(X, names)
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
     if _has_no_rows(X):

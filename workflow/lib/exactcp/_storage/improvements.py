@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._drift.monitor import DriftMonitor
 from exactcp._estimators.base import ConformalEstimator
@@ -31,6 +33,14 @@ def _of_fit(concerns: Callable[[Fitted], Any]) -> Callable[[Any], bool]:
         return fitted is not None and bool(concerns(fitted))
 
     return ask
+
+
+def _has_another_draw_of_clusters(fitted: Fitted) -> bool:
+    if not isinstance(fitted, FullFit) or fitted.examples.clusters is None:
+        return False
+    has_strata = fitted.settings.mondrian or fitted.examples.groups is not None
+    are_few = len(np.unique(fitted.examples.clusters)) < 25
+    return has_strata or (are_few and isinstance(fitted.settings.measure, Auto | AutoResidual))
 
 
 IMPROVEMENTS = [
@@ -68,6 +78,11 @@ IMPROVEMENTS = [
         "0.3.0",
         _of_fit(lambda fitted: fitted.source is not None and fitted.source.ids is not None),
         "the command ranks a row by whether another has its id",
+    ),
+    Improvement(
+        "0.3.0",
+        _of_fit(_has_another_draw_of_clusters),
+        "clusters are drawn so that small groups and classes have enough, and so that few large ones teach more",
     ),
     Improvement(
         "0.3.0",
