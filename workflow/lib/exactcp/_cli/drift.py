@@ -80,7 +80,9 @@ def _after_model(options: Namespace) -> Watch:
     """The model's examples are the start of the stream. The file stays as it is."""
     model, options = read_model(options.table, options)
     new = shared.read_later(options.new, model.schema, options, with_target=None)
-    estimator, X, groups = model.estimator, shared.features(new, options), new.groups
+    estimator = model.estimator
+    X = shared.features(new, options)
+    groups = new.groups
     rows = np.flatnonzero(~model.are_new(new))
     if len(rows) < len(X):
         why = f"a new {quoted(str(new.cluster))} is unlike the training rows even where nothing has changed"

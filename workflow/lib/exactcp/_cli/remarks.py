@@ -45,7 +45,9 @@ def tell_of_new_rows(model: TableModel, new: LoadedTable, options: Namespace, te
 def _tell_of_shift(model: TableModel, new: LoadedTable, options: Namespace, has_new_ids: bool, tell: Tell) -> None:
     estimator, ids = model.estimator, model.source.ids
     if has_new_ids and ids is not None:
-        estimator, ids, new = model.of_new_ids, ids[~np.isnan(ids)], new.without_id()
+        estimator = model.of_new_ids
+        ids = ids[~np.isnan(ids)]
+        new = new.without_id()
     old, now = fitted_of(estimator).examples_beside(shared.features(new, options), new.features)
     compared = new.without_id().features
     old, now = old[compared], now[compared]

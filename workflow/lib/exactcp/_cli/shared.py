@@ -135,7 +135,8 @@ def make_measure(name: str, options: Namespace) -> Any:
 
 def make_estimator(name: str, options: Namespace) -> Any:
     """Return the unfitted full conformal predictor for the measure of this name in `MEASURES`."""
-    measure, mondrian = make_measure(name, options), getattr(options, "mondrian", False)
+    measure = make_measure(name, options)
+    mondrian = getattr(options, "mondrian", False)
     settings = {
         "n_jobs": options.cores,
         "random_state": options.seed,

@@ -69,7 +69,9 @@ class Stream:
     def __init__(
         self, model: FullEstimator, waiting: Waiting | None, X: Any, y: Any, groups: Any, window: int | None = None
     ) -> None:
-        self._model, self._window, self._n_jobs = model, window, count_threads(model.n_jobs)
+        self._model = model
+        self._window = window
+        self._n_jobs = count_threads(model.n_jobs)
         #: The settings, columns and examples so far.
         self.known: FullFit | Waiting
         fitted = held_by(model)

@@ -18,7 +18,8 @@ def fill_squares(coordinates: Floats, start: int, point: Floats, squares: Floats
     """Write the squared distances to the points from `start` on. Either way round, a pair gives the same bits."""
     squares[:] = 0
     for axis in range(len(point)):
-        along, own = coordinates[axis, start : start + len(squares)], point[axis]
+        along = coordinates[axis, start : start + len(squares)]
+        own = point[axis]
         for place in range(len(squares)):
             squares[place] += (along[place] - own) ** 2
 

@@ -127,7 +127,8 @@ def add_steps(codes: Ints, trees: Trees, outputs: Floats) -> None:
     """Add each tree's step for each row. The trees take turns among the outputs, of shape (outputs, rows)."""
     nodes = np.empty(256, np.uint64)
     for start in range(0, codes.shape[1], len(nodes)):
-        first, size = np.uint64(start), np.uint64(min(len(nodes), codes.shape[1] - start))
+        first = np.uint64(start)
+        size = np.uint64(min(len(nodes), codes.shape[1] - start))
         for tree in range(len(trees.steps)):
             columns, cuts, steps = trees.columns[tree], trees.cuts[tree], trees.steps[tree]
             sums = outputs[tree % len(outputs)]
