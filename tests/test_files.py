@@ -77,10 +77,9 @@ def test_the_owner_and_the_group_are_kept():
 
 
 def test_a_model_is_replaced_without_fcntl_and_one_from_a_pipe_is_private():
-    program = "import sys; from exactcp._cli import main; sys.modules['fcntl'] = None; sys.exit(main(sys.argv[1:]))"
+    program = "import sys; from exactcp._cli import main; sys.modules['fcntl'] = None; "
+    program += "assert not any(main(command.split()) for command in sys.argv[1:])"
+    commands = FIT.format("-"), FIT.format("table.csv"), "update model more.csv"
     before = set(Path().iterdir())
-    for command in FIT.format("-"), FIT.format("table.csv"), "update model more.csv":
-        subprocess.run(
-            [sys.executable, "-c", program, *command.split()], input=Path("table.csv").read_bytes(), check=True
-        )
+    subprocess.run([sys.executable, "-c", program, *commands], input=Path("table.csv").read_bytes(), check=True)
     assert access("model")[2] == 0o600 and set(Path().iterdir()) == before | {Path("model")}

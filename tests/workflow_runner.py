@@ -15,10 +15,21 @@ from exactcp_studies.files import write_text
 CHECKOUT = Path(__file__).parents[1]
 PRESETS = CHECKOUT / "workflow" / "presets"
 
-runs_jobs = pytest.mark.skipif(
-    not os.environ.get("EXACTCP_SMOKE"),
-    reason="runs real jobs: set EXACTCP_SMOKE to the folder in which the smoke preset was run",
-)
+#: The marks of a test that runs real jobs.
+RUNS_JOBS = [
+    pytest.mark.slow,
+    pytest.mark.extras,
+    pytest.mark.skipif(
+        not os.environ.get("EXACTCP_SMOKE"),
+        reason="runs real jobs: set EXACTCP_SMOKE to the folder in which the smoke preset was run",
+    ),
+]
+
+
+def runs_jobs(test):
+    for mark in RUNS_JOBS:
+        test = mark(test)
+    return test
 
 
 @dataclass

@@ -116,7 +116,12 @@ def months(n_months):
 
 @each(
     "options",
-    ["--measure knn_residual", "--measure knn_residual --use customer_id", "--time month", "--keep customer_id"],
+    [
+        "--measure knn_residual",
+        "--measure knn_residual --use customer_id",
+        f"--time month {RIDGE}",
+        "--keep customer_id",
+    ],
 )
 @each("has_towns", [False, True])
 def test_ids_that_first_repeat_in_an_update_give_what_one_fit_does(options, has_towns, capsys):

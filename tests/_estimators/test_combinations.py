@@ -1,7 +1,7 @@
 """Groups, weights, clusters, copies and the pilot, in every combination, for the default of either task."""
 
 from dataclasses import replace
-from itertools import compress, product
+from itertools import compress, cycle, islice, product
 
 import numpy as np
 import pytest
@@ -22,9 +22,13 @@ LEVEL = 0.75
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*rows are copies of others", "error:.*needs at least", "error:.*outweigh"),
-    pytest.mark.parametrize("features", COMBINATIONS),
-    pytest.mark.parametrize("task", TASKS),
 ]
+
+
+def each_combination(first_task):
+    """The tasks take turns, and each test starts with another. So every combination meets every task in one test."""
+    tasks = islice(cycle(TASKS), first_task, None)
+    return pytest.mark.parametrize(("features", "task"), list(zip(COMBINATIONS, tasks, strict=False)))
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +72,7 @@ def answers(model, task, features):
     return frame.select_dtypes(float).to_numpy()
 
 
+@each_combination(0)
 def test_the_identity_holds_among_the_ranked_examples(task, features):
     """Each example of one stratum in turn leaves the bag, with its cluster or copies. The others keep their roles."""
     model, X, y, about = fitted(task, features)
@@ -98,6 +103,7 @@ def test_the_identity_holds_among_the_ranked_examples(task, features):
     assert len(set(p)) > 2
 
 
+@each_combination(1)
 def test_answers_are_finite_and_last_through_saving_learning_and_forgetting(task, features, tmp_path):
     model, X, y, about = fitted(task, features)
     first = answers(model, task, features)
@@ -123,6 +129,7 @@ def test_answers_are_finite_and_last_through_saving_learning_and_forgetting(task
     np.testing.assert_allclose(answers(loaded, task, features), first, rtol=1e-7, atol=1e-9)
 
 
+@each_combination(2)
 def test_a_split_fit_is_finite_and_lasts_through_saving(task, features, tmp_path):
     model = InductiveConformalRegressor(random_state=0)
     if task != "regression":

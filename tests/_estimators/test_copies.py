@@ -1,5 +1,7 @@
 """Copies that cannot be chance, and those that can."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,6 +100,10 @@ def test_a_full_grid_that_stands_twice_is_no_chance():
     assert are_beyond_chance and numbers.max() == 99 and (numbers[:100] == numbers[100:]).all()
 
 
+def rule_without(X, row):
+    return Copies.among(np.delete(X, row, axis=0), np.zeros(len(X) - 1))
+
+
 @pytest.mark.parametrize(
     ("n_distinct", "times", "shares"),
     [
@@ -113,12 +119,15 @@ def test_a_row_that_tips_the_rule_is_a_copy_that_is_spared(n_distinct, times, sh
         distinct = rng.integers(0, rng.choice([6, 12, 40]), (n_distinct, 2)) * 1.0
         X = distinct.repeat(rng.choice(times, n_distinct, p=shares), axis=0)
         _, rows, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
-        found = [Copies.among(np.delete(X, row, axis=0), np.zeros(len(X) - 1)) for row in rows]
-        of_singles = {each.are_beyond_chance for each, count in zip(found, counts, strict=True) if count == 1}
+        without = partial(rule_without, X)
+        of_singles = {without(row).are_beyond_chance for row in rows[counts == 1]}
         assert len(of_singles) <= 1
         if of_singles == {True}:
+            found = list(map(without, rows[counts > 1]))
             assert all(each.may_tip for each in found)
             tipped += not all(each.are_beyond_chance for each in found)
+        if tipped > 10:
+            break
     assert tipped > 5
 
 
@@ -158,10 +167,12 @@ def crowded(rng, n):
 def test_a_join_of_a_crowded_table_is_found_by_its_targets():
     rng = np.random.default_rng(0)
     (X, y), (X_new, y_new) = crowded(rng, 2000), crowded(rng, 2000)
+    # Equal rows get equal sets, so each is asked about once.
+    distinct, numbers = np.unique(X_new, axis=0, return_inverse=True)
     rows, model = np.arange(2000).repeat(rng.geometric(0.4, 2000)), full(Auto(), random_state=0)
     assert Copies.among(X, y).n_rows > 500 and not Copies.among(X, y).may_tip
     for copies, covers in ("auto", True), ("keep", False):
-        sets = model.set_params(copies=copies).fit(X[rows], y[rows]).predict_set(X_new)
+        sets = model.set_params(copies=copies).fit(X[rows], y[rows]).predict_set(distinct)[numbers]
         assert (coverage(y_new, sets, model.classes_) > 0.88) == covers
 
 

@@ -94,11 +94,10 @@ def test_all_rows_of_a_few_large_clusters_teach_or_stand_for_their_cluster(n, n_
 
 
 @pytest.mark.slow
-@each("n", [12, 19])
-def test_a_few_large_clusters_give_narrow_intervals_at_the_level(n):
+def test_a_few_large_clusters_give_narrow_intervals_at_the_level():
     """The ideal width is 1.05. Among nine ranked rows, that of one fit scatters by about 0.3."""
     rng, widths, shares = np.random.default_rng(0), [], []
-    for seed in range(10):
+    for seed, n in enumerate([12, 19] * 5):
         hospital, X = rng.integers(n, size=8000), rng.normal(size=(8200, 4))
         effects = np.append(rng.normal(size=n)[hospital], rng.normal(size=200))
         y = 3 * np.sin(2 * X[:, 0]) * X[:, 1] + 0.3 * rng.normal(size=8200) + 0.1 * effects

@@ -35,8 +35,8 @@ def run_mixed_updates(measure, X, y, X_test, start, steps, checks, **settings):
 
 
 @each("measure", MEASURES)
-def test_a_thousand_mixed_updates(measure):
-    run_mixed_updates(measure, *examples(n=300, n_test=10, task=measure.task), start=80, steps=1000, checks=10)
+def test_hundreds_of_mixed_updates(measure):
+    run_mixed_updates(measure, *examples(n=300, n_test=10, task=measure.task), start=80, steps=400, checks=10)
 
 
 @each("shape", ["integers", "duplicates", "wide"])

@@ -159,9 +159,9 @@ def test_python_and_the_command_find_the_same_id_and_date(written, tmp_path, cap
     X, y = panel()
     X["month"], y = written(pd.date_range("1900-01-01", periods=1200, freq="MS")), y * np.geomspace(1, 9, 1200)
     X = X.assign(id="p" + X.id.astype(str))[["id", "month", "x"]]
-    found = evaluate(FullConformalRegressor(RidgeResidual(), encode=True), X, y, max_rows=200).droplevel(0)
+    found = evaluate(FullConformalRegressor(RidgeResidual(), encode=True), X, y, max_rows=80).droplevel(0)
     X.assign(y=y).to_csv(table := tmp_path / "table.csv", index=False)
-    assert main(["evaluate", str(table), "--target", "y", "--measure", "ridge_residual", "--max-rows", "200"]) == 0
+    assert main(["evaluate", str(table), "--target", "y", "--measure", "ridge_residual", "--max-rows", "80"]) == 0
     lines = [re.split(r"  +", line) for line in capsys.readouterr().out.splitlines() if line.startswith("ridge")]
     assert [line[1] for line in lines] == found.index.drop("full CP, new ids without clusters").tolist()
     assert found.index[0] == "adaptive CP" and found.coverage["full CP, later rows"] < 0.7

@@ -18,9 +18,9 @@ from exactcp.metrics import fuzziness
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.storage import read_arrays
 from mirror import closed_port
-from workflow_runner import CHECKOUT, Runner, runs_jobs
+from workflow_runner import CHECKOUT, RUNS_JOBS, Runner
 
-pytestmark = runs_jobs
+pytestmark = RUNS_JOBS
 OUTPUT = "mes résultats/première fois"
 DATA = Path(os.environ.get("EXACTCP_DATA") or "absent").resolve()
 

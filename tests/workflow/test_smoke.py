@@ -15,9 +15,9 @@ from exactcp import FullConformalClassifier
 from exactcp.measures import KNN
 from exactcp_studies.datasets import Dataset
 from exactcp_studies.storage import read_arrays
-from workflow_runner import Runner, runs_jobs
+from workflow_runner import RUNS_JOBS, Runner
 
-pytestmark = runs_jobs
+pytestmark = RUNS_JOBS
 FOLDER = Path(os.environ.get("EXACTCP_SMOKE", ".")).resolve()
 RESULTS, FIGURES = FOLDER / "smoke" / "results", FOLDER / "smoke" / "figures"
 

@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import load_wine
-from umap import UMAP
-from umap.umap_ import find_ab_params, simplicial_set_embedding
 
 from exactcp_studies.sensitivity import layout
 from exactcp_studies.sensitivity.graphs import kmst_lists, knn_lists
@@ -12,10 +10,14 @@ from exactcp_studies.sensitivity.neighbours import rank_neighbours
 from exactcp_studies.sensitivity.sortedness import sortedness
 from exactcp_studies.sensitivity.variants import GRAPHS, MODES
 
+pytestmark = pytest.mark.slow
 X = np.random.default_rng(0).normal(size=(60, 5))
 
 
 def test_the_knn_graph_is_umaps_own():
+    # Here, since the import compiles for several seconds, and every worker collects every file.
+    from umap import UMAP
+
     umap = UMAP(n_neighbors=7, metric="precomputed", transform_mode="graph", compatibility_layout=True)
     with pytest.warns(UserWarning, match="precomputed"):
         umap.fit(squareform(pdist(X, "cosine")))
@@ -42,6 +44,8 @@ def test_only_published_mode_gives_weight_one_to_padded_rows(mode, weigh_one):
 
 
 def umaps_layout(points, weights, repulsions, epochs, seed):
+    from umap.umap_ import find_ab_params, simplicial_set_embedding
+
     a, b = find_ab_params(spread=1.0, min_dist=0.1)
     positions, random_state = "spectral", np.random.RandomState(seed)
     for repulsion in repulsions:
