@@ -99,6 +99,7 @@ def imported_modules(folder):
                 yield node.module.partition(".")[0]
 
 
+@pytest.mark.slow
 def test_everything_imported_is_required():
     """Under --sdm conda the host's packages are a fallback, so a run would not show one that is missing."""
     required = {requirement.name for requirement in declared(["peers"])}
@@ -106,6 +107,7 @@ def test_everything_imported_is_required():
     assert {PROVIDED_BY.get(module, module) for module in outside} <= required
 
 
+@pytest.mark.slow
 def test_the_light_distribution_requires_just_what_the_library_imports():
     outside = set(imported_modules("workflow/lib/exactcp")) - sys.stdlib_module_names - {"exactcp"}
     assert {PROVIDED_BY.get(module, module) for module in outside} == {

@@ -37,6 +37,7 @@ def access(name):
     return status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
 @pytest.mark.parametrize("replaces", [False, True])
 def test_a_model_and_a_page_are_as_private_as_their_table(mode, replaces):
@@ -76,6 +77,7 @@ def test_the_owner_and_the_group_are_kept():
     assert access("model") == (1234, 4321, 0o600)
 
 
+@pytest.mark.slow
 def test_a_model_is_replaced_without_fcntl_and_one_from_a_pipe_is_private():
     program = "import sys; from exactcp._cli import main; sys.modules['fcntl'] = None; "
     program += "assert not any(main(command.split()) for command in sys.argv[1:])"

@@ -40,6 +40,7 @@ def test_intervals_mark_misses_and_run_off_the_axes_where_unbounded(ax):
     assert -np.inf < lower < bottom and top < upper < np.inf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["$5 to $10", r"$\nonsense$", "_private"])
 @pytest.mark.parametrize(
     ("plot", "arguments"),

@@ -26,6 +26,7 @@ def started(X, y, measure=None, **settings):
     return AdaptiveConformal(full(measure or RidgeResidual(), random_state=0).fit(X[:60], y[:60]), **settings)
 
 
+@pytest.mark.slow
 @each("gamma", [0.03, 0.3])
 @each("wants_misses", [True, False])
 @each("measure", [RidgeResidual(), KNN()])
@@ -43,6 +44,7 @@ def test_the_bound_holds_against_an_opponent(measure, wants_misses, gamma):
     np.testing.assert_allclose(np.diff(stream.levels_), gamma * (0.9 - stream.covered_[:-1]), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_growing_noise_is_covered_with_finite_intervals():
     X, y = series(860)
     stream = started(X, y).update(X[60:], y[60:])
@@ -78,6 +80,7 @@ def test_a_replay_is_the_loop():
     np.testing.assert_array_equal(replay.covered_, interval_coverage(y[60:], np.vstack(intervals), average=False))
 
 
+@pytest.mark.slow
 @each("delay", [5, 60])
 def test_late_outcomes_are_judged_by_the_answers_that_were_given(delay):
     X, y = series(900)
@@ -90,6 +93,7 @@ def test_late_outcomes_are_judged_by_the_answers_that_were_given(delay):
     assert stream.covered_.mean() == pytest.approx(0.9, abs=0.03) and np.isfinite(intervals).all()
 
 
+@pytest.mark.slow
 def test_a_window_with_a_pilot_seldom_learns_it_anew(monkeypatch):
     monkeypatch.setattr(AutoResidual, "_pilot_from", 90)
     X, y = series(190)
@@ -109,6 +113,7 @@ def test_a_rare_group_keeps_its_weight_and_a_new_label_is_a_miss():
     assert stream.covered_.tolist() == [False] and stream.classes_.tolist() == ["down", "flat", "up"]
 
 
+@pytest.mark.slow
 @each("measure", [RidgeResidual(), KNN()])
 def test_a_saved_stream_goes_on_and_a_refused_row_changes_nothing(measure, tmp_path):
     X, y = series(120)
@@ -135,6 +140,7 @@ def test_bad_settings():
         AdaptiveConformal(full(RidgeResidual()).fit(X, y, weights=1)).update(X, y)
 
 
+@pytest.mark.slow
 @each("rows_a_day", [1, 20])
 def test_evaluate_over_time_ignores_the_order_of_the_rows(rows_a_day):
     (X, y), order = series(600), np.random.default_rng(0).permutation(600)
@@ -154,6 +160,7 @@ def test_bad_times(time, message):
         evaluate(full(RidgeResidual()), np.c_[:4], range(4), time=time)
 
 
+@pytest.mark.slow
 @each("transform", [None, "log"])
 def test_the_line_follows_a_trend_and_leaves_a_curve_alone(transform, tmp_path, monkeypatch):
     rng, model = np.random.default_rng(0), full(AutoResidual(), random_state=0, target_transform=transform)
@@ -176,6 +183,7 @@ def test_a_window_keeps_a_label_whose_examples_are_gone():
     assert stream.predict_set(X[:1]).shape == (1, 2)
 
 
+@pytest.mark.slow
 @each("period", [1, 7])
 def test_rows_with_equal_features_are_each_judged_by_their_own_answer(period, tmp_path):
     y, X = np.cumsum(np.random.default_rng(0).normal(size=700)), np.c_[np.arange(700) % period] * 1.0
@@ -192,6 +200,7 @@ def test_rows_with_equal_features_are_each_judged_by_their_own_answer(period, tm
     assert abs(covered.mean() - 0.9) <= (0.93 / 0.03 + 14) / len(covered)
 
 
+@pytest.mark.slow
 def test_a_row_that_is_asked_about_twice_leaves_no_answer_behind():
     y, X = np.cumsum(np.random.default_rng(0).normal(size=150)), np.c_[np.arange(150) % 7] * 1.0
     stream = started(X, y)
@@ -202,6 +211,7 @@ def test_a_row_that_is_asked_about_twice_leaves_no_answer_behind():
     np.testing.assert_array_equal(stream.sizes_, started(X, y).update(X[60:], y[60:]).sizes_)
 
 
+@pytest.mark.slow
 @each("week", [[(100, 3), *[(8, 1)] * 6], [*[(8, 1)] * 6, (100, 3)]])
 def test_days_of_uneven_size_keep_the_level_with_the_default_gamma(week):
     rng = np.random.default_rng(0)
@@ -213,6 +223,7 @@ def test_days_of_uneven_size_keep_the_level_with_the_default_gamma(week):
     assert stream.gamma_ == 0.005 and stream.covered_.mean() == pytest.approx(0.9, abs=0.01)
 
 
+@pytest.mark.slow
 def test_gamma_falls_by_the_rows_that_wait_together_and_not_by_one_that_is_very_late(tmp_path):
     X, y = series(400)
     stream = started(X, y)

@@ -57,6 +57,7 @@ def blends(X, Y, forest):
     return [(1 - share) * ridge + share * forest for share in FOREST_SHARES for ridge in ridges] + [forest]
 
 
+@pytest.mark.slow
 def test_classes_against_a_brute_force():
     rng = np.random.default_rng(1)
     X, y = rng.normal(size=(13, 2)), np.arange(13) % 3
@@ -68,6 +69,7 @@ def test_classes_against_a_brute_force():
     np.testing.assert_allclose(next(auto.scores(X[-1:], 1))[y[-1]], np.log((1 - own) / own), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_regression_against_a_brute_force():
     rng = np.random.default_rng(2)
     X = rng.normal(size=(13, 2))
@@ -98,6 +100,7 @@ def test_the_envelope_against_a_grid(seed):
     np.testing.assert_array_equal(winners[changes.searchsorted(v)], expected)
 
 
+@pytest.mark.slow
 @each("measure", BOTH)
 def test_the_identity_where_the_choice_changes_with_the_test_row(measure):
     X, y = table_for(measure, 36, seed=3)
@@ -123,6 +126,7 @@ def test_p_values_agree_with_the_region():
     assert 0 < inside.sum() < 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "repeats", "n_test", "margin"), [(19, 40, 6, 0.075), (200, 4, 80, 0.06)])
 @each("measure", BOTH)
 def test_coverage_by_simulation(measure, n, repeats, n_test, margin):
@@ -139,6 +143,7 @@ def test_coverage_by_simulation(measure, n, repeats, n_test, margin):
     assert abs(np.mean(np.greater(p, 0.1)) - 0.9) < margin
 
 
+@pytest.mark.slow
 @each("estimator", [full, InductiveConformalRegressor])
 def test_it_finds_a_line_and_follows_the_noise(estimator):
     rng = np.random.default_rng(6)
@@ -163,6 +168,7 @@ def test_many_small_classes_with_more_columns_than_rows(estimator):
     assert prediction.set.sum() <= 6
 
 
+@pytest.mark.slow
 def test_one_wild_target_does_not_widen_the_intervals():
     rng = np.random.default_rng(9)
     X = rng.normal(size=(12_003, 2))

@@ -15,6 +15,7 @@ from exactcp.measures import Auto, AutoResidual
 from identity import NUMBERS, outcomes, raw_table
 
 
+@pytest.mark.slow
 @each("shape", [*NUMBERS.values(), lambda rng, n: rng.normal(size=(n, 150))])
 def test_joinings_after_random_changes(shape):
     rng = np.random.default_rng(0)
@@ -31,6 +32,7 @@ def test_joinings_after_random_changes(shape):
     assert most >= 10
 
 
+@pytest.mark.slow
 @each("measure", [Auto(), AutoResidual()])
 def test_two_futures_of_one_model_on_a_raw_table(measure):
     X = raw_table(rng := np.random.default_rng(0), 90)

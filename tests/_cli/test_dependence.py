@@ -38,6 +38,7 @@ def people(name):
 NEAREST = "--measure knn_residual --param k=2"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"), [("PatientID", ""), ("id", "--keep id"), ("id", "--ignore id"), ("cow", "--cluster cow")]
 )
@@ -58,6 +59,7 @@ def test_a_new_table_without_the_id_is_of_new_clusters(capsys):
     assert "lacks that column" in said and covered.mean() > 0.82
 
 
+@pytest.mark.slow
 def test_evaluate_reports_both_coverages(capsys):
     people("<b>subject id").to_csv("table.csv", index=False)
     out, _ = run(capsys, f"evaluate table.csv --target y {NEAREST} --report page.html")
@@ -72,6 +74,7 @@ def months(growth, n=400):
     return pd.DataFrame({"month": pd.date_range("1980-01-01", periods=n, freq="MS"), "x": x, "y": x + noise})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("growth", "options", "leads"), [(8, "", True), (1, "", False), (1, "--time month", True)])
 def test_evaluate_leads_with_time_where_it_matters(capsys, growth, options, leads):
     months(growth).to_csv("table.csv", index=False)
@@ -82,6 +85,7 @@ def test_evaluate_leads_with_time_where_it_matters(capsys, growth, options, lead
     assert "Coverage over time" in page and ("flatters what later rows get" in page) == (growth > 1)
 
 
+@pytest.mark.slow
 def test_evaluate_leads_with_time_where_later_rows_are_covered_by_far_wider_intervals(capsys):
     table = months(1)
     # Wild targets are over a tenth of the earlier half, but under a tenth of all rows.
@@ -91,6 +95,7 @@ def test_evaluate_leads_with_time_where_later_rows_are_covered_by_far_wider_inte
     assert "which flatters" in " ".join(out.split()) and "is below" not in out and out.endswith("--time month")
 
 
+@pytest.mark.slow
 def test_predict_over_time_follows_the_latest_rows(capsys):
     table = months(30, 640)
     train, options = table[:600].sample(frac=1, random_state=0), "--measure ridge_residual"
@@ -100,6 +105,7 @@ def test_predict_over_time_follows_the_latest_rows(capsys):
     assert "working level" in said and plain.mean() < 0.75 < covered.mean()
 
 
+@pytest.mark.slow
 def test_classes_over_time_with_a_crowded_last_year(capsys):
     table = months(3, 700).assign(year=np.arange(700).clip(max=300) // 100, y=lambda table: table.y > 0)
     table.drop(columns="month").to_csv("table.csv", index=False)
@@ -109,6 +115,7 @@ def test_classes_over_time_with_a_crowded_last_year(capsys):
     assert "The latest 400 of the 700 rows" in out
 
 
+@pytest.mark.slow
 def test_a_shift_is_named_and_mended(capsys):
     x = (rng := np.random.default_rng(0)).normal(np.repeat([0, 0.8], [3000, 600]))
     table = pd.DataFrame({"x": x, "z": rng.normal(size=3600), "y": np.exp(x / 2) * rng.normal(size=3600)})
@@ -137,12 +144,14 @@ def test_bad_options(capsys, options, message):
     assert not Path("out.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_trial_that_was_not_asked_for_may_fail(capsys):
     months(1, 100).assign(y=np.arange(100) > 70).to_csv("table.csv", index=False)
     out, said = run(capsys, "evaluate table.csv --target y --measure lssvm --report page.html")
     assert "split CP" in out and "What later rows get could not be tried" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("later", [2016, "new"])
 def test_shift_is_not_advised_where_the_tables_do_not_overlap_and_a_warning_comes_once(capsys, later):
     table = months(1, 440).drop(columns="month").assign(Year=np.arange(440) // 40 + 2005)
@@ -160,6 +169,7 @@ def test_groups_that_are_too_small_are_named_once(capsys):
     assert predicted(capsys, table, table, "--measure ridge_residual --group shop")[2].count("needs at least") == 1
 
 
+@pytest.mark.slow
 def test_the_command_says_which_option_settles_what_copies_are(capsys):
     table = months(1, 100)[["x", "y"]].round({"x": 1})
     joined = table.loc[table.index.repeat(3)]

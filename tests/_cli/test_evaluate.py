@@ -81,6 +81,7 @@ def test_the_terminal_has_the_figures_of_the_python_function(run):
         assert re.search(" +".join([*cells, f"{row.mean_size:.3g}"]), out)
 
 
+@pytest.mark.slow
 def test_the_page_picks_out_a_weak_group_and_a_wrong_entry(run, tmp_path):
     table = houses()
     table.loc[40, "price"] = 4321
@@ -92,6 +93,7 @@ def test_the_page_picks_out_a_weak_group_and_a_wrong_entry(run, tmp_path):
     assert next(row for row in page.rows if len(row) == 5 and row[0].isdigit())[:2] == ["42", "4,321"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", ["knn", "ridge_residual"])
 def test_names_and_values_stay_text_and_the_command_predicts(run, tmp_path, measure):
     table = houses().replace({"place": {"town": MARKUP}}).rename(columns={"place": f"-{MARKUP}"})
@@ -122,6 +124,7 @@ def test_the_narrowest_measure_is_recommended_with_its_own_settings(run):
     assert "outside the exact guarantee" in out
 
 
+@pytest.mark.slow
 def test_group_mends_a_weak_group_and_is_in_the_command(run, tmp_path):
     houses(400).to_csv("t.csv", index=False)
     out = run("evaluate t.csv --target price --measure ridge_residual --group place --report p.html").out
@@ -132,6 +135,7 @@ def test_group_mends_a_weak_group_and_is_in_the_command(run, tmp_path):
     assert any(row[:1] == ["hills"] for row in page.rows)
 
 
+@pytest.mark.slow
 def test_auto_is_the_default(run):
     houses(60).to_csv("t.csv", index=False)
     out = run("evaluate t.csv --target price --folds 2").out
@@ -139,12 +143,14 @@ def test_auto_is_the_default(run):
     assert "outside the exact guarantee" not in out
 
 
+@pytest.mark.slow
 def test_too_few_rows_are_called_so(run, tmp_path):
     houses(10).to_csv("t.csv", index=False)
     assert "infinite" in run("evaluate t.csv --target price --measure ridge_residual --report p.html").out
     assert "100.0% of the intervals are infinite" in Page(tmp_path / "p.html").text
 
 
+@pytest.mark.slow
 def test_a_class_seen_once_is_a_miss_on_the_page(run, tmp_path):
     table = houses().drop(columns="price")
     table.loc[0, "place"] = "island"

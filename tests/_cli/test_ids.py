@@ -40,6 +40,7 @@ def covered(new, out):
     return ((out.lower <= new.y.to_numpy()) & (new.y.to_numpy() <= out.upper)).to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("share", "n_regulars", "noise"), [(0.3, 12, 4), (0.75, 120, 0.2), (0.5, 200, 4)])
 def test_independent_rows_of_known_and_of_new_ids_each_get_the_level(share, n_regulars, noise):
     rng, known, new, without_ids = np.random.default_rng(0), [], [], []
@@ -53,6 +54,7 @@ def test_independent_rows_of_known_and_of_new_ids_each_get_the_level(share, n_re
     assert 0.875 < np.mean(known) < 0.925 and 0.875 < np.mean(new) < 0.95 and np.mean(without_ids) > 0.875
 
 
+@pytest.mark.slow
 def test_sets_and_quantiles_of_new_ids_allow_for_the_rows_that_are_alone():
     rng, in_set, below = np.random.default_rng(0), [], []
     for _ in range(10):
@@ -87,6 +89,7 @@ def test_a_group_with_too_few_shared_rows_ranks_them_all():
     assert np.array_equal(found[0], plain[0]) and np.ptp(found[1]) > np.ptp(plain[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("share", "n_regulars", "lift"), [(0.3, 12, -3), (0.75, 150, 3)])
 def test_a_selection_keeps_its_rate(share, n_regulars, lift):
     """Regular customers buy more or less than the others, which no feature shows."""
@@ -114,6 +117,7 @@ def months(n_months):
     return [people.assign(y=(own + 0.1 * rng.normal(size=200)).round(3), month=month) for month in range(n_months)]
 
 
+@pytest.mark.slow
 @each(
     "options",
     [

@@ -80,6 +80,7 @@ def test_too_few_rows_for_the_level_give_the_whole_line_and_one_warning(capsys):
     assert err.count("exactcp: warning:") == 1 and "999" in err.partition("warning:")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -118,6 +119,7 @@ def test_a_wrong_option_is_a_usage_error(wrong, capsys):
     assert wrong[0] in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_the_command_quietly():
     read_end, write_end = os.pipe()
     os.close(read_end)
@@ -133,6 +135,7 @@ def test_help_names_every_measure_without_loading_the_numerical_libraries():
     assert "numpy" not in result.stderr
 
 
+@pytest.mark.slow
 def test_a_terminated_command_leaves_no_file():
     before = set(Path().iterdir())
     stop = "import os; from exactcp import FullConformalClassifier as kind; "

@@ -66,6 +66,7 @@ def test_groups_and_probabilities_are_the_classifiers(tables, capsys):
     np.testing.assert_allclose(output[["probability_high", "probability_low"]], classifier.predict_proba(X, groups))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quantiles", [["0.1,0.9"], ["0.1", "0.9"]])
 def test_groups_quantiles_and_the_logarithm_are_the_regressors(tables, capsys, quantiles):
     train, new = tables
@@ -88,6 +89,7 @@ def test_an_id_is_left_out_and_a_gap_in_one_new_row_changes_no_other(tables, cap
     pd.testing.assert_frame_equal(run(CLASSIFY[:5], capsys)[0][:2], whole[:2])
 
 
+@pytest.mark.slow
 def test_the_order_of_the_columns_and_a_stray_spelling_change_no_answer(capsys):
     clean, _ = run(REGRESS, capsys)
     table = pd.read_csv("train.csv", dtype=str)
@@ -144,6 +146,7 @@ def test_progress_shows_only_once_the_work_is_long(capsys, monkeypatch):
     assert "Long" in shown and "3/10" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [[], ["--target", "y"]])
 def test_drift_has_an_exit_status_of_its_own(target, capsys):
     rng, n = np.random.default_rng(0), 160

@@ -49,6 +49,7 @@ def run(capsys):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learning", "asking"),
     [
@@ -67,6 +68,7 @@ def test_a_saved_model_answers_as_its_tables_do(run, learning, asking):
     pd.testing.assert_frame_equal(pd.read_csv("updated.csv"), pd.read_csv("direct.csv"))
 
 
+@pytest.mark.slow
 def test_a_later_file_is_read_as_the_first_was(run):
     rows = [f"{day}/01/2020;0{day % 3};{day},5;{2 * day + day % 3} €" for day in range(1, 29)]
     for name, lines in {"train": rows, "new": ["02/01/2020;1;-999;"], "more": ["03/01/2020;2;1,000;9 $"]}.items():
@@ -85,6 +87,7 @@ def test_an_update_brings_new_labels_and_categories(run):
     assert "p_odd" in out and "read 'RYE' (as 'Rye')" in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "later"),
     [(["0", "1"], ["False", "True"]), (["False", "True"], ["FALSE", "TRUE"]), (["no", "yes"], ["0.0", "1.0"])],
@@ -123,6 +126,7 @@ def test_python_opens_the_file_and_keeps_how_it_was_read(run):
     assert "only Python can use it" in run("predict model new.csv", 1).err
 
 
+@pytest.mark.slow
 def test_forgetting_in_python_leaves_nothing_of_a_row_and_the_command_goes_on(run):
     table = sales(90).drop(columns="kind").assign(client=[f"k{row // 3}" for row in range(90)], site=["a", "b"] * 45)
     table.loc[:2, ["town", "site", "client"]] = "Atlantis", "Lemuria", "Nemo"
@@ -153,6 +157,7 @@ def test_the_record_of_the_table_is_a_member_of_the_file_and_the_rows_stand_once
     assert Path("model").read_bytes().count(table.price.to_numpy(float).tobytes()) == 1
 
 
+@pytest.mark.slow
 def test_known_and_new_ids_keep_their_models(run):
     def visits(n, first, seed):
         return sales(n, seed).assign(client=first + np.arange(n) // 3).drop(columns="kind")
@@ -170,6 +175,7 @@ def test_known_and_new_ids_keep_their_models(run):
     assert "no column 'client'" in run("update model more.csv", 1).err
 
 
+@pytest.mark.slow
 def test_a_model_in_time_goes_on_with_its_stream(run):
     table = sales(140).assign(day=pd.date_range("2020-01-13", periods=140).strftime("%d/%m/%Y"))
     table.loc[110:, "price"] += 50
@@ -188,6 +194,7 @@ def test_a_model_in_time_goes_on_with_its_stream(run):
     assert "takes no --time" in run("predict model new.csv --above 1", 1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--group town"])
 def test_drift_and_shift_from_a_saved_model(run, options):
     run(f"fit train.csv --target price --ignore kind {RIDGE} {options} -o model")
@@ -202,6 +209,7 @@ def test_drift_and_shift_from_a_saved_model(run, options):
     assert Path("model").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "status", "message"),
     [
@@ -241,6 +249,7 @@ def test_a_refusal_says_why_and_changes_no_file(run, command, status, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 def test_the_command_selects_what_python_does(run):
     run("fit train.csv --target price --ignore kind -o model")
     run("predict model new.csv --below 1.1e2 --false-discovery-rate 0.2 -o out.csv")
@@ -248,6 +257,7 @@ def test_the_command_selects_what_python_does(run):
     assert 0 < chosen.sum() < 40 and np.array_equal(pd.read_csv("out.csv").selected, chosen)
 
 
+@pytest.mark.slow
 def test_a_killed_update_leaves_the_file_and_two_at_once_lose_no_rows(run):
     run(f"fit train.csv --target price {RIDGE} -o model")
     before = Path("model").read_bytes()
@@ -272,6 +282,7 @@ def test_the_lock_follows_a_file_that_is_replaced():
     assert len(path.read_bytes()) == 80
 
 
+@pytest.mark.slow
 def test_evaluate_keeps_to_the_range_and_suggests_it(run):
     said = run(f"evaluate train.csv --target price {RIDGE} --target-range -5, --log1p-target --report page.html").out
     assert "--target-range=-5.0, --log1p-target" in " ".join(said.split())

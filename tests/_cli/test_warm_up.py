@@ -24,6 +24,7 @@ assert not compiled.buffer
 """
 
 
+@pytest.mark.slow
 def test_a_later_process_compiles_nothing(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     for program in "from exactcp._cli import main; assert not main('warm-up --measure kde --cores 1'.split())", PREDICT:

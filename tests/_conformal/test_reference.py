@@ -63,6 +63,7 @@ def by_the_formula(scores, tolerance, weights, tau=1.0):
     return (above + tau * (at_least - above + weights[-1])) / weights.sum()
 
 
+@pytest.mark.slow
 @each("weights", WEIGHTS)
 @each("mondrian", [False, True])
 @each("shape", SHAPES)
@@ -82,6 +83,7 @@ def test_classes(measure, size, shape, mondrian, weights):
         np.testing.assert_allclose(reference.p_values(tally.at_least, tally.above, 0.25)[row], expected, atol=1e-12)
 
 
+@pytest.mark.slow
 @each("weights", WEIGHTS)
 @each(
     ("estimator", "size", "shape"),
@@ -141,6 +143,7 @@ def test_equal_weights_are_no_weights_to_the_last_bit(factor):
     assert scaled.thresholds(0.9) == plain.thresholds(0.9) == 18
 
 
+@pytest.mark.slow
 def test_likelihood_ratios_keep_the_level_under_a_shift():
     """The examples' x is N(0, 1) and the test rows' is N(1, 1). The noise grows with x."""
     rng, covered = np.random.default_rng(0), []

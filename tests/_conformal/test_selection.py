@@ -45,6 +45,7 @@ def exact_rate(x, is_hit, rate, cheats=False):
     return np.mean(shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_rate_holds_though_the_model_learns_from_the_examples_that_leave(seed):
     rng = np.random.default_rng(seed)

@@ -57,6 +57,7 @@ def test_which_targets_stray(y, expected):
     assert strays(np.array(y, float)).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [[-0.5], [-0.5, -0.2], [9.0] * 6 + [11.0], [-1.0] + [9.0] * 6 + [11.0], [9.0] * 6])
 def test_the_identity_with_strays(outer):
     rng = np.random.default_rng(1)
@@ -75,6 +76,7 @@ def test_the_identity_where_the_lean_changes_with_the_test_row():
     assert len({each.skew for each in next(model.stretches(X[:1], 1)) if y.min() < each.low < y.max()}) > 1
 
 
+@pytest.mark.slow
 @each("n", [50, 1600])
 @each("estimator", ESTIMATORS)
 def test_nothing_goes_below_zero_or_past_a_cap(estimator, n):
@@ -90,6 +92,7 @@ def test_nothing_goes_below_zero_or_past_a_cap(estimator, n):
         assert np.isinf(model.predict_interval(rows[:1], 0.9999)).all()
 
 
+@pytest.mark.slow
 @each("side", [1, -1])
 @each("n", [500, 3000])
 @each("estimator", ESTIMATORS)

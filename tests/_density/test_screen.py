@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from scipy.optimize import brentq
 
 from cases import each, full
@@ -43,6 +44,7 @@ def assert_exact(model, X):
     np.testing.assert_array_equal(*(best_labels(level, each.scores, model.tolerance) for each in (tally, expected)))
 
 
+@pytest.mark.slow
 @each("bandwidth", [1e-100, 0.05, 1.0, 30.0, 1e100])
 @each("kind", HOSTILE)
 def test_hostile_rows(kind, bandwidth):
@@ -56,6 +58,7 @@ def test_hostile_rows(kind, bandwidth):
     assert (np.abs(found.log_sums[settled] - exact[settled]) <= found.errors[settled]).all()
 
 
+@pytest.mark.slow
 @each("kind", ["normal", "huge offset", "wild row", "heavy tails"])
 @each("features", [2, 70])
 def test_nearly_all_rows_without_a_tie_are_settled(kind, features):
@@ -105,6 +108,7 @@ def test_small_and_empty_classes_beside_a_screened_one():
     assert_exact(model_of(full(KDE()).fit(X[:N], y).forget([0, 1])), X[N:])
 
 
+@pytest.mark.slow
 def test_a_processor_without_wide_vectors_or_fused_arithmetic():
     code = (
         "import numpy as np, exactcp, exactcp.measures as measures;"

@@ -23,6 +23,7 @@ def test_the_wealth_is_that_of_the_formula():
     assert np.exp(log_totals(p)[-1]) == pytest.approx(idle[12] + staked.mean())
 
 
+@pytest.mark.slow
 def test_false_alarms_on_uniform_p_values():
     peaks = log_totals(1 - np.random.default_rng(1).random((1000, 1000))).max(axis=0)
     assert 0 < np.mean(peaks >= np.log(1 / 0.1)) <= 0.1

@@ -14,6 +14,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @each("seed", range(3))
 @each("kind", CHANGES)
 def test_a_change_of_shares_raises_the_alarm(kind, seed):
@@ -31,6 +32,7 @@ def mixed_stream(n, seed):
     return rng.zipf(2, (n, 1)).clip(max=30), rng.choice([1, 2], n, p=[0.8, 0.2]), rng.integers(0, 2, n)
 
 
+@pytest.mark.slow
 @each("grouped", [False, True])
 @each(
     "model",

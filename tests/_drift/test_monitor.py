@@ -42,6 +42,7 @@ def taus(monitor):
     return [1 - np.random.default_rng([monitor._state.seed, row]).random() for row in range(len(monitor.p_values_))]
 
 
+@pytest.mark.slow
 def test_exchangeable_rows_with_ties_give_uniform_p_values_and_few_alarms():
     monitors = [DriftMonitor(MODELS[seed % 5], 0.2, seed).update(*tied_stream(70, seed)) for seed in range(40)]
     assert np.mean([monitor.alarm_ is not None for monitor in monitors]) <= 0.2
@@ -84,6 +85,7 @@ def test_the_cuts_of_a_stream_and_a_pickle_do_not_matter(model):
     np.testing.assert_array_equal(pieces.log_martingale_, whole.log_martingale_)
 
 
+@pytest.mark.slow
 @each("model", [FullConformalClassifier(KNN(5)), FullConformalRegressor(RidgeResidual())])
 def test_a_change_in_the_labels_raises_an_alarm_that_stays(model):
     X = np.random.default_rng(3).normal(size=(400, 2))
@@ -97,6 +99,7 @@ def test_a_change_in_the_labels_raises_an_alarm_that_stays(model):
     assert line.get_ydata()[monitor.alarm_ - 1] < 2 <= line.get_ydata()[monitor.alarm_]
 
 
+@pytest.mark.slow
 def test_a_change_in_the_shares_of_groups_is_no_drift_within_them():
     rng = np.random.default_rng(4)
     groups = np.where(rng.random(200) < np.repeat([0.05, 0.95], [150, 50]), "wide", "narrow")

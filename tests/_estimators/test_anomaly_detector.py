@@ -25,6 +25,7 @@ def test_too_few_rows_warn():
         assert ConformalAnomalyDetector().fit([[0], [1]]).predict([[99]]) == 1
 
 
+@pytest.mark.slow
 def test_false_alarms_and_false_discoveries_by_simulation():
     rng, alarms, false_shares, found = np.random.default_rng(0), [], [], []
     for _ in range(30):

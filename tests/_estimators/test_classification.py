@@ -101,6 +101,7 @@ def test_predicting_before_calibration():
         InductiveConformalClassifier(calibration_size=None).fit(X, y).predict_set(X_test)
 
 
+@pytest.mark.slow
 @each("mondrian", [False, True])
 @each("estimator", CLASSIFIERS)
 @each("measure", FAST_CLASSIFICATION)

@@ -23,6 +23,7 @@ def people(rng, n, rows=6):
     return X, X[:, 0] + (rng.normal(size=n) * rows / sizes)[person] + 0.1 * rng.normal(size=len(person)), person
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "n", "repeats", "margin"),
     [
@@ -44,6 +45,7 @@ def test_new_people_get_the_level(model, n, repeats, margin):
     assert np.mean(shares) == pytest.approx(0.9, abs=margin) and np.mean(plain) < np.mean(shares[:4])
 
 
+@pytest.mark.slow
 @each("measure", [RidgeResidual(), ForestResidual(10), AutoResidual(), ModelResidual(LinearRegression())])
 @each("n", [5, 12, 45, 200])
 def test_a_ranked_row_is_alone_in_its_cluster_whatever_the_order(measure, n):
@@ -64,6 +66,7 @@ def test_whole_clusters_calibrate_with_one_weight_each():
         model.fit(np.c_[:4], range(4), clusters=list("aabb")).calibrate([[0], [1]], [1, 2], clusters=list("bc"))
 
 
+@pytest.mark.slow
 def test_an_update_and_a_saved_model_answer_as_a_fresh_fit(tmp_path):
     X, y, person = people(np.random.default_rng(0), 200)
     model = full(AutoResidual(), random_state=0).fit(X[::2], y[::2], clusters=person[::2])
@@ -99,6 +102,7 @@ def test_tiny_groups_point_to_clusters():
         full(RidgeResidual()).fit(X, y, person).predict_interval(X, groups=person)
 
 
+@pytest.mark.slow
 def test_evaluate_holds_out_whole_clusters_and_copies():
     rng, model = np.random.default_rng(0), full(KNNResidual(1))
     X, y, person = people(rng, 150)

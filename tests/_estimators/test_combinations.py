@@ -72,6 +72,7 @@ def answers(model, task, features):
     return frame.select_dtypes(float).to_numpy()
 
 
+@pytest.mark.slow
 @each_combination(0)
 def test_the_identity_holds_among_the_ranked_examples(task, features):
     """Each example of one stratum in turn leaves the bag, with its cluster or copies. The others keep their roles."""
@@ -103,6 +104,7 @@ def test_the_identity_holds_among_the_ranked_examples(task, features):
     assert len(set(p)) > 2
 
 
+@pytest.mark.slow
 @each_combination(1)
 def test_answers_are_finite_and_last_through_saving_learning_and_forgetting(task, features, tmp_path):
     model, X, y, about = fitted(task, features)
@@ -129,6 +131,7 @@ def test_answers_are_finite_and_last_through_saving_learning_and_forgetting(task
     np.testing.assert_allclose(answers(loaded, task, features), first, rtol=1e-7, atol=1e-9)
 
 
+@pytest.mark.slow
 @each_combination(2)
 def test_a_split_fit_is_finite_and_lasts_through_saving(task, features, tmp_path):
     model = InductiveConformalRegressor(random_state=0)

@@ -22,6 +22,7 @@ def table(measure, n, seed=0):
     return X, np.digitize(y, [0]) if measure.task == "classification" else y
 
 
+@pytest.mark.slow
 @each("measure", [Auto(), AutoResidual(), Forest(10), ForestResidual(10)])
 @each("times", [np.full(60, 2), np.arange(60) % 3 // 2 + 1, np.arange(60) % 7 + 1])
 def test_copies_give_the_clean_tables_answers(measure, times):
@@ -42,6 +43,7 @@ def test_a_copy_is_never_ruled_out(model, tmp_path):
         assert each_model.predict_interval(X[:1])[0, 1] >= 50 <= each_model.predict_quantiles(X[:1], 0.6)
 
 
+@pytest.mark.slow
 @each("n_twice", [11, 12, 13, 14])
 def test_the_error_bound_holds_in_every_bag_around_the_rules_edge(n_twice):
     (X, y), rows = table(Forest(), 30, n_twice), np.append(np.arange(30), np.arange(n_twice))
@@ -73,6 +75,7 @@ def test_chance_copies_stay(draw, noise):
         assert not found.are_beyond_chance and not found.may_tip
 
 
+@pytest.mark.slow
 @each("n_rows", [150, 500, 2000])
 def test_independent_rows_of_a_crowded_table_seldom_come_near_a_sign(n_rows):
     rng, n_near = np.random.default_rng(0), 0
@@ -104,6 +107,7 @@ def rule_without(X, row):
     return Copies.among(np.delete(X, row, axis=0), np.zeros(len(X) - 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_distinct", "times", "shares"),
     [
@@ -146,6 +150,7 @@ JOINS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("join", JOINS)
 def test_a_join_of_whole_numbers_is_found_and_fresh_rows_get_the_level(join):
     rng = np.random.default_rng(0)
@@ -164,6 +169,7 @@ def crowded(rng, n):
     return X, X[:, 0] + 6 * rng.normal(size=n) > 8
 
 
+@pytest.mark.slow
 def test_a_join_of_a_crowded_table_is_found_by_its_targets():
     rng = np.random.default_rng(0)
     (X, y), (X_new, y_new) = crowded(rng, 2000), crowded(rng, 2000)
@@ -176,6 +182,7 @@ def test_a_join_of_a_crowded_table_is_found_by_its_targets():
         assert (coverage(y_new, sets, model.classes_) > 0.88) == covers
 
 
+@pytest.mark.slow
 def test_one_more_copy_tips_the_agreement_only_where_copies_are_spared():
     rng, tipped = np.random.default_rng(0), 0
     for n in range(300, 900, 10):
@@ -235,6 +242,7 @@ def test_labels_that_the_features_fix(model):
     assert np.array_equal(model.predict(rows), labels[:50]) and (model.predict_proba(rows).max(axis=1) > 0.95).all()
 
 
+@pytest.mark.slow
 @each("n_contradicted", [0, 1, 2])
 def test_the_error_bound_holds_in_a_bag_whose_features_nearly_fix_the_label(n_contradicted):
     X, y = table(Forest(), 30)
@@ -251,6 +259,7 @@ def test_calibration_rows_that_contradict_a_price_list_end_its_single_prices():
     assert interval_coverage(y[200:300] + 5, model.calibrate(X[:200], y[:200] + 5).predict_interval(X[200:300])) > 0.8
 
 
+@pytest.mark.slow
 def test_the_user_settles_a_table_that_allows_both_readings():
     X, y = price_list(60)
     y[::25] = np.round(0.9 * y[::25], 2)
@@ -267,6 +276,7 @@ def test_the_user_settles_a_table_that_allows_both_readings():
             model.fit(X, y > 0)
 
 
+@pytest.mark.slow
 def test_evaluate_gives_a_figure_for_each_reading():
     found = evaluate(None, *price_list(60), max_rows=200).droplevel(0)
     assert found.mean_size["full CP"] > 50 and found.mean_size["full CP, known features"] == 0

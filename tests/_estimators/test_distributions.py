@@ -58,6 +58,7 @@ def test_envelopes_of_steep_lines_with_spreads_and_jumps(seed):
             assert np.clip(swept.bound(side, k), -29, 29) == pytest.approx(np.clip(expected, -29, 29), abs=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

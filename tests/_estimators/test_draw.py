@@ -20,6 +20,7 @@ def roles_of(measure, X, y, seed=0, mondrian=False, **about):
     return draw.for_full(settings, settings.bag(columns, examples), examples).roles
 
 
+@pytest.mark.slow
 @each("measure", [AutoResidual(), RidgeResidual()])
 def test_a_small_group_of_clusters_is_topped_up(measure):
     rng, person = np.random.default_rng(0), np.arange(1800) // 3
@@ -41,6 +42,7 @@ def test_a_top_up_of_clusters_counts_in_no_wider_ranking():
     assert model._state.strata.by(False).totals[0] == (roles == SAMPLED).sum()
 
 
+@pytest.mark.slow
 def test_a_small_group_of_clusters_gets_the_level():
     """A cluster's size says something of its noise, and rows of one cluster may be in either group."""
     rng, shares = np.random.default_rng(0), []
@@ -108,6 +110,7 @@ def test_a_few_large_clusters_give_narrow_intervals_at_the_level():
     assert np.mean(widths) < 1.5 and np.mean(shares) > 0.9 - 3 * 0.09 / np.sqrt(10)
 
 
+@pytest.mark.slow
 @each("sizes", [[600], [600, 1], [600, 1, 1], [200, 200, 200]])
 @each("measure", [Auto(), AutoResidual()])
 def test_a_pilot_of_very_few_clusters(measure, sizes):
@@ -131,6 +134,7 @@ def rare_class(seed, size=19, n=2000):
     return X[:n], y[:n], X[n:], y[n:]
 
 
+@pytest.mark.slow
 @each("seed", range(5))
 def test_a_rare_class_is_both_learnt_and_ranked(seed):
     X, y, new_X, new_y = rare_class(seed)

@@ -31,6 +31,7 @@ def test_optimized_equals_standard_after_updates(measure):
     np.testing.assert_array_equal(p_values(model, X_test, NEW), p_values(standard, X_test, NEW))
 
 
+@pytest.mark.slow
 @each("measure", [*FAST_CLASSIFICATION, *FAST_REGRESSION, Bootstrap(n_estimators=2)])
 def test_the_groups_counts_add_up_to_those_of_all_rows(measure):
     """So the model has learnt from every row."""

@@ -57,6 +57,7 @@ def test_any_labels(measure, estimator, kind):
     assert list(model.predict(X_test)) == [sorted(set(labels))[label] for label in numbered.predict(X_test)]
 
 
+@pytest.mark.slow
 @each("convert", [np.float32, np.uint8, np.asfortranarray, read_only, np.ndarray.tolist, pd.DataFrame])
 @each("measure", MEASURES)
 def test_any_array(measure, convert):

@@ -25,6 +25,7 @@ def left_out(X):
     return lambda y, c: [-MEASURE.score(np.delete(X, i, axis=0), np.delete(y, i), X[i], c) for i in range(len(y))]
 
 
+@pytest.mark.slow
 @each("algorithm", ["optimized", "standard"])
 @each("n_classes", [2, 3])
 @each("shape", ["normal", "integers"])
@@ -98,6 +99,7 @@ def test_more_classes_share_one_curve(shape):
     np.testing.assert_allclose(full(MEASURE).fit(X, y).predict_proba(X_test)[0], merged / merged.sum())
 
 
+@pytest.mark.slow
 def test_many_well_separated_classes_get_high_probabilities():
     rng, y = np.random.default_rng(0), np.arange(240) % 20
     X = 6 * rng.normal(size=(20, 10))[y] + rng.normal(size=(240, 10))

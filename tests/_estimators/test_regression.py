@@ -20,6 +20,7 @@ def probes(region):
     return np.concatenate([ends, np.nextafter(ends, -np.inf), np.nextafter(ends, np.inf), np.arange(-5, 8, 0.5)])
 
 
+@pytest.mark.slow
 @each("shape", ["normal", "integers", "wide"])
 @each("estimator", REGRESSORS)
 @each("measure", REGRESSION)
@@ -36,6 +37,7 @@ def test_p_values_agree_with_the_region_everywhere(measure, estimator, shape):
             assert hulls[row, :, position].tolist() == [region.min(), region.max()]
 
 
+@pytest.mark.slow
 def test_the_sweep_against_a_count_on_random_lines():
     rng, kinds = np.random.default_rng(0), set()
     targets = np.arange(-30, 30, 0.25)
@@ -104,6 +106,7 @@ def coverage(model, draw, n, repeats):
     return np.mean(shares), np.std(shares) / np.sqrt(repeats)
 
 
+@pytest.mark.slow
 @each("n", [19, 200])
 @each("estimator", REGRESSORS)
 @each("measure", [KNNResidual(1), *FAST_REGRESSION])
@@ -117,6 +120,7 @@ def test_coverage_by_simulation(measure, estimator, n):
     assert 0.9 - 3 * error < share < 0.9 + 1 / n + 3 * error
 
 
+@pytest.mark.slow
 @each("mean", [100, -100])
 @each("estimator", REGRESSORS)
 @each("measure", [KNNResidual(3), RidgeResidual()])

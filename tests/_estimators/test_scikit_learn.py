@@ -43,6 +43,7 @@ OTHER_MEASURES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore:confidence_level", "ignore:k=15 exceeds", "ignore::sklearn.exceptions.SkipTestWarning"
 )
@@ -59,6 +60,7 @@ def test_check_estimator(estimator, monkeypatch):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+@pytest.mark.slow
 @each("measure", [*FAST_CLASSIFICATION, *FAST_REGRESSION, Bootstrap(n_estimators=2), LSSVM(feature_map=np.tanh)])
 def test_pickle_and_clone(measure):
     X, y, X_test = examples(task=measure.task)
@@ -90,6 +92,7 @@ def test_columns_in_another_order_are_named(estimator):
         clone(estimator).fit(frame, y).predict(frame[["height", "age", "weight"]])
 
 
+@pytest.mark.slow
 def test_the_estimators_load_nothing_of_the_workflow():
     code = "from exactcp import *; import sys; print({'snakemake', 'matplotlib', 'umap'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -41,6 +41,7 @@ class DistanceToNearest(RegressionMeasure):
         return abs(target - y[np.abs(X[:, 0] - x[0]).argmin()])
 
 
+@pytest.mark.slow
 @each("measure", [*(kind() for kind in MEASURES.values()), DistanceToNearest()])
 @pytest.mark.parametrize("is_split", [False, True])
 def test_every_measure_finds_clear_hits(measure, is_split):
@@ -57,6 +58,7 @@ def test_every_measure_finds_clear_hits(measure, is_split):
         assert chosen.dtype == bool and chosen[is_hit].all() and false_share(chosen, is_hit) < 0.35
 
 
+@pytest.mark.slow
 @each("measure", [KNN(1), KNNResidual(1)])
 def test_the_rate_holds_for_a_model_that_memorises(measure):
     shares = []
@@ -68,6 +70,7 @@ def test_the_rate_holds_for_a_model_that_memorises(measure):
     assert_held(shares, 0.25)
 
 
+@pytest.mark.slow
 def test_the_rate_holds_for_rows_of_new_clusters():
     shares = []
     for seed in range(200):
@@ -78,6 +81,7 @@ def test_the_rate_holds_for_rows_of_new_clusters():
     assert_held(shares, 0.25)
 
 
+@pytest.mark.slow
 def test_the_rate_holds_within_each_group():
     shares = []
     for seed in range(100):
@@ -90,6 +94,7 @@ def test_the_rate_holds_within_each_group():
     assert np.mean(shares, axis=0)[1] > 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_classes", [False, True])
 @pytest.mark.parametrize("n", [300, 3200])
 def test_the_default_finds_most_and_ignores_the_order_of_rows(n, has_classes):

@@ -15,6 +15,7 @@ NEW = np.array([[-9.0, 0], [0, 0], [1, 1], [30, 0]])
 KINDS = [FullConformalRegressor, InductiveConformalRegressor]
 
 
+@pytest.mark.slow
 @each("kind", KINDS)
 @each("measure", [each() for each in MEASURES.values() if each.task == "regression"])
 def test_every_answer_is_the_free_one_cut_to_the_range(kind, measure):

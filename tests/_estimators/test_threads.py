@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import numpy as np
+import pytest
 
 from cases import each, examples, full
 from exactcp.measures import KNN, LSSVM, ClassificationMeasure, RidgeResidual
@@ -28,6 +29,7 @@ def test_a_prediction_that_an_update_overtakes_is_the_old_models():
     np.testing.assert_array_equal(prediction.result().p, [[1, 0.2]])
 
 
+@pytest.mark.slow
 @each("measure", [KNN(3), LSSVM(), RidgeResidual()])
 def test_every_result_is_that_of_one_model(measure):
     X, y, X_test = examples(n=60, task=measure.task)

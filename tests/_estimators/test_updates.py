@@ -34,17 +34,20 @@ def run_mixed_updates(measure, X, y, X_test, start, steps, checks, **settings):
             assert_same(model, full(measure, random_state=0, **settings).fit(X[held], y[held]), X_test)
 
 
+@pytest.mark.slow
 @each("measure", MEASURES)
 def test_hundreds_of_mixed_updates(measure):
     run_mixed_updates(measure, *examples(n=300, n_test=10, task=measure.task), start=80, steps=400, checks=10)
 
 
+@pytest.mark.slow
 @each("shape", ["integers", "duplicates", "wide"])
 @each("measure", [*MEASURES, KNN(50), KNNResidual(50), KNN(2, "manhattan"), KNNResidual(2, "chebyshev")])
 def test_updates_among_ties(measure, shape):
     run_mixed_updates(measure, *examples(shape, n=60, task=measure.task), start=40, steps=24, checks=12)
 
 
+@pytest.mark.slow
 @each("mondrian", [False, True])
 @each("shape", ["normal", "integers", "duplicates"])
 @each("measure", [KNN(2), SimplifiedKNN(2), KNN(2, "manhattan"), KNN(49)])
@@ -95,6 +98,7 @@ def test_updates_beside_examples_that_fix_a_direction_alone(measure):
     run_mixed_updates(measure, X, y, X_test, start=80, steps=60, checks=20)
 
 
+@pytest.mark.slow
 @each("algorithm", ["optimized", "standard"])
 @each("mondrian", [False, True])
 @each("measure", FAST_CLASSIFICATION)

@@ -18,6 +18,7 @@ def p_at(model, X, y, weights):
     return model.predict_p(X, y, weights=weights)
 
 
+@pytest.mark.slow
 @each("measure", MEASURES)
 def test_the_identity(measure):
     X, y, _ = examples("integers", 14, task=measure.task)
@@ -38,6 +39,7 @@ def test_equal_weights_and_a_common_factor_change_nothing(measure):
     assert not np.allclose(found[0], plain)
 
 
+@pytest.mark.slow
 @each("model", [full(RidgeResidual()), InductiveConformalRegressor(RidgeResidual(), random_state=0)])
 def test_true_ratios_restore_the_level(model):
     rng, covered = np.random.default_rng(0), []

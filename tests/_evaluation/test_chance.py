@@ -26,6 +26,7 @@ def test_the_band_holds_an_exact_predictor_19_times_in_20():
     np.testing.assert_allclose(((low <= shares) & (shares <= high)).mean(axis=0), 0.955, atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "ranked_share"), [(1000, 1), (5000, 1), (5000, 0.25)])
 def test_the_interval_holds_the_level_though_test_rows_share_their_examples(n, ranked_share):
     folds, rng, missed = draw_folds(n), np.random.default_rng(0), []

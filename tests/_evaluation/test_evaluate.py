@@ -47,6 +47,7 @@ def test_several_models_meet_the_same_folds_and_stay_unfitted():
     assert models["near"].random_state is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_rows", [np.ndarray.tolist, pd.DataFrame, pl.DataFrame])
 def test_any_kind_of_rows_gives_the_arrays_result(as_rows):
     X, y = IRIS
@@ -75,6 +76,7 @@ def test_the_cap_limits_the_rows_predicted_and_the_fits(n, cap, sizes):
         assert np.array_equal(np.sort(np.concatenate(fold)), np.arange(n))
 
 
+@pytest.mark.slow
 def test_a_label_that_training_lacks_is_a_miss_and_shifts_no_column():
     X, y = IRIS
     y = np.r_[["a, seen once"], np.array(["b", "c", "d"])[y[1:]]]
@@ -105,6 +107,7 @@ def test_groups_reach_the_model():
     assert (grouped < plain / 3).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "measure"), [("labels", "Auto"), ("quantities", "AutoResidual")])
 def test_no_model_means_auto_on_the_raw_frame(task, measure):
     rng = np.random.default_rng(0)
@@ -144,6 +147,7 @@ def panel():
     return X, rng.normal(size=200)[person] + 0.1 * rng.normal(size=1200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_rows", [pd.DataFrame, pl.from_pandas])
 @pytest.mark.parametrize(
     ("kind", "method"), [(FullConformalRegressor, "full CP"), (InductiveConformalRegressor, "split CP")]
@@ -154,6 +158,7 @@ def test_an_id_that_repeats_is_found_and_new_ones_are_tried(as_rows, kind, metho
     assert coverage[f"{method}, new ids"] > 0.85 > coverage[f"{method}, new ids without clusters"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", [lambda months: months, lambda months: months.strftime("%Y-%m")])
 def test_python_and_the_command_find_the_same_id_and_date(written, tmp_path, capsys):
     X, y = panel()

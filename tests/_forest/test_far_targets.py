@@ -39,6 +39,7 @@ def bounded(monkeypatch):
     monkeypatch.setattr(regression, "_BOUNDED_FROM", 0)
 
 
+@pytest.mark.slow
 @each("kind", KINDS)
 @each("about", ABOUT)
 def test_regions_are_those_of_all_pieces(kind, about, monkeypatch):
@@ -49,6 +50,7 @@ def test_regions_are_those_of_all_pieces(kind, about, monkeypatch):
     np.testing.assert_equal(trimmed, [model.predict_region(new, level, **of_new) for level in (0.1, 0.9, 0.99)])
 
 
+@pytest.mark.slow
 @each("kind", KINDS)
 def test_an_example_that_is_said_to_score_below_does(kind, monkeypatch):
     model, new = fitted(kind)

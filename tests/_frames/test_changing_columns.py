@@ -67,6 +67,7 @@ def test_a_stray_spelling_is_merged_and_a_common_one_is_not():
     assert common.predict(frame(["a", "A"])) == pytest.approx([0, 10], abs=1.5)
 
 
+@pytest.mark.slow
 @each("cells", [NOISE + Y, list("abc") * 20, pd.date_range("2024-01-01", periods=60)])
 def test_a_column_with_no_values_has_no_kind_yet(cells):
     table = frame(cells).assign(other=NOISE)

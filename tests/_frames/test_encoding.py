@@ -38,6 +38,7 @@ def table_for(task, n=40, seed=0):
     return table.drop(index=new), np.delete(outcomes(rng, table["count"], task), new), table.iloc[new]
 
 
+@pytest.mark.slow
 @each("measure", MEASURES)
 def test_equals_encoding_each_bag_plainly(measure):
     X, y, X_test = table_for(measure.task)
@@ -48,6 +49,7 @@ def test_equals_encoding_each_bag_plainly(measure):
         np.testing.assert_array_equal(p, full(measure).fit(bag[:-1], y).predict_p(bag[-1:], extra[[row]])[0])
 
 
+@pytest.mark.slow
 @each("measure", MEASURES)
 def test_updates_equal_a_fresh_fit(measure):
     X, y, X_test = table_for(measure.task)
@@ -92,6 +94,7 @@ def test_any_kind_of_table(convert):
     np.testing.assert_array_equal(answers(full(KNN(3), encode=True).fit(convert(X), y), convert(X_test)), expected)
 
 
+@pytest.mark.slow
 @each("estimator", [InductiveConformalClassifier, InductiveConformalRegressor])
 def test_inductive_coverage_on_raw_tables(estimator):
     rng, task = np.random.default_rng(0), estimator._default_measure.task

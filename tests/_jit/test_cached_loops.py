@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 # A pilot's trees choose among near ties, so the last bit of a sum can move an interval.
 PREDICT = """
@@ -21,6 +22,7 @@ np.save(sys.argv[1], model.predict_interval(X[1000:]))
 """
 
 
+@pytest.mark.slow
 def test_the_first_answer_is_that_of_later_processes(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     first, later = tmp_path / "first.npy", tmp_path / "later.npy"

@@ -32,6 +32,7 @@ def test_a_bare_kernel_has_no_reference_counts():
         bare_kernel(lambda n: np.empty(n))(3)
 
 
+@pytest.mark.slow
 def test_a_step_is_compiled_into_its_caller_and_can_still_be_called_alone(monkeypatch):
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     step = kernel(lambda n: np.arange(n) * 2)
@@ -48,12 +49,14 @@ def test_an_error_in_a_step_reaches_python(monkeypatch):
         kernel(lambda n: len(step(n)))(-1)
 
 
+@pytest.mark.slow
 def test_the_vector_width_follows_numbas_target():
     code = "from exactcp._jit.simd import VECTOR_BITS; print(VECTOR_BITS)"
     assert run(code, NUMBA_CPU_NAME="generic") == "512\n"
     assert run(code, NUMBA_CPU_FEATURES="+avx512f") == "2048\n"
 
 
+@pytest.mark.slow
 def test_without_the_compiler_the_import_works_and_a_call_says_why_not():
     code = "from exactcp import FullConformalClassifier as F; print('imported'); F().fit([[0], [1]], [0, 1])"
     output = run(code, NUMBA_DISABLE_JIT="1")

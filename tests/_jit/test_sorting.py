@@ -4,6 +4,7 @@ import pytest
 from exactcp._jit.sorting import sort_window
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distinct", [1, 3, 10**6])
 @pytest.mark.parametrize("n", [0, 1, 2, 17, 5000])
 def test_the_window_is_that_of_a_full_sort(n, distinct):

@@ -15,6 +15,7 @@ from exactcp._pilot.metric import Covariance, fit_metric, gradients
 from exactcp._pilot.neighbours import Cells
 
 
+@pytest.mark.slow
 def test_boosting_is_as_good_as_scikit_learns():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(4000, 6))

@@ -58,6 +58,7 @@ def test_optimized_equals_standard(measure, shape):
     assert_same(fast, plain, rows)
 
 
+@pytest.mark.slow
 @each("shape", TABLES)
 @pytest.mark.parametrize(
     ("measure", "mondrian", "grouped"),
@@ -120,6 +121,7 @@ def test_nothing_learnt_once_has_seen_a_ranked_example(measure):
     pd.testing.assert_frame_equal(refitted.candidates, expected, check_exact=True)
 
 
+@pytest.mark.slow
 def test_equal_rows_are_drawn_apart_and_each_row_alike():
     X, y = np.repeat(np.arange(2.0), 150)[:, None], np.repeat([0, 1], 150)
     state = full(Auto()).fit(X, y)._state
@@ -131,6 +133,7 @@ def test_equal_rows_are_drawn_apart_and_each_row_alike():
     assert np.abs(draws.mean(axis=0) - 1 / 3).max() < 0.1
 
 
+@pytest.mark.slow
 def test_a_small_stratum_is_topped_up_and_that_counts_nowhere_else():
     rng = np.random.default_rng(2)
     y = (np.arange(3000) < 25).astype(int)
@@ -146,6 +149,7 @@ def test_a_small_stratum_is_topped_up_and_that_counts_nowhere_else():
     assert np.bincount(groups[small_groups.ranked_]).min() >= 9
 
 
+@pytest.mark.slow
 @each("measure", BOTH)
 def test_updates_keep_the_pilot_until_a_new_one_is_due(measure, tmp_path):
     X, y = table_for(measure, 230)
@@ -173,6 +177,7 @@ def test_updates_keep_the_pilot_until_a_new_one_is_due(measure, tmp_path):
     assert_fresh(rows[130:])
 
 
+@pytest.mark.slow
 @each("measure", BOTH)
 def test_threads_and_batches_change_nothing(measure):
     X, y = table_for(measure, 900)
@@ -181,6 +186,7 @@ def test_threads_and_batches_change_nothing(measure):
     np.testing.assert_array_equal(p[:20], np.hstack([own_p(one, X[i : i + 1], y[[i]]) for i in range(300, 320)]))
 
 
+@pytest.mark.slow
 @each("measure", BOTH)
 def test_very_many_ranked_examples_serve_as_no_neighbours(measure, monkeypatch):
     monkeypatch.setattr(ranked, "_MOST_EXAMPLES", 20)
@@ -191,6 +197,7 @@ def test_very_many_ranked_examples_serve_as_no_neighbours(measure, monkeypatch):
     assert_same(fast, plain, X[:9])
 
 
+@pytest.mark.slow
 @each("kind", [full, "inductive"])
 @each("measure", BOTH)
 def test_coverage_by_simulation(measure, kind):
@@ -205,6 +212,7 @@ def test_coverage_by_simulation(measure, kind):
     assert abs(np.mean(covered) - 0.9) < 3 * np.std(covered) / 4
 
 
+@pytest.mark.slow
 def test_quantiles_and_probabilities_are_calibrated():
     rng = np.random.default_rng(4)
     X = rng.uniform(-1, 1, size=(3400, 2))
@@ -218,6 +226,7 @@ def test_quantiles_and_probabilities_are_calibrated():
     assert np.abs(model.predict_proba(X[3000:])[:, 1] - chance[3000:]).mean() < 0.06
 
 
+@pytest.mark.slow
 @each("measure", BOTH)
 def test_a_stream_passes_through_several_pilots(measure):
     X, y = table_for(measure, 220, "grid")
@@ -253,6 +262,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @each("name", AWKWARD)
 def test_awkward_tables(name):

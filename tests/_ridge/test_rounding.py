@@ -41,6 +41,7 @@ def test_a_polynomial_kernel_on_four_repeated_rows(algorithm):
     assert (41 * p).round().tolist() == [[17, 35], [17, 41], [17, 35], [17, 41]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "table", "scale", "rho"),
     [
@@ -64,6 +65,7 @@ def test_all_scores_are_within_a_tie_of_the_exact_ones(kernel, table, scale, rho
         assert ((low <= scores) & (scores <= high)).all()
 
 
+@pytest.mark.slow
 @each("algorithm", ALGORITHMS)
 @each("kind", [LSSVM, RidgeResidual])
 @pytest.mark.parametrize(("kernel", "table"), [("rbf", "one-hot"), ("poly", "low rank"), ("linear", "rare categories")])
@@ -95,6 +97,7 @@ def test_a_system_too_ill_conditioned_to_rank_is_refused(kind, algorithm):
         full(kind(kernel="poly"), algorithm=algorithm).fit(X, np.arange(40) % 2)
 
 
+@pytest.mark.slow
 @each("measure", [LSSVM(1e-6, kernel="rbf"), RidgeResidual(kernel="rbf"), RidgeResidual(1e-8), LSSVM()])
 @each("features", [2, 45])
 def test_copies_that_come_and_go(measure, features):

@@ -1,6 +1,7 @@
 """Regions from a window of the examples, against the sweep over all of them and against a real join."""
 
 import numpy as np
+import pytest
 
 from cases import among_all, each, full
 from exactcp._conformal.models import LineModel
@@ -55,18 +56,21 @@ def assert_same_regions(model, X, needed):
             np.testing.assert_allclose(region, expected, rtol=model.fit.rounding, strict=True)
 
 
+@pytest.mark.slow
 @each("intercept", [False, True])
 @each("kind", ROWS)
 def test_hostile_rows(kind, intercept):
     assert_same_regions(*fitted(kind, "noise", intercept), NEEDED)
 
 
+@pytest.mark.slow
 @each("kind", ["normal", "lattice", "rare columns"])
 @each("targets", TARGETS)
 def test_hostile_targets(targets, kind):
     assert_same_regions(*fitted(kind, targets, True), NEEDED)
 
 
+@pytest.mark.slow
 @each("targets", ["noise", "no noise"])
 @each("kind", ["one column", "rare columns", "nearly collinear", "heavy tails"])
 def test_every_exclusion_starts_within_its_bounds(kind, targets):

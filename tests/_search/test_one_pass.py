@@ -1,6 +1,7 @@
 """The one-pass search against all distances."""
 
 import numpy as np
+import pytest
 
 from cases import each
 from exactcp._search import one_pass
@@ -22,6 +23,7 @@ def assert_finds_all(points, labels, rows, outside):
     np.testing.assert_array_equal(listed, lists.distances[0])
 
 
+@pytest.mark.slow
 @each("width", [1, 3, 30, 130])
 @each("shape", list(HOSTILE))
 def test_hostile_points(shape, width):

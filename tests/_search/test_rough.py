@@ -34,6 +34,7 @@ def classes(apart, kind="normal", rows=200):
     return X[:N], y[:N], X[N:]
 
 
+@pytest.mark.slow
 @each("measure", [KNN(k=5), KNN(k=1), KNN(k=5, metric="cosine"), SimplifiedKNN(k=5)])
 @each("kind", ["normal", "ties", "copies"])
 @each("apart", [0.3, 2])
@@ -49,6 +50,7 @@ def test_p_values_and_labels_are_those_of_exact_lists(measure, kind, apart, abou
     np.testing.assert_array_equal(labels, model.predict(new))
 
 
+@pytest.mark.slow
 def test_p_values_are_those_of_the_definition(shares):
     X, y, new = classes(1, "copies")
     fast = FullConformalClassifier(KNN(k=3)).fit(X, y).predict_p(new)

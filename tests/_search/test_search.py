@@ -62,6 +62,7 @@ def assert_finds_all(points, queries, n_jobs=1, labels=None):
     return search
 
 
+@pytest.mark.slow
 @each("features", [1, 2, 9, 70])
 @each("kind", HOSTILE)
 def test_finds_every_neighbour(kind, features):
@@ -69,6 +70,7 @@ def test_finds_every_neighbour(kind, features):
     assert_finds_all(X[:2600], X[2600:], n_jobs=1 + features % 2)
 
 
+@pytest.mark.slow
 @each("kind", HOSTILE)
 def test_any_projection_is_safe(kind, monkeypatch):
     rng = np.random.default_rng(1)
@@ -78,6 +80,7 @@ def test_any_projection_is_safe(kind, monkeypatch):
     assert_finds_all(X[:1500], X[1500:])
 
 
+@pytest.mark.slow
 @each("fraction", [0, 0.5])
 def test_images_are_projected_and_held_as_bytes(fraction):
     rng = np.random.default_rng(2)
@@ -87,6 +90,7 @@ def test_images_are_projected_and_held_as_bytes(fraction):
     assert search.projection.axes.shape[1] <= 32
 
 
+@pytest.mark.slow
 @each("kind", HOSTILE)
 def test_a_screen_that_ends_at_any_stage_is_safe(kind):
     # Axes that shrink slowly, so that blocks are ruled out after one, two or three stages.
@@ -94,6 +98,7 @@ def test_a_screen_that_ends_at_any_stage_is_safe(kind):
     assert_finds_all(X[:1200], X[1200:])
 
 
+@pytest.mark.slow
 @each("kind", HOSTILE)
 def test_small_groups_share_tiles(kind):
     rng = np.random.default_rng(7)
@@ -103,6 +108,7 @@ def test_small_groups_share_tiles(kind):
     assert assert_finds_all(X[80:], X[:80], n_jobs=2, labels=labels).is_packed.sum() >= 2
 
 
+@pytest.mark.slow
 @needs_grid
 @each("share", [1e-5, 0.3])
 @each("kind", HOSTILE)
@@ -130,6 +136,7 @@ def test_without_paired_products(kind, monkeypatch):
     assert assert_finds_all(X[:1200], X[1200:]).grid is None
 
 
+@pytest.mark.slow
 def test_on_a_processor_with_the_fewest_instructions(tmp_path):
     code = (
         "import sys, runpy, numpy; sys.path[:0] = sys.argv[2:];"

@@ -16,6 +16,7 @@ def table(rng, n, mean=0.0, red=0.3, gaps=0.1):
     return pd.DataFrame({"x": rng.normal(mean, size=n), "colour": colour, "size": size})
 
 
+@pytest.mark.slow
 def test_the_weights_are_near_the_true_ratios():
     errors = []
     # Even a fit of the true model errs by 0.04 to 0.12, depending on the sample.
@@ -37,6 +38,7 @@ def test_alike_tables_get_equal_weights_though_rows_repeat():
     assert (np.concatenate(shift_weights(rows[:200], rows[200:])) == 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", [5, 9, 100])
 def test_rows_outside_the_old_get_infinite_intervals_and_a_message(distance):
     old, new = (rng := np.random.default_rng(0)).normal(size=(300, 2)), rng.normal(distance, size=(50, 2))
@@ -59,6 +61,7 @@ def test_the_columns_that_clearly_differ(change, expected):
     assert differing_columns(table(rng := np.random.default_rng(0), 4000), table(rng, 3000, **change)) == expected
 
 
+@pytest.mark.slow
 def test_chance_names_no_column():
     rng = np.random.default_rng(0)
     for n_new in [1, 2, 5, 20, 60] * 6:

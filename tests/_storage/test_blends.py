@@ -24,6 +24,7 @@ def lessons(monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "y", "about"),
     [
@@ -43,6 +44,7 @@ def test_only_other_code_learns_again(kind, y, about, lessons, tmp_path, monkeyp
     assert np.array_equal(answers(load(tmp_path / "model")), answers(model)) and len(lessons) == 2
 
 
+@pytest.mark.slow
 def test_a_loaded_model_goes_on_as_the_saved_one(lessons, tmp_path):
     save(model := FullConformalRegressor(random_state=0).fit(X[20:800], Y[20:800]), tmp_path / "model")
     both = [each.partial_fit(X[800:820], Y[800:820]) for each in (model, load(tmp_path / "model"))]
@@ -50,6 +52,7 @@ def test_a_loaded_model_goes_on_as_the_saved_one(lessons, tmp_path):
     assert np.array_equal(*(answers(each.forget(np.arange(30))) for each in both)) and len(lessons) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

@@ -87,6 +87,7 @@ def rewrite(path, change=lambda index: None, compression=ZIP_STORED):
             archive.writestr(name, content)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("inductive", [False, True])
 @pytest.mark.parametrize("name", MEASURES)
@@ -128,6 +129,7 @@ def test_a_model_goes_on_as_it_was_fitted_whatever_was_set_since(path):
         assert np.array_equal(step(copy).predict_p(X_TEST), step(model).predict_p(X_TEST))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seen", [0, 4, 20])
 def test_a_drift_monitor_goes_on_where_it_stopped(seen, path):
     monitor = DriftMonitor(FullConformalClassifier(KNN(3), encode=True), random_state=None if seen else 0)
@@ -153,6 +155,7 @@ def test_unfitted_and_uncalibrated_models_come_back(path):
     assert np.array_equal(*intervals)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "pickled"),
     [
@@ -205,6 +208,7 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     assert load(path).k == 2
 
 
+@pytest.mark.slow
 def test_damage_anywhere_is_reported_or_harmless(path):
     model = FullConformalClassifier(KNN(3)).fit(X, LABELS)
     save(model, path)

@@ -21,6 +21,7 @@ def table_of(saved):
     return save
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "NaN", "?", "null", "NULL", "#N/A", "<NA>"])
 def test_a_gap_is_one_in_every_kind_of_column(saved, gap):
     rows = [
@@ -50,6 +51,7 @@ def test_answers_that_resemble_something_else_are_categories(table_of, cells):
     assert values.dtype == "category" and values.tolist() == cells * 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "layout",
     [
@@ -64,6 +66,7 @@ def test_dates_are_read_as_locales_write_them(table_of, layout):
     np.testing.assert_array_equal(examples.frame["x"], DAYS)
 
 
+@pytest.mark.slow
 def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_of):
     doubtful = table_of(["01/02/2024", "03/04/2024"] * 2, file="new.csv")
     with pytest.raises(TableError, match=r"row 2, column 'x': '01/02/2024' can be read as more .* dmy or mdy"):
@@ -76,6 +79,7 @@ def test_the_order_of_a_date_is_proven_given_or_inherited_but_not_guessed(table_
             read_matching(doubtful, read_examples(table_of(DAYS.strftime(other_layout).fillna("")), "y"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
@@ -239,12 +243,14 @@ def test_a_number_that_may_mark_gaps_is_pointed_out_and_can_be_made_one(table_of
     assert not read_examples(table_of([1.5, 999, 850, 420, 4]), "y").likely_gaps()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%YM%m", "%b %Y", "%B %Y", "%b-%Y", "%Y %b"])
 def test_months_are_dates(table_of, form):
     months = pd.date_range("2010-01-01", periods=30, freq="MS")
     assert read_examples(table_of(months.strftime(form)), "y").frame["x"].tolist() == months.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["{}-Q{}", "{}Q{}", "{} q{}", "Q{1} {0}"])
 def test_quarters_are_dates(table_of, form):
     quarters = pd.date_range("2010-01-01", periods=30, freq="QS")
@@ -279,6 +285,7 @@ def test_durations_in_units(table_of, cells):
     assert found.dt.total_seconds().tolist()[:4] == [5100, 2700, 7200, 95415] and pd.isna(found[4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "last"), [(1955, 1994), (1930, 1994), (1925, 2005), (2020, 2045), (1995, 2005)])
 def test_two_digit_years_that_form_one_run(table_of, first, last):
     days = pd.to_datetime([f"{year}-03-13" for year in range(first, last + 1)])

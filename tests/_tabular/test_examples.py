@@ -45,6 +45,7 @@ def with_target(values):
     return "x,y\n" + "".join(f"{row / 2},{value}\n" for row, value in enumerate(values))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", SAME)
 def test_variants_read_as_the_clean_file(saved, variant):
     clean = read_examples(saved(CLEAN, "clean.csv"), "kind")

@@ -24,6 +24,7 @@ def model_of(case, algorithm):
     return full(getattr(measures, case["measure"])(**case["params"]), algorithm=algorithm)
 
 
+@pytest.mark.slow
 @each("algorithm", ["optimized", "standard"])
 @pytest.mark.parametrize("case", OUTPUTS["classification"], ids=lambda case: f"{case['measure']}{case['params']}")
 def test_p_values_on_wine(case, algorithm):

@@ -17,6 +17,7 @@ from exactcp.measures import KNN, Bootstrap
 from exactcp.measures._samples import draw_samples
 
 
+@pytest.mark.slow
 @each("mondrian", [False, True])
 @each("estimator", [KNeighborsClassifier(1), GaussianNB(var_smoothing=0.1)])
 def test_equals_a_plain_recomputation_from_the_same_samples(estimator, mondrian):
@@ -40,6 +41,7 @@ def test_sampling_stops_as_soon_as_every_slot_has_been_missed_enough():
     assert missing[:-1].sum(axis=0).min() == 3
 
 
+@pytest.mark.slow
 @each("algorithm", ["optimized", "standard"])
 def test_a_seed_fixes_the_result_whatever_the_batch_threads_or_order(algorithm):
     X, y, X_test = examples(n=9, n_test=2)
@@ -74,6 +76,7 @@ def test_a_classifier_that_refuses_a_sample_of_one_class():
     assert p[0, 0] == 1
 
 
+@pytest.mark.slow
 def test_smoothed_p_values_are_uniform():
     rng, p = np.random.default_rng(0), []
     for seed in range(150):

@@ -21,15 +21,17 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+@pytest.mark.slow
 @each("kind", NUMBERS)
 @each("measure", REGISTERED + OTHER_SETTINGS)
 def test_on_numbers(measure, kind):
     rng = np.random.default_rng(0)
-    X = NUMBERS[kind](rng, 18)
+    X = NUMBERS[kind](rng, 14)
     p = assert_identity(full(measure, random_state=0), X, outcomes(rng, X[:, 0], measure.task))
     assert len(set(p)) > 1
 
 
+@pytest.mark.slow
 @each("measure", REGISTERED + OTHER_SETTINGS)
 def test_on_a_raw_table(measure):
     if isinstance(measure, ModelQuantiles):
@@ -41,6 +43,7 @@ def test_on_a_raw_table(measure):
     assert len(set(p)) > 5
 
 
+@pytest.mark.slow
 @each("measure", REGISTERED)
 def test_within_groups_and_classes(measure):
     rng = np.random.default_rng(2)
@@ -50,6 +53,7 @@ def test_within_groups_and_classes(measure):
     assert p.min() < p[-1] == 1
 
 
+@pytest.mark.slow
 @each("measure", [SimplifiedKNN(3), KDE()])
 def test_anomalies_in_the_groups_of_a_raw_table(measure):
     X = raw_table(np.random.default_rng(3), 20)

@@ -60,6 +60,7 @@ CLASSIFICATION = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("measure", "score"), CLASSIFICATION)
 def test_full_classification(measure, score):
     X, y, X_test = examples(n=12, n_test=3)
@@ -68,6 +69,7 @@ def test_full_classification(measure, score):
         np.testing.assert_array_equal(full(measure, algorithm=algorithm).fit(X, y).predict_p(X_test[:2]), expected)
 
 
+@pytest.mark.slow
 @each("mondrian", [False, True])
 @pytest.mark.parametrize(("measure", "score"), CLASSIFICATION)
 def test_inductive_classification(measure, score, mondrian):
@@ -88,6 +90,7 @@ def test_kde_where_every_kernel_value_underflows():
         np.testing.assert_array_equal(full(KDE(), algorithm=algorithm).fit(X[:18], y).predict_p(X[18:]), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("measure", "model"),
     [

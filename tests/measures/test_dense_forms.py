@@ -22,6 +22,7 @@ def left_out(X, y, x, target):
         yield np.delete(X, i, axis=0), np.delete(y, i), X[i], y[i]
 
 
+@pytest.mark.slow
 @each("shape", SHAPES)
 @each("measure", [KNN(2), KNN(100), SimplifiedKNN(2), KDE(), *MACHINES, *SOFTMAX])
 def test_scores(measure, shape):
@@ -32,6 +33,7 @@ def test_scores(measure, shape):
         np.testing.assert_allclose(scores, expected, atol=1e-10)
 
 
+@pytest.mark.slow
 @each("shape", SHAPES)
 @each("measure", MACHINES)
 def test_predictions(measure, shape):

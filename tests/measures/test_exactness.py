@@ -28,6 +28,7 @@ def test_mondrian(measure, shape):
     assert_exact(measure, *examples(shape), mondrian=True)
 
 
+@pytest.mark.slow
 @each("measure", [KNN(2), SimplifiedKNN(2), KDE(), LSSVM(), LSSVM(fit_intercept=True), *REGRESSION])
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(table=arrays(np.int8, st.tuples(st.integers(4, 10), st.integers(2, 4)), elements=st.integers(-2, 2)))
@@ -42,6 +43,7 @@ def test_classes_of_one_member_or_fewer_than_k(measure):
     assert_exact(measure, X, [0] * 12 + [1] * 3 + [2], X_test)
 
 
+@pytest.mark.slow
 @each("change", ["* 1e-30", "* 1e30", "+ 1e9", "wild row"])
 @each("measure", [KNN(3), SimplifiedKNN(3), KNNResidual(3), KDE(), LSSVM(fit_intercept=True), RidgeResidual()])
 def test_extreme_scales(measure, change):
@@ -67,6 +69,7 @@ def test_lssvm_tells_tiny_scores_apart():
     np.testing.assert_array_equal(p_tiny, p)
 
 
+@pytest.mark.slow
 @each("columns", ["constant", "collinear", "one-hot", "square", "wide with copies"])
 @each("measure", RIDGES)
 def test_ridge_with_awkward_columns(measure, columns):

@@ -59,6 +59,7 @@ def assert_identity(measure, X, y):
     assert len(set(ranks)) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "X"),
     [
@@ -76,6 +77,7 @@ def test_the_leave_one_out_identity_holds_for_classes(estimator, X):
     assert_identity(Model(estimator), X, LABELS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("measure", "X"),
     [
@@ -90,6 +92,7 @@ def test_the_leave_one_out_identity_holds_for_targets(measure, X):
     assert_identity(measure, X, TARGETS)
 
 
+@pytest.mark.slow
 def test_lightgbm_reads_categories_and_gaps():
     lightgbm = pytest.importorskip("lightgbm")
     X = pd.DataFrame(COLUMNS).astype({"town": "category"}).assign(size=lambda X: X["size"].where(X.index != 3))
@@ -124,6 +127,7 @@ def test_a_region_holds_the_targets_that_a_refit_on_rounded_targets_accepts():
     assert measure.score(NUMBERS, TARGETS, x, 9) == pytest.approx(scores[-1])
 
 
+@pytest.mark.slow
 def test_regions_cover_at_the_level_though_the_model_overfits_and_the_grid_is_coarse():
     rng, covered = np.random.default_rng(0), []
     for _ in range(150):
@@ -133,6 +137,7 @@ def test_regions_cover_at_the_level_though_the_model_overfits_and_the_grid_is_co
     assert abs(np.mean(covered) - 0.7) < 3 * np.sqrt(0.7 * 0.3 / 150)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0.8, 0.9, 0.95])
 @pytest.mark.parametrize("frozen", [False, True])
 def test_inductive_results_equal_mapies(level, frozen):
@@ -168,6 +173,7 @@ def test_a_frozen_model_is_calibrated_on_every_row_and_keeps_its_classes():
         InductiveConformalClassifier(Model(frozen)).fit(X, y + 10)
 
 
+@pytest.mark.slow
 def test_results_depend_on_neither_workers_nor_order_and_leave_the_estimator_alone():
     estimator = ExtraTreesRegressor(2, max_depth=2)
     one = full(ModelResidual(estimator, 4), random_state=0).fit(NUMBERS, TARGETS)

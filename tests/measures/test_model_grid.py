@@ -22,6 +22,7 @@ def cell_of(cells, target):
     return cell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TARGETS)
 @pytest.mark.parametrize("n", [5, 7, 8, 20, 205])
 def test_the_rounded_targets_are_the_same_whichever_is_the_candidate(kind, n):

@@ -81,6 +81,7 @@ def defined_scores(measure, X_fitted, y_fitted, X, y):
     return np.abs(y - model.predict(X)) / spreads
 
 
+@pytest.mark.slow
 @each("measure", MEASURES[::2])
 def test_p_values_and_regions_follow_the_definition(measure):
     grid = np.arange(-10, 50, 10.0)
@@ -98,12 +99,14 @@ def test_p_values_and_regions_follow_the_definition(measure):
             assert ((pieces[:, 0] <= target) & (target <= pieces[:, 1])).any() == (p > 0.3)
 
 
+@pytest.mark.slow
 @each("measure", MEASURES)
 def test_the_leave_one_out_identity_with_duplicates(measure):
     taken = np.arange(18) % 13
     assert_identity(full(measure, random_state=0), X[taken], Y[taken].round() + 0.1 * (taken % 7))
 
 
+@pytest.mark.slow
 @each("measure", [ModelResidual(Ridge(), spread=TREE), ModelQuantiles()])
 def test_hard_rows_are_covered_too_and_quantiles_are_bounds(measure):
     X, y = rows(6000, seed=1)

@@ -55,6 +55,7 @@ def assert_p_values(measure, X, y, mondrian=False):
         assert p[row, label] == ((rivals >= low).sum() + 1) / (len(rivals) + 1)
 
 
+@pytest.mark.slow
 @each("kind", HOSTILE)
 @each("measure", [KNN(1), KNN(7), SimplifiedKNN(7), KDE()])
 def test_distance_measures(measure, kind):
@@ -77,6 +78,7 @@ def test_classes_so_far_apart_that_a_wrong_label_moves_every_score(measure):
     assert_p_values(measure, rng.normal(size=(N + 20, 6)) + 30 * y[:, None], y)
 
 
+@pytest.mark.slow
 @each("kind", HOSTILE)
 def test_knn_regression(kind):
     rng = np.random.default_rng(3)
@@ -86,6 +88,7 @@ def test_knn_regression(kind):
     np.testing.assert_array_equal(p[:2], standard.predict_p(X[N : N + 2], y[N : N + 2]))
 
 
+@pytest.mark.slow
 @each("measure", [KNN(), SimplifiedKNN(), KDE(), LSSVM(), KNNResidual(), RidgeResidual()])
 def test_no_square_array_at_50_000(measure):
     rng = np.random.default_rng(4)

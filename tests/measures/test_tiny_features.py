@@ -7,6 +7,7 @@ from cases import answers, each, examples, full
 from exactcp.measures import KDE, KNN, LSSVM, KNNResidual, RidgeResidual, SimplifiedKNN
 
 
+@pytest.mark.slow
 @each("scale", [1e-155, 1e-164, 1e-300])
 @each("algorithm", ["optimized", "standard"])
 @each("measure", [KNN(3), KNN(3, "sqeuclidean"), KNN(3, "manhattan"), SimplifiedKNN(3), KNNResidual(3)])

@@ -29,17 +29,20 @@ def cells(text):
     return [[read(cell) for cell in row] for row in csv.reader(io.StringIO(text))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", cases.DEFINED_COMMANDS)
 def test_a_released_command_writes_its_answers(command):
     assert_same(cells(cases.command_output(command)), cells(recorded("commands")[command]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", cases.OTHER_COMMANDS)
 def test_a_released_command_writes_its_columns_and_rows(command):
     output, released = cells(cases.command_output(command)), cells(recorded("commands")[command])
     assert (output[0], len(output)) == (released[0], len(released))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", saved.COMMAND_MODELS)
 def test_a_released_model_predicts_and_learns(name, capsys):
     shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "model.exactcp")
@@ -59,6 +62,7 @@ def test_a_released_model_predicts_and_learns(name, capsys):
     assert len(cells(cases.command_output("predict model.exactcp later.csv"))) == len(released)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["command-ids", "command-ids-and-time"])
 def test_a_released_model_with_ids_is_updated_as_a_fresh_one_is(name):
     shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "released.exactcp")

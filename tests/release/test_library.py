@@ -21,6 +21,7 @@ def test_every_released_call_is_still_valid():
         assert all(default is not None or kind.startswith("VAR_") for _, kind, default in added), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [case(name) for name in cases.ESTIMATORS])
 def test_an_estimator_gives_the_released_results(name):
     assert_same(cases.answers(cases.ESTIMATORS[name]()), RESULTS[name])

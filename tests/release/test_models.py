@@ -26,6 +26,7 @@ def models(tmp_path_factory):
     return unpack("models", tmp_path_factory.mktemp("models"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", [case(file) for file in FILES])
 def test_a_released_pickle_gives_its_results_and_can_be_saved_again(file, models, tmp_path):
     name = file.partition(".")[0]
@@ -61,6 +62,7 @@ def test_what_needs_the_calibration_examples_asks_for_them(models):
     assert np.isfinite(regressor.calibrate(cases.X, cases.WEIGHT).predict_quantiles(cases.X_NEW, [0.5])).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", saved.SECOND_MODELS)
 def test_a_saved_file_answers_as_a_fresh_fit_does_and_as_it_did_unless_it_says_otherwise(name, recwarn, tmp_path):
     build, ask = saved.SECOND_MODELS[name]
@@ -86,6 +88,7 @@ def test_a_model_with_the_released_default_keeps_it_when_it_is_fitted_again(name
     assert not model.encode
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", saved.LATEST_MODELS)
 def test_a_file_of_the_latest_release_answers_as_it_did_and_can_be_saved_again(name, tmp_path):
     build, ask = saved.LATEST_MODELS[name]
@@ -95,6 +98,7 @@ def test_a_file_of_the_latest_release_answers_as_it_did_and_can_be_saved_again(n
         assert_same(ask(each), recorded("answers")[name])
 
 
+@pytest.mark.slow
 def test_a_released_pilot_teaches_what_a_fresh_one_does():
     model, fresh = load(cases.LATEST / "models" / "pilot.exactcp"), saved.LATEST_MODELS["pilot"][0]()
     rows, wards = saved.DOSES[790:], cases.VISITS["ward"][790:]

@@ -22,11 +22,13 @@ def settings(path):
     return yaml.safe_load(path.read_text("utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(HERE.glob("*/settings/*")), ids=lambda path: f"{path.parts[-3]}-{path.name}")
 def test_released_settings_are_valid(path):
     assert {"comparison", "timing", "bootstrap", "sensitivity", "benchmark"} <= plan(**settings(path)).studies.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", [FIRST, SECOND, LATEST], ids=lambda path: path.name)
 def test_the_released_config_plans_every_released_target(tmp_path, release):
     targets = TARGETS + LATER_TARGETS if release == LATEST else TARGETS

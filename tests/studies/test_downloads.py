@@ -64,6 +64,7 @@ def test_a_file_is_downloaded_once():
     assert requests == ["good"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_mirror_is_named_and_leaves_nothing(cache, fault):
     with serve(PACKED) as (url, _), pytest.raises(Unavailable) as raised:

@@ -1,8 +1,10 @@
+import pytest
 import yaml
 
 from workflow_runner import CHECKOUT, Runner
 
 
+@pytest.mark.slow
 def test_a_bad_config_is_refused_before_any_job_and_without_a_traceback(tmp_path):
     output = Runner(tmp_path, {"measures": {"knn": {"metric": "euclid"}}}).run(succeeds=False)
     assert "measures.knn: " in output
@@ -10,6 +12,7 @@ def test_a_bad_config_is_refused_before_any_job_and_without_a_traceback(tmp_path
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_the_paper_preset_resolves_and_numbers_may_come_as_text(tmp_path):
     overrides = ["--config", "comparison={shards: 3, refit_budget: 1e9}", "downloads={required: false}"]
     jobs = Runner(tmp_path, presets=["paper"]).planned(*overrides)
@@ -18,6 +21,7 @@ def test_the_paper_preset_resolves_and_numbers_may_come_as_text(tmp_path):
     assert len({wildcards["repetition"] for rule, wildcards in jobs if rule == "time_measure"}) == 5
 
 
+@pytest.mark.slow
 def test_unlocking_needs_no_cores(tmp_path):
     assert "Unlocked" in Runner(tmp_path).run_as_printed("--unlock")
 

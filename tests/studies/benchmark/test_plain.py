@@ -20,6 +20,7 @@ def test_each_predicts_the_labels_of_scikit_learn(module, library):
     assert sklearn.neighbors.KNeighborsClassifier is plain.KNeighborsClassifier
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not plain._blas_kernels(), reason="This processor has no wide vectors.")
 def test_faiss_gets_kernels_that_suit_the_processor():
     pytest.importorskip("faiss")

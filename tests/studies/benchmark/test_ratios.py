@@ -22,6 +22,7 @@ def test_a_slow_spell_that_falls_on_both_sides_leaves_the_range_narrow():
     assert (found.ratio, found.lowest, found.highest, found.rounds) == (0.6, 0.5, 0.6, 3)
 
 
+@pytest.mark.slow
 def test_only_the_rounds_that_have_every_side_count():
     taken = times("kde", 2, fit=[7], predict=[3, 9], threaded_fit=[6, 1], threaded_predict=[2, 1])
     values, shown, _ = ratio_table(taken)
@@ -29,6 +30,7 @@ def test_only_the_rounds_that_have_every_side_count():
     assert ratios(taken.assign(threads=1)).empty
 
 
+@pytest.mark.slow
 def test_the_fastest_library_is_named_and_the_others_times_are_given():
     taken = times("knn", predict=[1] * 3, plain_predict=[8] * 3, faiss_predict=[1, 5, 5], intelex_predict=[4] * 3)
     values, _, notes = ratio_table(taken)
@@ -41,6 +43,7 @@ def test_the_fastest_library_is_named_and_the_others_times_are_given():
     assert "scikit-learn-intelex was not run." in notes
 
 
+@pytest.mark.slow
 def test_a_side_that_took_a_second_thread_is_named():
     taken = times("kde", 2, predict=[1], plain_predict=[2], threaded_predict=[1])
     taken.loc[taken.work != "predict", "cpu_seconds"] *= 2
@@ -48,6 +51,7 @@ def test_a_side_that_took_a_second_thread_is_named():
     assert "plain_predict" in note
 
 
+@pytest.mark.slow
 def test_our_forest_is_set_against_the_papers_where_both_were_timed():
     ours = times("forest", predict=[3], row_in_batch=[0.003], one_row=[0.03])
     papers = times("random_forest", predict=[12], tree_fits=[24])
@@ -56,6 +60,7 @@ def test_our_forest_is_set_against_the_papers_where_both_were_timed():
     assert ratios(ours).empty
 
 
+@pytest.mark.slow
 def test_one_run_of_the_forest_gives_its_ratio_and_its_memory():
     forest = {**CASE, "data": "mnist", "measure": "forest", "threads": 1, "peak_mb": 900}
     forest |= {"fit_seconds": 10, "predict_seconds": 290}

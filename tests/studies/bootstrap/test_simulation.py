@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from exactcp_studies.bootstrap.figure import samples_figure
 from exactcp_studies.bootstrap.simulation import simulate
 from exactcp_studies.bootstrap.summary import far_fewer_samples, for_reading, summarise
 
 
+@pytest.mark.slow
 def test_the_simulation_meets_the_closed_form_closely_enough_to_show_a_count_off_by_one():
     summary = summarise(simulate([2, 10], [100], repetitions=600, seed=0))
     assert (4 * summary["standard_error"] < 1).all()

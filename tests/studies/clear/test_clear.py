@@ -42,6 +42,7 @@ def test_part_of_the_tables_gets_no_verdict():
     assert {claim.verdict for claim in summary.claims(pairs_with({})[:10])} == {Verdict.NOT_TESTED}
 
 
+@pytest.mark.slow
 def test_a_trial_tests_on_a_fifth():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 2))

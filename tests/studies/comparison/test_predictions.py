@@ -29,6 +29,7 @@ def run(measure, shards=1, threads=1, budget=math.inf):
     return merge([arrays for arrays, _ in parts]), parts[0][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", [KNN(3), LSSVM(), KNNResidual(3), Bootstrap(n_estimators=2)], ids=repr)
 def test_shards_and_threads_change_no_p_value(measure):
     # More shards than rows, so that one is empty.
@@ -74,6 +75,7 @@ def test_icp_is_compared_on_the_rows_that_the_forest_ran():
     np.testing.assert_array_equal(outcome(stored, "icp").p, stored["icp_p"][stored["cp_rows"]])
 
 
+@pytest.mark.slow
 def test_a_budget_of_no_rows_gives_no_comparison_but_a_time():
     stored, times = run(Bootstrap(n_estimators=2), budget=0)
     row = efficiency(stored, 0.8)

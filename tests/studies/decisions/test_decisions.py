@@ -6,6 +6,7 @@ from exactcp_studies.decisions import brier
 from exactcp_studies.efficiency.data import Split
 
 
+@pytest.mark.slow
 def test_a_label_that_training_lacks_counts_against_every_method():
     X, y = np.repeat([[0.0], [10.0]], 20, axis=0), np.repeat(["a", "b"], 20)
     splits = [Split(name, 0, 0, pd.DataFrame(X), y, pd.DataFrame(X[:1]), np.array([name])) for name in "az"]

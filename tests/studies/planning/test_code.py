@@ -46,6 +46,7 @@ def test_every_rule_depends_on_the_code_of_its_own_script():
     assert all(watched == script for watched, script in scripts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", TIMED)
 def test_an_edit_to_one_measure_keeps_the_timings_of_the_others(run, script):
     def rerun_by(file):

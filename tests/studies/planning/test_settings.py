@@ -37,6 +37,7 @@ def test_every_typo_is_refused_by_name():
     assert "comparison.shards: 0 is less than the minimum of 1" in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "key", "value"),
     [
@@ -63,6 +64,7 @@ def test_numbers_and_switches_may_come_as_text():
     assert config["comparison"]["refit_budget"] == 10**9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MEASURES)
 def test_a_registered_measure_needs_nothing_more_to_join_a_run(kind):
     run = plan(measures={"mine": {"type": kind}}, comparison={"measures": ["mine", "knn", "knn_regression"]})

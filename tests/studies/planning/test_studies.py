@@ -55,6 +55,7 @@ def test_the_exhibits_of_a_missing_data_set_are_not_required(run):
     assert figure not in required(Report(run, ()))
 
 
+@pytest.mark.slow
 def test_planning_needs_only_what_snakemake_needs():
     absent = ["numpy", "pandas", "scipy", "sklearn", "numba", "narwhals", "joblib", "matplotlib", "pyarrow", "tqdm"]
     program = f"""

@@ -45,6 +45,7 @@ def by_definition(distances, k):
     return edges
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DATA)
 @pytest.mark.parametrize("k", [1, 2, 5, 20, 1000])
 def test_equals_the_definition(name, k):

@@ -78,6 +78,7 @@ def test_a_band_counts_each_k_and_each_data_set_once():
     assert np.isnan(band_mean(scores, "51–110"))
 
 
+@pytest.mark.slow
 def test_the_table_puts_published_values_beside_ours_and_counts_failures():
     table = sensitivity_table(*results(lambda mode, graph, k: np.nan if k == 2 else 0.5), DELTAS)
     rows = table.set_index(CURVE)
@@ -102,6 +103,7 @@ def test_smoothing_follows_a_line_and_its_band_covers_it(ks):
     assert ((low < curve) & (curve < high)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("datasets", [[], ["iris"]])
 @pytest.mark.parametrize("modes", [["corrected"], ["published", "corrected"]])
 def test_figures_have_a_panel_for_each_mode_that_was_run(datasets, modes):

@@ -37,6 +37,7 @@ def test_a_stopped_sweep_resumes_to_the_same_scores(tmp_path, layouts_made, monk
     assert resumed == scores(sweep(**SETTINGS, checkpoints=tmp_path / "whole"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [{"X": X + 1}, {"mode": "published"}, {"epochs": 13}, {"seed": 1}, {"repeat": 1}])
 def test_runs_with_other_settings_are_not_resumed(tmp_path, layouts_made, change):
     before = scores(sweep(**SETTINGS, checkpoints=tmp_path))

@@ -30,6 +30,7 @@ def run(measure, budgets=AMPLE, sizes=(10, 21)):
     return pd.DataFrame(time_measure(measure, problem, sizes, budgets, seed=0)).set_index("variant")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", [KNN(3), KDE(), LSSVM(), KNNResidual(3)], ids=repr)
 def test_every_cell_is_measured_and_the_two_algorithms_agree(measure):
     cells = run(measure)
@@ -42,6 +43,7 @@ def test_every_cell_is_measured_and_the_two_algorithms_agree(measure):
     assert cells["values_differing"].sum() == 0
 
 
+@pytest.mark.slow
 def test_the_optimized_bootstrap_can_be_estimated_too():
     assert (run(STUMPS, sizes=[10])["refits_timed"] > 0).tolist() == [True, True, False]
 
@@ -70,6 +72,7 @@ def test_a_cell_out_of_time_is_kept_as_a_row():
     assert trained["training_seconds"].notna().all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("measure", [KNN(), SimplifiedKNN(), KDE(), LSSVM(), STUMPS], ids=repr)
 @pytest.mark.parametrize("position", [0, 9], ids=["no calibration member", "no fitting member"])
@@ -97,6 +100,7 @@ def test_the_data_is_seeded_and_every_size_has_both_classes():
         assert set(stored.first(2).y) == {0, 1}
 
 
+@pytest.mark.slow
 def test_both_modes_of_a_parallel_run_are_measured_when_they_fit():
     settings = {
         "examples": 20,

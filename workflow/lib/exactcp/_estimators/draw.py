@@ -23,7 +23,7 @@ Those who draw differ in the size of the sample, and in how a cluster is ranked.
 
 A row of a new cluster has no other row of its cluster in the bag. So one random row of each of some clusters is
 exchangeable with it, if their other rows are left out (Dunn, Wasserman and Ramdas, 2023). Where ranked rows teach
-nothing, whole clusters can be ranked with weights (Lee, Barber and Willett, 2023).
+nothing, whole clusters can be ranked with weights (Lee, Barber and Willett, 2023). `docs/dependence.md` has the proof.
 """
 
 import math
@@ -81,7 +81,7 @@ class Draw:
         """How many examples are left out as copies."""
         return 0 if self.copies is None else self.copies.n_left_out
 
-    @property
+    @cached_property
     def scored(self) -> Ints | None:
         """The examples that a model gives a score, or None if that is all of them."""
         return np.flatnonzero(self.is_ranked) if self.is_pilot_apart else self.members
@@ -149,10 +149,10 @@ def for_full(
         return _of_clusters(settings, with_clusters(bag, examples), examples)
 
     draw = _without_copies(settings, bag, examples)
-    members = _at(np.arange(len(bag.y)), draw.members)
-    if len(members) < settings.measure._pilot_from:
+    if len(bag.y) - draw.n_copies < settings.measure._pilot_from:
         return draw
 
+    members = np.flatnonzero(draw.roles != LEFT_OUT)
     roles = draw.roles.copy()
     standing = None if old is None else _standing_roles(old, draw, kept)
     if old is not None and standing is not None:
@@ -192,10 +192,10 @@ def _standing_roles(old: Draw, new: Draw, kept: Ints | None) -> Ints | None:
 
     New examples join the sample. A draw is due once that has doubled or halved, or the pilot has lost an example.
     """
-    before = _at(old.roles, old.members)
-    n_members = np.count_nonzero(new.roles != LEFT_OUT)
     if not old.is_sample:
         return None
+    before = _at(old.roles, old.members)
+    n_members = len(new.roles) - new.n_copies
     if kept is None:
         return before if len(before) == n_members else None
     places = new.places_in(old, kept)

@@ -92,6 +92,6 @@ def _checked_positions(indices: ArrayLike, n: int) -> Ints:
         raise ValueError(f"indices must be whole numbers: positions in the training order; got {indices!r}.")
     if positions.min() < 0 or positions.max() >= n:
         raise ValueError(f"indices must lie from 0 to {n - 1}; got {positions.min()} to {positions.max()}.")
-    if len(np.unique(positions)) == n:
+    if len(positions) >= n and len(np.unique(positions)) == n:
         raise ValueError("indices name every example, but at least one must stay.")
     return positions

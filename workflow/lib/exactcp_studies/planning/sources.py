@@ -16,6 +16,8 @@ class Sources:
     def __init__(self, lib: Path) -> None:
         self.lib = lib
         self._trees: dict[Path, ast.Module] = {}
+        self._nodes: dict[Path, list[ast.AST]] = {}
+        self._listings: dict[Path, dict[str, Path]] = {}
         self._uses: dict[Path, set[Path]] = {}
 
     def tree(self, path: Path) -> ast.Module:
@@ -23,19 +25,30 @@ class Sources:
             self._trees[path] = ast.parse(path.read_bytes(), path)
         return self._trees[path]
 
+    def _imports_and_constants(self, path: Path) -> list[ast.AST]:
+        if path not in self._nodes:
+            kinds = ast.Import, ast.ImportFrom, ast.Constant
+            self._nodes[path] = [node for node in ast.walk(self.tree(path)) if isinstance(node, kinds)]
+        return self._nodes[path]
+
+    def _listing(self, folder: Path) -> dict[str, Path]:
+        if folder not in self._listings:
+            self._listings[folder] = {path.name: path for path in folder.iterdir()} if folder.is_dir() else {}
+        return self._listings[folder]
+
     def file_of(self, module: str) -> Path | None:
         """Return the file of one of our modules, and None for any other name."""
         if module.partition(".")[0] not in _PACKAGES:
             return None
         base = self.lib.joinpath(*module.split("."))
         # By listing, since on macOS `KNN.py` would be found under the name `knn.py`.
-        if not base.parent.is_dir() or base.name not in {path.stem for path in base.parent.iterdir()}:
+        if self._listing(base.parent).keys().isdisjoint([base.name, f"{base.name}.py"]):
             return None
         return next(filter(Path.is_file, [base / "__init__.py", base.with_suffix(".py")]), None)
 
     def imports(self, path: Path) -> Iterator[tuple[str, str | None, str]]:
         """Yield the module, the name taken from it if any, and the name that it gets, of each import in a file."""
-        for node in ast.walk(self.tree(path)):
+        for node in self._imports_and_constants(path):
             if isinstance(node, ast.Import):
                 yield from ((alias.name, None, alias.asname or alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
@@ -59,8 +72,8 @@ class Sources:
             return set()
         if path not in self._uses:
             homes = (self.home_of(module, name) for module, name, _ in self.imports(path))
-            texts = {node.value for node in ast.walk(self.tree(path)) if isinstance(node, ast.Constant)}
-            data = {file for file in path.parent.iterdir() if file.name in texts and file.is_file()}
+            texts = {node.value for node in self._imports_and_constants(path) if isinstance(node, ast.Constant)}
+            data = {file for name, file in self._listing(path.parent).items() if name in texts and file.is_file()}
             self._uses[path] = {*filter(None, homes), *data}
         return self._uses[path]
 
