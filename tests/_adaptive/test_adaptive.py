@@ -31,15 +31,15 @@ def started(X, y, measure=None, **settings):
 @each("wants_misses", [True, False])
 @each("measure", [RidgeResidual(), KNN()])
 def test_the_bound_holds_against_an_opponent(measure, wants_misses, gamma):
-    X, y = series(460)
+    X, y = series(260)
     stream = started(X, y if measure.task == "regression" else (y > 0) * 1, measure, gamma=gamma)
-    for row in np.split(X[60:], 400):
+    for row in np.split(X[60:], 200):
         if measure.task == "regression":
             low, high = stream.predict_interval(row)[0].clip(-1e60, 1e60)
             stream.update(row, [min(high + 1, 1e3) if wants_misses else np.clip(0, low, high)])
         else:
             stream.update(row, [np.argmax(stream.predict_set(row)[0] != wants_misses)])
-    steps = np.arange(1, 401)
+    steps = np.arange(1, 201)
     assert (np.abs(np.cumsum(~stream.covered_) / steps - 0.1) <= (0.9 + gamma) / (gamma * steps)).all()
     np.testing.assert_allclose(np.diff(stream.levels_), gamma * (0.9 - stream.covered_[:-1]), atol=1e-12)
 

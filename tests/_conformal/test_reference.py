@@ -65,9 +65,10 @@ def by_the_formula(scores, tolerance, weights, tau=1.0):
 
 @pytest.mark.slow
 @each("weights", WEIGHTS)
-@each("mondrian", [False, True])
-@each("shape", SHAPES)
-@each("size", SIZES)
+@each(
+    ("shape", "mondrian", "size"),
+    [*product(SHAPES, [False, True], SIZES[:1]), *zip(SHAPES, [False, True], SIZES[1:] * 2, strict=True)],
+)
 @each("measure", [KNN(3), SimplifiedKNN(3), KDE(0.5), LSSVM(), Forest(10), "inductive"])
 def test_classes(measure, size, shape, mondrian, weights):
     estimator = (

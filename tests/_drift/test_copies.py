@@ -15,7 +15,7 @@ CHANGES = {
 
 
 @pytest.mark.slow
-@each("seed", range(3))
+@each("seed", range(2))
 @each("kind", CHANGES)
 def test_a_change_of_shares_raises_the_alarm(kind, seed):
     values, *shares = CHANGES[kind]

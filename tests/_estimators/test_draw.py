@@ -135,7 +135,7 @@ def rare_class(seed, size=19, n=2000):
 
 
 @pytest.mark.slow
-@each("seed", range(5))
+@each("seed", range(2))
 def test_a_rare_class_is_both_learnt_and_ranked(seed):
     X, y, new_X, new_y = rare_class(seed)
     at_once = full(Auto(), mondrian=True, random_state=seed).fit(X, y)

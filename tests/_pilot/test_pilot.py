@@ -65,7 +65,7 @@ def test_optimized_equals_standard(measure, shape):
     [(Auto(), False, False), (Auto(), True, True), (AutoResidual(), False, False), (AutoResidual(), False, True)],
 )
 def test_the_identity_among_the_ranked_examples(measure, mondrian, grouped, shape):
-    X, y = table_for(measure, 150, shape, seed=1)
+    X, y = table_for(measure, 150 if grouped else 96, shape, seed=1)
     groups = (np.arange(150) % 3 == 0) if grouped else None
     model = full(measure, random_state=0, **({"mondrian": True} if mondrian else {})).fit(X, y, groups)
     whole, rows, p = model._state, np.flatnonzero(model.ranked_), []

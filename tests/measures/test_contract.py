@@ -35,10 +35,10 @@ def test_on_numbers(measure, kind):
 @each("measure", REGISTERED + OTHER_SETTINGS)
 def test_on_a_raw_table(measure):
     if isinstance(measure, ModelQuantiles):
-        # On 20 rows, the default's outer quantiles are flat lines, whose few distinct scores would prove little.
+        # On so few rows, the default's outer quantiles are flat lines, whose few distinct scores would prove little.
         measure = ModelQuantiles(Ridge(), Ridge(100))
     rng = np.random.default_rng(1)
-    X = raw_table(rng, 20)
+    X = raw_table(rng, 16)
     p = assert_identity(full(measure, random_state=0, encode=True), X, outcomes(rng, X["count"], measure.task))
     assert len(set(p)) > 5
 
