@@ -30,3 +30,27 @@ def test_the_first_answer_is_that_of_later_processes(tmp_path):
         subprocess.run([sys.executable, "-c", PREDICT, answer], env=environment, check=True)
     assert np.isfinite(np.load(first)).all()
     np.testing.assert_array_equal(np.load(first), np.load(later))
+
+
+KRIGE = """
+import sys
+import numpy as np
+from exactcp._pilot.kriging import blank_factors, krige
+from exactcp._pilot.metric import Covariance
+from exactcp._pilot.neighbours import Cells
+
+points = np.random.default_rng(0).normal(size=(60, 12)) / 5
+if sys.argv[1] == "after another":
+    Cells(points).nearest(points, 3)
+lists = np.tile(np.arange(36), (24, 1))
+print(krige(points, lists, points[36:], Covariance(0.9, 0.002), blank_factors(1, 36))[0].tobytes().hex())
+"""
+
+
+@pytest.mark.slow
+def test_kriging_gives_the_same_bits_whichever_loop_was_compiled_first(tmp_path):
+    def weights(order):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / order)}
+        return subprocess.check_output([sys.executable, "-c", KRIGE, order], env=environment)
+
+    assert weights("first") == weights("after another") != b""

@@ -9,8 +9,14 @@ So to drop the last neighbours and add one costs O(k²), where a new solve costs
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import int64, kernel, sum_kernel
+from exactcp._jit.compiler import inline_kernel, int64, kernel, sum_kernel
 from exactcp._pilot.metric import Covariance
+
+
+@inline_kernel
+def _squared(value: float) -> float:
+    """Numba compiles `**` once in a process, with its first user's rounding, so a sum of those depends on the past."""
+    return value * value
 
 
 @sum_kernel
@@ -18,7 +24,7 @@ def fill_covariances(points: Floats, members: Ints, point: Floats, covariance: C
     for place in range(len(members)):
         other, square = points[members[place]], 0.0
         for axis in range(len(point)):
-            square += (other[axis] - point[axis]) ** 2
+            square += _squared(other[axis] - point[axis])
         found[place] = np.sqrt(square)
     for place in range(len(members)):
         found[place] = (1 + covariance.smoothness * found[place]) * np.exp(-found[place])
@@ -73,11 +79,11 @@ def fill_weights(factor: Floats, last: Floats, covariances: Floats, weights: Flo
             of_ones += row[place]
         _add(row, of_query, weights)
         _add(row, of_ones, even)
-        total += of_ones**2
+        total += _squared(of_ones)
         shared += of_query * of_ones
-        explained += of_query**2
+        explained += _squared(of_query)
     _add(even, (1 - shared) / total, weights)
-    return explained - (1 - shared) ** 2 / total
+    return explained - _squared(1 - shared) / total
 
 
 @kernel
