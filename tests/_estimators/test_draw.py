@@ -17,7 +17,8 @@ def roles_of(measure, X, y, seed=0, mondrian=False, **about):
     model = full(measure, random_state=seed, **({"mondrian": True} if mondrian else {}))
     settings = model._settings()
     columns, examples = settings.first_examples(X, y, About(**about))
-    return draw.for_full(settings, settings.bag(columns, examples), examples).roles
+    bag = draw.with_clusters(settings.bag(columns, examples), examples)
+    return draw.for_full(settings, bag, examples).roles
 
 
 @pytest.mark.slow

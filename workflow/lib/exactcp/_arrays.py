@@ -13,7 +13,7 @@ Bools = NDArray[np.bool_]
 Points = NDArray[Any]
 
 
-def rows_as_bytes(X: Floats) -> NDArray[np.void]:
+def rows_as_bytes(X: np.ndarray) -> NDArray[np.void]:
     """View each row as one value, which sorts far faster than a row of numbers."""
     return np.ascontiguousarray(X).view(np.dtype((np.void, X.shape[1] * X.itemsize))).ravel()
 

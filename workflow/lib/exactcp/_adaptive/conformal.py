@@ -22,9 +22,8 @@ from exactcp._estimators.cautions import Levels
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.holding import Holder, copy_holding, hold, taking_turns
-from exactcp._estimators.predictor import check_probabilities
+from exactcp._estimators.predictor import framed
 from exactcp._estimators.stream import FEWEST_EXAMPLES, Stream, check_streamable, within_window
-from exactcp._frames.by_name import picked_by_name
 from exactcp._jit.threads import count_threads, one_blas_thread
 
 _FADING = 0.03  # of the target error rate: what a weight loses with each later example
@@ -131,16 +130,14 @@ class AdaptiveConformal(Holder):
         """
         with taking_turns(self):
             course = self._present()
-            fitted = fitted_of(course.model)
-            layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
-            check_probabilities(fitted.settings.measure, layout)
-            picked, index = picked_by_name(X, fitted.columns.names, fitted.columns.reads == "anything")
-            if picked is None:
-                return layout.without_rows().set_axis(index)
-            rows = course.read(picked, groups)
-            frame, answers = course.frame(rows, layout)
-            self._state = course.having_given(rows, answers)
-        return frame if index is None else frame.set_axis(index)
+
+            def answer(picked: Any, layout: Layout) -> pd.DataFrame:
+                rows = course.read(picked, groups)
+                frame, answers = course.frame(rows, layout)
+                self._state = course.having_given(rows, answers)
+                return frame
+
+            return framed(fitted_of(course.model), X, answer, quantiles, probabilities, non_empty)
 
     def _predict(self, X: Any, groups: Any) -> np.ndarray:
         with taking_turns(self):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools, Floats, rows_as_bytes
 from exactcp._checks import check_flag
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.cautions import as_list
@@ -111,8 +111,7 @@ def _typed(values: np.ndarray) -> np.ndarray:
 
 def _set_texts(classes: np.ndarray, sets: Bools) -> np.ndarray:
     """Return {a|b} for each row. Each distinct set is put into words once."""
-    bits = np.ascontiguousarray(np.packbits(sets, axis=1))
-    keys = bits.view(f"V{bits.shape[1]}").ravel()
+    keys = rows_as_bytes(np.packbits(sets, axis=1))
     _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
     words = np.array([_word(label) for label in classes], object)
     texts = ["{" + "|".join(words[sets[row]]) + "}" for row in firsts]

@@ -137,7 +137,7 @@ class Draw:
 def for_full(
     settings: Settings, bag: Bag, examples: Examples, old: Draw | None = None, kept: Ints | None = None
 ) -> Draw:
-    """Return the draw for a bag of all of the examples. The roles of an `old` draw stand as long as they can.
+    """Return the draw for a bag of all examples, `with_clusters`. An `old` draw's roles stand as long as they can.
 
     The examples start with the old ones at `kept`. Without that, they are the old ones.
     """
@@ -146,7 +146,7 @@ def for_full(
         if old.by_cluster:
             return old
     if examples.clusters is not None:
-        return _of_clusters(settings, with_clusters(bag, examples), examples)
+        return _of_clusters(settings, bag, examples)
 
     draw = _without_copies(settings, bag, examples)
     if len(bag.y) - draw.n_copies < settings.measure._pilot_from:

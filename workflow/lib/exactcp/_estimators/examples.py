@@ -26,13 +26,17 @@ class Examples(NamedTuple):
     def take(self, positions: Ints) -> Self:
         return type(self)._make([None if part is None else take_rows(part, positions) for part in self])
 
+    def check_alike(self, new: Self) -> None:
+        for name in About._fields:
+            if (getattr(self, name) is None) != (getattr(new, name) is None):
+                raise ValueError(f"{name} must be given for all examples or for none.")
+
     def followed_by(self, new: Self, y: np.ndarray) -> Self:
         """Return both sets of examples, whose labels or targets together are `y`."""
+        self.check_alike(new)
         about = {}
         for name in About._fields:
             ours, theirs = getattr(self, name), getattr(new, name)
-            if (ours is None) != (theirs is None):
-                raise ValueError(f"{name} must be given for all examples or for none.")
             about[name] = None if ours is None else np.concatenate([ours, theirs])
         return type(self)(join_rows(self.X, new.X), y, **about)
 

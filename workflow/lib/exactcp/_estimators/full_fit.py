@@ -43,8 +43,9 @@ class FullFit(Fitted):
         settings.check_comparable(whole)
         check_some_weight(examples.weights)
 
+        whole = with_clusters(whole, examples)
         draw = for_full(settings, whole, examples, lessons.draw, kept)
-        bag = draw.for_measure(with_clusters(whole, examples))
+        bag = draw.for_measure(whole)
 
         previous, places = None, None
         # No update can follow a change in what the old rows' cells mean.

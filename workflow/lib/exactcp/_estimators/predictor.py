@@ -1,5 +1,6 @@
 """What classifiers and regressors share: all of their answers in one frame."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.answer_frames import Layout
 from exactcp._estimators.base import ConformalEstimator, fitted_of
 from exactcp._estimators.cautions import Levels
+from exactcp._estimators.fitted import Fitted
 from exactcp._estimators.query import Query
 from exactcp._frames.by_name import picked_by_name
 from exactcp._jit.threads import one_blas_thread
@@ -37,15 +39,12 @@ class ConformalPredictor(ConformalEstimator):
         """
         fitted = fitted_of(self)
         exact_significance(confidence_level)
-        layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
-        check_probabilities(fitted.settings.measure, layout)
-        rows, index = picked_by_name(X, fitted.columns.names, fitted.columns.reads == "anything")
-        if rows is None:
-            return layout.without_rows().set_axis(index)
-        with one_blas_thread():
-            query = fitted.ask(rows, groups, weights, self._threads)
-            frame = self._frame(query, confidence_level, layout)
-        return frame if index is None else frame.set_axis(index)
+
+        def answer(rows: Any, layout: Layout) -> pd.DataFrame:
+            with one_blas_thread():
+                return self._frame(fitted.ask(rows, groups, weights, self._threads), confidence_level, layout)
+
+        return framed(fitted, X, answer, quantiles, probabilities, non_empty)
 
     def _frame(self, query: Query, level: float, layout: Layout) -> pd.DataFrame:
         raise NotImplementedError
@@ -54,6 +53,18 @@ class ConformalPredictor(ConformalEstimator):
 NEEDS_CLASSES = "Probabilities need a measure that predicts a class: Auto, Forest, LSSVM or Model."
 
 
-def check_probabilities(measure: Any, layout: Layout) -> None:
-    if layout.probabilities and not measure._predicts_classes:
+def framed(
+    fitted: Fitted,
+    X: Any,
+    answer: Callable[[Any, Layout], pd.DataFrame],
+    quantiles: Any,
+    probabilities: bool,
+    non_empty: bool,
+) -> pd.DataFrame:
+    """Check what is asked, let `answer` fill the frame if X has rows, and give it the index of X."""
+    layout = Layout.checked(fitted.classes, quantiles, probabilities, non_empty)
+    if layout.probabilities and not fitted.settings.measure._predicts_classes:
         raise ValueError(NEEDS_CLASSES)
+    rows, index = picked_by_name(X, fitted.columns.names, takes_anything=fitted.columns.reads == "anything")
+    frame = layout.without_rows() if rows is None else answer(rows, layout)
+    return frame if index is None else frame.set_axis(index)

@@ -126,7 +126,7 @@ class Query:
     @property
     def limits(self) -> tuple[float, float]:
         """Beyond these, on the measure's scale, a target is stranger than any example."""
-        return self.model.limits if hasattr(self.model, "limits") else (-np.inf, np.inf)
+        return getattr(self.model, "limits", (-np.inf, np.inf))
 
     @property
     def limits_as_given(self) -> Floats:
@@ -150,7 +150,7 @@ class Query:
             below[rows] = model.weight_below(points, targets[rows], reference, self.n_jobs)
         return below
 
-    def thresholds(self, levels: list[float]) -> Ints:
+    def thresholds(self, levels: Sequence[float | Fraction]) -> Ints:
         return np.column_stack([self.reference.thresholds(level) for level in levels])
 
     def regions(self, thresholds: Ints) -> Regions:
@@ -173,7 +173,7 @@ class Query:
 
     def bounds(self, sides: Ints, chances: list[Fraction]) -> Floats:
         """Return for each row the bounds on these sides that hold with these chances."""
-        thresholds = np.column_stack([self.reference.thresholds(chance) for chance in chances])
+        thresholds = self.thresholds(chances)
         ends = np.empty(thresholds.shape)
         for row, distribution in self._distributions():
             ends[row] = list(map(distribution.bound, sides.tolist(), thresholds[row]))

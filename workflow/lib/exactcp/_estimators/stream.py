@@ -133,8 +133,7 @@ class Stream:
     def _ready_for(self, row: Examples) -> FullFit:
         """Return the fit so far. It is made now if the stream has waited, or if the row brings a new label."""
         known = self.known
-        if (known.examples.groups is None) != (row.groups is None):
-            raise ValueError("groups must be given for all examples or for none.")
+        known.examples.check_alike(row)
         if isinstance(known, Waiting):
             declared = distinct_labels(known.examples.y, row.y) if self._has_labels else None
             return FullFit.of(known.settings, known.columns, known.examples, self._n_jobs, declared)
