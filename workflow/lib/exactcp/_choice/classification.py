@@ -15,6 +15,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.softmax import SHARPNESS, softmax_scores
 from exactcp._conformal.ties import Tolerance
+from exactcp._conformal.unimodal import without_dips
 from exactcp._forest.classification import Shares
 
 TOLERANCE = Tolerance(relative=TIE, absolute=TIE * SHARPNESS)
@@ -73,7 +74,7 @@ class ChosenClassification(ClassificationModel):
         return map(self._chosen, self.smoothers.joinings(X, n_jobs), self.forest.predictions(X, n_jobs))
 
     def scored(self, predictions: Floats, y: Ints) -> Floats:
-        return softmax_scores(predictions, y)
+        return softmax_scores(without_dips(predictions, self.bag), y)
 
     def _chosen(self, smoothers: Joining, forest: Iterable[Floats]) -> Iterator[Floats]:
         """Yield the chosen candidate's left-out outputs under each label.

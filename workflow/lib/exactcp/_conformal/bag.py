@@ -20,6 +20,7 @@ class Bag(NamedTuple):
     in_pilot: Bools | None = None  # if some examples only teach the measure, and are not ranked
     clusters: Any = None  # numbered from 0 in random order, if a new row will be of a new cluster
     taught: Any = None  # the `taught` of an earlier model of this very bag, which need not be learnt again
+    label_order: Any = None  # if the labels have one, all that there may be, from low to high
 
     @property
     def ranked(self) -> Ints:

@@ -13,6 +13,20 @@ from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines
 from exactcp._conformal.stretches import Stretch
 from exactcp._conformal.ties import Tolerance
+from exactcp._conformal.unimodal import without_dips
+
+
+class WithoutDips(Scorer):
+    """For labels with an order: none scores worse than the best ones on both of its sides."""
+
+    def __init__(self, scorer: Scorer, bag: Bag) -> None:
+        self.scorer, self.bag = scorer, bag
+
+    def scores(self, X: Any, n_jobs: int) -> Floats:
+        return -without_dips(-self.scorer.scores(X, n_jobs), self.bag)
+
+    def predictions(self, X: Any, n_jobs: int) -> Floats:
+        return self.scorer.predictions(X, n_jobs)
 
 
 class InductiveClassification(ClassificationModel):

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from exactcp._arrays import Floats
 from exactcp._checks import check_count
-from exactcp._estimators.base import fitted_of
+from exactcp._conformal.unimodal import without_dips
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp.measures import KNN
 from exactcp.measures._mean_distance import MeanDistanceMeasure, p_values_for_each
@@ -62,4 +62,5 @@ def p_values_by_k(
     # The standard algorithm's fit checks the input and numbers the labels, and computes nothing.
     checked = FullConformalClassifier(widest, algorithm="standard", n_jobs=n_jobs).fit(X, y)
     with checked._asking(X_test, None, None) as query:
-        return p_values_for_each(measures, fitted_of(checked).bag, query.points, query.reference, query.n_jobs)
+        p = p_values_for_each(measures, query.bag, query.points, query.reference, query.n_jobs)
+        return without_dips(p, query.bag)

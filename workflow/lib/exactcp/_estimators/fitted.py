@@ -109,7 +109,7 @@ class Fitted(ABC):
 
     def query(self, asked: Asked, n_jobs: int) -> Query:
         points = self.points(asked.rows)
-        parts = self.settings, self.draw, self.strata, self.model, self.classes, asked, points, n_jobs
+        parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs
         return Query(*parts) if self.seen is None else WithCopies(*parts, self.seen)
 
     def in_order(self, X: Any) -> Any:

@@ -45,7 +45,8 @@ class FullConformalClassifier(ConformalClassifier, FullEstimator):
     Attributes
     ----------
     classes_ : ndarray
-        The sorted labels, in the order of the columns of p-values and sets.
+        The labels of the columns of p-values and sets. They are sorted, unless y is an ordered categorical. They then
+        keep its order, and no set has a hole.
     measure_ : measure
         A copy of the measure in use.
     n_examples_ : int

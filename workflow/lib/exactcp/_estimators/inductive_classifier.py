@@ -28,7 +28,8 @@ class InductiveConformalClassifier(ConformalClassifier, InductiveEstimator):
     Attributes
     ----------
     classes_ : ndarray
-        The sorted labels of both parts.
+        The labels of both parts. They are sorted, unless y is an ordered categorical. They then keep its order, and no
+        set has a hole.
     measure_ : measure
         A copy of the measure in use.
     n_calibration_ : int

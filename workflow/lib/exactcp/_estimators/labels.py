@@ -70,7 +70,8 @@ def distinct_labels(*parts: np.ndarray) -> np.ndarray:
 
 def number_labels(y: np.ndarray, classes: np.ndarray) -> Ints:
     codes, distinct = pd.factorize(y)
-    return classes.searchsorted(distinct.astype(classes.dtype))[codes]
+    ascending = np.argsort(classes)
+    return ascending[classes.searchsorted(distinct.astype(classes.dtype), sorter=ascending)][codes]
 
 
 def read_groups(groups: Any, n_rows: int, name: str = "groups") -> pd.Series:

@@ -12,9 +12,11 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal import venn_abers
+from exactcp._conformal.bag import Bag
 from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
 from exactcp._conformal.p_values import Reference, Tally, best_labels
 from exactcp._conformal.strata import Strata
+from exactcp._conformal.unimodal import without_dips
 from exactcp._estimators.draw import Draw
 from exactcp._estimators.examples import Asked
 from exactcp._estimators.settings import Settings
@@ -40,7 +42,7 @@ class Query:
     draw: Draw
     strata: Strata
     model: Any
-    classes: Any
+    bag: Bag
     asked: Asked
     points: Any  # the rows as the model takes them
     n_jobs: int
@@ -53,6 +55,10 @@ class Query:
 
     def _own_weights(self) -> Floats | None:
         return self.asked.weights
+
+    @property
+    def classes(self) -> Any:
+        return self.bag.classes
 
     @cached_property
     def firsts(self) -> Ints:
@@ -105,7 +111,7 @@ class Query:
         for rows, model, points, reference in self.batches():
             tally = model.tally(points, reference, self.n_jobs)
             p = self._label_p_values(rows, reference.p_values(tally.at_least, tally.above, taus[rows, None]))
-            result.p[rows] = p
+            result.p[rows] = without_dips(p, self.bag)
             if not only_p:
                 result.best[rows] = best_labels(p, tally.scores, model.tolerance)
                 result.tally.fill(rows, tally)

@@ -6,6 +6,7 @@ from typing import Any
 
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.examples import About, Examples
+from exactcp._estimators.label_order import check_in_order, extended_order
 from exactcp._estimators.labels import group_numbers, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._estimators.tasks import Task
@@ -39,14 +40,18 @@ class Settings:
 
     def first_examples(self, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
         columns, rows = Columns.of(X, self.reads, self.task.owner)
-        columns = replace(columns, target_is_time=self.task.is_time(y))
+        columns = replace(columns, target_is_time=self.task.is_time(y), label_order=self.task.label_order(y))
         return columns, self._examples(rows, y, about)
 
     def more_examples(self, columns: Columns, X: Any, y: Any, about: About) -> tuple[Columns, Examples]:
         """Return also the columns with what these rows add to them."""
         columns, rows = columns.read(X, self.task.owner)
         self.task.check_kind(y, columns.target_is_time)
-        return columns, self._examples(rows, y, about)
+        examples = self._examples(rows, y, about)
+        if columns.label_order is not None:
+            columns = replace(columns, label_order=extended_order(columns.label_order, y))
+            check_in_order(examples.y, columns.label_order)
+        return columns, examples
 
     def _examples(self, rows: Any, y: Any, about: About) -> Examples:
         n = count_rows(rows)
@@ -66,7 +71,7 @@ class Settings:
         """Return all of the examples as a measure sees them. `declared` holds labels that they may lack."""
         rows = columns.standard(examples.X)
         bag = Bag(rows, examples.y, seed=self.seed, names=columns.names, categorical=columns.categorical)
-        return self.task.with_outcomes(bag, self.scale, declared)
+        return self.task.with_outcomes(bag._replace(label_order=columns.label_order), self.scale, declared)
 
     def check_comparable(self, bag: Bag) -> None:
         """Raise ValueError where the measure cannot rank a test row among these examples."""

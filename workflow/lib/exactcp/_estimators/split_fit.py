@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.inductive import InductiveClassification
+from exactcp._conformal.inductive import InductiveClassification, WithoutDips
 from exactcp._estimators.copies import Seen
 from exactcp._estimators.draw import PILOT, SAMPLED, Draw, for_calibration, for_split, with_clusters
 from exactcp._estimators.examples import Examples
@@ -91,7 +91,7 @@ class SplitFit(Fitted):
         if columns is self.columns:
             return self
         # The measure has learnt nothing of a column that was empty, so that stays unused.
-        return replace(self, columns=replace(self.columns, keys=columns.keys))
+        return replace(self, columns=replace(self.columns, keys=columns.keys, label_order=columns.label_order))
 
     def calibrated(self, examples: Examples, n_jobs: int) -> Self:
         """Return the fit that ranks a new row among these examples, in place of any earlier ones."""
@@ -119,10 +119,10 @@ class SplitFit(Fitted):
         labels = [self.examples.y, examples.y]
         if getattr(measure, "_is_frozen", False):
             labels.append(np.asarray(measure.estimator.classes_))
-        classes = distinct_labels(*labels)
-        if np.array_equal(classes, self.classes):
+        bag = self.bag._replace(y=self.examples.y, label_order=self.columns.label_order)
+        bag = self.settings.task.with_outcomes(bag, self.settings.scale, distinct_labels(*labels))
+        if np.array_equal(bag.classes, self.classes):
             return self
-        bag = self.settings.task.with_outcomes(self.bag._replace(y=self.examples.y), self.settings.scale, classes)
         return replace(self, bag=bag, fitted_measure=measure._inductive(bag, n_jobs))
 
     def _scoring(self, calibration: Bag, n_jobs: int) -> Any:
@@ -130,5 +130,6 @@ class SplitFit(Fitted):
         measure = self.settings.measure
         if self.classes is None:
             return measure._calibrated(self.fitted_measure, calibration.X, calibration.y, n_jobs)
-        scores = self.fitted_measure.own_scores(calibration.X, calibration.y, n_jobs)
-        return InductiveClassification(self.fitted_measure, calibration, scores, measure._tolerance(self.bag))
+        scorer = self.fitted_measure if self.bag.label_order is None else WithoutDips(self.fitted_measure, self.bag)
+        scores = scorer.own_scores(calibration.X, calibration.y, n_jobs)
+        return InductiveClassification(scorer, calibration, scores, measure._tolerance(self.bag))

@@ -10,6 +10,7 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_magnitude
 from exactcp._conformal.bag import Bag
+from exactcp._estimators.label_order import classes_in_order, order_of
 from exactcp._estimators.labels import check_labels, distinct_labels, join_labels, number_labels, read_column
 from exactcp._estimators.target_scales import TargetScale
 from exactcp._frames.cells import kind_of
@@ -32,6 +33,9 @@ class Task(ABC):
 
     def joined(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return np.concatenate([old, new])
+
+    def label_order(self, y: Any) -> np.ndarray | None:
+        return None
 
     def is_time(self, y: Any) -> bool:
         return False
@@ -57,10 +61,15 @@ class Classification(Task):
 
     def with_outcomes(self, bag: Bag, scale: TargetScale, declared: Any) -> Bag:
         classes = distinct_labels(bag.y) if declared is None else distinct_labels(bag.y, declared)
+        if bag.label_order is not None:
+            classes = classes_in_order(classes, bag.label_order)
         return bag._replace(y=number_labels(bag.y, classes), n_classes=len(classes), classes=classes)
 
     def joined(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return join_labels(old, new)
+
+    def label_order(self, y: Any) -> np.ndarray | None:
+        return order_of(y)
 
 
 class Regression(Task):

@@ -16,6 +16,7 @@ from exactcp._estimators.base import measure_of
 from exactcp._estimators.classification import ConformalClassifier
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
+from exactcp._estimators.label_order import in_order_of
 from exactcp._estimators.labels import (
     check_labels,
     check_several,
@@ -93,6 +94,8 @@ def evaluate(
         A row for each measure and method: "full CP", "split CP", and those of other trials, such as "full CP, new ids".
         `coverage` has its 95% interval in `coverage_low` and `coverage_high`. `mean_size` and `median_size` count a
         set's labels or measure an interval's width. `rows` were predicted, and all the folds took `seconds`.
+        `coverage_size_1` to `coverage_size_5` are the coverage in each fifth of the rows by width, from the narrowest,
+        or that of the sets with one to five or more labels. Equal widths share a fifth, and one without rows is NaN.
 
     Examples
     --------
@@ -113,7 +116,7 @@ def evaluate(
     targets = _read_targets(y, n)
     estimators = _named(_default_model(y, targets) if model is None else model, random_state)
     if not is_regressor(next(iter(estimators.values()))):
-        targets = check_labels(targets)
+        targets = in_order_of(y, check_labels(targets))
     members = None if groups is None else read_groups(groups, n).to_numpy()
     shares = None if weights is None else read_weights(weights, n)
     trials = Trials(estimators, X, targets, confidence_level, folds, max_rows, random_state, members, shares)

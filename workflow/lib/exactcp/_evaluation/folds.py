@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from exactcp._arrays import Bools, Floats, Ints, weighted_mean
 from exactcp._checks import TableWarning
 from exactcp._estimators.base import fitted_of
+from exactcp._estimators.label_order import classes_of
 from exactcp._estimators.split_fit import SplitFit
 from exactcp._evaluation.chance import fall_short, worth_in_clusters, worth_of_a_row
 from exactcp._frames.rows import take_rows
@@ -115,7 +116,7 @@ def cross_validate(
         return {name: values[rows] for name, values in given.items() if values is not None}
 
     start, parts, ranked = perf_counter(), [], list[float]()
-    classes = None if is_regressor(estimator) else np.unique(y)
+    classes = None if is_regressor(estimator) else classes_of(y)
     for number, (train, test) in enumerate(folds, 1):
         rows, truth = take_rows(X, test), y[test]
         try:

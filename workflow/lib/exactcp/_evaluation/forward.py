@@ -13,6 +13,7 @@ from sklearn.base import is_regressor
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import TableWarning
+from exactcp._estimators.label_order import classes_of
 from exactcp._estimators.labels import read_without_gaps
 from exactcp._evaluation.folds import Fold, Outcome, check_most_rows
 from exactcp._frames.cells import kind_of
@@ -67,7 +68,7 @@ def walk_forward(
     start, (train, test) = perf_counter(), fold
     model = fitted_copy(estimator, take_rows(X, train), y[train], groups=None if groups is None else groups[train])
     stream, later = AdaptiveConformal(estimator_of(model), level), transformed(model, take_rows(X, test))
-    classes, answers, predictions, unseen = pd.Index(np.unique(y)), list[Floats](), [], []
+    classes, answers, predictions, unseen = pd.Index(classes_of(y)), list[Floats](), [], []
     with warnings.catch_warnings():
         # A category is new at some time, but not to the user.
         warnings.simplefilter("ignore", TableWarning)

@@ -30,6 +30,7 @@ class Columns:
     kinds: tuple[str, ...] = ()  # of a raw table, or of numbers among which are times
     keys: Keys = field(default_factory=dict)  # the spelling key of each category that has been read
     target_is_time: bool = False
+    label_order: Any = None  # the categories of y, if it came as an ordered categorical
     categories: dict[int, Categories] = field(default_factory=dict)  # of the examples that the measure is fitted on
 
     @classmethod

@@ -19,6 +19,7 @@ from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking, change
 from exactcp._conformal.ties import Tolerance
+from exactcp._conformal.unimodal import without_dips
 from exactcp._pilot.blend import Parts, best_shares, candidates_table
 from exactcp._pilot.boosting import Logistic
 from exactcp._pilot.learners import Learners, Rows, pilot_of
@@ -131,6 +132,9 @@ class PilotClassification(PilotModel, ClassificationModel):
         self.votes = self._votes(self.rows.own)
         self.ranking = Ranking(self.scored(self._outputs(self.readings.trend, self.votes), self.bag.y))
 
+    def scored(self, predictions: Floats, y: Ints) -> Floats:
+        return super().scored(without_dips(predictions, self.bag), y)
+
     def _votes(self, weights: Weights) -> Floats:
         return _votes(weights, self.labels, self.bag.n_classes)
 
@@ -142,15 +146,30 @@ class PilotClassification(PilotModel, ClassificationModel):
         points, neighbours, trend, _ = self.read(X)
         return points, self._outputs(trend, self._votes(self.rows.weights(points, neighbours)))
 
+    def _moved_outputs(self, moves: Moves) -> Iterator[Floats]:
+        """Yield the outputs of the moved examples, under each label of the test rows that move them."""
+        trend = self.readings.trend[moves.examples]
+        votes = self._votes(moves.others)
+        labels = np.arange(self.bag.n_classes)
+        for label in labels:
+            yield self._outputs(trend, votes + np.outer(moves.of_row, labels == label))
+
+    def _moved_scores(self, moves: Moves) -> Floats:
+        """Return their scores, as (moves, labels)."""
+        _, _, examples, others, of_row = moves
+        y = self.bag.y[examples]
+        if self.bag.label_order is not None:
+            return np.column_stack([self.scored(outputs, y) for outputs in self._moved_outputs(moves)])
+        # Without an order, a score needs only the output for the example's own label.
+        votes = (others.weights * (self.labels[others.neighbours] == y[:, None])).sum(axis=1)
+        gained = of_row[:, None] * (np.arange(self.bag.n_classes) == y[:, None])
+        return -self._outputs(self.readings.trend[examples, y, None], votes[:, None] + gained)
+
     def predictions(self, X: Floats, n_jobs: int) -> Iterator[Iterator[Floats]]:
         def by_label(own: Floats, moves: Moves) -> Iterator[Floats]:
-            trend = self.readings.trend[moves.examples]
-            votes = self._votes(moves.others)
-            labels = np.arange(self.bag.n_classes)
-            for label in labels:
-                gained = np.outer(moves.of_row, labels == label)
+            for moved in self._moved_outputs(moves):
                 outputs = np.vstack([standing, own])
-                outputs[moves.examples] = self._outputs(trend, votes + gained)
+                outputs[moves.examples] = moved
                 yield outputs
 
         standing = self._outputs(self.readings.trend, self.votes)
@@ -160,22 +179,20 @@ class PilotClassification(PilotModel, ClassificationModel):
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
         def of_block(block: slice) -> Tally:
-            points, own = self._of_rows(X[block])
-            tally = self.ranking.tally(*self.tolerance.band(-own), reference.take(block))
+            points, outputs = self._of_rows(X[block])
+            own = -without_dips(outputs, self.bag)
+            tally = self.ranking.tally(*self.tolerance.band(own), reference.take(block))
 
-            # Each moved example's score, under each label of the test row that moves it.
-            _, rows, examples, others, of_row = self.rows.moves(points)
-            y = self.bag.y[examples]
+            moves = self.rows.moves(points)
+            _, rows, examples, _, _ = moves
             labels = np.arange(self.bag.n_classes)
-            votes = (others.weights * (self.labels[others.neighbours] == y[:, None])).sum(axis=1)
-            gained = of_row[:, None] * (labels == y[:, None])
             before = self.ranking.scores[examples, None]
-            after = -self._outputs(self.readings.trend[examples, y, None], votes[:, None] + gained)
+            after = self._moved_scores(moves)
 
             above, at_least = change(tally, rows[:, None], labels, examples[:, None], before, after)
             np.add.at(tally.above, rows, above)
             np.add.at(tally.at_least, rows, at_least)
-            return tally.of(-own)
+            return tally.of(own)
 
         tallies = in_blocks(of_block, len(X), n_jobs)
         return Tally._make(map(np.concatenate, zip(*tallies, strict=True)))
