@@ -23,9 +23,11 @@ __all__ = [
     "WelchResult",
     "coverage",
     "coverage_by_class",
+    "crps",
     "error_rates",
     "fuzziness",
     "interval_coverage",
+    "interval_score",
     "interval_width",
     "interval_width_scorer",
     "set_size",
@@ -145,9 +147,7 @@ def interval_coverage(y: ArrayLike, intervals: ArrayLike, *, average: bool = Tru
     0.5
     """
     lower, upper = _check_intervals(intervals).T
-    targets = _check_y(y, len(lower)).astype(np.float64)
-    if not np.isfinite(targets).all():
-        raise ValueError("y holds NaN or infinity.")
+    targets = _check_targets(y, len(lower))
     return _summary((lower <= targets) & (targets <= upper), average)
 
 
@@ -165,6 +165,83 @@ def interval_width(intervals: ArrayLike, *, average: bool = True) -> float | Flo
     """
     lower, upper = _check_intervals(intervals).T
     return _summary(upper - lower, average)
+
+
+@overload
+def interval_score(
+    y: ArrayLike, intervals: ArrayLike, confidence_level: float = ..., *, average: Literal[True] = ...
+) -> float: ...
+@overload
+def interval_score(
+    y: ArrayLike, intervals: ArrayLike, confidence_level: float = ..., *, average: Literal[False]
+) -> Floats: ...
+def interval_score(
+    y: ArrayLike, intervals: ArrayLike, confidence_level: float = 0.9, *, average: bool = True
+) -> float | Floats:
+    """Return the mean width of the intervals, with a penalty for each miss. Smaller is better.
+
+    With ε = 1 − `confidence_level`, a row scores ``upper − lower + (2 / ε) · d``, where d is the distance from its
+    target to its interval. The true quantiles at ε/2 and 1 − ε/2 have the least expected score, so unlike the width it
+    cannot be won by letting the hard rows miss. An interval with an infinite end scores infinity.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        True targets.
+    intervals : array of shape (rows, 2)
+        From ``predict_interval``, for one level.
+    confidence_level : float, default=0.9
+        The level that the intervals were asked for.
+    average : bool, default=True
+        False returns each row's score.
+
+    Examples
+    --------
+    >>> interval_score([0.5, 3.0], [[0.0, 1.0], [0.0, 1.0]], 0.9, average=False).tolist()
+    [1.0, 41.0]
+    """
+    penalty = 2 / significance(confidence_level)
+    lower, upper = _check_intervals(intervals).T
+    targets = _check_targets(y, len(lower))
+    distances = np.abs(targets - targets.clip(lower, upper))
+    return _summary(upper - lower + penalty * distances, average)
+
+
+@overload
+def crps(y: ArrayLike, quantiles: ArrayLike, levels: ArrayLike, *, average: Literal[True] = ...) -> float: ...
+@overload
+def crps(y: ArrayLike, quantiles: ArrayLike, levels: ArrayLike, *, average: Literal[False]) -> Floats: ...
+def crps(y: ArrayLike, quantiles: ArrayLike, levels: ArrayLike, *, average: bool = True) -> float | Floats:
+    """Return the mean continuous ranked probability score, from each row's quantiles. Smaller is better.
+
+    The score of a distribution F is ``∫ (F(t) − [y ≤ t])² dt``, in the target's units. That equals
+    ``2 ∫ (τ − [y < q(τ)]) (y − q(τ)) dτ`` over its quantiles q(τ), which is summed here: each of `levels` stands for
+    the part of (0, 1) that is nearest to it. So compare scores at the same levels, and take many, such as
+    ``(np.arange(50) + 0.5) / 50``. An infinite quantile scores infinity, and quantiles that cross are scored as given.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        True targets.
+    quantiles : array of shape (rows, levels), or (rows,) for a single number as `levels`
+        From ``predict_quantiles(X, levels)``.
+    levels : float or array-like of float
+        The level of each column: different numbers between 0 and 1, in any order.
+    average : bool, default=True
+        False returns each row's score.
+
+    Examples
+    --------
+    >>> crps([1.0, 4.0], [[0.0, 2.0], [0.0, 2.0]], [0.25, 0.75], average=False).tolist()
+    [0.5, 2.5]
+    """
+    if np.ndim(levels) == 0 and np.ndim(quantiles) == 1:
+        quantiles = np.reshape(quantiles, (-1, 1))
+    levels = _check_levels(levels)
+    quantiles = _check_quantiles(quantiles, len(levels))
+    errors = _check_targets(y, len(quantiles))[:, None] - quantiles
+    losses = np.maximum(levels * errors, (levels - 1) * errors)
+    return _summary(2 * (losses * _nearest_shares(levels)).sum(axis=1), average)
 
 
 class WelchResult(NamedTuple):
@@ -274,6 +351,13 @@ def _summary(per_row: NDArray, average: bool) -> float | Floats:
     return float(per_row.mean()) if average else per_row.astype(np.float64)
 
 
+def _nearest_shares(levels: Floats) -> Floats:
+    """Return, for each level, the length of the part of (0, 1) that is nearer to it than to any other."""
+    rising = np.sort(levels)
+    edges = np.r_[0, (rising[:-1] + rising[1:]) / 2, 1]
+    return np.diff(edges)[rising.searchsorted(levels)]
+
+
 def _at_true_label(y: ArrayLike, values: NDArray, classes: ArrayLike | None) -> NDArray:
     """Return each row's entry in the column of its label: zero, or False, if no column has it."""
     n_rows, n_columns = values.shape
@@ -298,6 +382,13 @@ def _check_y(y: ArrayLike, n_rows: int) -> NDArray:
     if y.shape != (n_rows,):
         raise ValueError(f"y must have one value for each of the {n_rows} rows; got shape {y.shape}.")
     return y
+
+
+def _check_targets(y: ArrayLike, n_rows: int) -> Floats:
+    targets = _check_y(y, n_rows).astype(np.float64)
+    if not np.isfinite(targets).all():
+        raise ValueError("y holds NaN or infinity.")
+    return targets
 
 
 def _check_matrix(values: ArrayLike, name: str) -> NDArray:
@@ -326,3 +417,25 @@ def _check_intervals(intervals: ArrayLike) -> Floats:
     if intervals.shape[1] != 2 or not (intervals[:, 0] <= intervals[:, 1]).all():
         raise ValueError("intervals must have two columns, lower ≤ upper, as predict_interval returns.")
     return intervals
+
+
+def _check_levels(levels: ArrayLike) -> Floats:
+    given = np.atleast_1d(levels)
+    are_numbers = given.ndim == 1 and given.size > 0 and given.dtype.kind == "f"
+    if not are_numbers or not ((given > 0) & (given < 1)).all():
+        raise ValueError(f"levels must be numbers between 0 and 1, such as [0.25, 0.5, 0.75]; got {levels!r}.")
+    if len(np.unique(given)) < len(given):
+        raise ValueError("levels must differ from each other.")
+    return given.astype(np.float64)
+
+
+def _check_quantiles(quantiles: ArrayLike, n_levels: int) -> Floats:
+    quantiles = np.asarray(quantiles, dtype=np.float64)
+    if quantiles.shape[1:] != (n_levels,) or quantiles.size == 0:
+        raise ValueError(
+            f"quantiles must have a row for each target and a column for each of the {n_levels} levels, "
+            f"as predict_quantiles returns; got shape {quantiles.shape}."
+        )
+    if np.isnan(quantiles).any():
+        raise ValueError("quantiles holds NaN.")
+    return quantiles
