@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp import FullConformalRegressor, evaluate
+from exactcp import FullConformalClassifier, FullConformalRegressor, evaluate
 from exactcp._cli import main
-from exactcp.measures import RidgeResidual
+from exactcp.measures import KNN, RidgeResidual
 
 MARKUP = "<script>alert(1)</script> $\\frac{$ {{ 7*7 }} it's 東京"
 
@@ -79,6 +79,28 @@ def test_the_terminal_has_the_figures_of_the_python_function(run):
     for (_, method), row in found.iterrows():
         cells = [method, f"{row.coverage:.1%}", f"{row.coverage_low:.1%} to {row.coverage_high:.1%}"]
         assert re.search(" +".join([*cells, f"{row.mean_size:.3g}"]), out)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("target", "model", "measure", "title"),
+    [
+        ("price", FullConformalRegressor(RidgeResidual(), encode=True), "ridge_residual", "Coverage by width"),
+        ("place", FullConformalClassifier(KNN(), encode=True), "knn", "Coverage by set size"),
+    ],
+)
+def test_the_terminal_and_the_page_have_pythons_coverage_by_size(run, tmp_path, target, model, measure, title):
+    table = houses()
+    table.to_csv("t.csv", index=False)
+    out = run(f"evaluate t.csv --target {target} --measure {measure} --report p.html").out
+    page = Page(tmp_path / "p.html")
+    (paragraph,) = (part for part in out.split("\n\n") if part.startswith(title))
+    printed = [re.split("  +", line)[:3] for line in paragraph.splitlines()[2:]]
+    found = evaluate(model, table.drop(columns=target), table[target]).filter(like="coverage_size_").iloc[0]
+    assert [share for name, _, share in printed if name != "empty"] == [f"{share:.1%}" for share in found.dropna()]
+    assert sum(int(rows) for _, rows, _ in printed) == len(table)
+    assert title in page.text
+    assert [row[:3] for row in page.rows if len(row) == 4] == printed
 
 
 @pytest.mark.slow

@@ -38,6 +38,17 @@ def test_the_frame_equals_a_plain_loop():
         assert row.coverage_high == pytest.approx(beta.ppf(0.975, hits + 1, 442 - hits))
 
 
+def test_coverage_by_width_equals_a_plain_loop():
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    X, y = X[:100], y[:100]
+    intervals = np.empty((100, 2))
+    for train, test in draw_folds(100):
+        intervals[test] = FullConformalRegressor(RidgeResidual()).fit(X[train], y[train]).predict_interval(X[test])
+    parts = np.split(np.argsort(np.ptp(intervals, axis=1)), 5)
+    found = evaluate(FullConformalRegressor(RidgeResidual()), X, y).filter(like="coverage_size_").iloc[0]
+    np.testing.assert_allclose(found, [metrics.interval_coverage(y[part], intervals[part]) for part in parts])
+
+
 def test_several_models_meet_the_same_folds_and_stay_unfitted():
     models = {"near": FullConformalClassifier(KNN(3)), "linear": FullConformalClassifier(LSSVM())}
     together = evaluate(models, *IRIS).drop(columns="seconds")

@@ -12,6 +12,7 @@ from exactcp._checks import warn
 from exactcp._estimators.inductive import InductiveEstimator
 from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
+from exactcp._evaluation.by_size import coverage_by_size
 from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate
 from exactcp._unwrap import innermost, with_innermost
@@ -71,6 +72,7 @@ def summarise(outcomes: Outcomes) -> pd.DataFrame:
                 "median_size": outcome.median_size,
                 "rows": len(outcome.rows),
                 "seconds": outcome.seconds,
+                **coverage_by_size(outcome),
             }
         )
     return pd.DataFrame(rows, index=pd.MultiIndex.from_tuples(outcomes, names=["measure", "method"]))

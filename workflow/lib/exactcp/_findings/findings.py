@@ -11,22 +11,13 @@ from exactcp._evaluation.chance import coverage_interval
 from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT, recommend, summarise
 from exactcp._evaluation.folds import Outcome
 from exactcp._findings.groups import coverage_by_group, quarters
+from exactcp._findings.numbers import percent, quantity
+from exactcp._findings.sizes import Band, bands_of
 from exactcp._tabular import LoadedTable
 
 NEW_IDS, LATER = f"{FULL}, {trials.NEW_IDS}", f"{FULL}, {trials.LATER}"
 _NEW_FEATURES, _KNOWN_FEATURES = f"{FULL}, {trials.NEW_FEATURES}", f"{FULL}, {trials.KNOWN_FEATURES}"
 _WRONG_ROWS = 10
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}"
-
-
-def quantity(value: float, digits: int = 3) -> str:
-    """Round to significant digits, but keep every digit before the point."""
-    if np.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
 @dataclass(frozen=True)
@@ -228,6 +219,11 @@ class Findings(trials.Tried):
             "then learns from is outside the exact guarantee, and its figures here are a little flattering. "
             "The choice that auto makes by itself is inside the guarantee."
         )
+
+    @property
+    def bands(self) -> list[Band]:
+        """Coverage by the size of the set, or by fifths of the width."""
+        return bands_of(self.best, self.classifies)
 
     @cached_property
     def groups(self) -> pd.DataFrame:

@@ -12,7 +12,8 @@ from jinja2 import Environment, StrictUndefined
 from exactcp._evaluation.chance import coverage_interval
 from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT
 from exactcp._findings import pictures
-from exactcp._findings.findings import LATER, Findings, percent, quantity
+from exactcp._findings.findings import LATER, Findings
+from exactcp._findings.numbers import percent, quantity
 from exactcp._version import VERSION
 
 _VALUES_SHOWN = 12
