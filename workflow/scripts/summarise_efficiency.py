@@ -39,6 +39,9 @@ write_csv(output.large_trials, large_trials, seed)
 tables = by_table(large_trials)
 save_figure(efficiency_figure(tables, "Split CP on LightGBM", names_peers=False), output.large_figure)
 auto, (csv_path, markdown_path) = large.of_auto(tables), output.large_by_table
-note = "Auto: size over the best peer's. In a pair, Auto comes first and the best peer second."
+note = (
+    "Auto: size over the best peer's. In a pair, Auto comes first and the best peer second, except that in regression "
+    "the worst fifths are set against those of the narrowest quantile regression."
+)
 write_table(csv_path, markdown_path, auto, large.for_reading(auto), [note])
 write_claims(output.claims, [*claims(trials, seed), *large.large_claims(auto)], seed)

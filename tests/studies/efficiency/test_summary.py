@@ -5,18 +5,19 @@ import pytest
 from exactcp_studies.claims import Verdict
 from exactcp_studies.efficiency import large
 from exactcp_studies.efficiency.claims import claims
+from exactcp_studies.efficiency.fifths import FIFTHS
 from exactcp_studies.efficiency.figure import efficiency_figure
 from exactcp_studies.efficiency.summary import by_table, join_trials, mean_ratio, overall
 from exactcp_studies.efficiency.tables import by_table_for_reading, overall_for_reading
-from exactcp_studies.efficiency.trial import QUARTERS
 
 
 def side(sizes, coverage=0.9):
-    """From {(table, method): a size for each split}. Each split misses a different quarter."""
+    """From {(table, method): a size for each split}. Each split misses a different fifth by prediction."""
     return pd.DataFrame(
         {"table": table, "task": "regression", "n": 100, "split": split, "method": method, "size": size}
         | {"coverage": coverage + 0.01 * (-1) ** split, "cpu_seconds": 1.0}
-        | {column: float(quarter != split % 4) for quarter, column in enumerate(QUARTERS)}
+        | {column: float(fifth != split % 5) for fifth, column in enumerate(FIFTHS["prediction"])}
+        | dict.fromkeys(FIFTHS["size"], 0.8)
         for (table, method), values in sizes.items()
         for split, size in enumerate(values)
     )
@@ -38,7 +39,8 @@ def test_the_baseline_is_each_tables_best_peer_over_all_its_splits(trials):
     auto = by_table(trials).query("ours")
     assert auto.best_peer.tolist() == ["p", "q"]
     assert auto.ratio.tolist() == [0.25, 2]
-    assert auto.worst_quarter.tolist() == [0.5, 0.5]
+    assert auto.worst_fifth_by_prediction.tolist() == [0.5, 0.5]
+    assert auto.worst_fifth_by_size.tolist() == [0.8, 0.8]
 
 
 def test_overall(trials):
@@ -82,16 +84,47 @@ def test_verdicts(ratios, coverage, smaller, covers):
     assert found == [Verdict.NOT_TESTED, smaller, covers]
 
 
-def test_the_verdicts_on_large_tables():
-    def verdicts(sizes, seconds):
-        rows = [
-            {"table": f"table {i}", "method": method, "ours": method == "Auto", "size": size, "cpu_seconds": time}
-            for i, ours in enumerate(sizes)
-            for method, size, time in [("Auto", ours, seconds), (large.TIMED[0], 2.0, 1.0), ("other", 1.0, 0.1)]
-        ]
-        trials = pd.DataFrame(rows).assign(task="regression", n=3000, coverage=0.9, **dict.fromkeys(QUARTERS, 0.9))
-        return [claim.verdict.value for claim in large.large_claims(large.of_auto(by_table(trials)))]
+def on_large_tables(task, sizes=0.9, seconds=1, by_prediction=0.86, by_size=0.86):
+    """Return Auto's rows for five tables. The best peer covers evenly, and the best of the others has 0.85."""
+    kind = "quantiles" if task == "regression" else "classifier"
+    methods = {
+        "Auto": (sizes, seconds, by_prediction, by_size),
+        f"{kind}, 500 trees at 0.1": (3, 1, 0.5, 0.5),
+        f"{kind}, 100 trees at 0.1": (2, 0.2, 0.85, 0.85),
+        "spread": (1, 0.1, 0.9, 0.9),
+    }
+    sides = [
+        pd.DataFrame({"table": list("abcde"), "method": method, "size": size, "cpu_seconds": time})
+        .assign(ours=method == "Auto", task=task, n=3000, coverage=0.9)
+        .assign(**dict.fromkeys(FIFTHS["prediction"], first), **dict.fromkeys(FIFTHS["size"], second))
+        for method, (size, time, first, second) in methods.items()
+    ]
+    return large.of_auto(by_table(pd.concat(sides)))
 
-    assert verdicts([0.9] * 5, 2.9) == ["confirmed", "not tested", "confirmed"]
-    assert verdicts([0.7] * 4 + [1.1], 3.1) == ["not confirmed", "not tested", "not confirmed"]
-    assert verdicts([0.96] * 5, 1)[0] == "not confirmed"
+
+@pytest.mark.parametrize(
+    ("task", "results", "refuted"),
+    [
+        ("regression", {"seconds": [1, 1, 1, 1, 2.9], "by_size": [0.8, 0.9, 0.9, 0.9, 0.9]}, set()),
+        ("regression", {"sizes": [0.7] * 4 + [1.1]}, {"regression"}),
+        ("regression", {"sizes": 0.955}, {"regression"}),
+        ("regression", {"seconds": 1.6}, {"time_regression"}),
+        ("regression", {"seconds": [1, 1, 1, 1, 3.1]}, {"time"}),
+        ("regression", {"by_prediction": 0.84}, {"worst_fifth"}),
+        ("regression", {"by_size": 0.84}, {"worst_fifth"}),
+        ("classification", {"sizes": 0.955, "by_size": 0.1}, set()),
+        ("classification", {"sizes": 0.965, "seconds": 1.6}, {"classification", "time_classification"}),
+    ],
+)
+def test_the_verdicts_on_large_tables(task, results, refuted):
+    found = large.large_claims(on_large_tables(task, **results))
+    verdicts = {claim.name.removeprefix("auto_large_"): claim.verdict for claim in found}
+    tested = {task, f"time_{task}", "time"} | ({"worst_fifth"} if task == "regression" else set())
+    assert {name for name, verdict in verdicts.items() if verdict == Verdict.NOT_CONFIRMED} == refuted
+    assert {name for name, verdict in verdicts.items() if verdict == Verdict.CONFIRMED} == tested - refuted
+
+
+def test_the_large_table_sets_the_worst_fifths_against_the_narrowest_quantile_regression():
+    row = large.for_reading(on_large_tables("regression", by_size=0.7)).iloc[0]
+    assert row["Best peer"] == "spread"
+    assert (row["Worst fifth by prediction"], row["Worst fifth by size"]) == ("0.860 / 0.850", "0.700 / 0.850")

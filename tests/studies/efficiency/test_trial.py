@@ -6,7 +6,8 @@ import pytest
 
 from exactcp_studies.efficiency.catalogue import TABLES, allows
 from exactcp_studies.efficiency.data import Split, draw_split, load_table
-from exactcp_studies.efficiency.trial import QUARTERS, Method, encoded, judge, run_methods
+from exactcp_studies.efficiency.fifths import FIFTHS
+from exactcp_studies.efficiency.trial import Method, encoded, judge, run_methods
 
 
 def test_a_split_is_repeatable_and_keeps_test_rows_apart():
@@ -53,12 +54,26 @@ def test_the_encoding_is_learnt_from_the_training_rows():
     np.testing.assert_allclose(numbers.X_test, [[0, np.sqrt(3), 0, 0]])
 
 
-def test_quarters_follow_the_predicted_value():
-    split = draw_split("diabetes", 100, 0, seed=0)
-    split = replace(split, y_train=split.X_train.s5.to_numpy(), y_test=split.X_test.s5.to_numpy())
-    lower_half = Method(lambda split: np.tile([0, np.median(split.y_test)], (300, 1)))
-    shares = run_methods({"lower half": lower_half}, split)[QUARTERS].iloc[0]
-    np.testing.assert_allclose(shares, [1, 1, 0, 0], atol=0.05)
+def test_fifths_follow_each_methods_own_midpoints_and_widths():
+    rank = np.random.default_rng(0).permutation(300)
+    split = replace(draw_split("diabetes", 100, 0, seed=0), y_test=np.where(rank < 90, 1e6, rank))
+    methods = {
+        "widens": Method(lambda split: np.column_stack([-rank, 3 * rank])),
+        "narrows": Method(lambda split: np.column_stack([2 * rank - 300, np.full(300, 300)])),
+        "one width": Method(lambda split: np.column_stack([rank - 0.3, rank + 0.3])),
+    }
+    found, rising = run_methods(methods, split), [0, 0.5, 1, 1, 1]
+    by_size = found[FIFTHS["size"]].to_numpy()
+    assert found[FIFTHS["prediction"]].to_numpy().tolist() == [rising] * 3
+    assert by_size[:2].tolist() == [rising, rising[::-1]]
+    np.testing.assert_allclose(by_size[2], (rank >= 90).reshape(5, 60).mean(axis=1))
+
+
+def test_for_classes_the_fifths_by_prediction_follow_a_linear_models_sureness():
+    train, test = pd.DataFrame({"x": [-1, 1]}), pd.DataFrame({"x": [5, -4, 3, -2, 1]})
+    split = Split("digits", 0, 0, train, np.array(["a", "b"]), test, np.array(list("aabbb")))
+    found = run_methods({"only a": Method(lambda split: np.tile([True, False], (5, 1)))}, split)
+    assert found[FIFTHS["prediction"]].iloc[0].tolist() == [0, 0, 0, 1, 1]
 
 
 @pytest.mark.slow

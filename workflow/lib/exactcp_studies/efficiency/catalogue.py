@@ -6,7 +6,7 @@ credits each table.
 
 from typing import NamedTuple
 
-# Five for each quarter of the predicted value.
+# Four for each fifth of the test rows.
 FEWEST_TEST_ROWS = 20
 
 

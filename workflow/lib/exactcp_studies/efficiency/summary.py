@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exactcp_studies.efficiency.trial import QUARTERS
+from exactcp_studies.efficiency.fifths import WORST, worst_fifths
 
 BEST_PEER = "best peer"
 RESAMPLES = 4000
@@ -23,8 +23,7 @@ def by_table(trials: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each table, n and method. `ratio` is the mean size over that of the peer with the least."""
     groups = trials.groupby(["task", "n", "table", "ours", "method"], sort=False)
     means = groups[["size", "coverage", "cpu_seconds"]].mean()
-    # Each quarter is averaged over the splits first: the least of four noisy shares would be too low.
-    means = means.assign(worst_quarter=groups[QUARTERS].mean().min(axis=1), splits=groups.size()).reset_index()
+    means = means.assign(**worst_fifths(groups), splits=groups.size()).reset_index()
     peers = means[~means.ours].groupby(["n", "table"])
     best = means.loc[peers["size"].idxmin()].set_index(["n", "table"])
     baseline = pd.DataFrame(
@@ -56,7 +55,7 @@ def overall(trials: pd.DataFrame, seed: int) -> pd.DataFrame:
                 "worst_table": None if method == BEST_PEER else worst.table,
                 "worst_ratio": worst.ratio,
                 "coverage": part.coverage.mean(),
-                "worst_quarter": part.worst_quarter.mean(),
+                **part[list(WORST.values())].mean(),
                 "time_ratio": part.cpu_seconds.sum(skipna=False) / part.all_peers_seconds.sum(),
             }
         )

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from exactcp_studies.efficiency.fifths import WORST
 from exactcp_studies.efficiency.summary import BEST_PEER
 from exactcp_studies.formats import format_number, format_seconds
 
@@ -21,7 +22,7 @@ def overall_for_reading(overall: pd.DataFrame) -> pd.DataFrame:
             "Tables won": for_ours("{wins} of {tables}"),
             "Worst table": for_ours("{worst_ratio:.2f} ({worst_table})"),
             "Coverage": overall.coverage.map("{:.3f}".format),
-            "Worst quarter": overall.worst_quarter.map("{:.3f}".format),
+            **{f"Worst fifth by {by}": overall[column].map("{:.3f}".format) for by, column in WORST.items()},
             "Time over all peers'": overall.time_ratio.map(lambda ratio: format_number(ratio, 2)).where(ours),
         }
     )
@@ -42,7 +43,7 @@ def by_table_for_reading(tables: pd.DataFrame) -> pd.DataFrame:
                 "Its size": format_number(peer["size"]),
                 **{method: f"{ratio:.2f}" for method, ratio in methods.ratio[methods.ours].items()},
                 "Coverage": f"{auto.coverage:.3f} / {peer.coverage:.3f}",
-                "Worst quarter": f"{auto.worst_quarter:.2f} / {peer.worst_quarter:.2f}",
+                **{f"Worst fifth by {by}": f"{auto[name]:.2f} / {peer[name]:.2f}" for by, name in WORST.items()},
                 "Auto's time": format_seconds(auto.cpu_seconds),
                 "All peers' time": format_seconds(auto.all_peers_seconds),
             }

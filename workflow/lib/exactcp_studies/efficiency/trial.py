@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from exactcp.metrics import coverage
 from exactcp_studies.efficiency.data import Split
+from exactcp_studies.efficiency.fifths import coverage_by_fifth
 from exactcp_studies.jobs import progress
 
 LEVEL = 0.9
 _LARGE_FROM, _MOST_CATEGORIES = 3000, 50
-QUARTERS = [f"coverage_quarter_{quarter}" for quarter in (1, 2, 3, 4)]
 
 
 class Method(NamedTuple):
@@ -41,16 +41,17 @@ def run_trials(methods: Mapping[str, Method], splits: Sequence[Split], label: st
 
 
 def run_methods(methods: Mapping[str, Method], split: Split) -> pd.DataFrame:
-    """Return a row for each method: its mean size, coverage, coverage by quarter, and CPU time on one thread."""
+    """Return a row for each method: its mean size, coverage, coverage by fifth, and CPU time on one thread."""
     rows = []
     with threadpool_limits(1):
         numbers = encoded(split)
-        quarters = np.array_split(np.argsort(_predicted_value(numbers), kind="stable"), len(QUARTERS))
+        sureness = _largest_probabilities(numbers) if split.task == "classification" else None
         for name, method in methods.items():
             start = process_time()
             answer = method.predict(split if method.reads_raw_table else numbers)
             seconds = process_time() - start
             covered, sizes = judge(answer, split)
+            predictions = _midpoints(answer) if sureness is None else sureness
             rows.append(
                 {
                     "table": split.table,
@@ -61,7 +62,8 @@ def run_methods(methods: Mapping[str, Method], split: Split) -> pd.DataFrame:
                     "test_rows": len(covered),
                     "size": sizes.mean(),
                     "coverage": covered.mean(),
-                    **{column: covered[part].mean() for column, part in zip(QUARTERS, quarters, strict=True)},
+                    **coverage_by_fifth(covered, "prediction", predictions),
+                    **coverage_by_fifth(covered, "size", sizes),
                     "cpu_seconds": seconds,
                 }
             )
@@ -94,9 +96,13 @@ def linear_model(task: str) -> Any:
     return RidgeCV(np.logspace(-4, 4, 17)) if task == "regression" else LogisticRegression(max_iter=1000)
 
 
-def _predicted_value(numbers: Split) -> NDArray[np.float64]:
-    """A linear model's prediction, or its largest probability. One model, so all methods meet the same quarters."""
+def _midpoints(intervals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """They stand in for point predictions. The whole line has none, and its NaN sorts last."""
+    with np.errstate(invalid="ignore"):
+        return intervals.mean(axis=1)
+
+
+def _largest_probabilities(numbers: Split) -> NDArray[np.float64]:
+    """A set has no midpoint, so one linear model ranks the rows for all methods."""
     model = linear_model(numbers.task).fit(numbers.X_train, numbers.y_train)
-    if numbers.task == "regression":
-        return model.predict(numbers.X_test)
     return model.predict_proba(numbers.X_test).max(axis=1)
