@@ -18,6 +18,8 @@ downloads:
     - https://ossci-datasets.s3.amazonaws.com/mnist/
   clear_mirrors:
     - https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/
+  pmlb_mirrors:
+    - https://github.com/EpistasisLab/pmlb/raw/0820182add20998ed3f88b30efd273107286c695/datasets/
   elec2_mirrors:
     - https://raw.githubusercontent.com/scikit-multiflow/streaming-datasets/f1eb9f068c3450233721c3beac6fb0e880e9e7d7/
 
@@ -137,6 +139,13 @@ clear:
   tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer, kin8nm, powerplant, sulfur,
            naval_propulsion, ailerons, miami_housing, elevator, ca_housing]
   splits: 10  # the first of CLEAR's ten
+
+# Whole distributions, beside the published CRPS of foundation models. Only the target `crps` runs it (docs/efficiency.md).
+crps:
+  tables: [Bank8FM, CalHousing, CPS88Wages, CPUact, CpuSmall, Diamonds, Digits, GridStability, HealthInsurance,
+           House16H, Kin8nm, MiamiHousing, Pol, Protein, Puma8NH, WhiteWine]
+  rows: [1000, 5000]  # three quarters of them train; a table with too few rows sits that size out
+  splits: 5  # the first of the benchmark's five
 
 # Repeats, time and shift, beside published results and MAPIE. Only the target `dependence` runs it (docs/dependence.md).
 dependence:

@@ -100,6 +100,15 @@ def test_the_benchmark_reaches_every_baseline():
     np.testing.assert_allclose(ratios.ratio, ratios.seconds / ratios.baseline_seconds)
 
 
+@pytest.mark.skipif(not (RESULTS / "crps").exists(), reason="needs the target `crps` in the smoke run")
+def test_the_crps_study_is_in_the_report_and_beats_its_linear_model():
+    (row,) = table("crps_by_table").itertuples()
+    assert row.crps < row.linear_crps
+    assert row.linear_ratio == pytest.approx(1, abs=0.1)
+    assert table("claims").set_index("name").verdict["crps_splits_agree"] == "not tested"
+    assert "Distributions beside foundation models" in (RESULTS / "report.html").read_text(encoding="utf-8")
+
+
 def test_every_figure_is_drawn_in_both_formats():
     pictures = list(FIGURES.rglob("*.png"))
     assert {f"fig{number}" for number in range(1, 6)} <= {path.name[:4] for path in pictures}

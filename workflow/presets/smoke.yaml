@@ -33,6 +33,8 @@ efficiency:
   test_rows: 40
   large: {tables: [diamonds], sizes: [{n: 1500, splits: 1}], test_rows: 100}
 
+crps: {tables: [WhiteWine], rows: [1000], splits: 1}
+
 # This needs its table: from $EXACTCP_DATA, the cache or the network.
 clear: {tables: [airfoil], splits: 1}
 

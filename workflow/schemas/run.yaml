@@ -14,4 +14,5 @@ properties:
       timeout: {type: number, exclusiveMinimum: 0}
       mnist_mirrors: &mirrors {type: array, items: {type: string, pattern: "^https?://"}}
       clear_mirrors: *mirrors
+      pmlb_mirrors: *mirrors
       elec2_mirrors: *mirrors

@@ -1,0 +1,1 @@
+"""Whole predictive distributions, beside the published CRPS of foundation models."""
