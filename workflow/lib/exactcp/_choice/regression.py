@@ -57,8 +57,8 @@ class BestRegressor(Predictor):
         self.errors, self.powers = errors[powers, np.arange(len(powers))], SPREAD_POWERS[powers]
         self.best = int(handicapped(self.errors).argmin())
         smoother, share = self.blends.smoother[self.best], self.blends.share[self.best]
-        z = ((1 - share) * r[smoother] + share * f) / spreads ** self.powers[self.best]
-        self.shift, self.skew = lean_of(z, TIE * _unit(self.targets))
+        self.noise = ((1 - share) * r[smoother] + share * f) / spreads ** self.powers[self.best]
+        self.shift, self.skew = lean_of(self.noise, TIE * _unit(self.targets))
 
     @property
     def candidates(self) -> pd.DataFrame:
@@ -95,6 +95,10 @@ class ChosenRegression(RegressionModel):
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         return self._best.predict(X, n_jobs)
+
+    def outcomes(self, X: Floats, n_jobs: int) -> Floats:
+        """Return each row's target under each example's left-out noise."""
+        return self.predict(X, n_jobs)[:, None] + np.outer(self._best.spreads(X, n_jobs), self._best.noise)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
         return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))

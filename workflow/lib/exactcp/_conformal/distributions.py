@@ -44,7 +44,8 @@ class Distribution(ABC):
 def distributions(model: RegressionModel, X: Any, reference: Reference, n_jobs: int) -> Iterator[Distribution]:
     if isinstance(model, ScannedRegression):
         return (_Searched(model, x, reference.take([row])) for row, x in enumerate(X))
-    return (_Swept(each, model.targets, reference.stratum(row)) for row, each in enumerate(model.stretches(X, n_jobs)))
+    rows = enumerate(model.signed_stretches(X, n_jobs))
+    return (_Swept(stretches, model.targets, reference.stratum(row)) for row, stretches in rows)
 
 
 class _Swept(Distribution):
@@ -58,7 +59,11 @@ class _Swept(Distribution):
                 # With u = side × (t − offset − prediction), example i is passed where rates[i]·u > gaps[i].
                 gaps = side * lines.intercepts + widths
                 with np.errstate(divide="ignore", invalid="ignore"):
-                    crossings = side * targets.offset + (side * stretch.prediction + gaps / rates)
+                    distances = gaps / rates
+                if stretch.cap < np.inf:
+                    distances = gaps + side * lines.slopes * stretch.capped(side * distances)
+                values = targets.offset + (stretch.prediction + side * distances)
+                crossings = side * stretch.scale.targets(values)
                 start, stop = sorted([side * stretch.low, side * (top if stretch.high < np.inf else np.inf)])
                 always = stratum.weight_of((rates == 0) & (gaps < 0))
                 found.append(_sweep(crossings, rates > 0, rates < 0, stratum, always, start, stop))

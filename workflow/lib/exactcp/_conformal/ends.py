@@ -19,7 +19,7 @@ from exactcp._conformal.p_values import Reference
 from exactcp._conformal.stretches import Stretch
 
 MANY = 6
-_INFINITE = 1e120  # beyond any residual, and yet safe to compute with
+INFINITE = 1e120  # beyond any residual, and yet safe to compute with
 
 
 def strays(y: Floats) -> Ints:
@@ -86,6 +86,9 @@ class WithEnds(RegressionModel):
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         return map(self._by_zone, map(list, self.model.stretches(X, n_jobs, at)))
 
+    def signed_stretches(self, X: Any, n_jobs: int) -> Iterator[Iterable[Stretch]]:
+        return map(self._by_zone, map(list, self.model.signed_stretches(X, n_jobs)))
+
     def _by_zone(self, stretches: list[Stretch]) -> Iterator[Stretch]:
         for zone in self.zones:
             for stretch in [self._beyond(zone)] if zone.side else stretches:
@@ -94,12 +97,12 @@ class WithEnds(RegressionModel):
                     residuals, slopes = stretch.residuals.copy(), stretch.slopes.copy()
                     for place, side in zone.others:
                         # Two strays lie on opposite sides, and tie.
-                        residuals[place], slopes[place] = (0, -1) if zone.side else (side * _INFINITE, 0)
+                        residuals[place], slopes[place] = (0, -1) if zone.side else (side * INFINITE, 0)
                     yield stretch._replace(residuals=residuals, slopes=slopes, low=low, high=high)
 
     def _beyond(self, zone: Zone) -> Stretch:
         """Return scores that are all 0, but for that of the test row, which lies far to its side of the prediction."""
-        return Stretch(-zone.side * _INFINITE, *np.zeros((2, len(self.targets.values))))
+        return Stretch(-zone.side * INFINITE, *np.zeros((2, len(self.targets.values))))
 
     def weight_below(self, X: Any, y: Floats, reference: Reference, n_jobs: int) -> Sequence[int] | Ints:
         if self.has_strays:

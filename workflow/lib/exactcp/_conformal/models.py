@@ -79,10 +79,15 @@ class RegressionModel(FittedModel, ABC):
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         """Yield for each row its stretches, ascending. With `at`, only the one that holds `at[row]` is wanted."""
 
+    def signed_stretches(self, X: Any, n_jobs: int) -> Iterator[Iterable[Stretch]]:
+        """Yield those that quantiles and distributions rank."""
+        return self.stretches(X, n_jobs)
+
     def own_score(self, X: Any, target: float) -> float:
         """Return the score of the one row of X with this target."""
         stretch = holding(next(self.stretches(X, 1, np.array([target], float))), target)
-        residual = regions.leaning(np.array(target - self.targets.offset - stretch.prediction), stretch.skew)
+        value = stretch.scale.nearest(target, 0.0)
+        residual = regions.leaning(np.array(value - self.targets.offset - stretch.prediction), stretch.skew)
         residual = residual if stretch.margins is None else residual - stretch.margins[-1]
         return float(residual if stretch.spreads is None else residual / stretch.spreads[-1])
 
@@ -96,7 +101,8 @@ class RegressionModel(FittedModel, ABC):
         below = []
         for row, stretches in enumerate(self.stretches(X, n_jobs, y)):
             stretch, stratum = holding(stretches, y[row]), reference.stratum(row)
-            swept = regions.weight_below(stretch.lines(self.targets, stratum), y[[row]])[0]
+            value = stretch.scale.nearest(y[row], self.targets.offset + stretch.prediction)
+            swept = regions.weight_below(stretch.lines(self.targets, stratum), np.array([value]))[0]
             below.append(max(swept, stretch.always_below(self.targets, stratum)))
         return below
 
@@ -184,3 +190,9 @@ class Predictor(ABC):
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.centred(X, n_jobs) + self.targets.offset
+
+    def beyond(self, X: Any, threshold: float, side: int, n_jobs: int) -> Floats:
+        """Return how far each row's target is expected on a side of the threshold, in units of the row's difficulty."""
+        centres, spreads, margins = self.bands(X, n_jobs)
+        distances = side * (centres + self.targets.offset - threshold) / spreads
+        return distances if margins is None else distances - margins

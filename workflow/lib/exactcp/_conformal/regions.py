@@ -69,6 +69,7 @@ class Lines(NamedTuple):
     spreads: Floats = _NONE  # of each row, if the scores that stand still are in units of their spreads
     skew: float = 1.0
     margins: Floats = _NONE  # of each row, if the scores that stand still are what is left beyond their margins
+    cap: float = np.inf  # as that of a `Stretch`
 
     def beside(self, ranking: Ranking, reference: Reference) -> "Lines":
         """Return these lines, with the padded scores of a ranking as those that stand still."""
@@ -167,6 +168,9 @@ def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, f
         start = np.inf
     stop = crossing if excess > 0 else np.inf
     origin, offset = sign * lines.predictions[row], sign * lines.targets.offset
+    # Past the cap, the score stays what it was there.
+    if abs(origin + start) > lines.cap:
+        start = abs(c + b * (np.sign(origin + start) * lines.cap - origin)) + slack
     return offset + (origin + start), offset + (origin + stop)
 
 

@@ -5,7 +5,7 @@ of `regions` is exact, so a region is the sweep's result on each stretch, cut to
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,26 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.regions import Lines, Targets, leaning, regions
 from exactcp._conformal.strata import Stratum
 from exactcp._conformal.ties import Tolerance
+
+
+class Scale:
+    """What a row's scores are lines in. By default that is the target itself.
+
+    A model may put a *value* in its place, which rises with the target. A target that is likely by itself, such as a
+    frequent zero, then takes up a whole span of values.
+    """
+
+    def targets(self, values: Floats) -> Floats:
+        return values
+
+    def span(self, target: float) -> tuple[float, float]:
+        """Return the least value that reaches the target, and the greatest that does not pass it."""
+        return target, target
+
+    def nearest(self, target: float, value: float) -> float:
+        """Return the value of a target's span that is nearest to this one."""
+        least, greatest = self.span(target)
+        return least if value < least else min(value, greatest)
 
 
 class Stretch(NamedTuple):
@@ -24,6 +44,10 @@ class Stretch(NamedTuple):
 
     Scores without slopes, spreads or skew may have `margins`, which come off them. A score can then lie below the least
     that the test row can have. Its line is 0, which is right except at u = 0, where `always_below` counts it.
+
+    With a `scale`, t stands for a value in all of that but `low` and `high`. The slopes must then lie between −1 and 1,
+    with no spreads or skew, so that a p-value falls on both sides of the prediction. Such scores may have a `cap`: the
+    examples' scores stop moving where |prediction + u| reaches it.
     """
 
     prediction: float  # less the targets' offset
@@ -34,6 +58,12 @@ class Stretch(NamedTuple):
     high: float = np.inf
     skew: float = 1.0
     margins: Floats | None = None  # n + 1 numbers
+    scale: Scale = Scale()
+    cap: float = np.inf
+
+    def capped(self, u: Any) -> Any:
+        """Return how much of u moves the examples' scores."""
+        return np.clip(u, -self.cap - self.prediction, self.cap - self.prediction)
 
     def lines(self, targets: Targets, stratum: Stratum) -> Lines:
         """Return the lines of a stratum's examples, in the units of the test row's residual."""
@@ -46,7 +76,7 @@ class Stretch(NamedTuple):
             parts = [part * factor for part in parts]
         (intercepts, slopes, own), ends = map(np.ascontiguousarray, parts), np.array([0, len(stratum.weights)])
         prediction = np.array([self.prediction], float)
-        return Lines(targets, prediction, ends, intercepts, slopes, own, stratum.weights, skew=self.skew)
+        return Lines(targets, prediction, ends, intercepts, slopes, own, stratum.weights, skew=self.skew, cap=self.cap)
 
     def always_below(self, targets: Targets, stratum: Stratum) -> int:
         """Return the weight of the scores that lie below the test row's at any target."""
@@ -58,8 +88,8 @@ class Stretch(NamedTuple):
     def scores_at(self, target: float, targets: Targets) -> tuple[Floats, Tolerance]:
         """Return all scores as an array (1, n + 1), in the same units, and how near each must be to tie."""
         lines = self.lines(targets, Stratum(slice(None), np.ones(len(self.slopes), np.int64)))
-        u = target - targets.offset - self.prediction
-        scores = leaning(np.append(lines.intercepts + lines.slopes * u, u), self.skew)
+        u = self.scale.nearest(target, 0.0) - targets.offset - self.prediction
+        scores = leaning(np.append(lines.intercepts + lines.slopes * self.capped(u), u), self.skew)
         if self.margins is not None:
             scores = np.abs(np.append(self.residuals, u)) + (self.margins[-1] - self.margins)
         return scores[None], Tolerance(0.0, tie_widths(lines))
@@ -79,10 +109,11 @@ def regions_in(stretches: Iterable[Stretch], thresholds: Ints, targets: Targets,
     """Return the closed intervals of one row's region at each threshold. There may be none."""
     found: list[list[list[float]]] = [[] for _ in thresholds]
     for stretch in stretches:
-        swept = regions(stretch.lines(targets, stratum), thresholds[None], stretch.low, stretch.high)[0]
+        (low, _), (_, high) = stretch.scale.span(stretch.low), stretch.scale.span(stretch.high)
+        swept = regions(stretch.lines(targets, stratum), thresholds[None], low, high)[0]
         least = stretch.always_below(targets, stratum)
         for pieces, region, threshold in zip(found, swept, thresholds, strict=True):
-            for start, stop in region.tolist() if least < threshold else []:
+            for start, stop in stretch.scale.targets(region).tolist() if least < threshold else []:
                 if start >= stretch.high or stop < stretch.low:
                     continue
                 start, stop = max(start, stretch.low), min(stop, stretch.high)

@@ -172,7 +172,8 @@ def for_full(
 
 
 def sample_size(n_rows: int) -> int:
-    return min(n_rows // 3, math.isqrt(15**2 * n_rows))
+    """A quarter of the rows, or a third where that is too few for the level 0.995, and at most 15√n."""
+    return min(max(n_rows // 4, min(n_rows // 3, 199)), math.isqrt(15**2 * n_rows))
 
 
 def _check_stored(draw: Draw, settings: Settings, examples: Examples) -> None:

@@ -6,6 +6,7 @@ returns a new object.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from exactcp._estimators.labels import group_numbers, read_groups, read_weights
 from exactcp._estimators.query import Query
 from exactcp._estimators.settings import Settings
 from exactcp._estimators.source import Source
+from exactcp._estimators.unfamiliar import Familiar
 from exactcp._estimators.with_copies import WithCopies
 from exactcp._frames.columns import Columns
 from exactcp._frames.dependence import is_id_name, repeating_id
@@ -88,9 +90,11 @@ class Fitted(ABC):
     def ask(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> Query:
         """Put the user's rows to the model. An answer that `promises` nothing needs neither groups nor weights."""
         fitted, asked = self.read(X, groups, weights, n_jobs, promises)
+        query = fitted.query(asked, n_jobs)
+        fitted._warn_of_new_gaps(query)
         if promises:
             fitted._warn_of_new_ids(asked.rows)
-        return fitted.query(asked, n_jobs)
+        return query
 
     def read(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> tuple[Self, Asked]:
         """Return the fit that takes the user's rows, and those rows as it reads them."""
@@ -109,8 +113,12 @@ class Fitted(ABC):
 
     def query(self, asked: Asked, n_jobs: int) -> Query:
         points = self.points(asked.rows)
-        parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs
+        parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs, self._familiar
         return Query(*parts) if self.seen is None else WithCopies(*parts, self.seen)
+
+    @cached_property
+    def _familiar(self) -> Familiar | None:
+        return Familiar(self.bag) if self.settings.measure._widens else None
 
     def in_order(self, X: Any) -> Any:
         """The command chose the columns of its fits and their order, so a caller need not know either."""
@@ -129,6 +137,17 @@ class Fitted(ABC):
         if promises:
             raise ValueError("The examples have weights, so pass weights for the rows to predict too.")
         return known.mean()
+
+    def _warn_of_new_gaps(self, query: Query) -> None:
+        if query.unfamiliar is None:
+            return
+        for place in np.flatnonzero(query.unfamiliar.has_gaps).tolist():
+            name = place if self.bag.names is None else self.bag.names[place]
+            warn(
+                f"The column {name!r} has gaps, but no example has one there. Those rows' answers are widened by as "
+                "much as the column matters, and the level is not guaranteed for them.",
+                TableWarning,
+            )
 
     def _warn_of_new_ids(self, rows: Any) -> None:
         found = self.recent.get("ids", self._repeating_id)

@@ -17,10 +17,13 @@ from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distrib
 from exactcp._conformal.p_values import Reference, Tally, best_labels
 from exactcp._conformal.strata import Strata
 from exactcp._conformal.unimodal import without_dips
+from exactcp._estimators.doubts import Doubts
 from exactcp._estimators.draw import Draw
 from exactcp._estimators.examples import Asked
 from exactcp._estimators.settings import Settings
+from exactcp._estimators.unfamiliar import N_DONORS, Familiar, Unfamiliar
 from exactcp._frames.rows import count_rows, take_rows
+from exactcp._jit.threads import blocks
 from exactcp._progress import progress
 from exactcp.measures._model_keys import row_keys
 
@@ -46,6 +49,7 @@ class Query:
     asked: Asked
     points: Any  # the rows as the model takes them
     n_jobs: int
+    familiar: Familiar | None  # if the answers widen for rows unlike the examples
 
     def __post_init__(self) -> None:
         if self.asked.groups is not None and self.strata.groups is None:
@@ -91,6 +95,12 @@ class Query:
         for part, model, of_part in self.model.parts(points, self.n_jobs):
             yield rows[part], model, of_part
 
+    @cached_property
+    def unfamiliar(self) -> Unfamiliar | None:
+        """The rows whose answers widen, if there are any."""
+        found = None if self.familiar is None else self.familiar.unfamiliar(self.points)
+        return found if found is not None and len(found.rows) else None
+
     def may_be_selected(self, are_hits: Callable[[np.ndarray], Bools]) -> Bools:
         return np.ones(self.size, bool)
 
@@ -111,11 +121,27 @@ class Query:
         for rows, model, points, reference in self.batches():
             tally = model.tally(points, reference, self.n_jobs)
             p = self._label_p_values(rows, reference.p_values(tally.at_least, tally.above, taus[rows, None]))
-            result.p[rows] = without_dips(p, self.bag)
+            result.p[rows] = p
             if not only_p:
                 result.best[rows] = best_labels(p, tally.scores, model.tolerance)
                 result.tally.fill(rows, tally)
-        return result
+        self._widen_sets(result.p, taus)
+        return result._replace(p=without_dips(result.p, self.bag))
+
+    def _widen_sets(self, p: Floats, taus: Floats) -> None:
+        """A row with unfamiliar cells may have any label that it would have with the cells of two of the donors."""
+        if self.familiar is None or self.unfamiliar is None:
+            return
+        for block in blocks(len(self.unfamiliar.rows), _FEW_ROWS):
+            rows = self.unfamiliar.rows[block]
+            owners = np.repeat(rows, N_DONORS)
+            of_donors = np.empty((len(owners), p.shape[1]))
+            for part, model, points in self.model.parts(self.familiar.with_donors(self.unfamiliar, block), self.n_jobs):
+                reference = self.reference.take(owners[part])
+                tally = model.tally(points, reference, self.n_jobs)
+                of_donors[part] = reference.p_values(tally.at_least, tally.above, taus[owners[part], None])
+            second_best = np.sort(of_donors.reshape(len(rows), N_DONORS, -1), axis=1)[:, -2]
+            p[rows] = np.maximum(p[rows], second_best * self.unfamiliar.degrees[block, None].clip(max=1))
 
     def _label_p_values(self, rows: Ints, by_rank: Floats) -> Floats:
         return by_rank
@@ -139,6 +165,18 @@ class Query:
         """The same in the target's own units, and within its range."""
         return self.settings.scale.back(np.array(self.limits, float), np.array([LOWER, UPPER]))
 
+    @cached_property
+    def doubts(self) -> Doubts | None:
+        if self.familiar is None or self.unfamiliar is None:
+            return None
+        return Doubts.of(self.familiar, self.unfamiliar, self.points, self._predicted, self.reference, self.limits)
+
+    def _predicted(self, points: Floats) -> Floats:
+        predictions = np.empty(len(points))
+        for rows, model, of_part in self.model.parts(points, self.n_jobs) if len(points) else []:
+            predictions[rows] = model.predict(of_part, self.n_jobs)
+        return predictions
+
     def predictions(self) -> Floats:
         predictions = np.empty(self.size)
         for rows, model, points, _ in self.batches():
@@ -154,6 +192,8 @@ class Query:
         below = np.empty(self.size, np.int64)
         for rows, model, points, reference in self.batches():
             below[rows] = model.weight_below(points, targets[rows], reference, self.n_jobs)
+        if self.doubts is not None:
+            self.doubts.widen_p_values(below, targets)
         return below
 
     def thresholds(self, levels: Sequence[float | Fraction]) -> Ints:
@@ -164,7 +204,7 @@ class Query:
         for rows, model, points, reference in self.batches():
             regions = model.regions(points, thresholds[rows], reference, self.n_jobs)
             found.update(zip(rows.tolist(), _never_empty(regions, model, points), strict=True))
-        return self._regions_as_given([found[row] for row in range(self.size)])
+        return self._finished(found, thresholds)
 
     def predictions_and_regions(self, thresholds: Ints) -> tuple[Floats, Regions]:
         predictions = np.empty(self.size)
@@ -172,7 +212,13 @@ class Query:
         for rows, model, points, reference in self.batches():
             predictions[rows], regions = model.predictions_and_regions(points, thresholds[rows], reference, self.n_jobs)
             found.update(zip(rows.tolist(), _never_empty(regions, model, points), strict=True))
-        return self.settings.scale.back(predictions), self._regions_as_given([found[row] for row in range(self.size)])
+        return self.settings.scale.back(predictions), self._finished(found, thresholds)
+
+    def _finished(self, by_row: dict[int, Sequence[Floats]], thresholds: Ints) -> Regions:
+        regions = [by_row[row] for row in range(self.size)]
+        if self.doubts is not None:
+            self.doubts.widen_regions(regions, thresholds)
+        return self._regions_as_given(regions)
 
     def _regions_as_given(self, regions: Regions) -> Regions:
         return self.settings.scale.regions_back(regions)
@@ -184,21 +230,28 @@ class Query:
         for row, distribution in self._distributions():
             ends[row] = list(map(distribution.bound, sides.tolist(), thresholds[row]))
         ends = np.where(np.isinf(ends), ends, ends.clip(*self.limits))
+        if self.doubts is not None:
+            self.doubts.widen_bounds(ends, sides, thresholds)
         return self.settings.scale.back(ends, sides)
 
-    def cdf(self, y: Floats, taus: Floats) -> Floats:
-        """`y` has the shape (rows, points)."""
+    def cdf(self, y: Floats, taus: Floats | None) -> Floats:
+        """`y` has the shape (rows, points). With no `taus`, a target that is likely by itself counts whole."""
         scale = self.settings.scale
         is_possible = scale.takes(y)
         targets = np.full(y.shape, -np.inf)
         targets[is_possible] = scale.forth(y[is_possible])
+        reached = targets
+        if taus is None:
+            reached, taus = np.nextafter(targets, np.inf), np.full(self.size, 0.5)
         below = np.empty(y.shape, np.int64)
         above = np.empty(y.shape, np.int64)
         for row, distribution in self._distributions():
-            below[row] = distribution.passed(UPPER, targets[row])
+            below[row] = distribution.passed(UPPER, reached[row])
             above[row] = distribution.passed(LOWER, targets[row])
         # This is the smoothed p-value of the score "how low the target is".
         cdf = self.reference.p_values(self.reference.totals - above, below, taus[:, None])
+        if self.doubts is not None:
+            self.doubts.widen_cdf(cdf, targets)
         return np.select([~is_possible | (y < scale.low), y >= scale.high], [0.0, 1.0], cdf)
 
     def _distributions(self) -> Iterator[tuple[int, Distribution]]:

@@ -100,7 +100,7 @@ class ConformalRegressor(RegressorMixin, ConformalPredictor):
         self,
         X: ArrayLike,
         y: ArrayLike,
-        tau: ArrayLike = 0.5,
+        tau: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         *,
         weights: ArrayLike | None = None,
@@ -108,13 +108,16 @@ class ConformalRegressor(RegressorMixin, ConformalPredictor):
         """Return the probability that each row's target is at most `y`.
 
         `y` is one number, one for each row, or several for each: of shape (rows, points) or (1, points). The
-        distribution is a narrow band, and `tau` picks a place in it, from 0 for its lower edge to 1 for its upper. With
-        a uniform random `tau` for each row, the value at the true target is uniform, ties included, if the ranks rise
-        with the target. With a forest they need not, and the value is only nearly uniform.
+        distribution is a band, and `tau` picks a place in it, from 0 for its lower edge to 1 for its upper. The band
+        is narrow, except at a target that is likely by itself, such as a frequent zero. The default is its middle just
+        above `y`, so that such a target counts whole. With a uniform random `tau` for each row, the value at the true
+        target is uniform, ties included, if the ranks rise with the target. With a forest they need not, and the value
+        is only nearly uniform.
         """
         with self._asking(X, groups, weights) as query:
             warn_of_too_few(query, 1, "A distribution", "some say nothing")
-            cdf = query.cdf(self._read_points(y, query.size), read_tau(tau, query.size))
+            taus = None if tau is None else read_tau(tau, query.size)
+            cdf = query.cdf(self._read_points(y, query.size), taus)
         return cdf if np.ndim(y) == 2 else cdf[:, 0]
 
     def select(

@@ -67,9 +67,7 @@ def _beyond(threshold: float, side: int, fitted: Fitted, points: Any, n_jobs: in
     measure = fitted.fixed_measure
     if isinstance(measure, Bag):
         return side * FullScan(measure, fitted.settings.measure._score).predict(points, n_jobs)
-    centres, spreads, margins = measure.bands(points, n_jobs)
-    distances = side * (centres + measure.targets.offset - threshold) / spreads
-    return distances if margins is None else distances - margins
+    return measure.beyond(points, threshold, side, n_jobs)
 
 
 def select(

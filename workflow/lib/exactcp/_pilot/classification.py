@@ -21,7 +21,6 @@ from exactcp._conformal.ranking import Ranking, change
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.unimodal import without_dips
 from exactcp._pilot.blend import Parts, best_shares, candidates_table
-from exactcp._pilot.boosting import Logistic
 from exactcp._pilot.learners import Learners, Rows, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
@@ -86,7 +85,7 @@ class ClassBlend(Scorer):
         pilot = pilot_of(bag)
         Y = (pilot.y[:, None] == np.arange(pilot.n_classes)).astype(float)
         aims = Y[:, 1:] if pilot.n_classes == 2 else Y
-        learners, left_out = Learners.fit(pilot, aims, Logistic(), _NEIGHBOURS, 0, n_jobs)
+        learners, left_out = Learners.fit(pilot, aims, _NEIGHBOURS, 0, n_jobs)
 
         judged = Y[: left_out.n_judges]
         outputs = _by_class(left_out.rows, pilot.n_classes)

@@ -8,16 +8,30 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._pilot.storable import storable
 
-_MOST_INDICATORS = 6
+_MOST_INDICATORS, _MOST_FOR_MEDIANS = 6, 1000
 _MOST_SCALED, _MOST_RANKED = 3072, 48
-_PRIOR_ROWS, _ENOUGH_ROWS, _N_PARTS = 10, 200, 5
+_MOST_PRIOR_ROWS, _FEWEST_TO_COMPARE = 10.0, 20
+_ENOUGH_ROWS, _N_PARTS = 200, 5
 _FARTHEST = 8.0  # standard deviations
 _GAP = -1.0  # no category's number is negative
 
 
-def _shrunk_means(numbers: Ints, Y: Floats, n_categories: int) -> Floats:
+def _prior_rows(numbers: Ints, Y: Floats) -> float:
+    """Return the variance within categories over that between them. A mean is shrunk as if so many rows were 0."""
+    counts = np.bincount(numbers)
+    n, n_categories = len(numbers), len(counts)
+    if not 1 < n_categories < n - _FEWEST_TO_COMPARE:
+        return _MOST_PRIOR_ROWS
+    means = _shrunk_means(numbers, Y, n_categories, 0)
+    within = np.sum((Y - means[numbers]) ** 2) / (n - n_categories)
+    # The estimate of a one-way analysis of variance.
+    between = (np.sum(counts[:, None] * means**2) - (n_categories - 1) * within) / (n - np.sum(counts**2) / n)
+    return max(within / between, 1e-9) if within < _MOST_PRIOR_ROWS * between else _MOST_PRIOR_ROWS
+
+
+def _shrunk_means(numbers: Ints, Y: Floats, n_categories: int, prior_rows: float) -> Floats:
     sums = np.column_stack([np.bincount(numbers, target, n_categories) for target in Y.T])
-    return sums / (np.bincount(numbers, minlength=n_categories) + _PRIOR_ROWS)[:, None]
+    return sums / (np.bincount(numbers, minlength=n_categories) + prior_rows)[:, None]
 
 
 @storable
@@ -38,7 +52,8 @@ class Category:
         frequent = np.argsort(-counts, kind="stable")[: min(len(counts) - 1, _MOST_INDICATORS)]
         frequent = frequent[counts[frequent] >= 0.02 * len(column)]
         size = len(known) + 1
-        category = cls(known, frequent, np.append(counts, 0), _shrunk_means(numbers, Y, size))
+        prior_rows = _prior_rows(numbers, Y)
+        category = cls(known, frequent, np.append(counts, 0), _shrunk_means(numbers, Y, size, prior_rows))
 
         # A row's own target would show in the mean of a rare category, so that is taken from other rows.
         in_each_cluster = np.unique(numbers + size * clusters) % size
@@ -48,8 +63,9 @@ class Category:
         for part in range(_N_PARTS):
             others = parts != part
             rows = is_rare & ~others
-            means[rows] = _shrunk_means(numbers[others], Y[others], size)[numbers[rows]]
-        without_own = np.where(counts < _ENOUGH_ROWS, counts - 1, counts)
+            means[rows] = _shrunk_means(numbers[others], Y[others], size, prior_rows)[numbers[rows]]
+        # A row that is alone in its category stands for those of a new one.
+        without_own = np.where(counts > 1, counts, 0)
         return category, category._columns(numbers, means, without_own[numbers])
 
     def of_rows(self, column: Floats) -> Floats:
@@ -70,9 +86,10 @@ class Category:
 @storable
 @dataclass(frozen=True)
 class Features:
-    """Numbers stay as they are, gaps included, and come before what the categories become."""
+    """Numbers stay as they are, and come before what the categories become. So do gaps, where the pilot has some."""
 
     is_number: Bools
+    fills: Floats  # for a gap in each column of numbers: its median, or a gap
     categories: dict[int, Category]
 
     @classmethod
@@ -83,11 +100,14 @@ class Features:
         for place in np.flatnonzero(~is_number).tolist():
             categories[place], columns = Category.fit(X[:, place], Y, clusters)
             encoded.append(columns)
-        return cls(is_number, categories), np.hstack([X[:, is_number], *encoded]) if encoded else X
+        fills = np.median(X[:_MOST_FOR_MEDIANS, is_number], axis=0)
+        fills[np.isnan(X.sum(axis=0)[is_number])] = np.nan
+        return cls(is_number, fills, categories), np.hstack([X[:, is_number], *encoded]) if encoded else X
 
     def of_rows(self, X: Floats) -> Floats:
         encoded = [category.of_rows(X[:, place]) for place, category in self.categories.items()]
-        return np.hstack([X[:, self.is_number], *encoded])
+        numbers = X[:, self.is_number]
+        return np.hstack([np.where(np.isnan(numbers), self.fills, numbers), *encoded])
 
 
 def _knots(ascending: Floats) -> tuple[Floats, Floats]:
@@ -137,3 +157,14 @@ class Scales:
         scores = ((F - self.centre) / self.scale).clip(-_FARTHEST, _FARTHEST)
         ranks = [np.interp(F[:, place], *self.knots[place]) for place in self.ranked]
         return np.nan_to_num(np.column_stack([scores, np.isnan(F[:, self.marked]), *ranks]), copy=False)
+
+
+def softened(scaled: Floats) -> Floats:
+    """Draw far scores in, to 3 at most, for learners that a single far row would mislead."""
+    return scaled / np.sqrt(1 + (scaled / 3) ** 2)
+
+
+def tempered(importances: Floats) -> Floats:
+    """Return weights of the length 1 that favour the important columns, but rule none out."""
+    weights = (importances / (importances.mean() or 1) + 0.1) ** 0.3
+    return weights / np.linalg.norm(weights)

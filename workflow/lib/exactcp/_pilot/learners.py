@@ -10,19 +10,21 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._jit.compiler import bare_kernel
-from exactcp._jit.threads import blocks
+from exactcp._jit.threads import blocks, map_threads
 from exactcp._pilot.boosted_trend import BoostedTrend
-from exactcp._pilot.boosting import N_FOLDS, Boosted, Loss
+from exactcp._pilot.boosting import N_FOLDS, Boosted, Logistic, Squared
 from exactcp._pilot.features import Features, Scales
 from exactcp._pilot.kriging import blank_factors, krige
+from exactcp._pilot.linear import Linear
 from exactcp._pilot.metric import Covariance, first_map, fit_metric, main_directions
 from exactcp._pilot.neighbours import Cells
+from exactcp._pilot.network import Network
+from exactcp._pilot.process import GaussianProcess
 from exactcp._pilot.shuffle import shuffled
-from exactcp._pilot.smooth import Smooth
 from exactcp._pilot.storable import storable
-from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
+from exactcp._pilot.trend import N_PARTS, Fits, Inputs, Lesson, Trend
 
-TRENDS: list[type[Trend]] = [Smooth, BoostedTrend]
+TRENDS: list[type[Trend]] = [Linear, GaussianProcess, BoostedTrend, Network]
 _RATE = 0.12
 _MOST_JUDGES, _MOST_NEIGHBOURS = 3000, 100
 # These bound the time and memory of a fit: how much of the pilot is used, and how much of that in every form.
@@ -39,8 +41,11 @@ def pilot_of(bag: Bag) -> Bag:
     n_numbers = bag.X.shape[1] - n_categorical
     cells_a_row = n_numbers + _CELLS_OF_A_CATEGORY * n_categorical + _CELLS_OF_A_CLASS * bag.n_classes
     most_rows = max(_MOST_CELLS // cells_a_row, _FEWEST_ROWS_USED)
-    rows = shuffled(bag, among=bag.in_pilot)[:most_rows]
+    return part_of(bag, shuffled(bag, among=bag.in_pilot)[:most_rows])
 
+
+def part_of(bag: Bag, rows: Ints) -> Bag:
+    """Return some rows as a pilot, with their clusters numbered as they come."""
     clusters = None if bag.clusters is None else pd.factorize(bag.clusters[rows])[0]
     if clusters is None or clusters.max() + 1 < N_FOLDS:
         clusters = np.arange(len(rows))
@@ -61,8 +66,10 @@ class LeftOut(NamedTuple):
 
     rows: Rows  # the first ones, each as seen without it
     n_judges: int  # how many of those the metric has not seen either
-    folds: Ints  # of those rows
-    fits: list[Floats]  # of each trend for all rows, as (models, rows, outputs). It has one model, or one for each fold
+    parts: Ints  # of those rows
+    fits: list[
+        Floats
+    ]  # of each trend for all rows, as (models, rows, outputs). Row i is left out of model part % models
 
 
 @storable
@@ -78,10 +85,11 @@ class Learners:
     trends: list[Trend]
 
     @classmethod
-    def fit(cls, pilot: Bag, Y: Floats, loss: Loss, k: int, n_left_out: int, n_jobs: int) -> tuple[Self, LeftOut]:
+    def fit(cls, pilot: Bag, Y: Floats, k: int, n_left_out: int, n_jobs: int) -> tuple[Self, LeftOut]:
         """Learn the columns of Y. With no `n_left_out`, only the judges are left out, and no fits are kept."""
         n, seed = len(Y), pilot.seed
         folds = pilot.clusters % N_FOLDS
+        loss = Logistic() if pilot.n_classes else Squared()
         clusters = pilot.clusters if pilot.clusters.max() + 1 < n else None
 
         # A few centred columns stand for Y in the means of categories and in the metric.
@@ -100,12 +108,28 @@ class Learners:
         first = first_map(S, scales.sources, boosted.importances[scales.kept])
         A, covariance = fit_metric(S[n_judges:], main[n_judges:n_dense], first, np.random.default_rng(seed))
 
-        first_rows = Inputs(F[:n_dense], S, _mapped(S, A))
+        # Where a few large clusters fill the first rows, there may be too few of them for more parts than folds.
+        has_all_parts = len(np.unique(pilot.clusters[:n_dense])) >= N_PARTS
+        parts = pilot.clusters % N_PARTS if has_all_parts else folds
+        from_numbers = scales.kept[scales.sources[: scales.n_plain]] < np.count_nonzero(features.is_number)
         lesson = Lesson(
-            first_rows, scales.n_plain, F, Y, clusters, n_judges, boosted, boosted_fits, folds, seed, n_jobs
+            first_rows=Inputs(pilot.X[:n_dense], F[:n_dense], S, _mapped(S, A)),
+            categorical=np.flatnonzero(~features.is_number),
+            numbers=np.flatnonzero(from_numbers),
+            importances=boosted.importances[scales.kept][scales.sources],
+            features=F,
+            Y=Y,
+            has_classes=pilot.n_classes > 0,
+            clusters=clusters,
+            parts=parts,
+            n_judges=n_judges,
+            boosted=boosted,
+            boosted_fits=boosted_fits,
+            seed=seed,
+            n_jobs=n_jobs,
         )
-        learnt = [kind.fit(lesson) for kind in TRENDS]
-        points, fits = _for_all_rows(F, scales, A, learnt if n_left_out else [])
+        learnt = map_threads(lambda kind: kind.fit(lesson), TRENDS, n_jobs)
+        points, fits = _for_all_rows(pilot.X, F, scales, A, learnt if n_left_out else [])
         learners = cls(features, boosted.importances, scales, A, covariance, points, k, [each for each, _ in learnt])
 
         n_rows = max(min(n, n_left_out), n_judges)
@@ -114,7 +138,7 @@ class Learners:
             left_out[place] = np.vstack([left_out[place], of_all[0, len(left_out[place]) : n_rows]])
         neighbours = learners._neighbours_without_own(n_rows, None if clusters is None else folds)
         rows = Rows(F[:n_rows], points[:n_rows], np.dstack(left_out), neighbours)
-        return learners, LeftOut(rows, n_judges, folds[:n_rows], fits)
+        return learners, LeftOut(rows, n_judges, parts[:n_rows], fits)
 
     @property
     def names(self) -> list[str]:
@@ -128,7 +152,7 @@ class Learners:
         return self.points.shape[1:] == self.map.shape[1:] and 0 < self.k <= min(len(self.points), _MOST_NEIGHBOURS)
 
     def read(self, X: Floats) -> Rows:
-        inputs = _inputs(self.features.of_rows(X), self.scales, self.map)
+        inputs = _inputs(X, self.features.of_rows(X), self.scales, self.map)
         trends = np.dstack([trend.predict(inputs) for trend in self.trends])
         return Rows(inputs.features, inputs.points, trends, self.cells.nearest(inputs.points, self.k))
 
@@ -151,23 +175,25 @@ class Learners:
 
 
 def _for_all_rows(
-    F: Floats, scales: Scales, A: Floats, learnt: list[tuple[Trend, Fits]]
+    X: Floats, F: Floats, scales: Scales, A: Floats, learnt: list[tuple[Trend, Fits]]
 ) -> tuple[Floats, list[Floats]]:
     """Return the points of the whole pilot and each trend's fits. The rows go in blocks, to bound the memory."""
     points = np.empty((len(F), A.shape[1]))
-    fits = [np.empty((1, len(F), own.left_out.shape[1])) if own.by_fold is None else own.by_fold for _, own in learnt]
+    known = [np.empty((1, 0, own.left_out.shape[1])) if own.by_model is None else own.by_model for _, own in learnt]
+    fits = [np.pad(each, [(0, 0), (0, len(F) - each.shape[1]), (0, 0)]) for each in known]
     for block in blocks(len(F), 2048):
-        inputs = _inputs(F[block], scales, A)
+        inputs = _inputs(X[block], F[block], scales, A)
         points[block] = inputs.points
-        for (trend, own), of_all in zip(learnt, fits, strict=True):
-            if own.by_fold is None:
-                of_all[0, block] = trend.predict(inputs)
+        for (trend, _), of_first, of_all in zip(learnt, known, fits, strict=True):
+            start = max(block.start, of_first.shape[1])
+            if start < block.stop:
+                of_all[:, start : block.stop] = trend.predict(inputs)[start - block.start :]
     return points, fits
 
 
-def _inputs(F: Floats, scales: Scales, A: Floats) -> Inputs:
+def _inputs(X: Floats, F: Floats, scales: Scales, A: Floats) -> Inputs:
     S = scales(F)
-    return Inputs(F, S, _mapped(S, A))
+    return Inputs(X, F, S, _mapped(S, A))
 
 
 @bare_kernel

@@ -45,8 +45,9 @@ class PilotModel(FittedModel):
         self.last: Recent[Readings] = Recent() if old is None else old.last
 
         parts = [] if old is None else [Readings._make(field[kept] for field in old.readings)]
-        new = bag.X[self.ranked if old is None else self.ranked[len(kept) :]]
-        parts += in_blocks(lambda rows: self.read(new[rows]), len(new), n_jobs)
+        new = self.ranked if old is None else self.ranked[len(kept) :]
+        X, y = bag.X[new], bag.y[new]
+        parts += in_blocks(lambda rows: self._with_outcomes(self.read(X[rows]), y[rows]), len(new), n_jobs)
         self.readings = Readings._make(map(np.concatenate, zip(*parts, strict=True)))
 
         self.rows = form(
@@ -64,6 +65,10 @@ class PilotModel(FittedModel):
         if len(X) == 1:
             return self.last.get(X.tobytes(), lambda: self.blend.read(X))
         return self.blend.read(X)
+
+    def _with_outcomes(self, readings: Readings, y: Any) -> Readings:
+        """Return the readings of some examples, with what an update need not work out again of their labels or targets."""
+        return readings
 
     def _score_examples(self) -> None:
         raise NotImplementedError

@@ -41,6 +41,7 @@ class Auto(ClassificationMeasure):
 
     _reads = "table"
     _leaves_out_copies = True
+    _widens = True
     _predicts_classes = True
     _pilot_from = 1500
 

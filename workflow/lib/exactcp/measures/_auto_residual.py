@@ -8,11 +8,13 @@ from exactcp._arrays import Floats
 from exactcp._choice.candidates import N_TREES
 from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
 from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
+from exactcp._choice.views import Viewed
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ends import WithEnds
 from exactcp._forest.regression import JoinedRegression, RegrownRegression
 from exactcp._pilot.ranked import RefittedRows
-from exactcp._pilot.regression import PilotRegression, TargetBlend
+from exactcp._pilot.regression import PilotRegression
+from exactcp._pilot.target_blend import TargetBlend
 from exactcp.measures._base import RegressionMeasure
 from exactcp.measures._forest import read_table
 
@@ -45,7 +47,8 @@ class AutoResidual(RegressionMeasure):
 
     _reads = "table"
     _leaves_out_copies = True
-    _pilot_from = 700
+    _widens = True
+    _pilot_from = 300
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""
@@ -55,17 +58,16 @@ class AutoResidual(RegressionMeasure):
     def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
             return WithEnds(PilotRegression(_blend_of(bag, n_jobs), bag, n_jobs, RefittedRows), bag)
-        smoothers = RefittedSmoothers(bag, target_column(bag))
-        return WithEnds(ChosenRegression(smoothers, RegrownRegression(bag, N_TREES)), bag)
+        return WithEnds(Viewed(bag, _chosen_by_definition, n_jobs), bag)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> WithEnds:
         if bag.in_pilot is not None:
             return WithEnds(PilotRegression(_blend_of(bag, n_jobs), bag, n_jobs), bag)
-        smoothers = Smoothers(bag, target_column(bag))
-        return WithEnds(ChosenRegression(smoothers, JoinedRegression(bag, N_TREES, n_jobs)), bag)
+        return WithEnds(Viewed(bag, _chosen, n_jobs), bag)
 
     def _inductive(self, bag: Bag, n_jobs: int) -> TargetBlend | BestRegressor:
-        if len(bag.y) >= self._pilot_from:
+        # As many rows as the smallest pilot has.
+        if 3 * len(bag.y) >= 2 * self._pilot_from:
             return _blend_of(bag, n_jobs)
         return BestRegressor(Smoothers(bag, target_column(bag)), n_jobs)
 
@@ -75,6 +77,14 @@ class AutoResidual(RegressionMeasure):
         # To the ends, the examples that were fitted on are as a pilot is.
         targets = np.append(fitted.all_targets, y)
         return WithEnds(model, Bag(None, targets, in_pilot=np.arange(len(targets)) < len(fitted.all_targets)))
+
+
+def _chosen(bag: Bag, n_jobs: int) -> ChosenRegression:
+    return ChosenRegression(Smoothers(bag, target_column(bag)), JoinedRegression(bag, N_TREES, n_jobs))
+
+
+def _chosen_by_definition(bag: Bag, n_jobs: int) -> ChosenRegression:
+    return ChosenRegression(RefittedSmoothers(bag, target_column(bag)), RegrownRegression(bag, N_TREES))
 
 
 def _blend_of(bag: Bag, n_jobs: int) -> TargetBlend:

@@ -34,6 +34,7 @@ _DERIVED = [
     "_predicts_classes",
     "_pilot_from",
     "_leaves_out_copies",
+    "_widens",
 ]
 
 
@@ -51,6 +52,7 @@ class Measure(BaseEstimator, ABC):
     _tie_remedy: ClassVar[str | None] = None
     _pilot_from: ClassVar[float] = np.inf  # the number of examples from which a bag has a pilot
     _leaves_out_copies: ClassVar[bool] = False  # where they cannot be chance
+    _widens: ClassVar[bool] = False  # its answers for rows unlike the examples. It must read a raw table
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Let a user's `score` replace the fast forms that it would inherit from a built-in measure."""

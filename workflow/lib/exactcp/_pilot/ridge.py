@@ -1,4 +1,4 @@
-"""A smooth trend: ridge regression on the scaled features, with or without a kernel about some of the pilot's points.
+"""Ridge regression at the penalty that predicts left-out rows best.
 
 With the centred basis B = U·diag(σ)·Vᵀ and the penalty ρ, the fit is U·diag(σ²/(σ² + ρ))·UᵀY. A row's residual,
 over one less its leverage, is its residual from a fit without it. So one decomposition judges every penalty.
@@ -7,18 +7,13 @@ coefficients of U solve (diag((σ² + ρ)/σ²) − U_pᵀU_p)·b = UᵀY − U_
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._pilot.metric import Covariance, squared_distances
-from exactcp._pilot.storable import storable
-from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
+from exactcp._pilot.trend import N_PARTS
 
-_MOST_CENTRES, _N_PARTS = 250, 6
-_KERNEL, _KERNEL_SCALE = Covariance(smoothness=1.0, nugget=0.0), 10.0
 _PENALTIES = 10.0 ** np.arange(-12, 1.1, 0.5)  # as shares of the largest σ²
 
 
@@ -39,7 +34,7 @@ def ridge(B: Floats, Y: Floats, judges: slice, clusters: Ints | None = None) -> 
     squares, vectors = squares[kept], vectors[:, kept]
     U = B @ (vectors / np.sqrt(squares)) if is_tall else vectors
     along = U.T @ (Y - level)
-    without_parts = None if clusters is None else _without_parts(U, Y - level, clusters[: len(Y)] % _N_PARTS)
+    without_parts = None if clusters is None else _without_parts(U, Y - level, clusters[: len(Y)] % N_PARTS)
 
     def residuals(rows: slice, penalty: float) -> Floats:
         shrunk = squares / (squares + penalty)
@@ -71,40 +66,3 @@ def _without_parts(U: Floats, Y: Floats, parts: Ints) -> Callable[[Floats], Floa
         return left
 
     return residuals
-
-
-def _curved_basis(rows: Inputs, centres: Floats, length: float) -> Floats:
-    distances = np.sqrt(squared_distances(rows.points, centres))
-    return np.hstack([rows.scaled, _KERNEL_SCALE * _KERNEL.at(distances / length)])
-
-
-@storable
-@dataclass(frozen=True)
-class Smooth(Trend):
-    name = "ridge"
-
-    coefficients: Floats
-    intercept: Floats
-    centres: Floats | None  # of the kernel, unless the plain linear model has done as well
-    length: float
-
-    @classmethod
-    def fit(cls, lesson: Lesson) -> tuple[Self, Fits]:
-        rows = lesson.first_rows
-        Y = lesson.Y[: len(rows.points)]
-        judges = slice(lesson.n_judges)
-        centres = rows.points[: min(_MOST_CENTRES, len(Y) // 3)].copy()
-        length = np.sqrt(np.median(squared_distances(centres, centres))) / 3 + 1e-6
-
-        plain = ridge(rows.scaled[:, : lesson.n_plain].copy(), Y, judges, lesson.clusters)
-        curved = ridge(_curved_basis(rows, centres, length), Y, judges, lesson.clusters)
-        if plain.error <= curved.error:
-            return cls(plain.coefficients, plain.intercept, None, length), Fits(plain.left_out)
-        return cls(curved.coefficients, curved.intercept, centres, length), Fits(curved.left_out)
-
-    def predict(self, rows: Inputs) -> Floats:
-        if self.centres is None:
-            basis = rows.scaled[:, : len(self.coefficients)]
-        else:
-            basis = _curved_basis(rows, self.centres, self.length)
-        return basis @ self.coefficients + self.intercept

@@ -1,0 +1,94 @@
+"""Cells unlike any that the examples have, of which no model can have learnt anything.
+
+Such a cell is a gap in a column that never had one, a category that is new where new ones are rare, or a number far
+beyond the examples' range. To see how much that matters, some examples, the *donors*, lend the row their own cells.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from exactcp._arrays import Bools, Floats, Ints
+from exactcp._conformal.bag import Bag
+from exactcp._pilot.shuffle import shuffled
+
+N_DONORS = 24
+# Where this share of the examples are alone in their category, the ranking has enough rows that are like a new one.
+_USUAL_NOVELTY = 0.02
+# Ordinary rows now and then lie this far beyond the range, in the unit of `Unfamiliar.degrees`.
+_NEAR = 0.25
+
+
+class Unfamiliar(NamedTuple):
+    """Some rows with such cells."""
+
+    rows: Ints
+    cells: Bools  # (rows, columns)
+    #: 1 for a gap or a category. A number has its distance beyond the range, over the examples' distance from that end.
+    degrees: Floats
+    anchors: Floats  # the rows, with their numbers moved back into the range
+    has_gaps: Bools  # of each column: whether any of those cells is a gap
+
+
+class Familiar:
+    """What the columns of a raw table have held."""
+
+    def __init__(self, bag: Bag) -> None:
+        self.bag = bag
+        self.is_number = np.ones(bag.X.shape[1], bool) if bag.categorical is None else ~bag.categorical
+
+    @cached_property
+    def _ranges(self) -> tuple[Floats, Floats]:
+        return np.fmin.reduce(self.bag.X), np.fmax.reduce(self.bag.X)
+
+    @cached_property
+    def donors(self) -> Floats:
+        """Examples from the whole range of the labels or targets."""
+        order = shuffled(self.bag)
+        order = order[np.argsort(self.bag.y[order], kind="stable")]
+        return self.bag.X[order[(2 * np.arange(N_DONORS) + 1) * len(order) // (2 * N_DONORS)]]
+
+    def unfamiliar(self, X: Floats) -> Unfamiliar:
+        lows, highs = self._ranges
+        is_gap = np.isnan(X)
+        # No model uses a column that never varied.
+        varies = lows < highs
+        degrees = np.zeros(X.shape)
+        for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))):
+            degrees[:, place] = self._are_new(X[:, place], place)
+        are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number
+        for place in np.flatnonzero(are_beyond.any(axis=0)):
+            rows = are_beyond[:, place]
+            degrees[rows, place] = (self._distances(X[rows, place], place) - _NEAR).clip(0)
+
+        rows = np.flatnonzero(degrees.any(axis=1))
+        cells = degrees[rows] > 0
+        anchors = np.where(cells & are_beyond[rows], X[rows].clip(lows, highs), X[rows])
+        return Unfamiliar(rows, cells, degrees[rows].max(axis=1), anchors, (cells & is_gap[rows]).any(axis=0))
+
+    def with_donors(self, found: Unfamiliar, rows: slice) -> Floats:
+        """Return each of some of those rows once for each donor, as (rows × donors, columns)."""
+        lent = np.where(found.cells[rows, None], self.donors, found.anchors[rows, None])
+        return lent.reshape(-1, lent.shape[-1])
+
+    def _are_new(self, cells: Floats, place: int) -> Bools:
+        column = self.bag.X[:, place]
+        are_new = np.isnan(cells) & ~np.isnan(column).any()
+        if self.is_number[place]:
+            return are_new
+        are_unseen = ~np.isin(cells, column) & ~np.isnan(cells)
+        if are_unseen.any():
+            _, counts = np.unique(column, return_counts=True)
+            are_new |= are_unseen & (np.count_nonzero(counts == 1) < _USUAL_NOVELTY * len(column))
+        return are_new
+
+    def _distances(self, cells: Floats, place: int) -> Floats:
+        low, high = (ends[place] for ends in self._ranges)
+        # In units of the range, so that no square overflows.
+        column = (self.bag.X[:, place] - low) / (high - low)
+        with np.errstate(over="ignore"):
+            cells = ((cells - low) / (high - low)).clip(-1e100, 1e100)
+        below = -cells / np.sqrt(np.nanmean(column**2))
+        above = (cells - 1) / np.sqrt(np.nanmean((1 - column) ** 2))
+        return np.maximum(below, above)

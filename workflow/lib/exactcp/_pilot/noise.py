@@ -1,0 +1,104 @@
+"""The quantiles of a row's target about its prediction, from the pilot's left-out residuals.
+
+They are a weighted mean of three sets of quantiles.
+
+    common   One shape for all rows, times the row's *spread*, which is boosting's estimate of the residual's size.
+    local    The same, with the shape from a forest on the residuals over their spreads.
+    direct   From a forest on the targets themselves, which finds zeros, caps and several modes.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Gamma
+from exactcp._pilot.quantile_forest import QuantileForest
+from exactcp._pilot.shapes import CHANCES, LEVELS, SCORES
+from exactcp._pilot.storable import storable
+
+_ROUNDS, _RATE = 120, 0.07
+_FEWEST_LOCAL, _FEWEST_DIRECT = 12, 3  # rows of a leaf
+_TENTHS = np.array([tenths for tenths in product(range(11), repeat=3) if sum(tenths) == 10])
+_MOST_JUDGED = 3000
+# A leaf knows nothing beyond its own rows, so its outer quantiles are all equal. They get at least this slope, in spreads.
+_TAILS_FROM, _LEAST_TAIL_SLOPE = 1.75, 0.5
+
+
+@storable
+@dataclass(frozen=True)
+class Noise:
+    spreads: Boosted
+    common: Floats
+    bins: Bins
+    local: QuantileForest
+    direct: QuantileForest
+    shares: Floats
+
+    @classmethod
+    def fit(
+        cls, clues: Floats, predictions: Floats, y: Floats, clusters: Ints, seed: int, n_jobs: int
+    ) -> tuple[Self, Floats]:
+        """Return also these rows' quantiles, each without the row."""
+        residuals = y - predictions
+        # The floor keeps a row that the pilot fits exactly from counting as infinitely easy.
+        sizes = np.abs(residuals) + 0.02 * np.abs(residuals).mean() + 1e-7
+        folds = clusters % N_FOLDS
+        boosted, fits = Boosted.fit(clues, sizes[:, None], folds, Gamma(), _ROUNDS, _RATE, seed, n_jobs)
+        spreads = fits[folds, np.arange(len(y)), 0]
+
+        scaled = residuals / spreads
+        common = np.quantile(scaled, LEVELS)
+        columns = _for_forests(clues, predictions, spreads)
+        bins = Bins(columns)
+        codes = bins.codes(columns)
+        local, of_local = QuantileForest.fit(codes, scaled, clusters, _FEWEST_LOCAL, seed, n_jobs)
+        direct, of_direct = QuantileForest.fit(codes, y, clusters, _FEWEST_DIRECT, seed, n_jobs)
+
+        sets = _three_sets(predictions, spreads, common, of_local, of_direct)
+        shares = _best_shares(sets[:_MOST_JUDGED], y[:_MOST_JUDGED], spreads[:_MOST_JUDGED])
+        return cls(boosted, common, bins, local, direct, shares), _with_tails(sets @ shares, spreads)
+
+    def is_sound(self) -> bool:
+        return self.local.fits(len(self.bins.edges)) and self.direct.fits(len(self.bins.edges))
+
+    def quantiles(self, clues: Floats, predictions: Floats) -> Floats:
+        spreads = np.exp(np.log(self.spreads.predict(clues)[..., 0]).mean(axis=0))
+        codes = self.bins.codes(_for_forests(clues, predictions, spreads))
+        sets = _three_sets(predictions, spreads, self.common, self.local.quantiles(codes), self.direct.quantiles(codes))
+        return _with_tails(sets @ self.shares, spreads)
+
+
+def _for_forests(clues: Floats, predictions: Floats, spreads: Floats) -> Floats:
+    """The prediction and the spread stand several times, so that most nodes try them."""
+    n_times = clues.shape[1] // 8
+    return np.column_stack([clues, *[np.round(predictions, 9)] * n_times, *[spreads] * n_times])
+
+
+def _three_sets(predictions: Floats, spreads: Floats, common: Floats, local: Floats, direct: Floats) -> Floats:
+    about = [predictions[:, None] + spreads[:, None] * shape for shape in (common, local)]
+    return np.dstack([*about, direct])
+
+
+def _best_shares(sets: Floats, y: Floats, spreads: Floats) -> Floats:
+    """Return those with the least pinball loss. Hard rows count a little more than easy ones, but do not decide."""
+    levels = slice(2, None, 2)
+    residuals = y[:, None, None] - sets[:, levels]
+    weights = CHANCES[levels] / (spreads + spreads.mean())[:, None]
+
+    def loss(shares: Floats) -> float:
+        left = residuals @ shares
+        return np.sum(weights * left * (LEVELS[levels] - (left < 0)))
+
+    return min(_TENTHS / 10, key=loss)
+
+
+def _with_tails(quantiles: Floats, spreads: Floats) -> Floats:
+    steps = np.diff(quantiles, axis=1).clip(0)
+    is_outer = np.abs(SCORES[:-1] + SCORES[1:]) / 2 > _TAILS_FROM
+    least = _LEAST_TAIL_SLOPE * spreads[:, None] * np.diff(SCORES) * is_outer
+    knots = np.cumsum(np.column_stack([np.zeros(len(steps)), np.maximum(steps, least)]), axis=1)
+    middle = len(SCORES) // 2
+    return knots - knots[:, [middle]] + quantiles[:, [middle]]
