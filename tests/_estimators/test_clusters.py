@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from exactcp._pilot.smooth import _without_parts
+from exactcp._pilot.ridge import _without_parts
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
