@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from exactcp._pilot.ridge import _without_parts
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -12,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from cases import assert_same, each, full
 from exactcp import InductiveConformalRegressor, evaluate, load, save
 from exactcp._estimators.draw import LEFT_OUT
+from exactcp._pilot.ridge import _without_parts
 from exactcp.measures import AutoResidual, ForestResidual, KNNResidual, ModelResidual, RidgeResidual
 from exactcp.metrics import interval_coverage
 

@@ -141,7 +141,7 @@ class Fitted(ABC):
     def _warn_of_new_gaps(self, query: Query) -> None:
         if query.unfamiliar is None:
             return
-        for place in np.flatnonzero(query.unfamiliar.has_gaps).tolist():
+        for place in query.unfamiliar.columns_with_gaps.tolist():
             name = place if self.bag.names is None else self.bag.names[place]
             warn(
                 f"The column {name!r} has gaps, but no example has one there. Those rows' answers are widened by as "

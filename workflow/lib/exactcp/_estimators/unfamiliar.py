@@ -28,7 +28,7 @@ class Unfamiliar(NamedTuple):
     #: 1 for a gap or a category. A number has its distance beyond the range, over the examples' distance from that end.
     degrees: Floats
     anchors: Floats  # the rows, with their numbers moved back into the range
-    has_gaps: Bools  # of each column: whether any of those cells is a gap
+    columns_with_gaps: Ints  # among those cells
 
 
 class Familiar:
@@ -55,17 +55,18 @@ class Familiar:
         # No model uses a column that never varied.
         varies = lows < highs
         degrees = np.zeros(X.shape)
-        for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))):
+        for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))).tolist():
             degrees[:, place] = self._are_new(X[:, place], place)
         are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number
-        for place in np.flatnonzero(are_beyond.any(axis=0)):
-            rows = are_beyond[:, place]
-            degrees[rows, place] = (self._distances(X[rows, place], place) - _NEAR).clip(0)
+        for place in np.flatnonzero(are_beyond.any(axis=0)).tolist():
+            beyond = np.flatnonzero(are_beyond[:, place])
+            degrees[beyond, place] = (self._distances(X[beyond, place], place) - _NEAR).clip(0)
 
         rows = np.flatnonzero(degrees.any(axis=1))
         cells = degrees[rows] > 0
         anchors = np.where(cells & are_beyond[rows], X[rows].clip(lows, highs), X[rows])
-        return Unfamiliar(rows, cells, degrees[rows].max(axis=1), anchors, (cells & is_gap[rows]).any(axis=0))
+        with_gaps = np.flatnonzero((cells & is_gap[rows]).any(axis=0))
+        return Unfamiliar(rows, cells, degrees[rows].max(axis=1), anchors, with_gaps)
 
     def with_donors(self, found: Unfamiliar, rows: slice) -> Floats:
         """Return each of some of those rows once for each donor, as (rows × donors, columns)."""

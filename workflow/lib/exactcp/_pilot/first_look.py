@@ -1,4 +1,4 @@
-"""What quick boosting tells of a pilot's targets before the real learning: which are wild, and which scale suits them."""
+"""What quick boosting tells of a pilot's targets before all else: which are wild, and which scale suits them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.storable import storable
 
-_ROUNDS, _RATE, _MOST_ROWS = 30, 0.3, 1500
+_ROUNDS, _RATE, _MOST_ROWS = 30, 0.3, 1000
 _KNEES, _COMMON = [0.05, 0.5], 0.2  # as shares of the targets
 _MOST_FAR, _GAP = 0.05, 3.0
 _LEAST_GAIN = 0.04  # in log likelihood a row, for a curved scale to be taken

@@ -67,7 +67,7 @@ class PilotModel(FittedModel):
         return self.blend.read(X)
 
     def _with_outcomes(self, readings: Readings, y: Any) -> Readings:
-        """Return the readings of some examples, with what an update need not work out again of their labels or targets."""
+        """Add to some examples' readings what follows from their outcomes, so that an update can keep that too."""
         return readings
 
     def _score_examples(self) -> None:

@@ -40,8 +40,9 @@ def _activate(sums: Any, slopes: Any) -> None:
 
 
 @sum_kernel
-def _adam_step(values: Any, gradient: Any, mean: Any, square: Any, decays: Any, rate: float, warmth: float) -> None:
+def _adam_step(state: Any, rate: Any, warmth: Any) -> None:
     """`warmth` is the share of the running square that real gradients make up."""
+    values, gradient, mean, square, decays = state[0], state[1], state[2], state[3], state[4]
     tiny = np.float32(1e-20)  # keeps what fades from becoming subnormal, which is slow
     for place in range(len(values)):
         mean[place] += np.float32(0.1) * (gradient[place] - mean[place]) + tiny
@@ -96,7 +97,7 @@ class _Layers(NamedTuple):
 class _OfTarget:
     """The outputs are quantiles, under the pinball loss."""
 
-    def start(self, Y: Floats) -> Floats:
+    def start(self, Y: Floats) -> Any:
         return np.quantile(Y, _QUANTILES)
 
     def gradient(self, outputs: Floats, Y: Floats) -> Floats:
@@ -113,7 +114,7 @@ class _OfTarget:
 class _OfClasses:
     """The outputs are log odds, under the cross-entropy. Of two classes, there is the second alone."""
 
-    def start(self, Y: Floats) -> Floats:
+    def start(self, Y: Floats) -> Any:
         shares = Y.mean(axis=0) + 1e-3
         return np.log(shares) if len(shares) > 1 else np.log(shares / (1.002 - shares))
 
@@ -127,11 +128,12 @@ class _OfClasses:
         return softmax(outputs, axis=-1) if outputs.shape[-1] > 1 else 0.5 + 0.5 * np.tanh(outputs / 2)
 
 
-def _trained(x: Floats, Y: Floats, parts: Ints, gains: Floats, aim: Any, rng: np.random.Generator) -> _Layers:
+def _trained(x: Any, Y: Any, parts: Ints, gains: Floats, aim: Any, rng: np.random.Generator) -> _Layers:
     start = aim.start(Y)
     widths = [x.shape[1], *_HIDDEN, len(start)]
     n_networks = parts.max() + 1
-    values, gradient, mean, square, decays = np.zeros((5, n_networks, _Layers.size(widths)), np.float32)
+    state = np.zeros((5, n_networks, _Layers.size(widths)), np.float32)
+    values, gradient, _, _, decays = state
     layers, found = _Layers.within(values, widths), _Layers.within(gradient, widths)
     layers.gains[:] = gains
     layers.biases[-1][:] = start
@@ -145,13 +147,12 @@ def _trained(x: Floats, Y: Floats, parts: Ints, gains: Floats, aim: Any, rng: np
     n_held = min(len(x) // n_networks, _MOST_HELD)
     held = np.stack([np.resize(np.flatnonzero(parts == k), n_held) for k in range(n_networks)])
     least_loss, best = np.inf, values.copy()
-    flat = [array.ravel() for array in (values, gradient, mean, square, decays)]
     for step, rows in enumerate(batches, 1):
         batch = x[rows]
         taken, slopes, outputs = layers.forward(batch)
         layers.backward(batch, taken, slopes, aim.gradient(outputs, Y[rows]), found)
         rate = np.float32(_RATE * min(step / _WARM_UP_STEPS, 1) * (1 + np.cos(np.pi * step / n_steps)) / 2)
-        _adam_step(*flat, rate, np.float32(1 - 0.95**step))
+        _adam_step(state.reshape(len(state), -1), rate, np.float32(1 - 0.95**step))
         layers.gains[:] -= layers.gains.clip(-_GAIN_PULL * rate, _GAIN_PULL * rate)
         if step % _STEPS_A_CHECK == 0:
             loss = aim.losses(layers.forward(x[held])[-1], Y[held]).mean()

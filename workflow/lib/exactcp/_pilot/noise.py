@@ -23,7 +23,7 @@ _ROUNDS, _RATE = 120, 0.07
 _FEWEST_LOCAL, _FEWEST_DIRECT = 12, 3  # rows of a leaf
 _TENTHS = np.array([tenths for tenths in product(range(11), repeat=3) if sum(tenths) == 10])
 _MOST_JUDGED = 3000
-# A leaf knows nothing beyond its own rows, so its outer quantiles are all equal. They get at least this slope, in spreads.
+# A leaf knows nothing beyond its own rows, so its outer quantiles are equal. They get a least slope, in spreads.
 _TAILS_FROM, _LEAST_TAIL_SLOPE = 1.75, 0.5
 
 

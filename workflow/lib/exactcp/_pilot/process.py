@@ -1,9 +1,9 @@
 """A smooth trend: a Gaussian process on the scaled features, with a length for each of them.
 
-The lengths maximise the likelihood of a few hundred rows. With C their covariances, a = C⁻¹Y and v the fitted variance,
-twice its logarithm changes by Σ W∘dC, where W = aaᵀ/v − C⁻¹ for each column of Y. The mean is then fitted on all rows,
-as ridge regression on a kernel about some of them, the *centres*. With K = LLᵀ the centres' own kernel, the basis
-k(x)·L⁻ᵀ has the process's covariances among the centres, so where all rows are centres, this is the exact process.
+The lengths come from the likelihood of some rows, the *centres*. With C their covariances, a = C⁻¹Y and v the fitted
+variance, twice its logarithm changes by Σ W∘dC, where W = aaᵀ/v − C⁻¹ for each column of Y. The mean is then fitted on
+all rows, by ridge regression. With K = LLᵀ the centres' own kernel, the basis k(x)·L⁻ᵀ has the process's covariances
+among the centres. So where all rows are centres, this is the exact process.
 """
 
 from dataclasses import dataclass
@@ -20,8 +20,7 @@ from exactcp._pilot.ridge import ridge
 from exactcp._pilot.storable import storable
 from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
 
-_MOST_CENTRES = 400
-_MOST_LIKELIHOOD_ROWS, _MOST_STEPS = 300, 15
+_MOST_CENTRES, _MOST_STEPS = 600, 8
 _KERNEL = Covariance(smoothness=1.0, nugget=0.0)
 _PRIOR = 0.15  # pulls the log lengths together
 _JITTER = 1e-6
@@ -77,11 +76,12 @@ class GaussianProcess(Trend):
         columns = lesson.main_columns
         S = softened(lesson.first_rows.scaled[:, columns])
         Y = lesson.Y[: len(S)]
-        last = slice(-_MOST_LIKELIHOOD_ROWS, None)
+        # The first rows judge the blend.
+        last = slice(-_MOST_CENTRES, None)
         inverse_lengths = _inverse_lengths(S[last], Y[last], lesson.importances[columns])
 
         points = S * inverse_lengths
-        centres = points[-_MOST_CENTRES:].copy()
+        centres = points[last].copy()
         factor, _ = lapack.dpotrf(_kernel(centres, centres) + _JITTER * np.eye(len(centres)), lower=True)
         whitening = lapack.dtrtri(factor, lower=True)[0].T
         fit = ridge(_kernel(points, centres) @ whitening, Y, slice(lesson.n_judges), lesson.clusters)

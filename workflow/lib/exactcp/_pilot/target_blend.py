@@ -80,7 +80,7 @@ def _with_disagreement(clues: Floats, parts: Parts, shares: Parts) -> Floats:
 
 
 def _knots(quantiles: Floats, scale: LearningScale) -> Floats:
-    """Return quantiles as targets. The outermost move out by a few bits, so that the ends rise whatever the rounding."""
+    """Return quantiles as targets. The outermost move out by a few bits, so that the ends surely rise."""
     knots = np.maximum.accumulate(scale.back(quantiles), axis=1)
     knots[:, 0] -= 4 * np.spacing(np.abs(knots[:, 0]))
     knots[:, -1] += 4 * np.spacing(np.abs(knots[:, -1]))
