@@ -12,7 +12,7 @@ from exactcp._arrays import Bools, Floats
 from exactcp._cli import shared
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
-from exactcp._cli.remarks import tell_of_new_rows
+from exactcp._cli.remarks import count_outside, tell_of_new_rows, tell_of_outside
 from exactcp._cli.saved import read_model
 from exactcp._cli.selection import COLUMN, is_selecting, selected_rows
 from exactcp._cli.terminal import Tell, batches, progress, tell
@@ -59,9 +59,11 @@ def _write_answers(file: TextIO, job: Job, selected: Bools | None) -> None:
     answer = _answerer(job)
     # Empty rows keep their places, so that the answers can be pasted beside the table.
     empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
+    n_outside = 0
     with progress("Predicting", n_rows) as count:
         for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(job.layout.names))):
             frame = answer(rows)
+            n_outside += count_outside(frame)
             if selected is not None:
                 frame[COLUMN] = selected[rows]
             if rows.start == 0:
@@ -70,6 +72,7 @@ def _write_answers(file: TextIO, job: Job, selected: Bools | None) -> None:
             write_rows(file, [*kept, *blocks_of(frame)], empty_before[rows])
             file.flush()
             count(rows.stop - rows.start)
+    tell_of_outside(n_outside, tell)
 
 
 def _answerer(job: Job) -> Callable[[slice], pd.DataFrame]:

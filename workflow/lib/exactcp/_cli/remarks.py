@@ -1,4 +1,4 @@
-"""What `exactcp predict` says of the new rows: of their weights, their ids, and a shift from the training rows."""
+"""What `exactcp predict` says of the new rows: of their weights, ids and answers, and a shift from the old ones."""
 
 from argparse import Namespace
 
@@ -73,3 +73,18 @@ def _tell_of_shift(model: TableModel, new: LoadedTable, options: Namespace, has_
 def _one_of_each(rows: pd.DataFrame, clusters: Ints) -> pd.DataFrame:
     order = np.random.default_rng(0).permutation(len(clusters))
     return rows.iloc[order[first_of_each(clusters[order])]]
+
+
+def count_outside(answers: pd.DataFrame) -> int:
+    """Return how many predictions lie outside their intervals."""
+    if "lower" not in answers:
+        return 0
+    return int((~answers["prediction"].between(answers["lower"], answers["upper"])).sum())
+
+
+def tell_of_outside(n_outside: int, tell: Tell) -> None:
+    if n_outside:
+        tell(
+            f"{n_outside:,} prediction(s) lie outside their intervals. A prediction is a mean, which rare large "
+            "targets pull away from the usual ones, as where most are zero. --quantiles 0.5 gives the median"
+        )

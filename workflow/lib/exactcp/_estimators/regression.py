@@ -40,7 +40,11 @@ class ConformalRegressor(RegressorMixin, ConformalPredictor):
     target_range: Any
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None) -> Floats:
-        """Return the measure's point predictions. They depend on neither groups nor weights."""
+        """Return the measure's point predictions. They depend on neither groups nor weights.
+
+        The default predicts the mean. Where the target is mostly zero, that can lie above the interval, and the median
+        of `predict_quantiles` is the typical target.
+        """
         with self._asking(X, groups, weights, promises=False) as query:
             return query.predictions()
 

@@ -97,10 +97,10 @@ class _Layers(NamedTuple):
 class _OfTarget:
     """The outputs are quantiles, under the pinball loss."""
 
-    def start(self, Y: Floats) -> Any:
+    def start(self, Y: Floats) -> Floats:
         return np.quantile(Y, _QUANTILES)
 
-    def gradient(self, outputs: Floats, Y: Floats) -> Floats:
+    def gradient(self, outputs: Floats, Y: Floats) -> Any:
         return (outputs > Y) - _QUANTILES
 
     def losses(self, outputs: Floats, Y: Floats) -> Floats:
@@ -114,7 +114,7 @@ class _OfTarget:
 class _OfClasses:
     """The outputs are log odds, under the cross-entropy. Of two classes, there is the second alone."""
 
-    def start(self, Y: Floats) -> Any:
+    def start(self, Y: Floats) -> Floats:
         shares = Y.mean(axis=0) + 1e-3
         return np.log(shares) if len(shares) > 1 else np.log(shares / (1.002 - shares))
 

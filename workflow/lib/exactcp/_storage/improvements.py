@@ -89,6 +89,17 @@ IMPROVEMENTS = [
         lambda model: isinstance(model, AdaptiveConformal),
         "AdaptiveConformal keeps an answer for each row that awaits its outcome, and its default gamma never rises",
     ),
+    Improvement(
+        "0.3.0",
+        _of_fit(lambda fitted: isinstance(fitted.settings.measure, AutoResidual)),
+        "AutoResidual chooses the target's scale, withstands wild targets, and widens for rows unlike the examples. "
+        "From 300 examples it gives each row its own shape of noise",
+    ),
+    Improvement(
+        "0.3.0",
+        _of_fit(lambda fitted: isinstance(fitted.settings.measure, Auto)),
+        "Auto widens for rows unlike the examples, and has more learners for large tables",
+    ),
 ]
 
 

@@ -25,8 +25,11 @@ class Auto(ClassificationMeasure):
     score on the bag with that example is chosen, so the tuning is inside the guarantee. With f its left-out outputs,
     the score is ``log Σ_{c ≠ y} exp(10·f_c) − 10·f_y``.
 
-    From 1,500 examples, most are a random *pilot*, from which a blend f of boosting, ridge regression and local kriging
-    is learnt. A test row is ranked among the others by the score ``−f_y``, and all serve as neighbours in kriging.
+    From 1,500 examples, most are a random *pilot*, from which a blend f of boosting, neural networks, a Gaussian
+    process, ridge regression and local kriging is learnt. A test row is ranked among the others by the score ``−f_y``,
+    and all serve as neighbours in kriging.
+
+    A set is widened for a row that lies far beyond the examples, or has a gap or a category that those never had.
 
     The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 

@@ -20,17 +20,21 @@ from exactcp.measures._forest import read_table
 
 
 class AutoResidual(RegressionMeasure):
-    """The residual of the best of many models, scaled to the row's difficulty. It takes a raw frame as it is.
+    """How far a target lies from what is likely for its own row. It takes a raw frame as it is, and has no settings.
 
-    With the residual r = (y − ŷ)/s − c, the score is ``max(r/ρ, −r·ρ)``. The spread s follows the row's difficulty, and
-    the shift c and the skew ρ follow noise that leans to one side. A bag's only negative target scores infinity, as
-    does its only one beyond a value that many share. The regions are exact.
+    From 300 examples, most are a random *pilot*. It gives each row a distribution F, about a blend of boosting, neural
+    networks, a Gaussian process, ridge regression and local kriging. With the normal score ``v = Φ⁻¹(F(y))``, the score
+    is ``|v − m − c|``. Here m is what the nearby ranked examples predict of v, and c leans the intervals away from a
+    long tail. A test row is ranked among the examples that are not in the pilot.
 
-    Below 700 examples, ŷ is the prediction of a random forest, of linear or kernel ridge regression, or of a blend. For
-    each test row and target, all is chosen on the bag with that example, so the tuning is inside the guarantee.
+    Below that, ŷ is the prediction of a random forest, of linear or kernel ridge regression, or of a blend. With the
+    residual r = (y − ŷ)/s − c, the score is ``max(r/ρ, −r·ρ)``. The spread s follows the row's difficulty, and the
+    shift c and the skew ρ follow noise that leans to one side. For each test row and target, all is chosen on the bag
+    with that example, so the tuning is inside the guarantee.
 
-    From 700 examples, most are a random *pilot*, from which s, c, ρ and a blend of boosting, ridge regression and local
-    kriging are learnt. A test row is ranked among the others, and all serve as neighbours in kriging.
+    At any size, the target's scale is chosen from the data, and a few wild targets teach nothing. A bag's only negative
+    target scores infinity, as does its only one beyond a value that many share. The regions are exact. They are then
+    widened for a row that lies far beyond the examples, or has a gap or a category that those never had.
 
     The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 
