@@ -16,8 +16,8 @@ from exactcp._pilot.shuffle import shuffled
 N_DONORS = 24
 # Where this share of the examples are alone in their category, the ranking has enough rows that are like a new one.
 _USUAL_NOVELTY = 0.02
-# Ordinary rows now and then lie this far beyond the range, in the unit of `Unfamiliar.degrees`.
-_NEAR = 0.25
+# Ordinary rows now and then lie this far beyond the range, in the unit of the degrees, and more so with few examples.
+_NEAR, _NEAR_TIMES_ROOT = 0.25, 3.0
 
 
 class Unfamiliar(NamedTuple):
@@ -57,10 +57,11 @@ class Familiar:
         degrees = np.zeros(X.shape)
         for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))).tolist():
             degrees[:, place] = self._are_new(X[:, place], place)
+        near = max(_NEAR, _NEAR_TIMES_ROOT / np.sqrt(len(self.bag.y)))
         are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number
         for place in np.flatnonzero(are_beyond.any(axis=0)).tolist():
             beyond = np.flatnonzero(are_beyond[:, place])
-            degrees[beyond, place] = (self._distances(X[beyond, place], place) - _NEAR).clip(0)
+            degrees[beyond, place] = (self._distances(X[beyond, place], place) - near).clip(0)
 
         rows = np.flatnonzero(degrees.any(axis=1))
         cells = degrees[rows] > 0

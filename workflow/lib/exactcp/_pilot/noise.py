@@ -16,15 +16,13 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Gamma
 from exactcp._pilot.quantile_forest import QuantileForest
-from exactcp._pilot.shapes import CHANCES, LEVELS, SCORES
+from exactcp._pilot.shapes import LEVELS, pinball_losses
 from exactcp._pilot.storable import storable
 
 _ROUNDS, _RATE = 120, 0.07
 _FEWEST_LOCAL, _FEWEST_DIRECT = 12, 3  # rows of a leaf
 _TENTHS = np.array([tenths for tenths in product(range(11), repeat=3) if sum(tenths) == 10])
 _MOST_JUDGED = 3000
-# A leaf knows nothing beyond its own rows, so its outer quantiles are equal. They get a least slope, in spreads.
-_TAILS_FROM, _LEAST_TAIL_SLOPE = 1.75, 0.5
 
 
 @storable
@@ -36,6 +34,7 @@ class Noise:
     local: QuantileForest
     direct: QuantileForest
     shares: Floats
+    extremes: Floats  # the least and the greatest residual, which no quantile passes
 
     @classmethod
     def fit(
@@ -59,7 +58,8 @@ class Noise:
 
         sets = _three_sets(predictions, spreads, common, of_local, of_direct)
         shares = _best_shares(sets[:_MOST_JUDGED], y[:_MOST_JUDGED], spreads[:_MOST_JUDGED])
-        return cls(boosted, common, bins, local, direct, shares), _with_tails(sets @ shares, spreads)
+        noise = cls(boosted, common, bins, local, direct, shares, np.array([residuals.min(), residuals.max()]))
+        return noise, noise._mean_of(sets, predictions)
 
     def is_sound(self) -> bool:
         return self.local.fits(len(self.bins.edges)) and self.direct.fits(len(self.bins.edges))
@@ -68,7 +68,11 @@ class Noise:
         spreads = np.exp(np.log(self.spreads.predict(clues)[..., 0]).mean(axis=0))
         codes = self.bins.codes(_for_forests(clues, predictions, spreads))
         sets = _three_sets(predictions, spreads, self.common, self.local.quantiles(codes), self.direct.quantiles(codes))
-        return _with_tails(sets @ self.shares, spreads)
+        return self._mean_of(sets, predictions)
+
+    def _mean_of(self, sets: Floats, predictions: Floats) -> Floats:
+        least, greatest = predictions[:, None] + self.extremes[:, None, None]
+        return (sets @ self.shares).clip(least, greatest)
 
 
 def _for_forests(clues: Floats, predictions: Floats, spreads: Floats) -> Floats:
@@ -84,21 +88,6 @@ def _three_sets(predictions: Floats, spreads: Floats, common: Floats, local: Flo
 
 def _best_shares(sets: Floats, y: Floats, spreads: Floats) -> Floats:
     """Return those with the least pinball loss. Hard rows count a little more than easy ones, but do not decide."""
-    levels = slice(2, None, 2)
-    residuals = y[:, None, None] - sets[:, levels]
-    weights = CHANCES[levels] / (spreads + spreads.mean())[:, None]
-
-    def loss(shares: Floats) -> float:
-        left = residuals @ shares
-        return np.sum(weights * left * (LEVELS[levels] - (left < 0)))
-
-    return min(_TENTHS / 10, key=loss)
-
-
-def _with_tails(quantiles: Floats, spreads: Floats) -> Floats:
-    steps = np.diff(quantiles, axis=1).clip(0)
-    is_outer = np.abs(SCORES[:-1] + SCORES[1:]) / 2 > _TAILS_FROM
-    least = _LEAST_TAIL_SLOPE * spreads[:, None] * np.diff(SCORES) * is_outer
-    knots = np.cumsum(np.column_stack([np.zeros(len(steps)), np.maximum(steps, least)]), axis=1)
-    middle = len(SCORES) // 2
-    return knots - knots[:, [middle]] + quantiles[:, [middle]]
+    residuals = y[:, None, None] - sets
+    weights = 1 / (spreads + spreads.mean())
+    return min(_TENTHS / 10, key=lambda shares: weights @ pinball_losses(residuals @ shares))

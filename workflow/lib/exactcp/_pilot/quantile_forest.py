@@ -1,8 +1,12 @@
 """A quantile forest (Meinshausen, 2006) of extremely randomised trees (Geurts, Ernst and Wehenkel, 2006).
 
-A row's distribution is the mean of those in its leaves. A node tries one random cut in each of some columns. It takes
-the cut whose sides differ most in their distribution functions, by the integral of the squared difference, which is
-the cut that lowers the CRPS most. Values are kept as bytes, the numbers of up to 256 of their quantiles.
+A node tries one random cut in each of some columns. It takes the cut whose sides differ most in their distribution
+functions, by the integral of the squared difference, which is the cut that lowers the CRPS most. Values are kept as
+bytes, the numbers of up to 256 of their quantiles.
+
+A row's distribution is a mixture of those in its leaves and in two larger nodes on the way there. The shares of the three
+are those that suit left-out rows best, so a forest that has found little is smooth. The larger nodes always have some
+share, since a leaf has not seen the rare values.
 """
 
 from dataclasses import dataclass
@@ -13,12 +17,15 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._jit.compiler import bare_kernel, kernel
 from exactcp._jit.threads import map_threads
-from exactcp._pilot.shapes import LEVELS
+from exactcp._pilot.shapes import LEVELS, pinball_losses
 from exactcp._pilot.storable import storable
 
 _N_TREES, _SHARE_OF_ROWS, _MOST_COLUMNS = 48, 0.6, 14
 _N_VALUES, _N_BANDS = 256, 8  # a cut is judged on the bands
 _LEAF = -1
+_MOST_ROWS = np.array([400, 50, 0])  # of the three nodes. The last is the leaf
+_MIXTURES = np.array([[0.01, 0.04, 0.95], [0.05, 0.45, 0.5], [0.3, 0.6, 0.1], [0.9, 0.1, 0.0]])
+_MOST_VOTERS, _MOST_JUDGED = 24, 1500  # members of a node, and rows
 
 
 @storable
@@ -27,7 +34,8 @@ class _Nodes(NamedTuple):
 
     columns: Ints
     cuts: Ints
-    firsts: Ints  # how many nodes later the first child comes or, of a leaf, its first member
+    skips: Ints  # how many nodes later the first child comes
+    firsts: Ints  # among the members
     sizes: Ints
 
 
@@ -91,38 +99,49 @@ def _grow(
             n_left = _move_left(codes[nodes.columns[node]], nodes.cuts[node], own)
             nodes.firsts[n_nodes], nodes.sizes[n_nodes] = start, n_left
             nodes.firsts[n_nodes + 1], nodes.sizes[n_nodes + 1] = start + n_left, len(own) - n_left
-            nodes.firsts[node] = n_nodes - node
+            nodes.skips[node] = n_nodes - node
             n_nodes += 2
             n_cuts += 1
         node += 1
     return n_nodes
 
 
-@kernel
-def _quantiles(nodes: _Nodes, roots: Ints, members: Ints, codes: Ints, may_vote: Bools, levels: Floats) -> Ints:
-    """Return the numbers of each row's quantiles. `codes` is (rows, columns), and `may_vote` (trees, rows)."""
-    chances = np.zeros((len(codes), _N_VALUES))
-    for tree in range(len(roots)):
-        for row in range(len(codes)):
-            if not may_vote[tree, row]:
-                continue
-            node = roots[tree]
-            while nodes.columns[node] != _LEAF:
-                node += nodes.firsts[node] + (codes[row, nodes.columns[node]] > nodes.cuts[node])
-            share = 1 / nodes.sizes[node]
-            for member in range(nodes.firsts[node], nodes.firsts[node] + nodes.sizes[node]):
-                chances[row, members[member]] += share
+@bare_kernel
+def _vote(voters: Ints, share: float, tree: int, chances: Floats) -> None:
+    """Of many members, every few stand for all."""
+    stride = (len(voters) - 1) // _MOST_VOTERS + 1
+    first = tree % stride
+    share /= (len(voters) - first - 1) // stride + 1
+    for place in range(first, len(voters), stride):
+        chances[voters[place]] += share
 
-    found = np.empty((len(codes), len(levels)), np.int64)
+
+@bare_kernel
+def _add_tree(
+    nodes: _Nodes, node: int, members: Ints, codes: Ints, mixture: Floats, tree: int, chances: Floats
+) -> None:
+    for level in range(len(mixture)):
+        while nodes.columns[node] != _LEAF and nodes.sizes[node] > _MOST_ROWS[level]:
+            node += nodes.skips[node] + (codes[nodes.columns[node]] > nodes.cuts[node])
+        _vote(members[nodes.firsts[node] : nodes.firsts[node] + nodes.sizes[node]], mixture[level], tree, chances)
+
+
+@kernel
+def _quantiles(nodes: _Nodes, roots: Ints, members: Ints, mixture: Floats, codes: Ints, may_vote: Bools) -> Ints:
+    """Return the numbers of each row's quantiles. `codes` is (rows, columns), and `may_vote` (trees, rows)."""
+    chances = np.empty(_N_VALUES)
+    found = np.empty((len(codes), len(LEVELS)), np.int64)
     for row in range(len(codes)):
-        total = 0.0
-        for chance in chances[row]:
-            total += chance
-        value, so_far = 0, chances[row, 0]
-        for place in range(len(levels)):
-            while so_far < levels[place] * total:
+        chances[:] = 0
+        for tree in range(len(roots)):
+            if may_vote[tree, row]:
+                _add_tree(nodes, roots[tree], members, codes[row], mixture, tree, chances)
+        for value in range(1, _N_VALUES):
+            chances[value] += chances[value - 1]
+        value = 0
+        for place in range(len(LEVELS)):
+            while chances[value] < LEVELS[place] * chances[-1]:
                 value += 1
-                so_far += chances[row, value]
             found[row, place] = value
     return found
 
@@ -140,6 +159,7 @@ class QuantileForest:
     roots: Ints
     members: Ints  # the numbers of their values, leaf after leaf
     values: Floats
+    mixture: Floats
 
     @classmethod
     def fit(
@@ -163,8 +183,8 @@ class QuantileForest:
         def grow(tree: int) -> tuple[_Nodes, Ints]:
             rows = np.flatnonzero(in_bag[tree]).astype(np.uint32)
             most_leaves = len(rows) // fewest + 1
-            columns, firsts, sizes = np.zeros((3, 2 * most_leaves), np.int32)
-            nodes = _Nodes(columns + _LEAF, np.zeros(2 * most_leaves, np.uint8), firsts, sizes)
+            columns, skips, firsts, sizes = np.zeros((4, 2 * most_leaves), np.int32)
+            nodes = _Nodes(columns + _LEAF, np.zeros(2 * most_leaves, np.uint8), skips, firsts, sizes)
             draws = np.random.default_rng([seed, tree]).random((most_leaves, _MOST_COLUMNS))
             room = np.zeros(len(edges) + 1, np.int64), np.zeros(len(edges) + 1, np.int64)
             n_nodes = _grow(codes, rows, bands, widths, fewest, draws, nodes, room)
@@ -172,29 +192,37 @@ class QuantileForest:
 
         trees, members = zip(*map_threads(grow, range(_N_TREES), n_jobs), strict=True)
         for tree, before in zip(trees, _starts(members), strict=True):
-            tree.firsts[tree.columns == _LEAF] += before
+            tree.firsts[:] += before
         nodes = _Nodes._make(map(np.concatenate, zip(*trees, strict=True)))
-        forest = cls(nodes, _starts([tree.sizes for tree in trees]), np.concatenate(members), distinct)
-        return forest, forest.quantiles(codes, ~in_bag)
+        roots = _starts([tree.sizes for tree in trees])
+        forests = [cls(nodes, roots, np.concatenate(members), distinct, mixture) for mixture in _MIXTURES]
+
+        def loss(forest: Self) -> float:
+            judged = slice(_MOST_JUDGED)
+            quantiles = forest.quantiles(codes[:, judged], ~in_bag[:, judged])
+            return pinball_losses(values[judged, None] - quantiles).sum()
+
+        best = min(forests, key=loss)
+        return best, best.quantiles(codes, ~in_bag)
 
     def quantiles(self, codes: Ints, may_vote: Bools | None = None) -> Floats:
         """Return those at `LEVELS`, for the codes (columns, rows)."""
         if may_vote is None:
             may_vote = np.ones((len(self.roots), codes.shape[1]), bool)
         may_vote = np.ascontiguousarray(may_vote)
-        return self.values[_quantiles(self.nodes, self.roots, self.members, codes.T.copy(), may_vote, LEVELS)]
+        return self.values[_quantiles(self.nodes, self.roots, self.members, self.mixture, codes.T.copy(), may_vote)]
 
     def fits(self, n_columns: int) -> bool:
         """Tell whether every walk ends in a leaf, and stays within the arrays."""
-        columns, cuts, firsts, sizes = self.nodes
-        if not (columns.ndim == 1 and columns.shape == cuts.shape == firsts.shape == sizes.shape):
+        columns, _, skips, firsts, sizes = self.nodes
+        if any(field.shape != (columns.size,) for field in self.nodes) or self.mixture.shape != _MOST_ROWS.shape:
             return False
-        last_child = np.arange(len(columns)) + firsts + 1
-        is_leaf = (columns == _LEAF) & (firsts >= 0) & (sizes > 0) & (sizes <= len(self.members) - firsts)
-        is_fork = (columns >= 0) & (columns < n_columns) & (firsts > 0) & (firsts < last_child)
-        is_fork &= last_child < len(columns)
-        has_roots = ((self.roots >= 0) & (self.roots < len(columns))).all()
-        return bool((is_leaf | is_fork).all() and has_roots and self.members.dtype == np.uint8)
+        has_members = (firsts >= 0) & (sizes > 0) & (sizes <= len(self.members) - firsts)
+        has_children = (skips > 0) & (skips < len(columns) - 1 - np.arange(len(columns)))
+        is_fork = (columns >= 0) & (columns < n_columns) & has_children
+        are_nodes = (has_members & (is_fork | (columns == _LEAF))).all()
+        are_roots = ((self.roots >= 0) & (self.roots < len(columns))).all()
+        return bool(are_nodes and are_roots and self.members.dtype == np.uint8 and (self.mixture >= 0).all())
 
 
 def _starts(parts: Any) -> Ints:

@@ -18,7 +18,7 @@ from exactcp._conformal.stretches import Scale
 from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
 from exactcp._pilot.storable import storable
 
-_LAST, _STEP = 3.0, 0.25
+_LAST, _STEP = 3.25, 0.25
 SCORES = np.arange(-_LAST, _LAST + _STEP, _STEP)
 LEVELS = ndtr(SCORES)
 #: The chance that each knot stands for.
@@ -26,6 +26,11 @@ CHANCES = np.diff(ndtr(SCORES[1:] - _STEP / 2), prepend=0, append=1)
 
 _LEAST_SHARE, _FEWEST_ROWS = 0.02, 6  # of an atom
 _INFINITY = int(np.array(np.inf).view(np.int64))
+
+
+def pinball_losses(residuals: Floats) -> Floats:
+    """Return about half of each row's CRPS, from its target less each of its knots."""
+    return (residuals * (LEVELS - (residuals < 0))) @ CHANCES
 
 
 @storable

@@ -18,6 +18,7 @@ from exactcp._pilot.model import Readings, in_blocks
 from exactcp._pilot.noise import Noise
 from exactcp._pilot.shapes import Atoms, Shapes, nearest_in
 from exactcp._pilot.storable import storable
+from exactcp._pilot.tails import Tails
 
 _NEIGHBOURS, _MOST_LEFT_OUT = 36, 12_000
 _NEAREST, _FEATURES_AS_CLUES = 8, 16
@@ -79,14 +80,6 @@ def _with_disagreement(clues: Floats, parts: Parts, shares: Parts) -> Floats:
     return np.column_stack([clues, np.round(more, 9)])
 
 
-def _knots(quantiles: Floats, scale: LearningScale) -> Floats:
-    """Return quantiles as targets. The outermost move out by a few bits, so that the ends surely rise."""
-    knots = np.maximum.accumulate(scale.back(quantiles), axis=1)
-    knots[:, 0] -= 4 * np.spacing(np.abs(knots[:, 0]))
-    knots[:, -1] += 4 * np.spacing(np.abs(knots[:, -1]))
-    return knots
-
-
 def _narrowest_shift(shapes: Shapes, y: Floats) -> float:
     """Return the normal score about which intervals are narrowest. Where the noise has one long tail, it is not 0."""
     scores = nearest_in(shapes.spans(y), 0.0)
@@ -109,6 +102,7 @@ class TargetBlend:
     parts: TargetParts
     shares: Parts
     noise: Noise
+    tails: Tails
     atoms: Atoms
     shift: float
     seed: int
@@ -135,7 +129,8 @@ class TargetBlend:
         centres = _blended(predicted, shares)
         first = part_of(pilot, np.arange(n_left_out))
         noise, quantiles = Noise.fit(clues, centres, y[:n_left_out], first.clusters, pilot.seed, n_jobs)
-        knots = _knots(quantiles, scale)
+        tails = Tails.fit(quantiles)
+        knots = tails.knots(quantiles, scale)
         atoms = Atoms.fit(first.y, knots)
         shift = _narrowest_shift(Shapes(knots[:_MOST_JUDGED], atoms), first.y[:_MOST_JUDGED])
 
@@ -143,7 +138,7 @@ class TargetBlend:
         errors = np.sqrt(np.mean((as_targets - pilot.y[: len(judged), None]) ** 2, axis=0))
         candidates = candidates_table(learners.names, shares, errors)
         all_targets = bag.y if bag.in_pilot is None else bag.y[bag.in_pilot]
-        return cls(all_targets, scale, parts, shares, noise, atoms, shift, pilot.seed, candidates)
+        return cls(all_targets, scale, parts, shares, noise, tails, atoms, shift, pilot.seed, candidates)
 
     @property
     def taught(self) -> Self:
@@ -158,7 +153,7 @@ class TargetBlend:
         rows = self.learners.read(X)
         parts, clues = self.parts.of(rows, self.parts.trends[rows.neighbours])
         quantiles = self.noise.quantiles(_with_disagreement(clues, parts, self.shares), _blended(parts, self.shares))
-        knots = _knots(quantiles, self.scale)
+        knots = self.tails.knots(quantiles, self.scale)
         return Readings(rows.points, rows.neighbours, knots, more=Shapes(knots, self.atoms).openness()[:, None])
 
     def beyond(self, X: Floats, threshold: float, side: int, n_jobs: int) -> Floats:
