@@ -19,3 +19,10 @@ def pytest_collection_modifyitems(items):
         if isinstance(item, pytest.Function) and "importorskip" in item.function.__code__.co_names:
             item.add_marker("extras")
     gc.freeze()
+
+
+@pytest.fixture
+def ranks_alone(monkeypatch):
+    """The identity is that of the ranks. The default also widens its answers for rows unlike the examples."""
+    for measure in "Auto", "AutoResidual":
+        monkeypatch.setattr(f"exactcp.measures.{measure}._widens", False)

@@ -66,3 +66,10 @@ def raw_table(rng, n):
     table.loc[middle, "size"], table.loc[middle + 1, "one gap"], table.loc[middle + 2, "nearly constant"] = 1e9, None, 7
     table.loc[middle + 1, "colour"] = "mauve"
     return table
+
+
+def ranked_p(model, X, y, groups=None, weights=None):
+    """Return the p-values of a regressor's definition, in which a row at an atom scores as an example there does."""
+    query = model._state.ask(X, groups, weights, 1)
+    tally = query.reference.tally(query.model.scores_at(query.points, np.asarray(y, float), 1))
+    return query.reference.p_values(tally.at_least)[:, 0]

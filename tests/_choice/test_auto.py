@@ -102,7 +102,7 @@ def test_the_envelope_against_a_grid(seed):
 
 @pytest.mark.slow
 @each("measure", BOTH)
-def test_the_identity_where_the_choice_changes_with_the_test_row(measure):
+def test_the_identity_where_the_choice_changes_with_the_test_row(measure, ranks_alone):
     X, y = table_for(measure, 36, seed=3)
     y[9] = y[9] if measure.task == "classification" else 300
     assert_identity(full(measure, random_state=0), X, y)
@@ -111,7 +111,7 @@ def test_the_identity_where_the_choice_changes_with_the_test_row(measure):
 
 
 @each("measure", BOTH)
-def test_the_identity_where_columns_share_a_scale(measure):
+def test_the_identity_where_columns_share_a_scale(measure, ranks_alone):
     rng = np.random.default_rng(8)
     X = 1.4 * rng.normal(size=(16, 40)) * np.append(np.ones(36), [0.25, 0.3, 3, 4])
     assert_identity(full(measure, random_state=0), X, outcomes(rng, X[:, 0], measure.task))

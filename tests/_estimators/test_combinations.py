@@ -14,6 +14,7 @@ from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.holding import copy_holding
 from exactcp._jit.threads import one_blas_thread
 from exactcp.measures import Auto, AutoResidual
+from identity import ranked_p
 
 FEATURES = "groups", "weights", "clusters", "copies", "pilot"
 COMBINATIONS = ["+".join(compress(FEATURES, flags)) or "plain" for flags in product([False, True], repeat=5)]
@@ -74,7 +75,7 @@ def answers(model, task, features):
 
 @pytest.mark.slow
 @each_combination(0)
-def test_the_identity_holds_among_the_ranked_examples(task, features):
+def test_the_identity_holds_among_the_ranked_examples(task, features, ranks_alone):
     """Each example of one stratum in turn leaves the bag, with its cluster or copies. The others keep their roles."""
     model, X, y, about = fitted(task, features)
     whole = model._state
@@ -92,7 +93,10 @@ def test_the_identity_holds_among_the_ranked_examples(task, features):
         with one_blas_thread():
             rest = FullFit.of(whole.settings, whole.columns, whole.examples.take(others), 1, lessons=lessons)
         asked, own = copy_holding(model, rest), without_clusters(about, [row])
-        if task == "regression":
+        if task == "regression" and "pilot" in features:
+            p.append(ranked_p(asked, X[[row]], y[[row]], **own).item())
+            assert asked.predict_p(X[[row]], y[[row]], **own) >= p[-1] - 1e-12
+        elif task == "regression":
             p.append(asked.predict_p(X[[row]], y[[row]], **own).item())
         else:
             p.append(asked.predict_p(X[[row]], **own)[0, y[row]])

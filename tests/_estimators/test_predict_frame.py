@@ -46,7 +46,7 @@ def test_a_regressor_gives_what_its_other_methods_do(model):
 
 
 @each("floor", [None, 0])
-def test_a_pilot_gives_its_predictions_on_the_way_to_its_intervals(floor, monkeypatch):
+def test_a_pilot_gives_its_predictions_on_the_way_to_its_intervals(floor, monkeypatch, ranks_alone):
     monkeypatch.setattr(AutoResidual, "_pilot_from", 90)
     rows = RNG.normal(size=(600, 2))
     y = (rows[:, 0] + RNG.exponential(size=600)).clip(floor)

@@ -13,9 +13,10 @@ from exactcp._conformal.models import ClassificationModel, RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._estimators.draw import SAMPLED, TOPPED_UP, for_full
 from exactcp._jit.threads import one_blas_thread
-from exactcp._pilot import ranked
+from exactcp._pilot import learners, ranked
+from exactcp._pilot.linear import Linear
 from exactcp.measures import Auto, AutoResidual
-from identity import NUMBERS, outcomes, raw_table
+from identity import NUMBERS, outcomes, ranked_p, raw_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:The column .* has categories", "ignore:The scores of Auto tie")
 BOTH = [Auto(), AutoResidual()]
@@ -64,14 +65,16 @@ def test_optimized_equals_standard(measure, shape):
     ("measure", "mondrian", "grouped"),
     [(Auto(), False, False), (Auto(), True, True), (AutoResidual(), False, False), (AutoResidual(), False, True)],
 )
-def test_the_identity_among_the_ranked_examples(measure, mondrian, grouped, shape):
+def test_the_identity_among_the_ranked_examples(measure, mondrian, grouped, shape, ranks_alone):
     X, y = table_for(measure, 150 if grouped else 96, shape, seed=1)
     groups = (np.arange(150) % 3 == 0) if grouped else None
     model = full(measure, random_state=0, **({"mondrian": True} if mondrian else {})).fit(X, y, groups)
     whole, rows, p = model._state, np.flatnonzero(model.ranked_), []
     for i in rows:
         model._state = whole
-        p.extend(own_p(model.forget(i), X[i : i + 1], y[[i]], None if groups is None else groups[[i]]))
+        asked = model.forget(i), X[i : i + 1], y[[i]], None if groups is None else groups[[i]]
+        p.extend(own_p(*asked) if measure.task == "classification" else ranked_p(*asked))
+        assert own_p(*asked) >= p[-1] - 1e-12
         assert model.ranked_.sum() == len(rows) - 1
     cells = pd.DataFrame({"label": y[rows] * mondrian, "group": groups[rows] if grouped else 0, "p": p})
     for _, cell in cells.groupby(["label", "group"]).p:
@@ -79,8 +82,26 @@ def test_the_identity_among_the_ranked_examples(measure, mondrian, grouped, shap
     assert len(set(p)) > 2
 
 
+@pytest.mark.slow
+@each("n_wild", [0, 6])
+def test_without_atoms_the_p_values_themselves_meet_the_identity(n_wild, ranks_alone):
+    rng = np.random.default_rng(6)
+    X = rng.uniform(size=(150, 2))
+    y = np.sin(9 * X[:, 0]) * X[:, 1] + 0.01 * rng.standard_t(2, size=150)
+    y[:n_wild] += 1e6 * rng.normal(size=n_wild)
+    model = full(AutoResidual(), random_state=0).fit(X, y)
+    whole, rows, p = model._state, np.flatnonzero(model.ranked_), []
+    assert model.ranked_[:n_wild].any() or not n_wild
+    for i in rows:
+        model._state = whole
+        p.extend(model.forget(i).predict_p(X[[i]], y[[i]]))
+    np.testing.assert_allclose(np.sort(p) * len(p), np.arange(len(p)) + 1)
+
+
 @each("measure", BOTH)
-def test_a_test_row_moves_scores_and_the_shortcut_counts_them_with_weights(measure):
+def test_a_test_row_moves_scores_and_the_shortcut_counts_them_with_weights(measure, monkeypatch):
+    # So that kriging has a share.
+    monkeypatch.setattr(learners, "TRENDS", [Linear])
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(460, 2))
     y = np.sin(12 * X[:, 0]) * np.sin(12 * X[:, 1]) + 0.01 * rng.normal(size=460)

@@ -56,16 +56,19 @@ def test_a_loaded_model_goes_on_as_the_saved_one(lessons, tmp_path):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda learners: learners.trends[1].boosted.trees[0].columns.fill(10**9),
-        lambda learners: vars(learners.trends[1].boosted).update(start=np.zeros((0, 1))),
-        lambda learners: vars(learners).update(k=10**9),
-        lambda learners: vars(learners).update(map=np.tile(learners.map, (9, 1))),
-        lambda learners: vars(learners).update(points=np.tile(learners.points, 9)),
+        lambda blend: blend.learners.trends[2].boosted.trees[0].columns.fill(10**9),
+        lambda blend: vars(blend.learners.trends[2].boosted).update(start=np.zeros((0, 1))),
+        lambda blend: vars(blend.learners).update(k=10**9),
+        lambda blend: vars(blend.learners).update(map=np.tile(blend.learners.map, (9, 1))),
+        lambda blend: vars(blend.learners).update(points=np.tile(blend.learners.points, 9)),
+        lambda blend: blend.noise.local.nodes.skips.fill(0),
+        lambda blend: blend.noise.direct.nodes.firsts.fill(10**9),
+        lambda blend: vars(blend).update(atoms=blend.atoms._replace(targets=np.zeros(99))),
     ],
 )
 def test_a_cache_that_would_mislead_compiled_code_is_refused(damage, tmp_path):
-    model = FullConformalRegressor(random_state=0).fit(X[:700], Y[:700])
-    damage(model._state.taught.learners)
+    model = FullConformalRegressor(random_state=0).fit(X[:300], Y[:300])
+    damage(model._state.taught)
     save(model, tmp_path / "model")
     with pytest.raises(ValueError, match="damaged"):
         load(tmp_path / "model")

@@ -16,9 +16,10 @@ OTHER_SETTINGS = [
     KNN(2, "manhattan"),
     *(kind(1e-6, kernel=kernel) for kind in (LSSVM, RidgeResidual) for kernel in ("linear", "rbf")),
 ]
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:k=", "ignore:A p-value", "ignore::sklearn.exceptions.ConvergenceWarning"
-)
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:k=", "ignore:A p-value", "ignore::sklearn.exceptions.ConvergenceWarning"),
+    pytest.mark.usefixtures("ranks_alone"),
+]
 
 
 @pytest.mark.slow

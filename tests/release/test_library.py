@@ -9,11 +9,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 SIGNATURES, RESULTS = recorded("signatures"), recorded("estimators", cases.FIRST)
 
+# The changelog has the step for each of these.
+NEW_DEFAULTS = {("predict_cdf", "tau"): "None"}
+
 
 def test_every_released_call_is_still_valid():
     present = cases.signatures()
     assert SIGNATURES.keys() <= present.keys()
     for name, released in SIGNATURES.items():
+        method = name.rpartition(".")[2]
+        released = [[each, kind, NEW_DEFAULTS.get((method, each), default)] for each, kind, default in released]
         by_position = [parameter for parameter in released if parameter[1] in POSITIONAL]
         assert present[name][: len(by_position)] == by_position, name
         assert all(parameter in present[name] for parameter in released), name

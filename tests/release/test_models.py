@@ -17,7 +17,7 @@ RESULTS = recorded("estimators", cases.FIRST)
 with ZipFile(cases.FIRST / "models.zip") as archive:
     FILES = archive.namelist()
 
-IMPROVED = {"mondrian", "monitor", "monitor-waiting", "auto", "auto-residual", "forest"}
+IMPROVED = {"mondrian", "monitor", "monitor-waiting", "auto", "auto-two-classes", "auto-residual", "forest"}
 trusted = partial(load, allow_pickle=True)
 
 
@@ -90,16 +90,21 @@ def test_a_model_with_the_released_default_keeps_it_when_it_is_fitted_again(name
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", saved.LATEST_MODELS)
-def test_a_file_of_the_latest_release_answers_as_it_did_and_can_be_saved_again(name, tmp_path):
+def test_a_file_of_the_latest_release_answers_as_it_did_unless_it_says_otherwise(name, recwarn, tmp_path):
     build, ask = saved.LATEST_MODELS[name]
     model = load(cases.LATEST / "models" / f"{name}.exactcp")
+    is_improved = any("AutoResidual chooses the target's scale" in str(warning.message) for warning in recwarn)
+    assert is_improved == (name in ("pilot", "copies"))
     save(model, tmp_path / "again", allow_pickle=False)
-    for each in model, load(tmp_path / "again"), build():
-        assert_same(ask(each), recorded("answers")[name])
+    # A stored draw stands, though a fresh fit now ranks fewer rows.
+    expected = plain(ask(build())) if name == "copies" else recorded("answers")[name]
+    for each in [model, load(tmp_path / "again")] + ([] if is_improved else [build()]):
+        assert_same(ask(each), expected)
 
 
 @pytest.mark.slow
-def test_a_released_pilot_teaches_what_a_fresh_one_does():
+def test_a_released_pilot_teaches_what_a_fresh_one_of_its_size_does(monkeypatch):
+    monkeypatch.setattr("exactcp._estimators.draw.sample_size", lambda n_rows: n_rows // 3)
     model, fresh = load(cases.LATEST / "models" / "pilot.exactcp"), saved.LATEST_MODELS["pilot"][0]()
     rows, wards = saved.DOSES[790:], cases.VISITS["ward"][790:]
     assert_same(model.predict_interval(rows, groups=wards), plain(fresh.predict_interval(rows, groups=wards)))

@@ -21,6 +21,10 @@ class TableWarning(UserWarning):
     """Something in the caller's table. The command and `evaluate` divide tables themselves, and so pass over these."""
 
 
+class GapWarning(TableWarning):
+    """A gap in a column that never had one. The command leaves this to the estimator."""
+
+
 class RowsWarning(UserWarning):
     """Something in the rows of one call. Of those with one `topic`, a command that works in batches shows the first."""
 

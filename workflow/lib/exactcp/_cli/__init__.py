@@ -34,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             name = options.command.replace("-", "_")
             command = getattr(import_module(f"exactcp._cli.{name}"), name)
             # The command says these things itself, and names the file.
-            warnings.simplefilter("ignore", import_module("exactcp._checks").TableWarning)
+            checks = import_module("exactcp._checks")
+            warnings.simplefilter("ignore", checks.TableWarning)
+            warnings.simplefilter("default", checks.GapWarning)
             warnings.showwarning = _WarningPrinter()
             with telling_of_compiling():
                 return command(options) or 0

@@ -6,7 +6,6 @@ returns a new object.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from exactcp._arrays import Floats
-from exactcp._checks import TableWarning, warn
+from exactcp._checks import GapWarning, TableWarning, warn
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.copies import Seen
 from exactcp._estimators.draw import Draw
@@ -113,12 +112,11 @@ class Fitted(ABC):
 
     def query(self, asked: Asked, n_jobs: int) -> Query:
         points = self.points(asked.rows)
-        parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs, self._familiar
+        familiar = None
+        if self.settings.measure._widens:
+            familiar = self.recent.get(("familiar", self.columns.kinds), lambda: Familiar(self.bag))
+        parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs, familiar
         return Query(*parts) if self.seen is None else WithCopies(*parts, self.seen)
-
-    @cached_property
-    def _familiar(self) -> Familiar | None:
-        return Familiar(self.bag) if self.settings.measure._widens else None
 
     def in_order(self, X: Any) -> Any:
         """The command chose the columns of its fits and their order, so a caller need not know either."""
@@ -146,7 +144,7 @@ class Fitted(ABC):
             warn(
                 f"The column {name!r} has gaps, but no example has one there. Those rows' answers are widened by as "
                 "much as the column matters, and the level is not guaranteed for them.",
-                TableWarning,
+                GapWarning,
             )
 
     def _warn_of_new_ids(self, rows: Any) -> None:

@@ -61,7 +61,7 @@ class Familiar:
         are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number
         for place in np.flatnonzero(are_beyond.any(axis=0)).tolist():
             beyond = np.flatnonzero(are_beyond[:, place])
-            degrees[beyond, place] = (self._distances(X[beyond, place], place) - near).clip(0)
+            degrees[beyond, place] = (self._overshoots(X[beyond, place], place) - near).clip(0)
 
         rows = np.flatnonzero(degrees.any(axis=1))
         cells = degrees[rows] > 0
@@ -85,7 +85,7 @@ class Familiar:
             are_new |= are_unseen & (np.count_nonzero(counts == 1) < _USUAL_NOVELTY * len(column))
         return are_new
 
-    def _distances(self, cells: Floats, place: int) -> Floats:
+    def _overshoots(self, cells: Floats, place: int) -> Floats:
         low, high = (ends[place] for ends in self._ranges)
         # In units of the range, so that no square overflows.
         column = (self.bag.X[:, place] - low) / (high - low)

@@ -21,13 +21,13 @@ from exactcp._conformal.ranking import Ranking, change
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.unimodal import without_dips
 from exactcp._pilot.blend import Parts, best_shares, candidates_table
-from exactcp._pilot.learners import Learners, Rows, pilot_of
+from exactcp._pilot.learners import MOST_JUDGES, Learners, Rows, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
 from exactcp._pilot.storable import storable
 
-_NEIGHBOURS = 24
-_SHARPNESSES = [None, *2 ** np.arange(1, 10, 0.25)]
+_NEIGHBOURS, _JUDGES_OF_A_RARE_CLASS = 24, 10
+_SHARPNESSES, _SOFTNESS = [None, *2 ** np.arange(0, 5, 0.25)], 0.02
 
 
 def _votes(weights: Weights, labels: Ints, n_classes: int) -> np.ndarray:
@@ -38,8 +38,8 @@ def _votes(weights: Weights, labels: Ints, n_classes: int) -> np.ndarray:
 
 
 def _sharpened(outputs: Floats, sharpness: float | None) -> Floats:
-    """Ridge's outputs are far too even to be probabilities, above all for many classes. A softmax mends that."""
-    return outputs if sharpness is None else softmax(sharpness * outputs, axis=1)
+    """Ridge's outputs are far too even to be probabilities, above all for many classes. A power of them mends that."""
+    return outputs if sharpness is None else softmax(sharpness * np.log(outputs.clip(0) + _SOFTNESS), axis=1)
 
 
 def _best_sharpness(outputs: Floats, Y: Floats) -> float | None:
@@ -49,6 +49,17 @@ def _best_sharpness(outputs: Floats, Y: Floats) -> float | None:
 def _by_class(rows: Rows, n_classes: int) -> Floats:
     """Return the trends as (rows, classes, trends). Of two classes, they have learnt the second alone."""
     return np.hstack([1 - rows.trends, rows.trends]) if n_classes == 2 else rows.trends
+
+
+def _judges(Y: Floats, n_judges: int) -> tuple[Ints, Floats]:
+    """Return the rows that judge the blend, and their weights.
+
+    Kriging looks too good on rows that its metric has seen. But a rare class needs those too, and more than its share
+    of the weight, or its outputs would be left to chance.
+    """
+    places_in_class = (Y * Y.cumsum(axis=0)).sum(axis=1)
+    rows = np.flatnonzero((np.arange(len(Y)) < n_judges) | (places_in_class <= _JUDGES_OF_A_RARE_CLASS))
+    return rows, (Y[rows] @ np.sqrt(Y.sum(axis=0))) / (Y[rows] @ Y[rows].sum(axis=0))
 
 
 @storable
@@ -85,19 +96,20 @@ class ClassBlend(Scorer):
         pilot = pilot_of(bag)
         Y = (pilot.y[:, None] == np.arange(pilot.n_classes)).astype(float)
         aims = Y[:, 1:] if pilot.n_classes == 2 else Y
-        learners, left_out = Learners.fit(pilot, aims, _NEIGHBOURS, 0, n_jobs)
+        learners, left_out = Learners.fit(pilot, aims, _NEIGHBOURS, MOST_JUDGES, n_jobs)
 
-        judged = Y[: left_out.n_judges]
-        outputs = _by_class(left_out.rows, pilot.n_classes)
+        rows, weights = _judges(Y[: len(left_out.parts)], left_out.n_judges)
+        judged, seen = Y[rows], Rows._make(field[rows] for field in left_out.rows)
+        outputs = _by_class(seen, pilot.n_classes)
         sharpnesses = [
             None if trend.gives_probabilities else _best_sharpness(outputs[:, :, place], judged)
             for place, trend in enumerate(learners.trends)
         ]
         parts = ClassParts(learners, pilot.y, pilot.n_classes, sharpnesses)
 
-        residuals = judged[:, :, None] - parts.of(left_out.rows).stacked()
+        residuals = judged[:, :, None] - parts.of(seen).stacked()
+        stacked = best_shares((residuals * np.sqrt(weights)[:, None, None]).reshape(judged.size, -1))
         residuals = residuals.reshape(judged.size, -1)
-        stacked = best_shares(residuals)
         shares = Parts.unstacked(stacked, len(learners.trends))
         brier_scores = (np.column_stack([residuals @ stacked, residuals]) ** 2).sum(axis=0) / len(judged)
         return cls(parts, shares, candidates_table(learners.names, shares, brier_scores))

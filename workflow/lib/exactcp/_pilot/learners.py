@@ -26,7 +26,7 @@ from exactcp._pilot.trend import N_PARTS, Fits, Inputs, Lesson, Trend
 
 TRENDS: list[type[Trend]] = [Linear, GaussianProcess, BoostedTrend, Network]
 _RATE = 0.12
-_MOST_JUDGES, _MOST_NEIGHBOURS = 3000, 100
+MOST_JUDGES, _MOST_NEIGHBOURS = 3000, 100
 # These bound the time and memory of a fit: how much of the pilot is used, and how much of that in every form.
 _MOST_CELLS, _MOST_DENSE_CELLS, _MOST_DENSE_ROWS = 20_000_000, 10_000_000, 20_000
 _CELLS_OF_A_CATEGORY, _CELLS_OF_A_CLASS, _FEWEST_ROWS_USED = 6, 4, 2000
@@ -86,7 +86,7 @@ class Learners:
 
     @classmethod
     def fit(cls, pilot: Bag, Y: Floats, k: int, n_left_out: int, n_jobs: int) -> tuple[Self, LeftOut]:
-        """Learn the columns of Y. With no `n_left_out`, only the judges are left out, and no fits are kept."""
+        """Learn the columns of Y. For classes no fits are kept, so only rows in every form are left out."""
         n, seed = len(Y), pilot.seed
         folds = pilot.clusters % N_FOLDS
         loss = Logistic() if pilot.n_classes else Squared()
@@ -104,7 +104,7 @@ class Learners:
         S = scales(F[:n_dense])
 
         # The metric is kept from the first rows, so that they can judge kriging as fairly as they do the trends.
-        n_judges = min(n_dense // 4, _MOST_JUDGES)
+        n_judges = min(n_dense // 4, MOST_JUDGES)
         first = first_map(S, scales.sources, boosted.importances[scales.kept])
         A, covariance = fit_metric(S[n_judges:], main[n_judges:n_dense], first, np.random.default_rng(seed))
 
@@ -129,10 +129,10 @@ class Learners:
             n_jobs=n_jobs,
         )
         learnt = map_threads(lambda kind: kind.fit(lesson), TRENDS, n_jobs)
-        points, fits = _for_all_rows(pilot.X, F, scales, A, learnt if n_left_out else [])
+        points, fits = _for_all_rows(pilot.X, F, scales, A, [] if pilot.n_classes else learnt)
         learners = cls(features, boosted.importances, scales, A, covariance, points, k, [each for each, _ in learnt])
 
-        n_rows = max(min(n, n_left_out), n_judges)
+        n_rows = min(n_dense if pilot.n_classes else n, n_left_out)
         left_out = [own.left_out[:n_rows] for _, own in learnt]
         for place, of_all in enumerate(fits):
             left_out[place] = np.vstack([left_out[place], of_all[0, len(left_out[place]) : n_rows]])

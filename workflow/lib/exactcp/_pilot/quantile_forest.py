@@ -4,8 +4,8 @@ A node tries one random cut in each of some columns. It takes the cut whose side
 functions, by the integral of the squared difference, which is the cut that lowers the CRPS most. Values are kept as
 bytes, the numbers of up to 256 of their quantiles.
 
-A row's distribution is a mixture of those in its leaves and in two larger nodes on the way there. The shares of the three
-are those that suit left-out rows best, so a forest that has found little is smooth. The larger nodes always have some
+A row's distribution is a mixture of those in its leaves and in two larger nodes on the way there. Their shares are
+those that suit left-out rows best, so a forest that has found little is smooth. The larger nodes always have some
 share, since a leaf has not seen the rare values.
 """
 

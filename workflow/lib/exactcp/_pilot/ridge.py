@@ -49,7 +49,7 @@ def ridge(B: Floats, Y: Floats, judges: slice, clusters: Ints | None = None) -> 
     error, penalty = min((np.sum(residuals(judges, each) ** 2), each) for each in penalties)
     scaled = along / (squares + penalty)[:, None]
     coefficients = vectors @ (np.sqrt(squares)[:, None] * scaled) if is_tall else B.T @ (U @ scaled)
-    # A row's part in the intercept is put back. Without it, a flat fit would be lowest just where the target is highest.
+    # A row's part in the intercept is put back. Without it, a flat fit would be lowest where the target is highest.
     left_out = Y - residuals(slice(None), penalty) * (1 - 1 / len(Y))
     return Ridge(coefficients, level - origin @ coefficients, left_out, error)
 

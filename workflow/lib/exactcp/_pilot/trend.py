@@ -61,7 +61,7 @@ class Fits(NamedTuple):
 
 class Trend(ABC):
     name: ClassVar[str]  # in `candidates_`
-    gives_probabilities: ClassVar[bool] = False  # if not, a softmax sharpens its outputs for classes
+    gives_probabilities: ClassVar[bool] = False  # if not, a power sharpens its outputs for classes
 
     @classmethod
     @abstractmethod
