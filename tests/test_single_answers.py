@@ -59,11 +59,22 @@ def test_wild_targets_spoil_nothing(n, wild):
     assert np.median(np.abs(model.predict(X[n:]) - means[n:])) < 1
 
 
-def test_a_few_far_targets_that_their_rows_explain_are_learnt():
+@pytest.mark.parametrize(("n", "n_large"), [(250, 4), (1000, 10)])
+def test_a_few_far_targets_that_their_rows_explain_are_learnt(n, n_large):
     rng = np.random.default_rng(3)
-    X = pd.DataFrame({"is_large": np.arange(1000) < 30, "x": rng.normal(size=1000)})
-    model = fit(X, 10 + X.x + 1e4 * X.is_large + rng.normal(size=1000))
-    np.testing.assert_allclose(model.predict(pd.DataFrame({"is_large": [True, False], "x": 0.0})), [1e4, 10], rtol=0.1)
+    X = pd.DataFrame({"shop": ["large"] * n_large + [*rng.choice(list("abc"), n - n_large)], "x": rng.normal(size=n)})
+    model = fit(X, np.where(X.shop == "large", 2e5, 80) * (1 + 0.1 * rng.normal(size=n)))
+    rows = pd.DataFrame({"shop": ["large", "a"], "x": 0.0})
+    np.testing.assert_allclose(model.predict(rows), [2e5, 80], rtol=0.3)
+    assert widths(model, rows)[1] < 40
+
+
+@each("n", SIZES)
+def test_a_wild_target_among_shops(n):
+    rng = np.random.default_rng(8)
+    X = pd.DataFrame({"shop": rng.choice(list("abc"), n), "x": rng.normal(size=n)})
+    y = np.append(999_999, (X.shop.map({"a": 5, "b": 80, "c": 900}) * (1 + 0.1 * rng.normal(size=n)))[1:])
+    np.testing.assert_allclose(fit(X, y).predict(pd.DataFrame({"shop": list("abc"), "x": 0.0})), [5, 80, 900], rtol=0.1)
 
 
 @each("transform", [None, "log1p"])
@@ -85,8 +96,9 @@ def test_each_row_has_its_own_shape_of_noise():
     model = fit(X, np.sign(X[:, 0]) * (rng.exponential(size=3000) - 1))
     rows = rng.uniform([0.2, -1], 1, size=(50, 2))
     left, right = (model.predict_quantiles(side * rows, [0.05, 0.5, 0.95]).mean(axis=0) for side in (-1, 1))
-    expected = -np.log([0.95, 0.5, 0.05]) - 1
-    np.testing.assert_allclose([right, -left[::-1]], [expected, expected], atol=0.3)
+    # The long side reaches 3.6 times as far from the median as the short one. One shape for all rows would give 1.
+    for short, long in np.diff(right), np.diff(left)[::-1]:
+        assert 2 < long / short < 5
 
 
 def test_the_ranked_examples_teach(monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cases import assert_exact, each, full
-from exactcp._choice.views import View, zones
+from exactcp._choice.views import PLAIN, Outline, zones
 from exactcp.measures import AutoResidual
 from identity import assert_identity
 
@@ -18,32 +18,43 @@ def table(name, n=51):
     if name == "nearly magnitudes":
         # Without one of its smallest or largest targets, this bag is seen on the plain scale.
         sizes = np.sort(np.exp(y))
-        return X, np.exp(y * np.log(101) / np.log(sizes[-2] / sizes[n // 10]))
-    low, high = np.sort(y[1:])[[1, -1]]
+        return X, np.exp(y * np.log(101) / np.log(sizes[-3] / sizes[n // 10 + 1]))
+    if name == "nearly a tenth are zero":
+        return X, np.append(np.zeros(n // 10), np.exp(3 * y[n // 10 :]))
+    if name == "two with a reason":
+        X[:2, 1], y[:2] = 0.5, [1e6, 1.1e6]
+        return X, y
+    low, high = np.sort(y[1:])[[2, -2]]
     y[0] = {"wild": 1e6, "barely wild": high + 10.01 * (high - low)}[name]
     return X, y
 
 
-TABLES = ["magnitudes", "nearly magnitudes", "wild", "barely wild"]
+TABLES = ["magnitudes", "nearly magnitudes", "nearly a tenth are zero", "two with a reason", "wild", "barely wild"]
 
 
-@each("name", TABLES)
-def test_a_zone_has_the_view_of_each_of_its_candidates(name):
-    _, y = table(name)
-    found = zones(y[:-1])
-    assert len(found) > 2
-    sizes = 10 ** np.random.default_rng(1).uniform(-4, 8, 200)
-    ends = np.array([zone.low for zone in found[1:]])
-    for candidate in np.concatenate([sizes, -sizes, y, ends, np.nextafter(ends, -np.inf)]):
-        (zone,) = (zone for zone in found if zone.low <= candidate < zone.high)
-        assert zone.view == View.of(np.append(y[:-1], candidate))
+@pytest.mark.slow
+def test_a_zone_has_the_outline_of_each_of_its_candidates():
+    rng = np.random.default_rng(1)
+    for _ in range(60):
+        n = rng.integers(49, 70)
+        y = np.round(rng.lognormal(0, rng.choice([0.3, 2]), n) - rng.choice([0, 0, 1]), rng.choice([0, 9]))
+        # Ties just short of a tenth or of three quarters, and far targets.
+        y[: rng.choice([0, (n + 1) // 10, n - 2 * ((n + 1) // 4) + 1, 3 * n // 4])] = rng.choice([0, np.median(y)])
+        y[n - rng.integers(5) :] *= 10 ** rng.uniform(0, 4)
+        found = zones(y)
+        assert len(found) < 40
+        ends = np.array([zone.low for zone in found[1:]])
+        sizes = 10 ** rng.uniform(-6, 7, 60)
+        for candidate in np.concatenate([sizes, -sizes, y, y + 1e-3, ends, np.nextafter(ends, -np.inf)]):
+            (zone,) = (zone for zone in found if zone.low <= candidate < zone.high)
+            assert zone.outline == Outline.of(np.append(y, candidate))
 
 
 @pytest.mark.slow
 @each("name", TABLES)
 def test_the_identity(name, ranks_alone):
     X, y = table(name)
-    assert View.of(y) != View(None, ())
+    assert Outline.of(y).view(X) != PLAIN
     assert len(set(assert_identity(full(AutoResidual(), random_state=0), X, y))) > 45
 
 
@@ -58,3 +69,9 @@ def test_a_level_that_a_wild_example_decides_is_finite():
     X, y = table("wild", 100)
     model = full(AutoResidual(), random_state=0).fit(X[:99], y[:99])
     np.testing.assert_allclose(model.predict_interval(X[99:], 0.99), [[-1e6, 1e6]], rtol=1e-4)
+
+
+def test_logarithms_do_not_explode_beyond_the_examples():
+    X, y = table("magnitudes", 100)
+    answers = full(AutoResidual(), random_state=0).fit(X, y).predict_frame([[999, 0]], quantiles=[0.5])
+    assert (answers.abs() < 1e7 * y.max()).all(axis=None)

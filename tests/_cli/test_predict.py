@@ -143,3 +143,15 @@ def test_a_terminated_command_leaves_no_file():
     arguments = [*CLASSIFY, "--measure", "knn", "-o", "out.csv"]
     assert subprocess.run([*COMMAND[:2], stop + COMMAND[2], *arguments]).returncode == 128 + signal.SIGTERM
     assert set(Path().iterdir()) == before
+
+
+@pytest.mark.slow
+def test_it_says_why_a_mean_lies_outside_its_interval_and_warns_of_a_new_gap(capsys):
+    rng = np.random.default_rng(0)
+    costs = np.where(rng.random(400) < 0.03, rng.lognormal(6, size=400), 0)
+    pd.DataFrame({"age": rng.uniform(20, 80, 400), "cost": costs}).to_csv("costs.csv", index=False)
+    Path("ages.csv").write_text("name,age\na,30\nb,50\nc,70\nd,\n")
+    assert main(["predict", "costs.csv", "ages.csv", "--target", "cost", "--task", "regression"]) == 0
+    said = capsys.readouterr().err
+    assert "A prediction is a mean" in said and "--quantiles 0.5" in said
+    assert said.count("'age' has gaps") == 1

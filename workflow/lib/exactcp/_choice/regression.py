@@ -97,8 +97,9 @@ class ChosenRegression(RegressionModel):
         return self._best.predict(X, n_jobs)
 
     def outcomes(self, X: Floats, n_jobs: int) -> Floats:
-        """Return each row's target under each example's left-out noise."""
-        return self.predict(X, n_jobs)[:, None] + np.outer(self._best.spreads(X, n_jobs), self._best.noise)
+        """Return each row's target under each example's left-out noise, of which the wildest is drawn in."""
+        noise = self._best.noise.clip(*np.quantile(self._best.noise, [0.02, 0.98]))
+        return self.predict(X, n_jobs)[:, None] + np.outer(self._best.spreads(X, n_jobs), noise)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
         return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))

@@ -8,6 +8,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats
 from exactcp._checks import LARGEST
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.explained import are_explained
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.storable import storable
@@ -35,7 +36,8 @@ def are_wild(pilot: Bag, n_jobs: int) -> Bools:
     is_far = _are_far_above(pilot.y) | _are_far_above(-pilot.y)
     if not is_far.any():
         return is_far
-    return is_far & (_left_out_fits(pilot, is_far.astype(float), n_jobs) < 0.25)
+    is_foreseen = _left_out_fits(pilot, is_far.astype(float), n_jobs) > 0.25
+    return is_far & ~is_foreseen & ~are_explained(pilot.X, is_far)
 
 
 def _are_far_above(y: Floats) -> Bools:

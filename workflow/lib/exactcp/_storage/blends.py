@@ -73,12 +73,13 @@ def _object_of(name: str, values: dict[str, Any]) -> Any:
         return pd.DataFrame(values)
     kind = STORABLE[name]
     if issubclass(kind, tuple):
-        return kind(**values)
-    part = kind.__new__(kind)
-    if is_dataclass(kind):
-        # Nothing but fields, so that a file cannot plant what is worked out from those.
-        values = {field.name: values[field.name] for field in fields(kind)}
-    vars(part).update(values)
+        part = kind(**values)
+    else:
+        part = kind.__new__(kind)
+        if is_dataclass(kind):
+            # Nothing but fields, so that a file cannot plant what is worked out from those.
+            values = {field.name: values[field.name] for field in fields(kind)}
+        vars(part).update(values)
     # Compiled loops take some things on trust. NumPy checks the rest as it goes.
     if hasattr(kind, "is_sound") and not kind.is_sound(part):
         raise ValueError("what the pilot has taught does not fit together")

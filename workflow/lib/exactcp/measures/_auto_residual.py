@@ -8,7 +8,7 @@ from exactcp._arrays import Floats
 from exactcp._choice.candidates import N_TREES
 from exactcp._choice.regression import BestRegressor, ChosenRegression, target_column
 from exactcp._choice.smoothers import RefittedSmoothers, Smoothers
-from exactcp._choice.views import Viewed
+from exactcp._choice.viewed import Viewed
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ends import WithEnds
 from exactcp._forest.regression import JoinedRegression, RegrownRegression

@@ -1,0 +1,115 @@
+"""The choice for regression under each view of the targets. Nearly always, one view serves all that matters."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from exactcp._arrays import Floats, Ints
+from exactcp._checks import LARGEST
+from exactcp._choice.regression import ChosenRegression
+from exactcp._choice.views import Outline, View, Zone, zones
+from exactcp._conformal.bag import Bag
+from exactcp._conformal.ends import INFINITE
+from exactcp._conformal.models import RegressionModel
+from exactcp._conformal.stretches import Scale, Stretch
+from exactcp._recent import Recent
+
+
+class Viewed(RegressionModel):
+    def __init__(self, bag: Bag, fit: Callable[[Bag, int], ChosenRegression], n_jobs: int, own: Any = None) -> None:
+        """`own` may be the model of the examples' own view."""
+        self.bag, self.fit, self.view = bag, fit, Outline.of(bag.y).view(bag.X)
+        self.own: ChosenRegression = own or fit(self.view.bag(bag), n_jobs)
+        self.others: Recent[ChosenRegression] = Recent()
+        values = np.zeros(len(bag.y))
+        values[self.view.tame(len(values))] = self.own.targets.values
+        self.targets = self.own.targets._replace(values=values)
+
+    @cached_property
+    def zones(self) -> list[Zone]:
+        return zones(self.bag.y)
+
+    @property
+    def candidates(self) -> Any:
+        return self.own.candidates
+
+    def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self | None:
+        view = Outline.of(bag.y).view(bag.X)
+        if bag.in_pilot is not None or view.logarithm != self.view.logarithm or view.wild or self.view.wild:
+            return None
+        own = self.own.updated(view.bag(bag), kept, n_jobs)
+        return None if own is None else type(self)(bag, self.fit, n_jobs, own)
+
+    def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
+        return ((rows, self, points) for rows, _, points in self.own.parts(X, n_jobs))
+
+    def predict(self, X: Floats, n_jobs: int) -> Floats:
+        if self.view.logarithm is None:
+            return self.own.predict(X, n_jobs)
+        return self.view.logarithm.targets(self.own.outcomes(X, n_jobs)).mean(axis=1)
+
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+        wanted = [self._views(x, None if at is None else at[row]) for row, x in enumerate(X)]
+        rows_of: dict[View, list[int]] = defaultdict(list)
+        for row, views in enumerate(wanted):
+            for view in self._of_tame_candidates(views):
+                rows_of[view].append(row)
+
+        # Each model answers for its rows in one batch, which is read row by row.
+        answers = {}
+        for view, rows in rows_of.items():
+            model = self.own if view == self.view else self.others.get(view, partial(self.fit, view.bag(self.bag), 1))
+            values = None if at is None else _values(view, at[rows])
+            answers[view] = model.targets.offset, model.stretches(X[rows], n_jobs, values)
+        for views in wanted:
+            of_row = {
+                view: (answers[view][0], list(next(answers[view][1]))) for view in self._of_tame_candidates(views)
+            }
+            yield self._by_zone(views, of_row)
+
+    def _views(self, x: Floats, at: float | None) -> list[tuple[Zone, View]]:
+        return [
+            (zone, zone.outline.view(self.bag.X, x)) for zone in self.zones if at is None or zone.low <= at < zone.high
+        ]
+
+    def _of_tame_candidates(self, views: list[tuple[Zone, View]]) -> set[View]:
+        return {view for _, view in views if len(self.bag.y) not in view.wild}
+
+    def _by_zone(
+        self, views: list[tuple[Zone, View]], by_view: dict[View, tuple[float, list[Stretch]]]
+    ) -> Iterator[Stretch]:
+        for zone, view in views:
+            if view not in by_view:
+                yield self._of_wild_candidates(zone, view)
+                continue
+            offset, stretches = by_view[view]
+            scale = view.logarithm or Scale()
+            for stretch in stretches:
+                low, high = scale.targets(np.array([stretch.low, stretch.high])).tolist()
+                low, high = max(low, zone.low), min(high, zone.high)
+                if low < high:
+                    prediction = stretch.prediction + (offset - self.targets.offset)
+                    stretch = self._with_wild(stretch, view) if view.wild else stretch
+                    yield stretch._replace(prediction=prediction, low=low, high=high, scale=scale)
+
+    def _with_wild(self, stretch: Stretch, view: View) -> Stretch:
+        n = len(self.bag.y)
+        tame = view.tame(n + 1)
+        residuals, slopes, spreads = INFINITE * np.sign(self.bag.y - np.median(self.bag.y)), np.zeros(n), np.ones(n + 1)
+        residuals[tame[:-1]], slopes[tame[:-1]], spreads[tame] = stretch.residuals, stretch.slopes, stretch.spreads
+        return stretch._replace(residuals=residuals, slopes=slopes, spreads=spreads)
+
+    def _of_wild_candidates(self, zone: Zone, view: View) -> Stretch:
+        """Tame examples score 0, and wild ones their distance from the median."""
+        y = np.append(self.bag.y, zone.low if zone.low > -np.inf else -LARGEST)
+        median = np.median(y)
+        residuals = y - median
+        residuals[view.tame(len(y))] = 0
+        return Stretch(median - self.targets.offset, residuals[:-1], np.zeros(len(y) - 1), None, zone.low, zone.high)
+
+
+def _values(view: View, targets: Floats) -> Floats:
+    return targets if view.logarithm is None else view.logarithm.values(targets)
