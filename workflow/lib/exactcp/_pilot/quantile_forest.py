@@ -146,10 +146,19 @@ def _quantiles(nodes: _Nodes, roots: Ints, members: Ints, mixture: Floats, codes
     return found
 
 
-def _numbered(values: Floats, n: int) -> tuple[Floats, Ints]:
-    """Return up to n quantiles with both extremes, and the number of the nearest one to each value."""
-    quantiles = np.unique(np.quantile(values, np.linspace(0, 1, n), method="nearest"))
+def _numbered(values: Floats) -> tuple[Floats, Ints]:
+    """Return some quantiles with both extremes, and the number of the nearest one to each value."""
+    quantiles = np.unique(np.quantile(values, np.linspace(0, 1, _N_VALUES), method="nearest"))
     return quantiles, (quantiles[:-1] / 2 + quantiles[1:] / 2).searchsorted(values).astype(np.uint8)
+
+
+def _banded(values: Floats) -> tuple[Ints, Floats]:
+    """Return how many edges lie below each value, and the width that each edge stands for in the integral."""
+    edges = np.quantile(values, (np.arange(_N_BANDS) + 0.5) / _N_BANDS, method="nearest")
+    # An edge at a cap would divide nothing.
+    edges = np.unique(edges.clip(max=values[values < values.max()].max(initial=values.min())))
+    widths = np.diff(edges, append=edges[-1] + np.ptp(edges) / len(edges)) if len(edges) > 1 else np.ones(1)
+    return edges.searchsorted(values).astype(np.uint8), widths
 
 
 @storable
@@ -166,18 +175,12 @@ class QuantileForest:
         cls, codes: Ints, values: Floats, clusters: Ints, fewest: int, seed: int, n_jobs: int
     ) -> tuple[Self, Floats]:
         """A leaf has at least the `fewest` rows. Return also each row's quantiles by the trees that lack it."""
-        distinct, numbers = _numbered(values, _N_VALUES)
-        edges = np.unique(np.quantile(values, (np.arange(_N_BANDS) + 0.5) / _N_BANDS, method="nearest"))
-        bands = edges.searchsorted(values).astype(np.uint8)
-        widths = np.diff(edges, append=edges[-1] + np.ptp(edges) / len(edges)) if len(edges) > 1 else np.ones(1)
-
-        # Every tree has some cluster, and every cluster is missing from some tree.
-        n_clusters = clusters.max() + 1
+        distinct, numbers = _numbered(values)
+        bands, widths = _banded(values)
+        n_clusters, trees = clusters.max() + 1, np.arange(_N_TREES)
         is_drawn = np.random.default_rng(seed).random((_N_TREES, n_clusters)) < _SHARE_OF_ROWS
-        is_drawn[:2] = False
-        is_drawn[2:, clusters[0]] |= ~is_drawn[2:, clusters].any(axis=1)
-        is_drawn[0, clusters[0]] = True
-        is_drawn[1] = ~is_drawn[0]
+        # So that no tree is empty.
+        is_drawn[trees, trees % n_clusters] = True
         in_bag = is_drawn[:, clusters]
 
         def grow(tree: int) -> tuple[_Nodes, Ints]:
@@ -186,15 +189,15 @@ class QuantileForest:
             columns, skips, firsts, sizes = np.zeros((4, 2 * most_leaves), np.int32)
             nodes = _Nodes(columns + _LEAF, np.zeros(2 * most_leaves, np.uint8), skips, firsts, sizes)
             draws = np.random.default_rng([seed, tree]).random((most_leaves, _MOST_COLUMNS))
-            room = np.zeros(len(edges) + 1, np.int64), np.zeros(len(edges) + 1, np.int64)
+            room = np.zeros(len(widths) + 1, np.int64), np.zeros(len(widths) + 1, np.int64)
             n_nodes = _grow(codes, rows, bands, widths, fewest, draws, nodes, room)
             return _Nodes._make(field[:n_nodes] for field in nodes), numbers[rows]
 
-        trees, members = zip(*map_threads(grow, range(_N_TREES), n_jobs), strict=True)
-        for tree, before in zip(trees, _starts(members), strict=True):
+        grown, members = zip(*map_threads(grow, range(_N_TREES), n_jobs), strict=True)
+        for tree, before in zip(grown, _starts(members), strict=True):
             tree.firsts[:] += before
-        nodes = _Nodes._make(map(np.concatenate, zip(*trees, strict=True)))
-        roots = _starts([tree.sizes for tree in trees])
+        nodes = _Nodes._make(map(np.concatenate, zip(*grown, strict=True)))
+        roots = _starts([tree.sizes for tree in grown])
         forests = [cls(nodes, roots, np.concatenate(members), distinct, mixture) for mixture in _MIXTURES]
 
         def loss(forest: Self) -> float:

@@ -122,7 +122,8 @@ class TargetBlend:
 
         predicted, clues = parts.of(left_out.rows, _trends_of_neighbours(left_out))
         n_left_out = len(clues)
-        judged = predicted.stacked()[: max(left_out.n_judges, _MOST_JUDGED)]
+        # The metric has seen most of these rows, but the few that it has not would make the shares noisy.
+        judged = predicted.stacked()[:_MOST_JUDGED]
         shares = Parts.unstacked(_robust_shares(y[: len(judged), None] - judged), len(learners.trends))
 
         clues = _with_disagreement(clues, predicted, shares)
