@@ -46,7 +46,7 @@ class FullConformalRegressor(ConformalRegressor, FullEstimator):
     --------
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
-    >>> FullConformalRegressor(random_state=0).fit(X[1:], y[1:]).predict_interval(X[:1]).round(-2)
+    >>> FullConformalRegressor(random_state=0).fit(X[1:250], y[1:250]).predict_interval(X[:1]).round(-2)
     array([[100., 300.]])
     """
 

@@ -43,7 +43,7 @@ class AutoResidual(RegressionMeasure):
     >>> from sklearn.datasets import load_diabetes
     >>> from exactcp import FullConformalRegressor
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> model = FullConformalRegressor(AutoResidual(), random_state=0).fit(X[1:], y[1:])
+    >>> model = FullConformalRegressor(AutoResidual(), random_state=0).fit(X[1:250], y[1:250])
     >>> lower, upper = model.predict_interval(X[:1])[0]
     >>> bool(lower < y[0] < upper)
     True
