@@ -13,7 +13,7 @@ from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.storable import storable
 
-_ROUNDS, _RATE, _MOST_ROWS = 30, 0.3, 1000
+_ROUNDS, _RATE, _MOST_ROWS = 30, 0.3, 600
 _KNEES, _COMMON = [0.05, 0.5], 0.2  # as shares of the targets
 _MOST_FAR, _GAP = 0.05, 3.0
 _LEAST_GAIN = 0.04  # in log likelihood a row, for a curved scale to be taken

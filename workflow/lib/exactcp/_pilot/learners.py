@@ -25,7 +25,7 @@ from exactcp._pilot.storable import storable
 from exactcp._pilot.trend import N_PARTS, Fits, Inputs, Lesson, Trend
 
 TRENDS: list[type[Trend]] = [Linear, GaussianProcess, BoostedTrend, Network]
-_RATE = 0.12
+_RATE, _FEW_ROWS = 0.12, 1000
 MOST_JUDGES, _MOST_NEIGHBOURS = 3000, 100
 # These bound the time and memory of a fit: how much of the pilot is used, and how much of that in every form.
 _MOST_CELLS, _MOST_DENSE_CELLS, _MOST_DENSE_ROWS = 20_000_000, 10_000_000, 20_000
@@ -108,9 +108,9 @@ class Learners:
         first = first_map(S, scales.sources, boosted.importances[scales.kept])
         A, covariance = fit_metric(S[n_judges:], main[n_judges:n_dense], first, np.random.default_rng(seed))
 
-        # Where a few large clusters fill the first rows, there may be too few of them for more parts than folds.
-        has_all_parts = len(np.unique(pilot.clusters[:n_dense])) >= N_PARTS
-        parts = pilot.clusters % N_PARTS if has_all_parts else folds
+        # With more parts, each model learns from more rows, which pays while those are few.
+        takes_more_parts = n < _FEW_ROWS and pilot.clusters.max() + 1 >= N_PARTS
+        parts = pilot.clusters % N_PARTS if takes_more_parts else folds
         from_numbers = scales.kept[scales.sources[: scales.n_plain]] < np.count_nonzero(features.is_number)
         lesson = Lesson(
             first_rows=Inputs(pilot.X[:n_dense], F[:n_dense], S, _mapped(S, A)),

@@ -23,7 +23,7 @@ from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
 _HIDDEN = (32, 32, 32)
 _BATCH = 64
 _RATE, _DECAY, _GAIN_PULL = 0.02, 0.2, 0.05
-_WARM_UP_STEPS, _STEPS_A_CHECK, _MOST_CHECKS, _MOST_HELD = 30, 25, 80, 200
+_WARM_UP_STEPS, _STEPS_A_CHECK, _MOST_HELD = 30, 25, 200
 _QUANTILES = ((np.arange(9) + 0.5) / 9).astype(np.float32)
 
 
@@ -97,6 +97,8 @@ class _Layers(NamedTuple):
 class _OfTarget:
     """The outputs are quantiles, under the pinball loss."""
 
+    most_checks = 60
+
     def start(self, Y: Floats) -> Floats:
         return np.quantile(Y, _QUANTILES)
 
@@ -113,6 +115,8 @@ class _OfTarget:
 @storable
 class _OfClasses:
     """The outputs are log odds, under the cross-entropy. Of two classes, there is the second alone."""
+
+    most_checks = 32  # labels tell less than targets, so more steps gain nothing
 
     def start(self, Y: Floats) -> Floats:
         shares = Y.mean(axis=0) + 1e-3
@@ -142,7 +146,7 @@ def _trained(x: Any, Y: Any, parts: Ints, gains: Floats, aim: Any, rng: np.rando
     for of_weights in _Layers.within(decays, widths).weights:
         of_weights[:] = _DECAY
 
-    n_steps = _STEPS_A_CHECK * min(math.isqrt(len(x)), _MOST_CHECKS)
+    n_steps = _STEPS_A_CHECK * min(math.isqrt(len(x)), aim.most_checks)
     batches = np.stack([rng.choice(np.flatnonzero(parts != k), (n_steps, _BATCH)) for k in range(n_networks)], axis=1)
     n_held = min(len(x) // n_networks, _MOST_HELD)
     held = np.stack([np.resize(np.flatnonzero(parts == k), n_held) for k in range(n_networks)])

@@ -67,7 +67,11 @@ class Noise:
     def quantiles(self, clues: Floats, predictions: Floats) -> Floats:
         spreads = np.exp(np.log(self.spreads.predict(clues)[..., 0]).mean(axis=0))
         codes = self.bins.codes(_for_forests(clues, predictions, spreads))
-        sets = _three_sets(predictions, spreads, self.common, self.local.quantiles(codes), self.direct.quantiles(codes))
+        unused = np.zeros((len(clues), len(LEVELS)))
+        _, share_of_local, share_of_direct = self.shares
+        local = self.local.quantiles(codes) if share_of_local else unused
+        direct = self.direct.quantiles(codes) if share_of_direct else unused
+        sets = _three_sets(predictions, spreads, self.common, local, direct)
         return self._mean_of(sets, predictions)
 
     def _mean_of(self, sets: Floats, predictions: Floats) -> Floats:

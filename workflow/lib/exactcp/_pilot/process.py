@@ -2,7 +2,7 @@
 
 The lengths come from the likelihood of some rows, the *centres*. With C their covariances, a = C⁻¹Y and v the fitted
 variance, twice its logarithm changes by Σ W∘dC, where W = aaᵀ/v − C⁻¹ for each column of Y. The mean is then fitted on
-all rows, by ridge regression. With K = LLᵀ the centres' own kernel, the basis k(x)·L⁻ᵀ has the process's covariances
+more rows, by ridge regression. With K = LLᵀ the centres' own kernel, the basis k(x)·L⁻ᵀ has the process's covariances
 among the centres. So where all rows are centres, this is the exact process.
 """
 
@@ -20,7 +20,9 @@ from exactcp._pilot.ridge import ridge
 from exactcp._pilot.storable import storable
 from exactcp._pilot.trend import Fits, Inputs, Lesson, Trend
 
-_MOST_CENTRES, _MOST_STEPS = 600, 8
+# A small pilot gains most from the process, and can afford all rows as centres. A large one leans on kriging.
+_MOST_CENTRES, _FEWEST_CENTRES, _MOST_ROWS = 600, 200, 4000
+_MOST_STEPS = 8
 _KERNEL = Covariance(smoothness=1.0, nugget=0.0)
 _PRIOR = 0.15  # pulls the log lengths together
 _JITTER = 1e-6
@@ -74,10 +76,10 @@ class GaussianProcess(Trend):
     @classmethod
     def fit(cls, lesson: Lesson) -> tuple[Self, Fits]:
         columns = lesson.main_columns
-        S = softened(lesson.first_rows.scaled[:, columns])
+        S = softened(lesson.first_rows.scaled[:_MOST_ROWS, columns])
         Y = lesson.Y[: len(S)]
         # The first rows judge the blend.
-        last = slice(-_MOST_CENTRES, None)
+        last = slice(-int(np.clip(_MOST_CENTRES**2 / len(S), _FEWEST_CENTRES, _MOST_CENTRES)), None)
         inverse_lengths = _inverse_lengths(S[last], Y[last], lesson.importances[columns])
 
         points = S * inverse_lengths

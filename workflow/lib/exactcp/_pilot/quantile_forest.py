@@ -25,7 +25,7 @@ _N_VALUES, _N_BANDS = 256, 8  # a cut is judged on the bands
 _LEAF = -1
 _MOST_ROWS = np.array([400, 50, 0])  # of the three nodes. The last is the leaf
 _MIXTURES = np.array([[0.01, 0.04, 0.95], [0.05, 0.45, 0.5], [0.3, 0.6, 0.1], [0.9, 0.1, 0.0]])
-_MOST_VOTERS, _MOST_JUDGED = 24, 1500  # members of a node, and rows
+_MOST_VOTERS, _MOST_JUDGED = 24, 600  # members of a node, and rows
 
 
 @storable
