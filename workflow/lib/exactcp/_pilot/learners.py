@@ -96,7 +96,8 @@ class Learners:
         main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
         features, F = Features.fit(pilot.X, pilot.categorical, main, pilot.clusters)
 
-        rounds = 200 + min(n // 50, 400)
+        # For a target, kriging corrects what further trees would find.
+        rounds = 200 + min(n // 50, 400 if pilot.n_classes else 80)
         boosted, boosted_fits = Boosted.fit(F, Y, folds, loss, rounds, _RATE, seed, n_jobs)
 
         scales = Scales(F[:_MOST_DENSE_ROWS], boosted.importances)

@@ -20,7 +20,7 @@ from exactcp._pilot.shapes import Atoms, Shapes, nearest_in
 from exactcp._pilot.storable import storable
 from exactcp._pilot.tails import Tails
 
-_NEIGHBOURS, _MOST_LEFT_OUT = 36, 6000
+_NEIGHBOURS, _MOST_LEFT_OUT = 36, 4000
 _NEAREST, _FEATURES_AS_CLUES = 8, 16
 _SHIFTS, _LEVELS, _MOST_JUDGED = np.linspace(-0.8, 0.8, 17), np.linspace(0.85, 0.97, 7), 3000
 
