@@ -101,6 +101,14 @@ def test_each_row_has_its_own_shape_of_noise():
         assert 2 < long / short < 5
 
 
+@each("seed", range(3))
+def test_a_straight_line_keeps_the_plain_scale(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(330, 3))
+    y = X[:, 0] + 1e-4 * rng.normal(size=330)
+    assert widths(fit(X[:300], y[:300]), X[300:]).max() < 1e-3
+
+
 def test_the_ranked_examples_teach(monkeypatch):
     rng = np.random.default_rng(6)
     X = rng.uniform(size=(900, 2))

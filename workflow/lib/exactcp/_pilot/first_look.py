@@ -10,10 +10,12 @@ from exactcp._checks import LARGEST
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.explained import are_explained
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
-from exactcp._pilot.features import Features
+from exactcp._pilot.features import Features, Scales
+from exactcp._pilot.ridge import ridge
 from exactcp._pilot.storable import storable
 
 _ROUNDS, _RATE, _MOST_ROWS = 30, 0.3, 600
+_MOST_NUMBERS = 200
 _KNEES, _COMMON = [0.05, 0.5], 0.2  # as shares of the targets
 _MOST_FAR, _GAP = 0.05, 3.0
 _LEAST_GAIN = 0.04  # in log likelihood a row, for a curved scale to be taken
@@ -29,6 +31,14 @@ def _left_out_fits(pilot: Bag, values: Floats, n_jobs: int) -> Floats:
     folds = clusters % N_FOLDS
     _, fits = Boosted.fit(F, Y, folds, Squared(), _ROUNDS, _RATE, pilot.seed, n_jobs)
     return values.mean() + fits[folds, np.arange(len(folds)), 0]
+
+
+def _standard_numbers(pilot: Bag, n_rows: int) -> Floats:
+    """Return the standard scores of the first rows' numbers, and a column of zeros in case there are none."""
+    numbers = pilot.X[:n_rows] if pilot.categorical is None else pilot.X[:n_rows, ~pilot.categorical]
+    numbers = np.column_stack([numbers[:, :_MOST_NUMBERS], np.zeros(n_rows)])
+    scales = Scales(numbers, importances=np.ones(numbers.shape[1]))
+    return scales(numbers)[:, : scales.n_plain]
 
 
 def are_wild(pilot: Bag, n_jobs: int) -> Bools:
@@ -74,9 +84,16 @@ class LearningScale:
         if not is_judged.any():
             return straight
 
+        numbers = _standard_numbers(pilot, len(first))
+
         def log_likelihood(scale: Self) -> float:
             values = scale.forth(first)
-            size = np.abs(values - _left_out_fits(pilot, values, n_jobs))[is_judged].mean() + 1e-9
+            of_trees = np.abs(values - _left_out_fits(pilot, values, n_jobs))[is_judged].mean()
+            of_line = np.abs(values - ridge(numbers.copy(), values[:, None], slice(None)).left_out[:, 0])[
+                is_judged
+            ].mean()
+            # Trees favour a scale that draws the ends in, which would spoil a line that fits far better than they do.
+            size = min(of_trees, 2 * of_line) + 1e-9
             handicap = 0 if scale.knee is None else _LEAST_GAIN
             return scale._log_slopes(first[is_judged]).mean() - np.log(size) - handicap
 
