@@ -62,7 +62,7 @@ class Viewed(RegressionModel):
         answers = {}
         for view, rows in rows_of.items():
             model = self.own if view == self.view else self.others.get(view, partial(self.fit, view.bag(self.bag), 1))
-            values = None if at is None else _values(view, at[rows])
+            values = None if at is None else view.values(at[rows])
             answers[view] = model.targets.offset, model.stretches(X[rows], n_jobs, values)
         for views in wanted:
             of_row = {
@@ -109,7 +109,3 @@ class Viewed(RegressionModel):
         residuals = y - median
         residuals[view.tame(len(y))] = 0
         return Stretch(median - self.targets.offset, residuals[:-1], np.zeros(len(y) - 1), None, zone.low, zone.high)
-
-
-def _values(view: View, targets: Floats) -> Floats:
-    return targets if view.logarithm is None else view.logarithm.values(targets)

@@ -54,11 +54,14 @@ class View(NamedTuple):
     def tame(self, n: int) -> Ints:
         return np.delete(np.arange(n), self.wild)
 
+    def values(self, targets: Floats) -> Floats:
+        return targets if self.logarithm is None else self.logarithm.values(targets)
+
     def bag(self, bag: Bag) -> Bag:
         if self == PLAIN:
             return bag
         tame = self.tame(len(bag.y))
-        y = bag.y[tame] if self.logarithm is None else self.logarithm.values(bag.y[tame])
+        y = self.values(bag.y[tame])
         return bag._replace(X=bag.X[tame], y=y, clusters=None if bag.clusters is None else bag.clusters[tame])
 
 

@@ -45,9 +45,9 @@ class Stretch(NamedTuple):
     Scores without slopes, spreads or skew may have `margins`, which come off them. A score can then lie below the least
     that the test row can have. Its line is 0, which is right except at u = 0, where `always_below` counts it.
 
-    With a `scale`, t stands for a value in all of that but `low` and `high`. The slopes must then lie between −1 and 1,
-    with no spreads or skew, so that a p-value falls on both sides of the prediction. Such scores may have a `cap`: the
-    examples' scores stop moving where |prediction + u| reaches it.
+    With a `scale`, t stands for a value in all of that but `low` and `high`. If it has spans, the slopes must lie
+    between −1 and 1, with no spreads or skew, so that a p-value falls on both sides of the prediction. Such scores may
+    have a `cap`: the examples' scores stop moving where |prediction + u| reaches it.
     """
 
     prediction: float  # less the targets' offset

@@ -11,6 +11,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.explained import are_explained
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
 from exactcp._pilot.features import Features, Scales
+from exactcp._pilot.learners import part_of
 from exactcp._pilot.ridge import ridge
 from exactcp._pilot.storable import storable
 
@@ -23,12 +24,10 @@ _LEAST_GAIN = 0.04  # in log likelihood a row, for a curved scale to be taken
 
 def _left_out_fits(pilot: Bag, values: Floats, n_jobs: int) -> Floats:
     """Return the fits of the first rows, which have these values."""
-    clusters = pilot.clusters[: len(values)]
-    if clusters.max() + 1 < N_FOLDS:
-        clusters = np.arange(len(values))
+    first = part_of(pilot, np.arange(len(values)))
     Y = (values - values.mean())[:, None]
-    _, F = Features.fit(pilot.X[: len(values)], pilot.categorical, Y, clusters)
-    folds = clusters % N_FOLDS
+    _, F = Features.fit(first.X, first.categorical, Y, first.clusters)
+    folds = first.clusters % N_FOLDS
     _, fits = Boosted.fit(F, Y, folds, Squared(), _ROUNDS, _RATE, pilot.seed, n_jobs)
     return values.mean() + fits[folds, np.arange(len(folds)), 0]
 
@@ -89,9 +88,8 @@ class LearningScale:
         def log_likelihood(scale: Self) -> float:
             values = scale.forth(first)
             of_trees = np.abs(values - _left_out_fits(pilot, values, n_jobs))[is_judged].mean()
-            of_line = np.abs(values - ridge(numbers.copy(), values[:, None], slice(None)).left_out[:, 0])[
-                is_judged
-            ].mean()
+            line = ridge(numbers.copy(), values[:, None], slice(None))
+            of_line = np.abs(values - line.left_out[:, 0])[is_judged].mean()
             # Trees favour a scale that draws the ends in, which would spoil a line that fits far better than they do.
             size = min(of_trees, 2 * of_line) + 1e-9
             handicap = 0 if scale.knee is None else _LEAST_GAIN

@@ -67,9 +67,8 @@ class LeftOut(NamedTuple):
     rows: Rows  # the first ones, each as seen without it
     n_judges: int  # how many of those the metric has not seen either
     parts: Ints  # of those rows
-    fits: list[
-        Floats
-    ]  # of each trend for all rows, as (models, rows, outputs). Row i is left out of model part % models
+    #: Of each trend for all rows, as (models, rows, outputs). A row is left out of the model `part % models`.
+    fits: list[Floats]
 
 
 @storable
