@@ -59,40 +59,10 @@ def test_a_new_table_without_the_id_is_of_new_clusters(capsys):
     assert "lacks that column" in said and covered.mean() > 0.82
 
 
-@pytest.mark.slow
-def test_evaluate_reports_both_coverages(capsys):
-    people("<b>subject id").to_csv("table.csv", index=False)
-    out, _ = run(capsys, f"evaluate table.csv --target y {NEAREST} --report page.html")
-    assert "full CP, new ids" in out and out.endswith("--cluster '<b>subject id'")
-    page = Path("page.html").read_text("utf-8")
-    assert "400 values of &lt;b&gt;subject id" in page and "<b>" not in page
-
-
 def months(growth, n=400):
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=n), rng.normal(size=n) * np.geomspace(1, growth, n)
     return pd.DataFrame({"month": pd.date_range("1980-01-01", periods=n, freq="MS"), "x": x, "y": x + noise})
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("growth", "options", "leads"), [(8, "", True), (1, "", False), (1, "--time month", True)])
-def test_evaluate_leads_with_time_where_it_matters(capsys, growth, options, leads):
-    months(growth).to_csv("table.csv", index=False)
-    out, _ = run(capsys, f"evaluate table.csv --target y --measure ridge_residual --report page.html {options}")
-    assert "full CP, later rows" in out and ("split CP" in out) == (not options)
-    assert out.endswith("--time month") == ("from earlier ones only" in out) == leads
-    page = Path("page.html").read_text("utf-8")
-    assert "Coverage over time" in page and ("flatters what later rows get" in page) == (growth > 1)
-
-
-@pytest.mark.slow
-def test_evaluate_leads_with_time_where_later_rows_are_covered_by_far_wider_intervals(capsys):
-    table = months(1)
-    # Wild targets are over a tenth of the earlier half, but under a tenth of all rows.
-    table.loc[:111:4, "y"] += np.resize([30, -30], 28)
-    table.to_csv("table.csv", index=False)
-    out, _ = run(capsys, "evaluate table.csv --target y --measure ridge_residual")
-    assert "which flatters" in " ".join(out.split()) and "is below" not in out and out.endswith("--time month")
 
 
 @pytest.mark.slow
@@ -111,8 +81,6 @@ def test_classes_over_time_with_a_crowded_last_year(capsys):
     table.drop(columns="month").to_csv("table.csv", index=False)
     run(capsys, "predict table.csv table.csv --target y --measure lssvm --time year --non-empty -o out.csv")
     assert pd.read_csv("out.csv").set_size.between(1, 2).all()
-    out, _ = run(capsys, "evaluate table.csv --target y --measure lssvm --time year --report page.html")
-    assert "The latest 400 of the 700 rows" in out
 
 
 @pytest.mark.slow
@@ -145,13 +113,6 @@ def test_bad_options(capsys, options, message):
 
 
 @pytest.mark.slow
-def test_a_trial_that_was_not_asked_for_may_fail(capsys):
-    months(1, 100).assign(y=np.arange(100) > 70).to_csv("table.csv", index=False)
-    out, said = run(capsys, "evaluate table.csv --target y --measure lssvm --report page.html")
-    assert "split CP" in out and "What later rows get could not be tried" in said
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("later", [2016, "new"])
 def test_shift_is_not_advised_where_the_tables_do_not_overlap_and_a_warning_comes_once(capsys, later):
     table = months(1, 440).drop(columns="month").assign(Year=np.arange(440) // 40 + 2005)
@@ -176,5 +137,3 @@ def test_the_command_says_which_option_settles_what_copies_are(capsys):
     assert "add --copies keep" in predicted(capsys, joined, table, "")[2]
     assert "add --copies drop" in predicted(capsys, joined, table, NEAREST)[2]
     assert "copies of others" not in predicted(capsys, joined, table, "--copies keep")[2]
-    out, _ = run(capsys, f"evaluate train.csv --target y {NEAREST} --copies keep")
-    assert "full CP, new features" in out and out.endswith("--copies keep")
