@@ -11,6 +11,8 @@ from zipfile import BadZipFile, ZipFile
 from exactcp._cli import texts
 from exactcp._version import VERSION
 
+_MOST_STEPS = 100_000
+
 
 def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -> tuple[Namespace, list[str]]:
     """Return the options, and the arguments that are for Snakemake. A saved model brings its own `defaults`."""
@@ -209,7 +211,7 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
         add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
         add("--mondrian", action="store_true", help="hold the level within each class")
         add("--cluster", metavar="COLUMN", help="an id that rows share, such as a patient (default: found by its name)")
-        add("--time", metavar="COLUMN", help="predict later rows from earlier ones, at a level that follows the misses")
+        _add_timeline(group)
         add(
             "--copies",
             choices=["auto", "keep", "drop"],
@@ -229,6 +231,26 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     _add_cores(group)
     return group
+
+
+def _add_timeline(group: _ArgumentGroup, needs_horizon: bool = False) -> None:
+    add = group.add_argument
+    add(
+        "--time",
+        metavar="COLUMN",
+        help="the dates or numbers that put the rows in order (default: for regression, a column of dates or years)",
+    )
+    add(
+        "--series",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column that names the series, such as a store; repeatable (default: those that make the times unique)",
+    )
+    meaning = "how many steps ahead forecasts are backtested (default: as far as the history allows)"
+    if needs_horizon:
+        meaning = "how many steps to forecast, such as 12 for a year of months"
+    add("--horizon", type=_horizon, required=needs_horizon, metavar="N", help=meaning)
 
 
 def _add_cores(group: ArgumentParser | _ArgumentGroup) -> None:
@@ -290,6 +312,13 @@ def _level(text: str) -> float:
         if 0 < float(text) < 1:
             return float(text)
     raise ArgumentTypeError(f"must be a number between 0 and 1, such as 0.9; got {text!r}")
+
+
+def _horizon(text: str) -> int:
+    with suppress(ValueError):
+        if 1 <= int(text) <= _MOST_STEPS:
+            return int(text)
+    raise ArgumentTypeError(f"must be a whole number of steps from 1 to {_MOST_STEPS:,}, such as 12; got {text!r}")
 
 
 def _quantiles(text: str) -> list[float]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
+from exactcp._cli.history import History
 from exactcp._cli.terminal import progress
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
@@ -14,7 +16,7 @@ from exactcp._estimators.labels import check_several
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._frames.schema import Schema
 from exactcp._tabular import LoadedTable, read_examples, read_matching
-from exactcp._tabular.header import name_key
+from exactcp._tabular.header import name_order
 from exactcp.measures import MEASURES
 
 # These take a table's columns as they are.
@@ -22,6 +24,7 @@ _FOR_TABLES = ("auto", "forest")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
 _TASK_OF_OPTION = {
     **dict.fromkeys(("log_target", "log1p_target", "target_range", "quantiles", "above", "below"), "regression"),
+    **dict.fromkeys(("series", "horizon"), "regression"),
     **dict.fromkeys(("probabilities", "select"), "classification"),
 }
 
@@ -44,7 +47,7 @@ def task_asked_for(options: Namespace) -> str | None:
         raise ValueError("--raw is for a measure of numbers. Name one, such as --measure knn.")
     for option, implied in _TASK_OF_OPTION.items():
         value = getattr(options, option, None)
-        if value is not None and value is not False:
+        if value is not None and value is not False and value != []:
             if task not in (None, implied):
                 raise ValueError(f"--{option.replace('_', '-')} is for {implied}, and this task is {task}.")
             task = implied
@@ -69,10 +72,11 @@ def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
 
 def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTable:
     """Read the table that has the targets, with its columns in the order of their names."""
-    chosen = ("ignore", "keep", "use", "category", "group", "time", "drop_unlabelled")
+    chosen = ("ignore", "keep", "use", "category", "group", "series", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
-    # True lets the reader look for the id.
-    columns["cluster"] = (options.cluster or True) if "cluster" in options else False
+    for name in ("cluster", "time"):
+        # True lets the reader look for it.
+        columns[name] = (getattr(options, name) or True) if name in options else False
     with progress("Reading"):
         train = read_examples(path, options.target, task=task, **columns, **file_options(options))
     if train.ids is not None:
@@ -81,7 +85,7 @@ def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTab
     pa.default_memory_pool().release_unused()
     _check_targets(train, options)
     # A forest draws columns by their position, which must not depend on how the file was laid out.
-    return replace(train, columns=sorted(train.columns, key=lambda column: (name_key(column.name), column.name)))
+    return replace(train, columns=sorted(train.columns, key=lambda column: name_order(column.name)))
 
 
 def read_later(path: Path, schema: Schema, options: Namespace, **wanted: Any) -> LoadedTable:
@@ -124,6 +128,12 @@ def features(table: LoadedTable, options: Namespace) -> Any:
     return table.X if options.raw else table.frame
 
 
+def history(table: LoadedTable, options: Namespace) -> tuple[pd.DataFrame, str, list[str]] | None:
+    """Return the frame that a forecaster takes, and the names of its time and series. None if it has no time."""
+    found = History.of_table(table, options)
+    return None if found.time is None else (found.frame, found.time, found.series)
+
+
 def make_measure(name: str, options: Namespace) -> Any:
     """Return the measure of this name in `MEASURES`, with the settings of --param."""
     measure, settings = MEASURES[name](), dict(options.param)
@@ -149,3 +159,20 @@ def make_estimator(name: str, options: Namespace) -> Any:
         raise ValueError("--mondrian is for classification, and this task is regression.")
     transform = target_scale(options).transform
     return FullConformalRegressor(measure, target_transform=transform, target_range=options.target_range, **settings)
+
+
+def make_forecaster(name: str, options: Namespace, time: str, series: list[str]) -> Any:
+    """Return the unfitted forecaster for the measure of this name in `MEASURES`."""
+    from exactcp._forecast.forecaster import ConformalForecaster
+
+    is_default = name == "auto_residual" and not options.param
+    return ConformalForecaster(
+        time=time,
+        series=series,
+        horizon=options.horizon,
+        measure=None if is_default else make_measure(name, options),
+        target_transform=target_scale(options).transform,
+        target_range=options.target_range,
+        n_jobs=options.cores,
+        random_state=options.seed,
+    )

@@ -43,7 +43,9 @@ class Schema:
     separator: str | None
     decimal: str | None
     cluster: str | None = field(default=None, kw_only=True)  # the column of the id that rows share
+    # A time or series that is found among the features needs no record, since it is read and kept as those are.
     time: Column | None = field(default=None, kw_only=True)  # that puts the rows in order
+    series: list[str] = field(default_factory=list, kw_only=True)  # the columns that name the series
     target_unit: str = field(default="", kw_only=True)
 
     @property

@@ -22,6 +22,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
+def name_order(name: str) -> tuple[str, str]:
+    """Return the key by which columns are sorted."""
+    return name_key(name), name
+
+
 def find_header(head: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header:
     """Return the first row that has the most `wanted` names and, if there is a choice, spans the table."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]

@@ -33,7 +33,8 @@ class LoadedTable(Schema):
     kept: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     first_row: int = 1
     id_cells: Mapping[str, pd.Series] = field(default_factory=dict)  # of `cluster`, and of columns that may become it
-    times: NDArray[np.float64] | None = None
+    times: NDArray[np.float64] | None = None  # of `time`, as numbers or days
+    series_cells: Mapping[str, pd.Series] = field(default_factory=dict)  # of those of `series` that are no features
 
     def __post_init__(self) -> None:
         if not self.features:
@@ -70,6 +71,24 @@ class LoadedTable(Schema):
     def clusters(self) -> Ints:
         """A number for each id, from 0. A row without one is a cluster of its own."""
         return np.arange(len(self.row_numbers)) if self.ids is None else cluster_numbers(self.ids)
+
+    def take(self, rows: Ints) -> "LoadedTable":
+        """Return these rows, given in ascending order. The columns are still described as those of the whole file."""
+        if len(rows) == len(self.row_numbers):
+            return self
+
+        def taken(columns: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: cells.take(rows) for name, cells in columns.items()}
+
+        arrays = {name: getattr(self, name) for name in ("y", "row_numbers", "groups", "times")}
+        return replace(
+            self,
+            **{name: None if values is None else values[rows] for name, values in arrays.items()},
+            values=taken(self.values),
+            kept=taken(self.kept),
+            id_cells=taken(self.id_cells),
+            series_cells=taken(self.series_cells),
+        )
 
     def without_id(self) -> "LoadedTable":
         """Return the table as it serves a new id, of which the id itself says nothing."""

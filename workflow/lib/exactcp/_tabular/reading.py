@@ -16,7 +16,7 @@ from exactcp._frames.dependence import repeating_id
 from exactcp._frames.schema import Column, Schema
 from exactcp._tabular.categories import count_spellings, read_categories
 from exactcp._tabular.columns import ColumnReader
-from exactcp._tabular.dependence import id_cells, named_as_ids, read_time_column
+from exactcp._tabular.dependence import id_cells, named_as_ids
 from exactcp._tabular.errors import Faults, TableError, listed, quoted
 from exactcp._tabular.files import FileOptions, read_table
 from exactcp._tabular.header import name_key
@@ -26,6 +26,7 @@ from exactcp._tabular.loaded import LoadedTable
 from exactcp._tabular.numbers import without_strays
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
+from exactcp._tabular.timeline import TimeReader, read_timeline, series_cells
 from exactcp._tabular.totals import check_training_totals, warn_of_new_totals
 
 # What pandas and R write above their row labels, and what pandas calls that column when it reads it back.
@@ -43,7 +44,8 @@ def read_examples(
     category: Sequence[str] = (),
     group: str | None = None,
     cluster: str | bool = False,
-    time: str | None = None,
+    time: str | bool = False,
+    series: Sequence[str] = (),
     drop_unlabelled: bool = False,
     **file_options: Any,
 ) -> LoadedTable:
@@ -52,6 +54,7 @@ def read_examples(
     The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
     table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
     Without `task`, the target suggests one. `cluster` names the id that rows share, or is True to look for one.
+    So does `time` for the column that puts the rows in order. The `series` of a regression are looked for unless named.
     """
     if task not in (None, *TASKS):
         raise TableError(f"The `task` option must be classification or regression; got {task!r}.")
@@ -67,17 +70,22 @@ def read_examples(
             f"{quoted(table.names[both.pop()])} cannot be in both the `number` option and the `category` option."
         )
     used = categories.union(table.require(use))
-    left_out = {*target_columns, *table.require(ignore), *(set(map(table.find, keep)) - used)}
+    unwanted = {*target_columns, *table.require(ignore)}
+    kept = {position for position in map(table.find, keep) if position is not None} - used - unwanted
+    left_out = unwanted | kept
     candidates = [position for position in range(len(table.names)) if position not in left_out]
     index = [position for position in candidates if position in table.index and position not in used]
     candidates = [position for position in candidates if position not in index]
     table.require([table.names[i] for i in candidates if table.names[i]])  # Refuses a name that stands twice.
-    time_columns, id_columns = table.require(_some(time)), table.require([cluster] if isinstance(cluster, str) else [])
-    if set(target_columns) & {*time_columns, *id_columns}:
-        raise TableError("The target cannot be the time or the cluster.")
+    time_columns, id_columns = table.require(_named(time)), table.require(_named(cluster))
+    series_columns = list(dict.fromkeys(table.require(series)))
+    if set(target_columns) & {*time_columns, *id_columns, *series_columns}:
+        raise TableError("The target cannot be the time, the series or the cluster.")
     taken = {*target_columns, *group_columns, *time_columns}
     id_columns += [position for position in named_as_ids(table) if cluster is True and position not in taken]
-    table = table.having({*candidates, *taken, *id_columns}).with_gaps(options.gap)
+    # These are no features, but the user has not asked to ignore them.
+    aside = {*kept, *(position for position in index if table.names[position])} if time else set()
+    table = table.having({*candidates, *taken, *id_columns, *series_columns, *aside}).with_gaps(options.gap)
     table = without_strays(table, table.columns.keys() & number_columns)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
@@ -108,19 +116,29 @@ def read_examples(
                 is_binary = pd.Series(values[:1000]).dropna().astype(float).isin((0, 1)).all()
                 columns[position] = replace(column, is_binary=bool(is_binary))
     groups = _groups(reader, table, group_columns)
+    values = {table.names[position]: values for position, values in reader.values.items()}
+
+    timeline: dict[str, Any] = {}
+    times = TimeReader(table, options, reader.decimal)
+    if time and task == "regression":
+        timeline = read_timeline(times, columns, values, aside, time_columns, series_columns)
+    elif time_columns:
+        timeline["time"], timeline["times"] = times.read(time_columns[0])
+    if task == "regression" and "time" in timeline and all(column.left_out for column in columns.values()):
+        # A model needs some feature, for the rows that are not forecast.
+        position = table.require([timeline["time"].name])[0]
+        columns[position], values[table.names[position]] = times.cells(position)
+
     labels = sorted(set(y.tolist())) if y is not None and task == "classification" else []
     grouped_by = None if group is None else Column(group, "category", spellings=count_spellings(groups))
     ordered = [columns[position] for position in sorted(columns)]
     schema = ordered, target, task, labels, grouped_by, table.separator, reader.decimal
-    values = {table.names[position]: values for position, values in reader.values.items()}
     unit = "" if reader.target is None else reader.columns[reader.target].unit
-    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, target_unit=unit)
+    examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, target_unit=unit, **timeline)
     ids = {table.names[position]: id_cells(table, position) for position in id_columns}
     examples = replace(
         examples, id_cells=ids, cluster=next(iter(ids)) if isinstance(cluster, str) else repeating_id(ids)
     )
-    if time_columns:
-        examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal))
     check_training_totals(table, examples)
     return examples
 
@@ -133,6 +151,8 @@ def read_matching(
     to_learn: bool = False,
     keep: Sequence[str] = (),
     ids: Sequence[str] = (),
+    with_time: bool = False,
+    needs_times: bool = False,
     drop_unlabelled: bool = False,
     **file_options: Any,
 ) -> LoadedTable:
@@ -140,7 +160,7 @@ def read_matching(
 
     The columns in `keep` are returned as text. If `with_target` is None, the target is read if the table has any. Rows
     `to_learn` need all that the training rows had: the target, and any id and time. The further `ids` are read
-    if the table has them.
+    if the table has them, and so are the time and the series `with_time`. Where it `needs_times`, a gap is refused.
     """
     options, targets = FileOptions(**file_options), _some(train.target if with_target or to_learn else None)
     unlabelled = [name for name in options.names if name_key(name) != name_key(train.target or "")]
@@ -154,8 +174,11 @@ def read_matching(
     target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
     id_columns = {name: found for name in (*_some(train.cluster), *ids) if (found := table.find(name)) is not None}
     table.require(_some(train.cluster if to_learn else None))
-    time_columns = table.require([train.time.name] if to_learn and train.time else [])
-    table = table.having({*positions, *target_columns, *group_columns, *kept, *id_columns.values(), *time_columns})
+    of_timeline = [*_some(train.time and train.time.name), *train.series] if with_time or to_learn else []
+    table.require(of_timeline if to_learn else [])
+    timeline = {name: found for name in of_timeline if (found := table.find(name)) is not None}
+    others = [*target_columns, *group_columns, *kept, *id_columns.values(), *timeline.values()]
+    table = table.having({*positions, *others})
     copied = {name: table.text(position) for name, position in zip(keep, kept, strict=True)}
     # An id or the target may be absent, though the training table's options name it.
     named = set(map(table.find, options.number))
@@ -181,8 +204,11 @@ def read_matching(
     examples = LoadedTable(*schema, table.source, values, y, table.row_numbers, groups, copied, table.first_row)
     found_ids = {name: id_cells(table, position) for name, position in id_columns.items()}
     examples = replace(examples, cluster=train.cluster, id_cells=found_ids)
-    if time_columns:
-        examples = replace(examples, **read_time_column(table, time_columns[0], options, reader.decimal, train.time))
+    if train.time is not None and train.time.name in timeline:
+        position = timeline.pop(train.time.name)
+        time, times = TimeReader(table, options, reader.decimal).read(position, train.time, not needs_times)
+        examples = replace(examples, time=time, times=times)
+    examples = replace(examples, series=train.series, series_cells=series_cells(table, timeline, train.features))
     if to_learn:
         check_training_totals(table, examples)
     warn_of_new_totals(examples)
@@ -191,6 +217,10 @@ def read_matching(
 
 def _some(name: str | None) -> list[str]:
     return [] if name is None else [name]
+
+
+def _named(choice: str | bool) -> list[str]:
+    return [choice] if isinstance(choice, str) else []
 
 
 def _is_named(table: Table, column: int) -> bool:

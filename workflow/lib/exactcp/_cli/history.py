@@ -1,0 +1,144 @@
+"""The training rows as a forecaster takes them, and which new rows are later than all of those."""
+
+from argparse import Namespace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from exactcp._arrays import Bools, Floats
+from exactcp._estimators.full_fit import FullFit
+from exactcp._estimators.labels import group_numbers
+from exactcp._estimators.source import Source
+from exactcp._frames.ids import hashed_ids
+from exactcp._frames.schema import CATEGORY, DATE, Column, Schema
+from exactcp._frames.timelines import series_of, time_of, time_values
+from exactcp._tabular import LoadedTable
+from exactcp._tabular.errors import listed, quoted
+from exactcp._tabular.header import name_order
+from exactcp._tabular.timeline import time_with_gaps
+
+# A float of days tells apart no finer times than these.
+_MICROSECONDS_A_TICK = 10
+_TICKS_A_DAY = 86_400 * 10**6 // _MICROSECONDS_A_TICK
+
+
+@dataclass(frozen=True)
+class History:
+    """It is the same whether it comes from a table or from a saved model, so both give the same forecasts."""
+
+    cells: pd.DataFrame  # the features, and the columns that were read only as the time or the series
+    y: Any
+    groups: Any
+    schema: Schema
+    options: Namespace
+
+    @classmethod
+    def of_table(cls, table: LoadedTable, options: Namespace, hides_ids: bool = False) -> Self:
+        """A saved model has only hashes of a series that is no feature. `hides_ids` makes the same of a table."""
+        return cls(_cells_of_table(table, hides_ids), table.y, table.groups, table, options)._checked()
+
+    @classmethod
+    def of_model(cls, fitted: FullFit, source: Source, options: Namespace) -> Self:
+        schema, examples = source.schema, fitted.examples
+        features = [column for column in schema.columns if not column.left_out]
+        cells = {
+            column.name: _restored(column, numbers) for column, numbers in zip(features, examples.X.T, strict=True)
+        }
+        if schema.time is not None and source.times is not None:
+            cells[schema.time.name] = _restored(schema.time, source.times)
+        for name, hashes in source.series.items():
+            cells[name] = _named_by_hash(hashes)
+        groups = None if schema.group is None else _spelt(schema.group, examples.groups).to_numpy()
+        return cls(_by_name(cells), examples.y, groups, schema, options)._checked()
+
+    def _checked(self) -> Self:
+        if self.time is None and (self.options.series or self.options.horizon):
+            raise ValueError(f"--series and --horizon are for forecasts, but {self.why_no_time}.")
+        return self
+
+    @cached_property
+    def time(self) -> str | None:
+        if self.schema.task != "regression":
+            return None
+        if self.options.time and self.schema.time and self.cells[self.schema.time.name].notna().all():
+            return self.schema.time.name
+        return time_of(self.cells)
+
+    @cached_property
+    def series(self) -> list[str]:
+        return self.schema.series if self.options.series else series_of(self.cells, str(self.time))
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        wanted = {*self.schema.features, self.time, *self.series}
+        return self.cells[[name for name in self.cells if name in wanted]]
+
+    @property
+    def why_no_time(self) -> str:
+        name = time_with_gaps(self.cells)
+        if name is None:
+            return "no column of dates or years was found. Name the time with --time"
+        n_gaps = self.cells[name].isna().sum()
+        return f"{quoted(name)} has {n_gaps:,} gap(s) in the training rows. Fill them in or remove those rows"
+
+    def are_later(self, new: LoadedTable, name: str | None) -> Bools:
+        """Tell which rows are later than all of the history, in this column."""
+        cells = _cells_of_table(new, hides_ids=True)
+        if name is None or name not in cells:
+            return np.zeros(len(cells), bool)
+        return time_values(cells[name]) > np.nanmax(time_values(self.cells[name]))
+
+    def to_forecast(self, new: LoadedTable) -> pd.DataFrame:
+        """Return later rows with the columns of `frame`."""
+        cells = _cells_of_table(new, hides_ids=True)
+        missing = [name for name in self.series if name not in cells]
+        if missing:
+            raise ValueError(f"{new.source} has rows to forecast, but lacks {listed(missing)}, which names the series.")
+        return cells[list(self.frame)]
+
+
+def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
+    cells: dict[str, Any] = {}
+    for column in table.columns:
+        if column.left_out:
+            continue
+        values = table.frame[column.name]
+        cells[column.name] = values if column.kind == CATEGORY else _restored(column, time_values(values))
+    if table.time is not None and table.times is not None:
+        cells[table.time.name] = _restored(table.time, table.times)
+    for name, texts in table.series_cells.items():
+        cells[name] = _named_by_hash(hashed_ids(texts)) if hides_ids else _categories(texts)
+    return _by_name(cells)
+
+
+def _by_name(cells: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame({name: cells[name] for name in sorted(cells, key=name_order)}, copy=False)
+
+
+def _restored(column: Column, numbers: Floats) -> Any:
+    """Return the dates or categories that a fit keeps as numbers. All other kinds stay numbers."""
+    if column.kind == CATEGORY:
+        return _categories(_spelt(column, numbers))
+    if column.kind == DATE:
+        return (np.rint(numbers * _TICKS_A_DAY) * _MICROSECONDS_A_TICK).astype("datetime64[us]")
+    return numbers
+
+
+def _spelt(column: Column, numbers: Any) -> pd.Series:
+    """A category that was learnt in Python has no known spelling, and goes by its number."""
+    known = list(column.spellings)
+    texts = dict(zip(group_numbers(pd.Series(known)).tolist(), known, strict=True))
+    codes, distinct = pd.factorize(numbers)
+    spellings = [texts.get(number, f"{number:.0f}") for number in distinct.tolist()]
+    return pd.Series(np.array([*spellings, None], object)[codes])
+
+
+def _named_by_hash(hashes: Floats) -> pd.Categorical:
+    return _restored(Column("", CATEGORY), np.where(hashes >= 0, hashes, np.nan))
+
+
+def _categories(texts: pd.Series) -> pd.Categorical:
+    return pd.Categorical(texts.to_numpy(object, na_value=None))
