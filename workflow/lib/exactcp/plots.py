@@ -1,25 +1,34 @@
 """Pictures of conformal predictions.
 
-Each function draws on `ax`, or on a new figure, and returns the axes. Call it again with those
-axes and another `label` to compare predictors. Labels are shown as typed, never as mathematics.
+Each function draws on `ax`, or on a new figure, and returns the axes. Call one that takes a `label` again,
+with those axes and another label, to compare predictors. Labels are shown as typed, never as mathematics.
 """
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from exactcp import metrics
+from exactcp._arrays import Bools
 from exactcp._checks import check_count
+from exactcp._frames.rows import as_pandas
+from exactcp._frames.timelines import time_values
 
-__all__ = ["plot_calibration", "plot_coverage", "plot_drift", "plot_intervals", "plot_set_sizes"]
+__all__ = ["plot_calibration", "plot_coverage", "plot_drift", "plot_forecast", "plot_intervals", "plot_set_sizes"]
 
 _GUIDE_COLOUR = "0.55"
 _MISS_COLOUR = "#D55E00"
+_FORECAST_COLOUR = "#0072B2"
 _SIZE_BARS = "exactcp-set-sizes"
+# A forecast is drawn after so many times of its history for each step ahead, but after no fewer than so many.
+_PAST_TIMES_A_STEP, _FEWEST_PAST_TIMES = 3, 48
+_MOST_POINTS = 1500
 
 
 def plot_calibration(
@@ -179,6 +188,126 @@ def plot_coverage(
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Row", ylabel=f"Coverage of the last {window:,} rows")
     return _with_legend(ax, label)
+
+
+def plot_forecast(
+    forecaster: Any, X: Any = None, confidence_level: float = 0.9, *, series: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw one series: its recent history, its forecast and the band of the intervals.
+
+    An infinite end runs off the axes. Where several rows share a time, as in a log, each is a point, and of very many
+    an even sample is drawn.
+
+    Parameters
+    ----------
+    forecaster : ConformalForecaster
+        A fitted one.
+    X : frame, optional
+        The later rows, of any series and in any order. None is ``next_rows(horizon_)``, which serves if the history
+        has no columns but the time and the series.
+    confidence_level : float, default=0.9
+    series : value or tuple, optional
+        The series to draw, with a value for each column of ``series_``. None is that of the first row.
+    ax : matplotlib.axes.Axes, optional
+    """
+    rows = _next_rows(forecaster) if X is None else pd.DataFrame(as_pandas(X))
+    if rows.empty:
+        raise ValueError("X has no rows, so there is no forecast to draw.")
+    names = forecaster.series_
+    if lacking := [name for name in [forecaster.time_, *names] if name not in rows]:
+        raise ValueError(f"X must be a frame with the columns of the history, but it lacks {lacking[0]!r}.")
+    key = _series_key(rows, names, series)
+    rows = rows[_is_of_series(rows, names, key)]
+    if rows.empty:
+        raise ValueError(f"No row to forecast is of the series {series!r}.")
+    answers = forecaster.predict_frame(rows, confidence_level)
+
+    ax = _axes(ax)
+    _draw_forecast(forecaster, rows, answers, confidence_level, ax)
+    title = ", ".join(f"{name}: {value}" for name, value in zip(names, key, strict=True))
+    ax.set(xlabel=_as_text(forecaster.time_), ylabel="Target", title=_as_text(title))
+    ax.legend()
+    return ax
+
+
+def _next_rows(forecaster: Any) -> pd.DataFrame:
+    history, _ = forecaster.history_
+    rows = forecaster.next_rows(max(forecaster.horizon_, 1))
+    if others := [name for name in history if name not in rows]:
+        raise ValueError(f"Pass the later rows as X: the forecaster needs their values of {others[0]!r}.")
+    return rows
+
+
+def _series_key(rows: pd.DataFrame, names: list[str], series: Any) -> tuple[Any, ...]:
+    if series is None:
+        return tuple(rows[name].iloc[0] for name in names)
+    key = tuple(series) if isinstance(series, tuple | list) else (series,)
+    if len(key) != len(names):
+        raise ValueError(f"series must have a value for each of the forecaster's series_, {names}; got {series!r}.")
+    return key
+
+
+def _is_of_series(frame: pd.DataFrame, names: list[str], key: tuple[Any, ...]) -> Bools:
+    matches = np.ones(len(frame), dtype=bool)
+    for name, value in zip(names, key, strict=True):
+        cells = frame[name]
+        matches &= (cells.isna() if pd.isna(value) else cells.isin([value])).to_numpy(dtype=bool)
+    return matches
+
+
+def _draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, level: float, ax: Axes) -> None:
+    """Draw the answers for rows of one series, with none of the user's words. The page of forecasts uses this too."""
+    steps = forecaster.steps_ahead(rows)
+    past = _recent_history(forecaster, rows, max(_PAST_TIMES_A_STEP * int(steps.max()), _FEWEST_PAST_TIMES))
+    later = answers[["prediction", "lower", "upper"]].assign(time=time_values(rows[forecaster.time_]))
+    later = later.sort_values("time", kind="stable")
+    is_log = not past.time.is_unique or len(np.unique(steps)) < len(steps)
+    if is_log:
+        past, later = _thinned(past), _thinned(later)
+
+    bottom, top = _view_limits(np.concatenate([past.target, later.prediction, later.lower, later.upper]))
+    reach = top - bottom
+    ends = later[["lower", "upper"]].to_numpy().clip(bottom - reach, top + reach)
+    band = {"color": _FORECAST_COLOUR, "alpha": 0.25, "label": f"{100 * level:.10g}% interval"}
+    points: dict[str, Any] = {"linestyle": "none", "marker": ".", "markersize": 3 if is_log else 6}
+    if len(past):
+        style = points if is_log or len(past) == 1 else {"linewidth": 1}
+        ax.plot(past.time, past.target, color="0.25", label="history", **style)
+    if is_log or len(later) == 1:
+        ax.plot(later.time, later.prediction, color=_FORECAST_COLOUR, label="forecast", **points)
+        ax.vlines(later.time, *ends.T, linewidth=1 if is_log else 4, zorder=1, **band)
+    else:
+        ax.plot(later.time, later.prediction, color=_FORECAST_COLOUR, label="forecast")
+        ax.fill_between(later.time, *ends.T, linewidth=0, **band)
+    ax.set(ylim=(bottom, top))
+    _mark_times(forecaster.history_[0][forecaster.time_], ax)
+
+
+def _recent_history(forecaster: Any, rows: pd.DataFrame, n_times: int) -> pd.DataFrame:
+    """Return the `time` and the `target` at the last times of the rows' series, in order."""
+    history, targets = forecaster.history_
+    names = forecaster.series_
+    own = _is_of_series(history, names, _series_key(rows, names, None))
+    past = pd.DataFrame({"time": time_values(history[forecaster.time_])[own], "target": np.asarray(targets)[own]})
+    past = past.sort_values("time", kind="stable")
+    return past[past.time.isin(past.time.unique()[-n_times:])]
+
+
+def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    places = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_POINTS))
+    return rows.iloc[places.round().astype(int)]
+
+
+def _mark_times(times: pd.Series, ax: Axes) -> None:
+    """Write the ticks of an axis that holds `time_values` as the column has its times."""
+    if pd.api.types.is_numeric_dtype(times):
+        ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=bool((times % 1 == 0).all()), min_n_ticks=1))
+        ax.ticklabel_format(axis="x", useOffset=False)
+        return
+    # Matplotlib, too, counts dates in days since 1970.
+    locator = AutoDateLocator(times.dt.tz, minticks=3, maxticks=8)
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, times.dt.tz))
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -1,20 +1,18 @@
-"""A self-contained page about one table. Jinja escapes all that comes from the table."""
+"""The page of `exactcp evaluate`."""
 
 from collections.abc import Iterator
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
 
 from exactcp._evaluation.chance import coverage_interval
 from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT
 from exactcp._findings import pictures
 from exactcp._findings.findings import LATER, Findings
-from exactcp._findings.numbers import percent, quantity
-from exactcp._version import VERSION
+from exactcp._findings.numbers import digits_beside, quantity
+from exactcp._findings.templates import render
 
 _VALUES_SHOWN = 12
 _LABELS_SHOWN = 6
@@ -22,16 +20,13 @@ _LABELS_SHOWN = 6
 
 def render_page(findings: Findings, **context: Any) -> str:
     """Return the page. `context` has the template's words about the run: the table's name, the command and so on."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"percent": percent, "quantity": quantity, "number": "{:,}".format}
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    return template.render(
+    return render(
+        "page.html",
         found=findings,
         pictures=_pictures(findings),
         groupings=list(_groupings(findings.groups, findings.best.worth)),
         short=[_group(row, findings.best.worth) for row in findings.groups[findings.groups.short].itertuples()],
         wrong=list(_wrong_rows(findings)),
-        version=VERSION,
         **context,
     )
 
@@ -81,10 +76,7 @@ def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
             cells |= {"truth": y[row], "prediction": best.prediction[place], "unseen": best.unseen[place]}
             yield cells | {"labels": labels[:_LABELS_SHOWN], "more": len(labels[_LABELS_SHOWN:])}
         else:
-            # Enough digits to tell the ends apart, however far from zero they lie.
-            with np.errstate(divide="ignore", invalid="ignore"):
-                spread = np.log10(abs(y[row]) / best.size[place])
-            shown = partial(quantity, digits=3 + int(np.clip(np.nan_to_num(spread), 0, 12)) + 1)
+            shown = partial(quantity, digits=digits_beside(y[row], best.size[place]))
             cells |= {
                 "truth": shown(float(y[row])),
                 "prediction": shown(float(best.prediction[place])),

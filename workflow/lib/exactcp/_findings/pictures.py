@@ -1,17 +1,19 @@
-"""The page's pictures, as SVG. None holds a name or a value of the table: those are in the page's own text."""
+"""The pages' pictures, as SVG. None holds a name or a value of the table: those are in a page's own text."""
 
 import io
 from base64 import b64encode
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from exactcp._evaluation.chance import chance_band
 from exactcp._evaluation.folds import Outcome
-from exactcp.plots import plot_coverage, plot_intervals, plot_set_sizes
+from exactcp.plots import _draw_forecast, plot_coverage, plot_intervals, plot_set_sizes
 
 _COLOURS = ("#0072B2", "#E69F00")
 _MOST_INTERVALS = 150
@@ -24,12 +26,12 @@ _STYLE = {
 }
 
 
-def picture(draw: Callable[[Axes], object]) -> str:
+def picture(draw: Callable[[Axes], object], inches: tuple[float, float] = (4.6, 3.5)) -> str:
     """Return the drawing as a data URI, whatever the user's own Matplotlib settings."""
     with mpl.rc_context():
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)  # type: ignore[arg-type]
-        figure, file = Figure(figsize=(4.6, 3.5), layout="constrained"), io.BytesIO()
+        figure, file = Figure(figsize=inches, layout="constrained"), io.BytesIO()
         draw(figure.subplots())
         figure.savefig(file, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()
@@ -86,6 +88,12 @@ def draw_intervals(outcome: Outcome, truth: np.ndarray, ax: Axes) -> None:
     ranks = np.linspace(0, len(truth) - 1, min(len(truth), _MOST_INTERVALS)).round().astype(int)
     shown = np.argsort(outcome.prediction, kind="stable")[ranks]
     plot_intervals(outcome.answer[shown], truth[shown], ax=ax, color=_COLOURS[0], linewidth=1)
+
+
+def draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, level: float, ax: Axes) -> None:
+    _draw_forecast(forecaster, rows, answers, level, ax)
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.12g}".replace("-", "−"))
+    _legend_above(ax)
 
 
 def _legend_above(ax: Axes) -> None:
