@@ -24,7 +24,7 @@ LAYERS = [
     ["_estimators"],
     ["metrics"],
     ["plots"],
-    ["_adaptive", "_drift", "_shift"],
+    ["_adaptive", "_drift", "_forecast", "_shift"],
     ["_evaluation"],
     ["_storage"],
     ["_tabular"],

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
     from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
     from exactcp._evaluation.evaluate import evaluate
+    from exactcp._forecast.forecaster import ConformalForecaster
     from exactcp._shift.weights import shift_weights
     from exactcp._storage import load, save
     from exactcp._unwrap import unwrap
@@ -23,6 +24,7 @@ __version__ = VERSION
 __all__ = [
     "AdaptiveConformal",
     "ConformalAnomalyDetector",
+    "ConformalForecaster",
     "DriftMonitor",
     "FullConformalClassifier",
     "FullConformalRegressor",
@@ -40,6 +42,7 @@ __all__ = [
 _MODULES = {
     "AdaptiveConformal": "_adaptive.conformal",
     "ConformalAnomalyDetector": "_estimators.anomaly_detector",
+    "ConformalForecaster": "_forecast.forecaster",
     "DriftMonitor": "_drift.monitor",
     "FullConformalClassifier": "_estimators.full_classifier",
     "FullConformalRegressor": "_estimators.full_regressor",

@@ -18,7 +18,7 @@ def save(model: Any, path: str | PathLike[str], *, allow_pickle: bool = True) ->
 
     Parameters
     ----------
-    model : estimator, AdaptiveConformal or DriftMonitor
+    model : estimator, ConformalForecaster, AdaptiveConformal or DriftMonitor
         Fitted or not, alone or inside other objects.
     path : str or path
         The file to write or replace. Any suffix will do.

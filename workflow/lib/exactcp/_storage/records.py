@@ -17,7 +17,9 @@ from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.holding import Holder, held_by, hold, other_attributes
 from exactcp._estimators.inductive_classifier import InductiveConformalClassifier
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
+from exactcp._forecast.forecaster import ConformalForecaster
 from exactcp._storage.fits import fit_record, restored_fit
+from exactcp._storage.forecasts import forecast_record, restored_forecast
 from exactcp._storage.lessons import Record
 from exactcp._storage.streams import course_record, restored_course, restored_stream, stream_record
 from exactcp.measures import KNN, MEASURES, Auto, AutoResidual, KNNResidual, SimplifiedKNN
@@ -30,7 +32,7 @@ _ESTIMATORS = [
     InductiveConformalRegressor,
 ]
 CLASSES: dict[str, Any] = {
-    cls.__name__: cls for cls in [*_ESTIMATORS, AdaptiveConformal, DriftMonitor, *MEASURES.values()]
+    cls.__name__: cls for cls in [*_ESTIMATORS, AdaptiveConformal, ConformalForecaster, DriftMonitor, *MEASURES.values()]
 }
 _SUBCLASS = "subclass"
 # What `measure=None` stands for in a record without the field "defaults", which came with today's.
@@ -41,7 +43,7 @@ def kind_of(value: Any) -> str | None:
     """Return the name under which an object's record is stored, or None if it has none."""
     if CLASSES.get(type(value).__name__) is type(value):
         return type(value).__name__
-    return _SUBCLASS if isinstance(value, ConformalEstimator | AdaptiveConformal | DriftMonitor) else None
+    return _SUBCLASS if isinstance(value, Holder) else None
 
 
 def record_of(value: Any) -> Record:
@@ -57,6 +59,8 @@ def record_of(value: Any) -> Record:
         return record
     if isinstance(value, AdaptiveConformal):
         return record | {"course": course_record(state)}
+    if isinstance(value, ConformalForecaster):
+        return record | {"forecast": forecast_record(state)}
     if isinstance(value, DriftMonitor):
         return record | {"stream": stream_record(state)}
     return record | {"fit": fit_record(state)}
@@ -86,4 +90,6 @@ def restore(blank: Any, record: Record) -> Any:
         hold(blank, restored_stream(record["stream"]))
     if "course" in record:
         hold(blank, restored_course(record["course"]))
+    if "forecast" in record:
+        hold(blank, restored_forecast(record["forecast"]))
     return blank

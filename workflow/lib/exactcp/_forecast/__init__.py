@@ -1,0 +1,1 @@
+"""Forecasts of later rows, with intervals from backtests."""

@@ -1,0 +1,117 @@
+"""The errors of the backtests, ranked by how far ahead they were. Each is in the unit that its own forecast gave it.
+
+Errors of one series, or of one time, go together, so they tell less than as many independent ones. If a share ρ of
+their variance is common to each of m blocks, the estimate of that variance has about m/ρ² degrees of freedom. With few of
+those, a quantile moves out as Student's does from the normal one, and a lean to one side is taken as chance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm, t
+
+from exactcp._arrays import Floats, Ints
+from exactcp._conformal.levels import examples_needed
+
+_FEWEST_IN_BAND = 150
+_FEWEST_DEGREES = 3.0
+DEGREES_TO_TRUST = 20.0
+
+
+class Errors(NamedTuple):
+    values: Floats
+    ahead: Ints  # whole steps
+    rows: Ints  # of the history, which were forecast
+    steps: Floats  # of those rows
+    series: Ints
+
+    def take(self, places: Any) -> "Errors":
+        return Errors(*(each[places] for each in self))
+
+
+class Band(NamedTuple):
+    """The errors from about one distance."""
+
+    ahead: float
+    ascending: Floats
+    degrees: float
+
+    def quantile(self, share: Fraction) -> float:
+        trust = self.degrees / (self.degrees + DEGREES_TO_TRUST)
+        own, mirrored = self._ranked(share), -self._ranked(1 - share)
+        even = (own + mirrored) / 2
+        widening = 1.0 if 2 * share == 1 else t.ppf(float(share), self.degrees) / norm.ppf(float(share))
+        return widening * even + trust * (own - even)
+
+    def _ranked(self, share: Fraction) -> float:
+        n = len(self.ascending)
+        rank = min(ceil(max(share, 1 - share) * (n + 1)), n)
+        return self.ascending[rank - 1 if 2 * share >= 1 else n - rank]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    errors: Errors
+
+    @cached_property
+    def n_rows(self) -> int:
+        return len(np.unique(self.errors.rows))
+
+    @cached_property
+    def reach(self) -> int:
+        return int(self.errors.ahead.max(initial=0))
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        """A band reaches twice as far as the one before. One with few errors borrows those of the nearest distances."""
+        errors = self.errors
+        doublings = np.log2(errors.ahead)
+        # Counted from the far end, so that the last band is a whole one.
+        numbers = np.floor(np.log2(self.reach) - doublings + 1e-9)
+        bands = []
+        for number in np.unique(numbers)[::-1]:
+            is_own = numbers == number
+            middle = doublings[is_own].mean()
+            distances = np.abs(doublings - middle)
+            is_near = distances <= np.sort(distances)[:_FEWEST_IN_BAND][-1]
+            members = errors.take(is_own | is_near)
+            bands.append(Band(2**middle, np.sort(members.values), _degrees_of_freedom(members, 2**middle)))
+        return bands
+
+    def can_give(self, share: Fraction) -> bool:
+        """A quantile needs as many rows as the interval that it ends."""
+        return self.n_rows >= (1 if 2 * share == 1 else examples_needed(abs(2 * share - 1)))
+
+    def quantiles(self, ahead: Ints, shares: Sequence[Fraction]) -> Floats:
+        """Return an array (rows, shares). Past the tested reach, errors are taken to grow on as a random walk does."""
+        found = np.empty((len(ahead), len(shares)))
+        for place, share in enumerate(shares):
+            if not self.can_give(share):
+                found[:, place] = np.inf if 2 * share > 1 else -np.inf if 2 * share < 1 else 0
+                continue
+            distances = np.log([band.ahead for band in self.bands])
+            by_band = [band.quantile(share) for band in self.bands]
+            found[:, place] = np.interp(np.log(ahead), distances, by_band) * np.sqrt(ahead / self.reach).clip(1)
+        return found
+
+
+def _degrees_of_freedom(errors: Errors, ahead: float) -> float:
+    """A block is a stretch of time as long as the errors reach, of all series together or of one."""
+    # By ranks, so that no wild error decides.
+    scores = np.sign(errors.values) * pd.Series(np.abs(errors.values)).rank().to_numpy()
+    stretches = (errors.steps.max() - errors.steps) // ahead
+    uncertainty = 1 / len(np.unique(errors.rows))
+    for blocks in [stretches] if np.ptp(errors.series) == 0 else [stretches, errors.series + 1j * stretches]:
+        numbers = np.unique(blocks, return_inverse=True)[1]
+        counts, sums, squares = (np.bincount(numbers, weights) for weights in (None, scores, scores**2))
+        n_products = np.sum(counts * (counts - 1))
+        if n_products and scores.any():
+            common = np.sum(sums**2 - squares) / n_products / np.mean(scores**2)
+            uncertainty += np.clip(common, 0, 1) ** 2 / len(counts)
+    return max(1 / uncertainty, _FEWEST_DEGREES)

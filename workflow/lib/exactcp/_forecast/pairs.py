@@ -1,0 +1,83 @@
+"""Pairs of an origin and a later row, as examples for a model that serves all series and all horizons."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from exactcp._arrays import Floats, Ints
+from exactcp._forecast.baseline import Bank
+from exactcp._forecast.history import History, Points
+
+_MOST_DRAWS = 8  # for one row
+_FARTHEST = 30.0  # deviations
+
+
+@dataclass(frozen=True)
+class Pairs:
+    origins: Floats  # as steps
+    ahead: Floats  # the steps from there to the row
+    centres: Floats  # of the baseline
+    deviations: Floats
+    features: pd.DataFrame  # the same in any unit of the target
+
+    @classmethod
+    def of(cls, bank: Bank, origins: Ints, later: Points, n_jobs: int) -> Self:
+        history = bank.history
+        centres, deviations, contrasts = bank.forecast(origins, later, n_jobs)
+        steps = history.points.steps[origins]
+        ahead = later.steps - steps
+
+        def in_deviations(values: Floats) -> Floats:
+            return (values / deviations).clip(-_FARTHEST, _FARTHEST)
+
+        features: dict[Any, Any] = {f"contrast {kind}": column for kind, column in enumerate(contrasts.T)}
+        features["ahead"] = np.log1p(ahead)
+        features["known"] = np.log(np.minimum(origins - history.starts[later.series] + 1, 100))
+        features["size"] = np.arcsinh(centres / deviations)
+        features["last"] = in_deviations(history.y[origins] - centres)
+        for cycle in history.clock.cycles:
+            before = rows_up_to(history, later.series, later.steps - _whole_turns(history, cycle.period, ahead))
+            features[f"last {cycle.name}"] = np.where(before < 0, 0, in_deviations(history.y[before] - centres))
+        return cls(steps, ahead, centres, deviations, pd.DataFrame(features | known_ahead(history, later)))
+
+    def take(self, pairs: Any) -> Self:
+        arrays = self.origins, self.ahead, self.centres, self.deviations
+        return type(self)(*(each[pairs] for each in arrays), self.features.iloc[pairs])
+
+
+def known_ahead(history: History, points: Points) -> dict[str, Any]:
+    """Return each row's place in each cycle, and its other columns."""
+    features = {cycle.name: np.round(points.steps / cycle.period, 8) % 1 for cycle in history.clock.cycles}
+    for place, is_category in enumerate(history.are_categories):
+        column = points.cells[:, place]
+        features[f"other {place}"] = pd.Categorical(column) if is_category else column
+    return features
+
+
+def _whole_turns(history: History, period: float, ahead: Floats) -> Floats:
+    """Return the steps back to the latest like time that is known. Years go by whole weeks, to keep the weekday."""
+    back = np.ceil(ahead / period - 1e-6).clip(1) * period
+    week = 7 / history.clock.step
+    if history.clock.is_date and 1 <= week < period:
+        back = np.maximum(np.round(back / week), np.ceil(ahead / week - 1e-6)) * week
+    return back
+
+
+def rows_up_to(history: History, series: Ints, steps: Floats) -> Ints:
+    """Return the last row of each of these series that is not after its step, or −1."""
+    keys = history.points.series + 1j * history.points.steps
+    rows = keys.searchsorted(series + 1j * (steps + 1e-4), "right") - 1
+    return np.where(rows >= history.starts[series], rows, -1)
+
+
+def draw_pairs(history: History, reach: int, n_pairs: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Return origins and later rows, at most `reach` steps apart but for gaps. Near ones are drawn more often."""
+    n_rows = len(history.y)
+    rows = np.tile(np.arange(n_rows), min(-(-n_pairs // n_rows), _MOST_DRAWS))
+    rows = rng.permutation(rows)[:n_pairs]
+    ahead = np.ceil(reach * (1 - rng.random(len(rows))) ** 1.5)
+    origins = rows_up_to(history, history.points.series[rows], history.points.steps[rows] - ahead)
+    origins, rows = np.unique([origins, rows], axis=1)
+    return origins[origins >= 0], rows[origins >= 0]
