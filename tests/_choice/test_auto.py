@@ -12,6 +12,7 @@ from cases import assert_same, each, full
 from exactcp import InductiveConformalClassifier, InductiveConformalRegressor
 from exactcp._choice.candidates import FOREST_SHARES, families_for
 from exactcp._choice.envelope import lower_envelope
+from exactcp._conformal.bag import Bag
 from exactcp._frames.encoding import TableEncoding
 from exactcp.measures import Auto, AutoResidual, Forest, ForestResidual
 from identity import assert_identity, outcomes, raw_table
@@ -41,7 +42,7 @@ def test_optimized_equals_standard_after_updates(measure):
 def ridge_predictions(points, Y):
     """Yield every ridge candidate's left-out predictions, each from its own fit by scikit-learn."""
     d = 2
-    for family in families_for(len(Y), d):
+    for family in families_for(Bag(points, Y)):
         kernel, gamma = family.names()[0].split()[0], getattr(family, "gamma", None)
         for rho in family.penalties:
             if kernel == "linear":

@@ -92,6 +92,7 @@ def test_times_have_one_unit_whatever_is_stored(encode):
     assert model.predict(dates[30:31]) == pytest.approx(35 / 24, rel=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:.*are later in")
 def test_periods_and_iso_text_are_dates():
     months = pd.period_range("2020-01", periods=60, freq="M")
     tables = frame(months.to_timestamp()), frame(months), frame(months.strftime("%Y-%m-01"))

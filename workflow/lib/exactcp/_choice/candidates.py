@@ -1,4 +1,4 @@
-"""The candidates. Which ones take part follows from the numbers of rows and columns alone, so it favours no row."""
+"""The candidates. Which ones take part follows from the number of rows and the columns alone, so it favours no row."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,8 @@ import pandas as pd
 from exactcp._arrays import Floats
 from exactcp._choice.family import Family
 from exactcp._choice.ridge import Kernel, Linear
+from exactcp._choice.sights import Sights
+from exactcp._conformal.bag import Bag
 
 N_TREES = 100
 FOREST_SHARES = (0.0, 0.25, 0.5, 0.75)
@@ -15,19 +17,41 @@ TIE = 1e-7
 # forest comes last and so wins a tie, as it should where one wild target makes up nearly all of every error.
 _HANDICAP = 1e-7
 _RBF, _LAPLACIAN = ("rbf", "sqeuclidean"), ("laplacian", "cityblock")
+_LINEAR_PENALTIES = tuple(10.0**power for power in range(-6, 3))
+_KERNEL_PENALTIES = tuple(10.0**power for power in range(-4, 2))
+_CALENDAR_PENALTIES = tuple(10.0**power for power in range(-2, 2))
+_COST_FOR_ALL_KERNELS, _COST_FOR_ANY_KERNEL = 4e8, 1e9  # as n²d
 
 
-def _powers(first: int, last: int) -> tuple[float, ...]:
-    return tuple(10.0**power for power in range(first, last + 1))
+def families_for(bag: Bag) -> list[Family]:
+    """Return the families for this bag with a test row in it. A kernel costs O(n³ + n²d) time and O(n²) memory."""
+    sights = Sights.of(bag)
+    cost = (len(bag.y) + 1) ** 2 * sights.plain.n_columns
+    rbf_gammas, laplacian_gammas = _gammas(cost)
+
+    families: list[Family] = [Linear(_LINEAR_PENALTIES, sights.plain)]
+    # So smooth a kernel carries a curve on past the last date, to targets far from any example's.
+    families += [Kernel(*_RBF, gamma, _KERNEL_PENALTIES, sights.dateless) for gamma in rbf_gammas]
+    families += [Kernel(*_LAPLACIAN, gamma, _KERNEL_PENALTIES, sights.plain) for gamma in laplacian_gammas]
+    if not sights.has_dates:
+        return families
+
+    families.append(Linear(_CALENDAR_PENALTIES, sights.year))
+    families.append(Linear(_CALENDAR_PENALTIES, sights.whole))
+    if cost <= _COST_FOR_ANY_KERNEL:
+        # A rush hour is narrow, and so is the kernel that finds it.
+        families.append(Kernel(*_LAPLACIAN, 1.0, _CALENDAR_PENALTIES, sights.week))
+        families.append(Kernel(*_LAPLACIAN, 1 / 4, _CALENDAR_PENALTIES, sights.whole))
+    return families
 
 
-def families_for(n: int, columns: int) -> list[Family]:
-    """Return the families for a bag of this size. A kernel costs O(n³ + n²d) time and O(n²) memory."""
-    if n * n * columns <= 4e8:
-        kernels = [(_RBF, 1 / 32), (_RBF, 1 / 4), (_LAPLACIAN, 1 / 16), (_LAPLACIAN, 1 / 4), (_LAPLACIAN, 1.0)]
-    else:
-        kernels = [(_RBF, 1 / 4), (_LAPLACIAN, 1 / 4)] if n * n * columns <= 1e9 else []
-    return [Linear(_powers(-6, 2)), *(Kernel(*kind, gamma, _powers(-4, 1)) for kind, gamma in kernels)]
+def _gammas(cost: int) -> tuple[list[float], list[float]]:
+    """Return those of the RBF kernels, and of the Laplacian ones."""
+    if cost <= _COST_FOR_ALL_KERNELS:
+        return [1 / 32, 1 / 4], [1 / 16, 1 / 4, 1.0]
+    if cost <= _COST_FOR_ANY_KERNEL:
+        return [1 / 4], [1 / 4]
+    return [], []
 
 
 class Blends:

@@ -13,29 +13,28 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats
+from exactcp._choice.sights import Sight
 
 
 @dataclass
 class Points:
-    """Encoded rows, from the examples' centre. Distances and products are means over the table's `n_columns`."""
+    """Encoded rows, from the examples' centre."""
 
     values: Floats
-    n_columns: int
     unseen: Floats  # for each row, the number of columns that are 1 for it and 0 for all examples
     projections: dict["Family", Floats] = field(default_factory=dict)  # what each has worked out of each row
-    _distances: dict[str, Floats] = field(default_factory=dict)
+    _distances: dict[tuple[str, Sight], Floats] = field(default_factory=dict)
 
-    def distances(self, examples: Floats, metric: str) -> Floats:
-        """Return the distances to the examples' points, which all families share."""
-        if metric not in self._distances:
-            self._distances[metric] = cdist(self.values, examples, metric) + self.unseen[:, None]
-        return self._distances[metric]
+    def distances(self, examples: Floats, metric: str, sight: Sight) -> Floats:
+        """Return the distances to the examples' points, which all families with this sight share."""
+        key = metric, sight
+        if key not in self._distances:
+            self._distances[key] = cdist(sight.of(self.values), sight.of(examples), metric) + self.unseen[:, None]
+        return self._distances[key]
 
     def followed_by(self, more: Self) -> Self:
         both = {family: np.vstack([own, more.projections[family]]) for family, own in self.projections.items()}
-        return type(self)(
-            np.vstack([self.values, more.values]), self.n_columns, np.append(self.unseen, more.unseen), both
-        )
+        return type(self)(np.vstack([self.values, more.values]), np.append(self.unseen, more.unseen), both)
 
 
 class FittedFamily(Protocol):
@@ -62,5 +61,5 @@ class Family(Protocol):
     def fit(self, examples: Points, Y: Floats) -> FittedFamily:
         """The fast form."""
 
-    def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
+    def residual_makers(self, points: Floats) -> Iterator[Floats]:
         """The definition: yield each candidate's C for a bag of these points."""

@@ -17,6 +17,7 @@ from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats
 from exactcp._choice.family import Points
+from exactcp._choice.sights import Sight
 
 # From test rows to z, then k(x, x), and last the mean of their kernel values less half that of the examples'.
 Projection = Callable[[Points], Floats]
@@ -24,24 +25,27 @@ Projection = Callable[[Points], Floats]
 
 class Linear(NamedTuple):
     penalties: tuple[float, ...]
+    sight: Sight
 
     def names(self) -> list[str]:
-        return [f"linear ridge, rho={rho:g}" for rho in self.penalties]
+        return [f"linear ridge{self.sight.description}, rho={rho:g}" for rho in self.penalties]
 
     def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
-        scale = np.sqrt(examples.n_columns)
-        basis, lengths, axes = svd(examples.values / scale, full_matrices=False, lapack_driver="gesdd")
+        scale = np.sqrt(self.sight.n_columns)
+        basis, lengths, axes = svd(self.sight.of(examples.values) / scale, full_matrices=False, lapack_driver="gesdd")
         return _Spectrum(self, lengths**2, basis, partial(self._project, axes.T * (lengths / scale)), Y)
 
     def between(self, rows: Points, others: Points) -> Floats:
-        return rows.values @ others.values.T / rows.n_columns
+        return self.sight.of(rows.values) @ self.sight.of(others.values).T / self.sight.n_columns
 
     def _project(self, axes: Floats, rows: Points) -> Floats:
-        own = ((rows.values**2).sum(axis=1) + rows.unseen) / rows.n_columns
-        return np.column_stack([rows.values @ axes, own, np.zeros(len(own))])
+        values = self.sight.of(rows.values)
+        own = ((values**2).sum(axis=1) + rows.unseen) / self.sight.n_columns
+        return np.column_stack([values @ axes, own, np.zeros(len(own))])
 
-    def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
-        return map(partial(_residual_maker, points @ points.T / n_columns), self.penalties)
+    def residual_makers(self, points: Floats) -> Iterator[Floats]:
+        points = self.sight.of(points)
+        return map(partial(_residual_maker, points @ points.T / self.sight.n_columns), self.penalties)
 
 
 class Kernel(NamedTuple):
@@ -51,9 +55,11 @@ class Kernel(NamedTuple):
     metric: str
     gamma: float
     penalties: tuple[float, ...]
+    sight: Sight
 
     def names(self) -> list[str]:
-        return [f"{self.name} ridge, gamma={self.gamma:g}, rho={rho:g}" for rho in self.penalties]
+        model = f"{self.name} ridge{self.sight.description}"
+        return [f"{model}, gamma={self.gamma:g}, rho={rho:g}" for rho in self.penalties]
 
     def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
         means = (gram := self._gram(examples, examples.values)).mean(axis=0)
@@ -61,17 +67,18 @@ class Kernel(NamedTuple):
         return _Spectrum(self, values, basis, partial(self._project, examples.values, means, basis), Y)
 
     def _gram(self, rows: Points, examples: Floats) -> Floats:
-        return np.exp(-self.gamma / rows.n_columns * rows.distances(examples, self.metric))
+        return np.exp(-self.gamma / self.sight.n_columns * rows.distances(examples, self.metric, self.sight))
 
     def between(self, rows: Points, others: Points) -> Floats:
-        return self._gram(Points(rows.values, rows.n_columns, rows.unseen), others.values)
+        return self._gram(Points(rows.values, rows.unseen), others.values)
 
     def _project(self, examples: Floats, means: Floats, basis: Floats, rows: Points) -> Floats:
         own = (gram := self._gram(rows, examples)).mean(axis=1) - means.mean() / 2
         return np.column_stack([(gram - (means - means.mean() / 2) - own[:, None]) @ basis, 1 - 2 * own, own])
 
-    def residual_makers(self, points: Floats, n_columns: int) -> Iterator[Floats]:
-        gram = np.exp(-self.gamma * cdist(points, points, self.metric) / n_columns)
+    def residual_makers(self, points: Floats) -> Iterator[Floats]:
+        points = self.sight.of(points)
+        gram = np.exp(-self.gamma * cdist(points, points, self.metric) / self.sight.n_columns)
         return map(partial(_residual_maker, gram), self.penalties)
 
 

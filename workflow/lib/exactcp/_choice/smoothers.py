@@ -34,11 +34,11 @@ class _Fit:
 
     def __init__(self, of: "Smoothers", points: Floats, n_jobs: int) -> None:
         # The first row goes first, since a mean of large, nearly equal values would lose their differences.
-        self.origin, self.n_columns = points[0].copy(), of.bag.X.shape[1]
+        self.origin = points[0].copy()
         points -= self.origin
         self.centre = points.mean(axis=0)
         points -= self.centre
-        examples = Points(points, self.n_columns, np.zeros(len(points)))
+        examples = Points(points, np.zeros(len(points)))
         self.candidates = Candidates(map_threads(lambda family: family.fit(examples, of.Y), of.families, n_jobs))
         self.numbers, self.Y, self.widest = of.numbers, of.Y, np.ptp(of.Y)
 
@@ -61,7 +61,7 @@ class _Fit:
 
     def _points(self, encoded: Floats) -> Points:
         width = len(self.origin)
-        return Points(encoded[:, :width] - self.origin - self.centre, self.n_columns, encoded[:, width:].sum(axis=1))
+        return Points(encoded[:, :width] - self.origin - self.centre, encoded[:, width:].sum(axis=1))
 
     def predictions(self, encoded: Floats) -> Floats:
         return self.candidates.predictions(self._points(encoded), self.Y)
@@ -80,7 +80,7 @@ class Smoothers:
     """The optimized form. `Y` has a column of targets for each function to fit."""
 
     def __init__(self, bag: Bag, Y: Floats) -> None:
-        self.bag, self.Y, self.families = bag, Y, families_for(len(bag.y) + 1, bag.X.shape[1])
+        self.bag, self.Y, self.families = bag, Y, families_for(bag)
         self.encoding = TableEncoding(bag.X, bag.categorical, "padded", share_scales=True)
         self.fits: Recent[_Fit] = Recent()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.names()) for each in self.families)), 8)
@@ -142,7 +142,7 @@ class RefittedSmoothers(Smoothers):
         for x in X:
             rows = np.vstack([self.bag.X, x])
             points = TableEncoding(rows, self.bag.categorical, "placed", share_scales=True).as_fitted(rows)
-            makers = (family.residual_makers(points - points[0], rows.shape[1]) for family in self.families)
+            makers = (family.residual_makers(points - points[0]) for family in self.families)
             yield Joining(*map(np.array, zip(*map(self._joining, chain(*makers)), strict=True)))
 
     def _joining(self, C: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,14 +8,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from exactcp._arrays import Floats
-from exactcp._checks import GapWarning, TableWarning, warn
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.copies import Seen
+from exactcp._estimators.departures import FEWEST_LATER_ROWS, KnownIds, LatestTime, warn_of_new_gaps
 from exactcp._estimators.draw import Draw
 from exactcp._estimators.examples import Asked, Examples
 from exactcp._estimators.labels import group_numbers, read_groups, read_weights
@@ -25,8 +24,7 @@ from exactcp._estimators.source import Source
 from exactcp._estimators.unfamiliar import Familiar
 from exactcp._estimators.with_copies import WithCopies
 from exactcp._frames.columns import Columns
-from exactcp._frames.dependence import is_id_name, repeating_id
-from exactcp._frames.rows import as_pandas, column_of, count_rows
+from exactcp._frames.rows import as_pandas, count_rows
 from exactcp._recent import Recent
 from exactcp.measures._base import Encoder
 
@@ -80,7 +78,7 @@ class Fitted(ABC):
 
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""
-        return self.encoder(self.columns.standard(rows))
+        return self.encoder(self.settings.seen_rows(self.columns, rows))
 
     def reweighted(self, weights: Floats) -> Self:
         """Return the fit with other weights for the examples that the model scores."""
@@ -90,9 +88,11 @@ class Fitted(ABC):
         """Put the user's rows to the model. An answer that `promises` nothing needs neither groups nor weights."""
         fitted, asked = self.read(X, groups, weights, n_jobs, promises)
         query = fitted.query(asked, n_jobs)
-        fitted._warn_of_new_gaps(query)
+        if query.unfamiliar is not None:
+            warn_of_new_gaps(fitted.bag, query.unfamiliar)
         if promises:
             fitted._warn_of_new_ids(asked.rows)
+            fitted._warn_of_later_rows(asked.rows)
         return query
 
     def read(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> tuple[Self, Asked]:
@@ -136,44 +136,15 @@ class Fitted(ABC):
             raise ValueError("The examples have weights, so pass weights for the rows to predict too.")
         return known.mean()
 
-    def _warn_of_new_gaps(self, query: Query) -> None:
-        if query.unfamiliar is None:
-            return
-        for place in query.unfamiliar.columns_with_gaps.tolist():
-            name = place if self.bag.names is None else self.bag.names[place]
-            warn(
-                f"The column {name!r} has gaps, but no example has one there. Those rows' answers are widened by as "
-                "much as the column matters, and the level is not guaranteed for them.",
-                GapWarning,
-            )
-
     def _warn_of_new_ids(self, rows: Any) -> None:
-        found = self.recent.get("ids", self._repeating_id)
-        if found is None:
+        known = self.recent.get("ids", lambda: KnownIds.of(self.columns, self.parts))
+        if known is not None:
+            known.warn_of_new(self.columns, rows)
+
+    def _warn_of_later_rows(self, rows: Any) -> None:
+        remedy = self.settings.task.for_later_rows
+        if remedy is None or count_rows(rows) < FEWEST_LATER_ROWS:
             return
-        position, known = found
-        cells = self._cells(rows, position)
-        n_new = int((~cells.isin(known) & cells.notna()).sum())
-        if n_new:
-            warn(
-                f"The examples share values of {self.columns.names[position]!r}, and {n_new:,} of these "
-                f"{len(cells):,} rows have a new one. Such rows may be covered far less often than the level. For "
-                "them, fit without that column, and pass it as `clusters`.",
-                TableWarning,
-            )
-
-    def _repeating_id(self) -> tuple[int, np.ndarray] | None:
-        """Return the position and the values of a column with a repeating id, unless the examples have clusters."""
-        if self.columns.names is None or not self.parts or self.parts[0].clusters is not None:
-            return None
-        positions = [position for position, name in enumerate(self.columns.names) if is_id_name(name)]
-        ids = {position: pd.concat([self._cells(part.X, position) for part in self.parts]) for position in positions}
-        found = repeating_id(ids)
-        return None if found is None else (found, ids[found].unique())
-
-    def _cells(self, rows: Any, position: int) -> pd.Series:
-        """Return a column of rows that `columns` has read, with one spelling for each category."""
-        cells = column_of(rows, position)
-        if position in self.columns.categories:
-            return pd.Series(self.columns.categories[position].standard(cells.to_numpy(), self.columns.keys))
-        return cells
+        latest = self.recent.get("time", lambda: LatestTime.of(self.columns, self.parts))
+        if latest is not None:
+            latest.warn_of_later(rows, remedy)

@@ -49,7 +49,7 @@ class FullFit(Fitted):
 
         previous, places = None, None
         # No update can follow a change in what the old rows' cells mean.
-        if old is not None and old.columns.means_the_same(columns):
+        if old is not None and old.columns.means_the_same(columns) and old._has_layout_of(columns):
             places = draw.places_in(old.draw, kept)
             if places is not None:
                 previous = Fit(old.encoder, old.bag, old.model)
@@ -140,11 +140,17 @@ class FullFit(Fitted):
     def with_columns(self, columns: Columns, n_jobs: int) -> Self:
         if columns is self.columns:
             return self
-        if np.array_equal(columns.categorical, self.columns.categorical):  # type: ignore[arg-type]
+        if self._has_layout_of(columns):
             return replace(self, columns=columns)
         refitted = self.recent.get(columns.kinds, partial(self.refitted, n_jobs, columns=columns))
         columns = replace(columns, categories=refitted.columns.categories)
         return replace(self, columns=columns, encoder=refitted.encoder, bag=refitted.bag, model=refitted.model)
+
+    def _has_layout_of(self, columns: Columns) -> bool:
+        """A column that was empty changes the bag's columns if it turns out to hold categories, or dates."""
+        dates_among = self.settings.measure._dates_among
+        has_same_categories = np.array_equal(columns.categorical, self.columns.categorical)  # type: ignore[arg-type]
+        return has_same_categories and dates_among(columns) == dates_among(self.columns)
 
     @property
     def copies(self) -> Copies:

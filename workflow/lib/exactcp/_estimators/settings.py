@@ -10,6 +10,7 @@ from exactcp._estimators.label_order import check_in_order, extended_order
 from exactcp._estimators.labels import group_numbers, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._estimators.tasks import Task
+from exactcp._frames.calendars import bag_with_calendars, with_calendars
 from exactcp._frames.columns import Columns, Reads
 from exactcp._frames.rows import count_rows
 
@@ -71,7 +72,12 @@ class Settings:
         """Return all of the examples as a measure sees them. `declared` holds labels that they may lack."""
         rows = columns.standard(examples.X)
         bag = Bag(rows, examples.y, seed=self.seed, names=columns.names, categorical=columns.categorical)
+        bag = bag_with_calendars(bag, self.measure._dates_among(columns))
         return self.task.with_outcomes(bag._replace(label_order=columns.label_order), self.scale, declared)
+
+    def seen_rows(self, columns: Columns, rows: Any) -> Any:
+        """Return rows that `columns` has read as they would stand in that bag."""
+        return with_calendars(columns.standard(rows), self.measure._dates_among(columns))
 
     def check_comparable(self, bag: Bag) -> None:
         """Raise ValueError where the measure cannot rank a test row among these examples."""

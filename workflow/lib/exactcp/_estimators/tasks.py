@@ -22,6 +22,7 @@ from exactcp._frames.times import in_days
 class Task(ABC):
     owner: str  # the name of the estimator's class, for messages
     if_too_few: ClassVar[str]  # what becomes of a level for which there are too few examples
+    for_later_rows: ClassVar[str | None] = None  # the class that answers rows which are later than the examples
 
     @abstractmethod
     def read(self, y: Any, n_rows: int) -> np.ndarray:
@@ -55,6 +56,7 @@ class Task(ABC):
 
 class Classification(Task):
     if_too_few = "it rules out little or nothing"
+    for_later_rows = "AdaptiveConformal"
 
     def read(self, y: Any, n_rows: int) -> np.ndarray:
         return check_labels(self._column(y, n_rows))
@@ -74,6 +76,7 @@ class Classification(Task):
 
 class Regression(Task):
     if_too_few = "the intervals are infinite"
+    for_later_rows = "ConformalForecaster"
 
     def read(self, y: Any, n_rows: int) -> Floats:
         column = self._column(y, n_rows)

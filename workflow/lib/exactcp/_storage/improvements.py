@@ -100,6 +100,11 @@ IMPROVEMENTS = [
         _of_fit(lambda fitted: isinstance(fitted.settings.measure, Auto)),
         "Auto widens for rows unlike the examples, and has more learners for large tables",
     ),
+    Improvement(
+        "0.3.0",
+        _of_fit(lambda fitted: fitted.settings.measure._dates_among(fitted.columns)),
+        "a date also gives its time of day, weekday and place in the year",
+    ),
 ]
 
 

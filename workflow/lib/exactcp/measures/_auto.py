@@ -45,12 +45,13 @@ class Auto(ClassificationMeasure):
     _reads = "table"
     _leaves_out_copies = True
     _widens = True
+    _takes_calendars = True
     _predicts_classes = True
     _pilot_from = 1500
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
         """Return the score of (x, label) under the best candidate for (X, y) and that example, with seed 0."""
-        bag, row = read_table(X, x, type(self).__name__)
+        bag, row = read_table(X, x, self)
         labels, classes = pd.factorize(pd.Series([*y, label]))
         (scores,) = self._optimized(bag._replace(y=labels[:-1], n_classes=len(classes)), 1).scores(row[None], 1)
         return float(scores[labels[-1], -1])

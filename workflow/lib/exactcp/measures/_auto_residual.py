@@ -52,11 +52,12 @@ class AutoResidual(RegressionMeasure):
     _reads = "table"
     _leaves_out_copies = True
     _widens = True
+    _takes_calendars = True
     _pilot_from = 300
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the score of (x, target) under the best candidate for (X, y) and that example, with seed 0."""
-        bag, row = read_table(X, x, type(self).__name__)
+        bag, row = read_table(X, x, self)
         return self._optimized(bag._replace(y=np.asarray(y, float)), 1).own_score(row[None], target)
 
     def _standard(self, bag: Bag, n_jobs: int) -> WithEnds:

@@ -9,16 +9,20 @@ from exactcp._checks import check_count
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import TOLERANCE, JoinedClassification, RegrownClassification, Shares
+from exactcp._frames.calendars import bag_with_calendars, with_calendars
 from exactcp._frames.columns import Columns
-from exactcp.measures._base import ClassificationMeasure
+from exactcp.measures._base import ClassificationMeasure, Measure
 
 
-def read_table(X: Any, x: Any, owner: str) -> tuple[Bag, Floats]:
-    """Return a bag of raw rows, as yet without targets, and one more row."""
+def read_table(X: Any, x: Any, measure: Measure) -> tuple[Bag, Floats]:
+    """Return a bag of raw rows, as yet without targets, and one more row, as the measure sees them."""
+    owner = type(measure).__name__
     columns, rows = Columns.of(X, "table", owner)
     columns, row = columns.read(pd.DataFrame([list(x)], columns=columns.names), owner)
     columns = columns.with_categories_of(rows)
-    return Bag(columns.standard(rows), None, categorical=columns.categorical), columns.standard(row)[0]
+    bag = Bag(columns.standard(rows), None, categorical=columns.categorical)
+    dates = measure._dates_among(columns)
+    return bag_with_calendars(bag, dates), with_calendars(columns.standard(row), dates)[0]
 
 
 class Forest(ClassificationMeasure):
@@ -56,7 +60,7 @@ class Forest(ClassificationMeasure):
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
         """Return minus the label's share for the row `x`, in the forest of (X, y) with seed 0."""
-        bag, row = read_table(X, x, type(self).__name__)
+        bag, row = read_table(X, x, self)
         labels, classes = pd.factorize(pd.Series([*y, label]))
         model = RegrownClassification(bag._replace(y=labels[:-1], n_classes=len(classes)), self.n_estimators)
         return -float(model.shares_with(row, labels[-1], 1)[-1, labels[-1]])

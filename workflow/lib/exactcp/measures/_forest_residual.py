@@ -47,7 +47,7 @@ class ForestResidual(RegressionMeasure):
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:
         """Return the scaled residual of (x, target), in the forest of (X, y) and that example, with seed 0."""
-        bag, row = read_table(X, x, type(self).__name__)
+        bag, row = read_table(X, x, self)
         return self._standard(bag._replace(y=np.asarray(y, float)), 1).own_score(row[None], target)
 
     def _standard(self, bag: Bag, n_jobs: int) -> RegrownRegression:

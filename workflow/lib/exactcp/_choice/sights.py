@@ -1,0 +1,57 @@
+"""Which columns a family of candidates sees, where a table has dates.
+
+A kernel weighs all of its columns alike, so a calendar that does not matter would blur the columns that do. Families
+therefore see different parts of it, or none, and the choice among the candidates finds out which part matters.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
+from exactcp._frames.calendars import YEAR, calendar_columns
+
+
+class Sight(NamedTuple):
+    n_columns: int  # of the raw table. Distances and products are means over those
+    hidden: tuple[int, ...]  # among the encoded columns
+    description: str  # what it adds to a candidate's name
+
+    @classmethod
+    def without(cls, bag: Bag, places: list[int], description: str) -> Self:
+        """Hide some columns of numbers. The encoding puts all of those first, in their order."""
+        categorical = np.asarray(bag.categorical)
+        hidden = tuple(place - int(categorical[:place].sum()) for place in places)
+        return cls(max(bag.X.shape[1] - len(places), 1), hidden, description)
+
+    def of(self, points: Floats) -> Floats:
+        return np.delete(points, self.hidden, axis=1) if self.hidden else points
+
+
+class Sights(NamedTuple):
+    """All have the columns that are not dates."""
+
+    plain: Sight  # with the count of days
+    dateless: Sight
+    week: Sight  # with the time of day and the weekday
+    year: Sight  # with the place in the year
+    whole: Sight
+
+    @classmethod
+    def of(cls, bag: Bag) -> Self:
+        columns = calendar_columns(bag)
+        dates = sorted({column.date for column in columns.values()})
+        of_year = [place for place, column in columns.items() if column.cycle == YEAR]
+        of_week = [place for place, column in columns.items() if column.cycle != YEAR]
+        return cls(
+            plain=Sight.without(bag, of_week + of_year, ""),
+            dateless=Sight.without(bag, dates + of_week + of_year, " without dates" if dates else ""),
+            week=Sight.without(bag, dates + of_year, " by time of week"),
+            year=Sight.without(bag, dates + of_week, " by time of year"),
+            whole=Sight.without(bag, [], " with the calendar"),
+        )
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.plain.hidden)
