@@ -180,8 +180,8 @@ def test_python_and_the_command_find_the_same_id_and_date(written, tmp_path, cap
     assert main(["evaluate", str(table), "--target", "y", "--measure", "ridge_residual", "--max-rows", "80"]) == 0
     lines = [re.split(r"  +", line) for line in capsys.readouterr().out.splitlines() if line.startswith("ridge")]
     assert [line[1] for line in lines] == found.index.drop("full CP, new ids without clusters").tolist()
-    assert found.index[0] == "adaptive CP" and found.coverage["full CP, later rows"] < 0.7
-    assert f"{found.coverage['full CP, later rows']:.1%}" == lines[-1][2]
+    assert found.index[0] == "forecast" and found.coverage["full CP, later rows"] < 0.7
+    assert [f"{share:.1%}" for share in found.coverage[:2]] == [line[2] for line in lines[:2]]
 
 
 @pytest.mark.parametrize("kind", [FullConformalRegressor, InductiveConformalRegressor])

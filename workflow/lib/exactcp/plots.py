@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from exactcp import metrics
-from exactcp._arrays import Bools
+from exactcp._arrays import Bools, Floats
 from exactcp._checks import check_count
 from exactcp._frames.rows import as_pandas
 from exactcp._frames.timelines import time_values
@@ -259,7 +259,7 @@ def _draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, l
     """Draw the answers for rows of one series, with none of the user's words. The page of forecasts uses this too."""
     steps = forecaster.steps_ahead(rows)
     past = _recent_history(forecaster, rows, max(_PAST_TIMES_A_STEP * int(steps.max()), _FEWEST_PAST_TIMES))
-    later = answers[["prediction", "lower", "upper"]].assign(time=time_values(rows[forecaster.time_]))
+    later = answers[["prediction", "lower", "upper"]].assign(time=_local_times(rows[forecaster.time_]))
     later = later.sort_values("time", kind="stable")
     is_log = not past.time.is_unique or len(np.unique(steps)) < len(steps)
     if is_log:
@@ -293,6 +293,11 @@ def _recent_history(forecaster: Any, rows: pd.DataFrame, n_times: int) -> pd.Dat
     return past[past.time.isin(past.time.unique()[-n_times:])]
 
 
+def _local_times(times: pd.Series) -> Floats:
+    """A forecaster's history has its dates on the clock of their own zone."""
+    return time_values(times.dt.tz_localize(None) if isinstance(times.dtype, pd.DatetimeTZDtype) else times)
+
+
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     places = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_POINTS))
     return rows.iloc[places.round().astype(int)]
@@ -304,10 +309,10 @@ def _mark_times(times: pd.Series, ax: Axes) -> None:
         ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=bool((times % 1 == 0).all()), min_n_ticks=1))
         ax.ticklabel_format(axis="x", useOffset=False)
         return
-    # Matplotlib, too, counts dates in days since 1970.
-    locator = AutoDateLocator(times.dt.tz, minticks=3, maxticks=8)
+    # Matplotlib, too, counts dates in days since 1970. In UTC it shows them as they are.
+    locator = AutoDateLocator("UTC", minticks=3, maxticks=8)
     ax.xaxis.set_major_locator(locator)
-    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, times.dt.tz))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, "UTC"))
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -28,7 +28,7 @@ def evaluate(options: Namespace) -> None:
         settings = _options_by_measure(options, table.task)
         estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}
         with _warnings_kept() as cautions:
-            findings = findings_of(table, estimators, options)
+            findings = findings_of(table, estimators, options, settings)
         command = predict_command(findings, settings[findings.measure])
         if file:
             from exactcp._findings.page import render_page

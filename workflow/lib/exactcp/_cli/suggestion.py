@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from exactcp._cli import shared
 from exactcp._cli.arguments import add_method_options, add_table_options
+from exactcp._evaluation.comparison import ADAPTIVE
 from exactcp._findings.findings import Findings
 from exactcp._tabular.files import STANDARD_STREAM
 
@@ -16,7 +17,8 @@ def predict_command(findings: Findings, options: Namespace) -> str:
     mended = {
         "mondrian": options.mondrian or findings.needs_mondrian,
         "group": options.group or findings.needed_group,
-        "time": findings.time if findings.over_time else None,
+        # Later rows of a regression are forecast unasked, but classes get their stream only with --time.
+        "time": findings.time if findings.method == ADAPTIVE else options.time,
         "cluster": findings.examples.cluster,
         "raw": options.raw and not shared.takes_tables(measure),
     }

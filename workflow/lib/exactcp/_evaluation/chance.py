@@ -5,6 +5,7 @@ row. `worth` says how much, and the binomial tails are taken at the counts times
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +42,40 @@ def worth_in_clusters(covered: Bools, clusters: Ints, tested: Sequence[int], ran
     n, errors = len(covered), covered - covered.mean()
     inflation = max(np.sum(np.bincount(clusters, errors) ** 2) / (errors @ errors or 1), 1)
     return 1 / float(inflation + np.sum(np.square(tested) / np.array(ranked)) / n)
+
+
+@dataclass(frozen=True)
+class TiedErrors:
+    """The errors of forecasts, which go together in several ways. Each of `ties` numbers the clusters of one way."""
+
+    errors: Floats  # each relative to its interval's width
+    ties: Sequence[Ints]
+    folds: Ints  # each row's
+    learnt: Sequence[int]  # the training rows of each fold
+
+    def worth(self, covered: Bools, rows: Bools) -> float:
+        """Return the least of all estimates for these rows, since a few origins make each a rough one."""
+        tested = np.bincount(self.folds[rows], minlength=len(self.learnt)).tolist()
+        worths = []
+        for clusters in self.ties:
+            worths.append(worth_in_clusters(covered[rows], clusters[rows], tested, self.learnt))
+            worths.append(_worth_by_errors(self.errors[rows], clusters[rows]))
+        return min(worths)
+
+
+def _worth_by_errors(errors: Floats, clusters: Ints) -> float:
+    """A few paths that all stayed in their bands show no shared luck in their misses, but their errors do.
+
+    Where two normal errors have the correlation ρ, their misses have at most ρ². It is taken about zero and not about
+    the mean, since a bias is shared luck too.
+    """
+    sizes = np.bincount(clusters)
+    partners = float(sizes @ (sizes - 1)) / len(errors)  # of a row, on average
+    if not partners or not errors.any():
+        return 1.0
+    inflation = np.sum(np.bincount(clusters, errors) ** 2) / (errors @ errors)
+    correlation = np.clip((inflation - 1) / partners, 0, 1)
+    return 1 / float(1 + partners * correlation**2)
 
 
 def coverage_interval(covered: float, rows: int, worth: float) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from exactcp._evaluation.chance import coverage_interval, fall_short
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate
 from exactcp._unwrap import innermost, with_innermost
 
-FULL, SPLIT, ADAPTIVE = "full CP", "split CP", "adaptive CP"
+FULL, SPLIT, ADAPTIVE, FORECAST = "full CP", "split CP", "adaptive CP", "forecast"
 
 # By the measure's name and the method.
 Outcomes = dict[tuple[str, str], Outcome]

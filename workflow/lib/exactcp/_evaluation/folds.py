@@ -17,7 +17,7 @@ from exactcp._checks import TableWarning
 from exactcp._estimators.base import fitted_of
 from exactcp._estimators.label_order import classes_of
 from exactcp._estimators.split_fit import SplitFit
-from exactcp._evaluation.chance import fall_short, worth_in_clusters, worth_of_a_row
+from exactcp._evaluation.chance import TiedErrors, fall_short, worth_in_clusters, worth_of_a_row
 from exactcp._frames.rows import take_rows
 from exactcp._unwrap import estimator_of, fitted_copy
 
@@ -44,6 +44,8 @@ class Outcome:
     seconds: float
     worth: float  # of each row, in independent rows
     weights: Floats | None = None  # with which the rows stand for another population
+    steps: Ints | None = None  # how far ahead each row was forecast
+    tied: TiedErrors | None = None
 
     @property
     def coverage(self) -> float:
@@ -58,6 +60,10 @@ class Outcome:
         if self.weights is None:
             return float(np.median(self.size))
         return float(np.quantile(self.size, 0.5, weights=self.weights, method="inverted_cdf"))
+
+    def worth_within(self, rows: Bools) -> float:
+        """In a part of a backtest, each row shares its luck with fewer others."""
+        return self.worth if self.tied is None else self.tied.worth(self.covered, rows)
 
     def falls_short(self, level: float) -> bool:
         return bool(fall_short(self.coverage * len(self.rows), len(self.rows), level, self.worth)[0])
@@ -179,16 +185,20 @@ def _sets(
 def _intervals(
     model: Any, X: Any, truth: Floats, level: float, details: Collection[str], options: dict[str, Any]
 ) -> dict[str, Any]:
-    intervals = model.predict_interval(X, level, **options)
-    lower, upper = intervals.T
-    found = {
-        "answer": intervals,
-        "covered": (lower <= truth) & (truth <= upper),
-        "size": np.fmax(upper - lower, 0),
-        "unseen": np.zeros(len(truth), dtype=bool),
-    }
+    found = judged_intervals(model.predict_interval(X, level, **options), truth)
     if "prediction" in details:
         found["prediction"] = model.predict(X, **options)
     if "p" in details:
         found["p"] = model.predict_p(X, truth, **options)
     return found
+
+
+def judged_intervals(intervals: Floats, truth: Floats) -> dict[str, Any]:
+    """Return the fields of an `Outcome` that the intervals settle."""
+    lower, upper = intervals.T
+    return {
+        "answer": intervals,
+        "covered": (lower <= truth) & (truth <= upper),
+        "size": np.fmax(upper - lower, 0),
+        "unseen": np.zeros(len(truth), dtype=bool),
+    }

@@ -13,9 +13,11 @@ from exactcp._checks import warn
 from exactcp._conformal.levels import examples_needed
 from exactcp._estimators.copies import Copies, features_fix_outcomes
 from exactcp._estimators.copy_signs import keys_of
-from exactcp._evaluation.comparison import ADAPTIVE, FULL, Outcomes, compare, method_of, recommend
+from exactcp._evaluation.backtest import backtest, with_worth_in_time
+from exactcp._evaluation.comparison import ADAPTIVE, FORECAST, FULL, Outcomes, compare, method_of, recommend
 from exactcp._evaluation.folds import Fold, Outcome, cross_validate, draw_folds
 from exactcp._evaluation.forward import latest_fold, periods, walk_forward
+from exactcp._evaluation.origins import Origins
 from exactcp._frames.columns import Columns
 from exactcp._unwrap import innermost
 from exactcp.measures._model_keys import row_keys
@@ -33,11 +35,16 @@ class Tried:
     folds: list[Fold] = field(default_factory=list)
     n_copies: int = 0  # unless they are few
     holds_out_copies: bool = False  # together, in the `folds`
-    time: str | None = None  # the column by which the `latest` rows were held out
-    latest: Any = None
+    time: str | None = None  # the column by which later rows were held out
+    latest: Any = None  # their fold, unless there are `origins`
+    origins: Origins | None = None
+    method: str = FULL  # the one that leads, and by which a measure is recommended
 
     def also(self, outcomes: Outcomes) -> "Tried":
         return replace(self, outcomes=self.outcomes | outcomes)
+
+    def led_by(self, method: str, outcomes: Outcomes) -> "Tried":
+        return replace(self, outcomes=outcomes | self.outcomes, method=method)
 
 
 @dataclass(frozen=True)
@@ -91,16 +98,57 @@ class Trials:
     def with_later_rows(self, tried: Tried, name: str, times: Ints, is_asked: bool = False) -> Tried:
         """The pass that learns row by row takes long, so unasked it runs only where later rows need it."""
         fold = latest_fold(times, self.max_rows)
-        if not is_asked and len(fold.train) < max(len(self.y) // 4, 2 * examples_needed(self.level)):
+        if not is_asked and self._has_too_little(fold):
             return tried
         tried = tried.also(self._each(LATER, self.X, [fold], together=periods(times, fold)))
         tried = replace(tried, time=name, latest=fold)
-        if is_asked or self._needs_a_stream(tried.outcomes):
-            return replace(tried, outcomes=self.walked(times, fold) | tried.outcomes)
+        if is_asked or (self.weights is None and self._random_rows_flatter(tried.outcomes)):
+            return tried.led_by(ADAPTIVE, self.walked(times, fold))
         return tried
 
-    def _needs_a_stream(self, outcomes: Outcomes) -> bool:
-        if self.weights is not None or FULL not in map(method_of, self.estimators.values()):
+    def with_forecasts(
+        self,
+        tried: Tried,
+        forecasters: Mapping[str, Any],
+        frame: pd.DataFrame,
+        horizon: int | None,
+        is_asked: bool = False,
+    ) -> Tried:
+        """Backtest a forecaster for each estimator, beside the estimator itself on the same rows."""
+        origins = self.origins(forecasters, frame, horizon)
+        if not is_asked and self._has_too_little(origins.folds[-1]):
+            return tried
+        forecasts = self.backtested(forecasters, frame, origins)
+        plain = self._each(LATER, self.X, origins.folds, details=["prediction"])
+        plain = {key: with_worth_in_time(outcome, self.y, origins) for key, outcome in plain.items()}
+        tried = replace(tried.also(forecasts | plain), time=origins.time, origins=origins)
+        if is_asked or self._forecasts_matter(tried.outcomes):
+            return tried.led_by(FORECAST, forecasts | plain)
+        return tried
+
+    def origins(self, forecasters: Mapping[str, Any], frame: pd.DataFrame, horizon: int | None) -> Origins:
+        """Those of the first forecaster serve all, so that all are judged on the same rows."""
+        return Origins.of(next(iter(forecasters.values())), frame, horizon, self.max_rows, self.random_state)
+
+    def backtested(self, forecasters: Mapping[str, Any], frame: pd.DataFrame, origins: Origins) -> Outcomes:
+        with self._progress(origins.folds) as count:
+            return {
+                (name, FORECAST): backtest(each, frame, self.y, origins, self.level, groups=self.groups, report=count)
+                for name, each in forecasters.items()
+            }
+
+    def _has_too_little(self, fold: Fold) -> bool:
+        return len(fold.train) < max(len(self.y) // 4, 2 * examples_needed(self.level))
+
+    def _forecasts_matter(self, outcomes: Outcomes) -> bool:
+        best = outcomes[recommend(outcomes, self.level, FORECAST), FORECAST]
+        # Infinite intervals, as from a table of two years, would leave the page nothing to show.
+        if np.isinf(best.median_size):
+            return False
+        return best.falls_short(self.level) or self._random_rows_flatter(outcomes)
+
+    def _random_rows_flatter(self, outcomes: Outcomes) -> bool:
+        if FULL not in map(method_of, self.estimators.values()):
             return False
         name = recommend(outcomes, self.level)
         return fare_worse(outcomes[name, f"{FULL}, {LATER}"], outcomes[name, FULL], self.level)

@@ -8,11 +8,12 @@ import pandas as pd
 
 from exactcp._evaluation import trials
 from exactcp._evaluation.chance import coverage_interval
-from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT, recommend, summarise
+from exactcp._evaluation.comparison import FORECAST, FULL, SPLIT, recommend, summarise
 from exactcp._evaluation.folds import Outcome
 from exactcp._findings.groups import coverage_by_group, quarters
-from exactcp._findings.numbers import percent, quantity
+from exactcp._findings.numbers import percent, quantity, steps_text
 from exactcp._findings.sizes import Band, bands_of
+from exactcp._findings.steps import bands_by_steps
 from exactcp._tabular import LoadedTable
 
 NEW_IDS, LATER = f"{FULL}, {trials.NEW_IDS}", f"{FULL}, {trials.LATER}"
@@ -45,12 +46,12 @@ class Findings(trials.Tried):
 
     @property
     def over_time(self) -> bool:
-        """Whether the pass over time leads, as it does if it was asked for or if later rows fare worse without it."""
-        return any(method == ADAPTIVE for _, method in self.outcomes)
+        """Whether a method for later rows leads, as it does if it was asked for or if random rows flatter."""
+        return self.method != FULL
 
     @property
-    def method(self) -> str:
-        return ADAPTIVE if self.over_time else FULL
+    def forecast(self) -> Outcome | None:
+        return self.by_method(FORECAST).get(FORECAST)
 
     @cached_property
     def measure(self) -> str:
@@ -89,6 +90,8 @@ class Findings(trials.Tried):
 
     def how_measured(self) -> str:
         n, tested = len(self.y), len(self.best.rows)
+        if self.method == FORECAST:
+            return self._how_backtested()
         if self.over_time:
             return (
                 f"The latest {tested:,} of the {n:,} rows, by {self.time}, were each predicted from earlier ones only."
@@ -96,6 +99,16 @@ class Findings(trials.Tried):
         trained = min(len(fold.train) for fold in self.folds)
         which = f"Each of the {n:,} rows was" if tested == n else f"{tested:,} of the {n:,} rows, drawn at random, were"
         return f"{which} held out and predicted from {'at least ' * (len(self.folds) > 1)}{trained:,} of the others."
+
+    def _how_backtested(self) -> str:
+        assert self.origins is not None
+        folds = self.origins.folds
+        where = "one past origin" if len(folds) == 1 else f"each of {len(folds)} past origins"
+        return (
+            f"At {where} in {self.time}, a forecaster was fitted on the rows up to it, and predicted as far as "
+            f"{steps_text(self.origins.horizon)} ahead (one step: {self.origins.step}) with no outcome fed back. "
+            f"That tested {sum(len(fold.test) for fold in folds):,} of the {len(self.y):,} rows."
+        )
 
     def _held(self, outcome: Outcome, whom: str) -> str:
         low, high = coverage_interval(int(outcome.covered.sum()), len(outcome.rows), outcome.worth)
@@ -111,22 +124,42 @@ class Findings(trials.Tried):
     def on_time(self) -> str:
         if not (later := self.by_method(LATER).get(LATER)):
             return ""
+        if self.forecast:
+            return self._on_forecasts(self.forecast, later)
         said = (
             f"With a model that was fitted once, on the {len(self.latest.train):,} earliest rows by {self.time}, the "
             f"{self._held(later, f'the {len(later.rows):,} later ones')}"
         )
         if not self.over_time:
             return said
-        if self.later_rows_fare_worse and (random := self.by_method(FULL).get(FULL)):
-            said += (
-                f" Their mean size is {quantity(later.size.mean())}. Rows held out at random got "
-                f"{percent(random.covered.mean())} at a size of {quantity(random.size.mean())}, "
-                "which flatters what later rows get."
-            )
+        if flattery := self._on_flattery():
+            said += f" Their mean size is {quantity(later.size.mean())}. {flattery}"
         return (
             f"{said} Adaptive conformal prediction, which --time uses, learns each outcome and moves its level, and "
             f"covered {percent(self.best.covered.mean())}. "
             "That holds in the long run, if it is run again as outcomes arrive."
+        )
+
+    def _on_forecasts(self, forecast: Outcome, later: Outcome) -> str:
+        sentences = [
+            f"The command below forecasts any row that is later in {self.time} than the whole table.",
+            "" if self.over_time else self._how_backtested(),
+            f"The forecast's {self._held(forecast, 'the later rows')}",
+            f"The mean width is {quantity(forecast.mean_size)}. Full CP, which takes the rows as exchangeable, covered "
+            f"{percent(later.coverage)} of the same rows at a width of {quantity(later.mean_size)}.",
+            _on_infinite_forecasts(forecast),
+            self._on_flattery(),
+            "A forecast's interval is backtested, and not exact.",
+        ]
+        return " ".join(filter(None, sentences))
+
+    def _on_flattery(self) -> str:
+        random = self.by_method(FULL).get(FULL)
+        if random is None or not self.later_rows_fare_worse:
+            return ""
+        return (
+            f"Rows held out at random got {percent(random.coverage)} at a size of {quantity(random.mean_size)}, "
+            "which flatters what later rows get."
         )
 
     def on_ids(self) -> str:
@@ -171,6 +204,8 @@ class Findings(trials.Tried):
                 f"{percent((sizes == 1).mean())} of rows get a single label{empty}. "
                 f"One set for all rows, of the commonest labels, would need {(shares < self.level).sum() + 1:,}."
             )
+        if np.isinf(sizes).any() and self.method == FORECAST:
+            return ""
         if np.isinf(sizes).any():
             return (
                 f"{percent(np.isinf(sizes).mean())} of the intervals are infinite: the rows are too few to rule "
@@ -214,8 +249,11 @@ class Findings(trials.Tried):
         what = "smallest sets" if self.classifies else "narrowest intervals"
         least = min(self.outcomes[name, self.method].size.mean() for name in self.measures)
         why = f"gave the {what}" + " of those that kept the level" * bool(least < self.best.size.mean())
+        said = f"Of the {len(self.measures)} measures tried, {self.measure} {why}."
+        if self.method == FORECAST:
+            return f"{said} It was picked on these rows, so its figures here are a little flattering."
         return (
-            f"Of the {len(self.measures)} measures tried, {self.measure} {why}. A measure picked on the rows that it "
+            f"{said} A measure picked on the rows that it "
             "then learns from is outside the exact guarantee, and its figures here are a little flattering. "
             "The choice that auto makes by itself is inside the guarantee."
         )
@@ -224,6 +262,11 @@ class Findings(trials.Tried):
     def bands(self) -> list[Band]:
         """Coverage by the size of the set, or by fifths of the width."""
         return bands_of(self.best, self.classifies)
+
+    @property
+    def steps_ahead(self) -> list[Band]:
+        """The forecasts' coverage by how far ahead they were made. Without forecasts there are no bands."""
+        return bands_by_steps(self.forecast) if self.forecast else []
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -270,3 +313,12 @@ class Findings(trials.Tried):
             miss = np.fmax(best.answer[:, 0] - truth, truth - best.answer[:, 1])
         order = np.lexsort([-miss] if best.p is None else [-miss, best.p])
         return order[~best.covered[order]][:_WRONG_ROWS]
+
+
+def _on_infinite_forecasts(forecast: Outcome) -> str:
+    if not np.isinf(forecast.size).any():
+        return ""
+    return (
+        f"{percent(np.isinf(forecast.size).mean())} of the forecasts' intervals are infinite, since the history up to "
+        "their origin is too short to backtest. Add earlier rows, or ask for a shorter --horizon or a lower level."
+    )

@@ -7,6 +7,10 @@ def percent(share: float) -> str:
     return f"{share:.1%}"
 
 
+def steps_text(count: int) -> str:
+    return "1 step" if count == 1 else f"{count:,} steps"
+
+
 def quantity(value: float, digits: int = 3) -> str:
     """Round to significant digits, but keep every digit before the point."""
     if np.isinf(value):

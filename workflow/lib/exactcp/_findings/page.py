@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exactcp._evaluation.chance import coverage_interval
-from exactcp._evaluation.comparison import ADAPTIVE, FULL, SPLIT
+from exactcp._evaluation.comparison import ADAPTIVE, FORECAST, FULL, SPLIT
 from exactcp._findings import pictures
 from exactcp._findings.findings import LATER, Findings
 from exactcp._findings.numbers import digits_beside, quantity
@@ -32,7 +32,7 @@ def render_page(findings: Findings, **context: Any) -> str:
 
 
 def _pictures(findings: Findings) -> dict[str, str]:
-    over_time, best = findings.by_method(ADAPTIVE, LATER), findings.best
+    over_time, best = findings.by_method(ADAPTIVE, FORECAST, LATER), findings.best
     methods = over_time if findings.over_time else findings.by_method(FULL, SPLIT)
     drawings = {"sizes": partial(pictures.draw_set_sizes if findings.classifies else pictures.draw_widths, methods)}
     if over_time:

@@ -1,10 +1,10 @@
 """Coverage by the size of the answer, with a name for each band of sizes."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Bools, Floats
 from exactcp._evaluation.by_size import BANDS, rounded_widths, size_bands
 from exactcp._evaluation.chance import coverage_interval
 from exactcp._evaluation.folds import Outcome
@@ -19,6 +19,13 @@ class Band(NamedTuple):
     coverage: float
     low: float  # the 95% interval of the coverage
     high: float
+    mean_size: float
+
+    @classmethod
+    def of(cls, name: str, outcome: Outcome, rows: Bools) -> Self:
+        covered = outcome.covered[rows]
+        low, high = coverage_interval(covered.sum(), len(covered), outcome.worth_within(rows))
+        return cls(name, len(covered), covered.mean(), low, high, outcome.size[rows].mean())
 
 
 def bands_of(outcome: Outcome, classifies: bool) -> list[Band]:
@@ -29,10 +36,9 @@ def bands_of(outcome: Outcome, classifies: bool) -> list[Band]:
     names = map(_set_name, numbers) if classifies else _width_names([outcome.size[rows] for rows in members])
     bands = []
     for number, name, rows in zip(numbers, names, members, strict=True):
-        covered = outcome.covered[rows]
+        band = Band.of(name, outcome, rows)
         # That an empty set misses is no matter of chance.
-        interval = coverage_interval(covered.sum(), len(covered), outcome.worth) if number else (0.0, 0.0)
-        bands.append(Band(name, len(covered), covered.mean(), *interval))
+        bands.append(band if number else band._replace(high=0.0))
     return bands
 
 

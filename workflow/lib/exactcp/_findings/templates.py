@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from exactcp._findings.numbers import percent, quantity
+from exactcp._findings.numbers import percent, quantity, steps_text
 from exactcp._version import VERSION
 
 
@@ -14,7 +14,7 @@ def render(template: str, **context: Any) -> str:
     environment = Environment(
         loader=FunctionLoader(_source), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"percent": percent, "quantity": quantity, "number": "{:,}".format}
+    environment.filters |= {"percent": percent, "quantity": quantity, "steps": steps_text, "number": "{:,}".format}
     return environment.get_template(template).render(version=VERSION, **context)
 
 

@@ -3,11 +3,13 @@
 from textwrap import fill
 
 from exactcp._findings.findings import Findings
-from exactcp._findings.numbers import percent
+from exactcp._findings.numbers import percent, quantity
+from exactcp._findings.sizes import Band
 from exactcp._tabular.errors import quoted
 
 _WIDTH = 100
 _GROUPS_NAMED = 5
+_BAND_HEADINGS = ("Rows", "Coverage", "95% interval")
 
 
 def as_text(findings: Findings, command: str) -> str:
@@ -15,6 +17,8 @@ def as_text(findings: Findings, command: str) -> str:
     remarks = [findings.on_time(), findings.on_ids(), findings.on_copies(), findings.on_size()]
     remarks += [findings.on_empty_sets(), _on_groups(findings), findings.on_choice()]
     paragraphs = [fill(opening, _WIDTH), _grid(findings.table()), _by_size(findings)]
+    if findings.forecast:
+        paragraphs.insert(2, _by_steps(findings))
     paragraphs += [fill(remark, _WIDTH) for remark in remarks if remark]
     return "\n\n".join([*paragraphs, f"To predict the rows of new.csv:\n  {command}"])
 
@@ -26,12 +30,18 @@ def _grid(rows: list[list[str]]) -> str:
 
 def _by_size(findings: Findings) -> str:
     what, heading = ("set size", "Set") if findings.classifies else ("width", "Width")
-    rows = [
-        [band.name, f"{band.rows:,}", percent(band.coverage), f"{percent(band.low)} to {percent(band.high)}"]
-        for band in findings.bands
-    ]
-    grid = _grid([[heading, "Rows", "Coverage", "95% interval"], *rows])
+    grid = _grid([[heading, *_BAND_HEADINGS], *map(_cells, findings.bands)])
     return f"Coverage by {what}, for {findings.measure} with {findings.method}:\n{grid}"
+
+
+def _by_steps(findings: Findings) -> str:
+    rows = [[*_cells(band), quantity(band.mean_size)] for band in findings.steps_ahead]
+    grid = _grid([["Steps ahead", *_BAND_HEADINGS, "Mean width"], *rows])
+    return f"Coverage by steps ahead, for {findings.measure} with forecast:\n{grid}"
+
+
+def _cells(band: Band) -> list[str]:
+    return [band.name, f"{band.rows:,}", percent(band.coverage), f"{percent(band.low)} to {percent(band.high)}"]
 
 
 def _on_groups(findings: Findings) -> str:
