@@ -69,10 +69,17 @@ def months(growth, n=400):
 def test_predict_over_time_follows_the_latest_rows(capsys):
     table = months(30, 640)
     train, options = table[:600].sample(frac=1, random_state=0), "--measure ridge_residual"
-    plain, _, said = predicted(capsys, train, table[600:], options)
-    assert "add --time 'month'" in said
-    covered, _, said = predicted(capsys, train, table[600:], f"{options} --time month --ignore month")
-    assert "working level" in said and plain.mean() < 0.75 < covered.mean()
+    plain, _, _ = predicted(capsys, train, table[600:], f"{options} --ignore month")
+    covered, _, said = predicted(capsys, train, table[600:], options)
+    assert "They are forecast" in said and plain.mean() < 0.75 < covered.mean()
+
+
+@pytest.mark.slow
+def test_later_rows_of_classes_are_pointed_to_the_stream(capsys):
+    table = months(1, 240).assign(y=lambda table: table.y > 0)
+    table[:200].to_csv("train.csv", index=False)
+    table[200:].to_csv("new.csv", index=False)
+    assert "add --time 'month'" in run(capsys, "predict train.csv new.csv --target y --measure lssvm")[1]
 
 
 @pytest.mark.slow
@@ -102,7 +109,7 @@ def test_a_shift_is_named_and_mended(capsys):
         ("--time y", "target cannot be"),
         ("--cluster word", "single cluster"),
         ("--cluster nothing", "has no column 'nothing'"),
-        ("--time month --shift", "not both"),
+        ("--time month --shift --task classification", "not both"),
     ],
 )
 def test_bad_options(capsys, options, message):
@@ -115,13 +122,12 @@ def test_bad_options(capsys, options, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("later", [2016, "new"])
 def test_shift_is_not_advised_where_the_tables_do_not_overlap_and_a_warning_comes_once(capsys, later):
-    table = months(1, 440).drop(columns="month").assign(Year=np.arange(440) // 40 + 2005)
-    table = table.astype({"Year": type(later)}).assign(
-        Year=lambda table: "y" + table.Year if later == "new" else table.Year
-    )
-    new = table[:200].assign(Year=later)
+    table = months(1, 440).drop(columns="month").assign(Lot=np.arange(440) // 40 + 2005)
+    if later == "new":
+        table["Lot"] = "y" + table.Lot.astype(str)
+    new = table[:200].assign(Lot=later)
     said = predicted(capsys, table, new, "--measure ridge_residual")[2]
-    assert "In 'Year', many lie outside" in said and "--shift" not in said
+    assert "In 'Lot', many lie outside" in said and "--shift" not in said
     assert predicted(capsys, table, new, "--measure ridge_residual --shift")[2].count("outweigh") == 1
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from exactcp import FullConformalClassifier, FullConformalRegressor
-from exactcp._cli import main, predict, terminal
+from exactcp._cli import answers, main, terminal
 from exactcp.measures import LSSVM, Auto, RidgeResidual
 
 FEATURES = ["age", "region", "smoker", "start"]
@@ -70,6 +70,8 @@ def test_groups_and_probabilities_are_the_classifiers(tables, capsys):
 @pytest.mark.parametrize("quantiles", [["0.1,0.9"], ["0.1", "0.9"]])
 def test_groups_quantiles_and_the_logarithm_are_the_regressors(tables, capsys, quantiles):
     train, new = tables
+    new = new.assign(start=train["start"].iloc[7])
+    new.to_csv("new.csv", index=False)
     options = ["--measure", "ridge_residual", "--log-target", "--group", "smoker", "--quantiles", *quantiles]
     output, _ = run([*REGRESS, *options], capsys)
     regressor = FullConformalRegressor(RidgeResidual(), encode=True, target_transform="log")
@@ -121,7 +123,7 @@ def test_standard_streams_and_compression_change_nothing(capsys, monkeypatch):
 
 def test_rows_are_written_before_later_ones_are_predicted(capsys, monkeypatch):
     written, blocks = [], FullConformalClassifier.predict_frame
-    monkeypatch.setattr(predict, "_CELLS_PER_BATCH", 14)
+    monkeypatch.setattr(answers, "_CELLS_PER_BATCH", 14)
     monkeypatch.setattr(
         FullConformalClassifier,
         "predict_frame",

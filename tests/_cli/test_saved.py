@@ -1,5 +1,6 @@
 """`exactcp fit` and `update`, and the other commands on the file that they write."""
 
+import io
 import shlex
 import subprocess
 import sys
@@ -62,7 +63,14 @@ def run(capsys):
 def test_a_saved_model_answers_as_its_tables_do(run, learning, asking):
     run(f"fit train.csv {learning} -o model")
     assert run(f"predict model new.csv {asking}").out == run(f"predict train.csv new.csv {learning} {asking}").out
-    assert "now has 150" in run("update model more.csv").err
+    written = pd.read_csv(io.StringIO(run("predict model more.csv").out))
+    more = sales(30, 1)
+    if "set" in written:
+        n_covered = sum(label in text for label, text in zip(more.kind, written.set, strict=True))
+    else:
+        n_covered = more.price.between(written.lower, written.upper).sum()
+    said = run("update model more.csv").err
+    assert f"covered {n_covered} of 30 added" in said and "now has 150" in said
     run(f"predict model new.csv {learning} {asking} -o updated.csv")
     run(f"predict both.csv new.csv {learning} {asking} -o direct.csv")
     pd.testing.assert_frame_equal(pd.read_csv("updated.csv"), pd.read_csv("direct.csv"))
@@ -176,11 +184,11 @@ def test_known_and_new_ids_keep_their_models(run):
 
 
 @pytest.mark.slow
-def test_a_model_in_time_goes_on_with_its_stream(run):
+def test_a_model_of_classes_in_time_goes_on_with_its_stream(run):
     table = sales(140).assign(day=pd.date_range("2020-01-13", periods=140).strftime("%d/%m/%Y"))
-    table.loc[110:, "price"] += 50
+    table.loc[110:, "kind"] = table.kind.map({"dear": "cheap", "cheap": "dear"})
     write(train=table[:110], more=table[110:120][::-1], new=table[120:])
-    learning = f"--target price --ignore kind --ignore day --time day {RIDGE}"
+    learning = "--target kind --ignore price --ignore day --time day --measure knn"
     run(f"fit train.csv {learning} -o model")
     run("predict model new.csv -o saved.csv")
     run(f"predict train.csv new.csv {learning} -o direct.csv")
@@ -188,10 +196,11 @@ def test_a_model_in_time_goes_on_with_its_stream(run):
     stream = load("model")
     run("update model more.csv")
     assert isinstance(stream, AdaptiveConformal) and stream.level_ < load("model").level_
-    assert load("model").level_ == stream.update(table[110:120], table.price[110:120]).level_
+    stream.predict_set(table[110:120])
+    assert load("model").level_ == stream.update(table[110:120], table.kind[110:120]).level_
     assert "row 3 is from before the model's latest row" in run("update model more.csv", 1).err
     assert "--level was settled" in run("predict model new.csv --level 0.5", 1).err
-    assert "takes no --time" in run("predict model new.csv --above 1", 1).err
+    assert "takes no --time" in run("predict model new.csv --select dear", 1).err
 
 
 @pytest.mark.slow

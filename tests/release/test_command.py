@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from exactcp import load
+from exactcp._frames.ids import hashed_ids
 from release import cases, saved
 from release.recorded import assert_same, recorded
 
@@ -48,11 +49,13 @@ def test_a_released_model_predicts_and_learns(name, capsys):
     shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "model.exactcp")
     output = cells(cases.command_output("predict model.exactcp later.csv"))
     released = cells(recorded("command_answers")[name])
+    said = capsys.readouterr().err
+    assert ("run `exactcp fit` again" in said) == name.endswith("time")
     if name in ("command-ids", "command-ids-and-time"):
         # The changelog says how rows with ids are now ranked. The predictions for known ids stay.
         known = 1 + np.flatnonzero(cases.VISITS.patient[120:140].isin(cases.VISITS.patient[:120]))
         assert_same([output[row][0] for row in known], [released[row][0] for row in known])
-        assert "ranks a row by whether another has its id" in capsys.readouterr().err
+        assert "ranks a row by whether another has its id" in said
     else:
         assert_same(output, released)
 
@@ -63,8 +66,8 @@ def test_a_released_model_predicts_and_learns(name, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["command-ids", "command-ids-and-time"])
-def test_a_released_model_with_ids_is_updated_as_a_fresh_one_is(name):
+def test_a_released_model_with_ids_is_updated_as_a_fresh_one_is():
+    name = "command-ids"
     shutil.copyfile(cases.LATEST / "models" / f"{name}.exactcp", "released.exactcp")
     cases.command_output(f"fit {saved.COMMAND_MODELS[name]} -o fresh.exactcp")
     cases.VISITS[140:200].to_csv("new.csv", index=False)
@@ -73,6 +76,16 @@ def test_a_released_model_with_ids_is_updated_as_a_fresh_one_is(name):
         cases.command_output(f"update {model} later.csv")
         answers.append(cells(cases.command_output(f"predict {model} new.csv")))
     assert_same(*answers)
+
+
+@pytest.mark.slow
+def test_a_released_stream_reports_the_intervals_that_it_wrote_and_has_each_rows_id(capsys):
+    shutil.copyfile(cases.LATEST / "models" / "command-ids-and-time.exactcp", "model.exactcp")
+    _, lower, upper = np.transpose(cells(cases.command_output("predict model.exactcp later.csv"))[1:])
+    cases.command_output("update model.exactcp later.csv")
+    assert f"covered {cases.VISITS.cost[120:140].between(lower, upper).sum()} of 20 added" in capsys.readouterr().err
+    ids = load("model.exactcp").model_._state.source.ids
+    np.testing.assert_array_equal(ids, hashed_ids(cases.VISITS.patient[:140]))
 
 
 def _n_examples(path):

@@ -21,6 +21,7 @@ def parse(arguments: Sequence[str], defaults: Mapping[str, Any] | None = None) -
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary, add_options in [
         ("predict", "prediction sets or intervals for a table", _add_predict),
+        ("forecast", "the next rows of a table with dates", _add_forecast),
         ("evaluate", "how well it works on a table", _add_evaluate),
         ("fit", "learn from a table, and save the model", _add_fit),
         ("update", "add rows to a saved model", _add_update),
@@ -92,14 +93,7 @@ def _add_predict(parser: ArgumentParser) -> None:
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
     add("--shift", action="store_true", help="weigh the rows of TRAIN so that they stand for those of NEW")
     add("--probabilities", action="store_true", help="add each label's calibrated probability")
-    add(
-        "--quantiles",
-        type=_quantiles,
-        nargs="+",
-        action="extend",
-        metavar="Q",
-        help="add these quantiles of the target, such as 0.1,0.5,0.9",
-    )
+    _add_quantiles(parser)
 
     group = parser.add_argument_group("selection, which adds the column `selected`")
     add = group.add_mutually_exclusive_group().add_argument
@@ -113,6 +107,35 @@ def _add_predict(parser: ArgumentParser) -> None:
         help="the share of the selected rows that may be wrong, on average (default: 0.1)",
     )
     _add_learning(parser)
+
+
+def _add_quantiles(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--quantiles",
+        type=_quantiles,
+        nargs="+",
+        action="extend",
+        metavar="Q",
+        help="add these quantiles of the target, such as 0.1,0.5,0.9",
+    )
+
+
+def _add_forecast(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TABLE --target COLUMN --horizon N [options]"
+    parser.set_defaults(task="regression", raw=False)
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="the table of past rows")
+    add("--target", required=True, metavar="COLUMN", help="the column to forecast")
+    add("-o", "--output", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
+    add("--report", type=Path, metavar="FILE", help="also write a self-contained HTML page")
+    _add_quantiles(parser)
+    group = parser.add_argument_group("method")
+    _add_timeline(group, needs_horizon=True)
+    _add_level(group)
+    group.add_argument("--measure", default="auto", metavar="NAME", help="as for predict (default: auto)")
+    _add_parameters(group)
+    _add_target_and_run(group)
+    add_table_options(parser)
 
 
 def _add_fit(parser: ArgumentParser) -> None:
@@ -198,17 +221,10 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
         choices=["classification", "regression"],
         help="default: that of --measure, or what the target's values suggest",
     )
-    add(
-        "--param",
-        type=_parameter,
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a setting of the measure, such as k=5, metric=cosine or rho=0.1; repeatable",
-    )
+    _add_parameters(group)
     add("--raw", action="store_true", help="give the named measure the numbers as they are, and not scaled")
     if level:
-        add("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
+        _add_level(group)
         add("--mondrian", action="store_true", help="hold the level within each class")
         add("--cluster", metavar="COLUMN", help="an id that rows share, such as a patient (default: found by its name)")
         _add_timeline(group)
@@ -218,7 +234,28 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
             default="auto",
             help="keep equal rows as independent ones, or drop them as the work of a join (default: as they suggest)",
         )
-    add("--group", metavar="COLUMN", help="hold the guarantee within each value of this column")
+    _add_target_and_run(group)
+    return group
+
+
+def _add_level(group: _ArgumentGroup) -> None:
+    group.add_argument("--level", type=_level, default=0.9, help="the confidence level, between 0 and 1 (default: 0.9)")
+
+
+def _add_parameters(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--param",
+        type=_parameter,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting of the measure, such as k=5, metric=cosine or rho=0.1; repeatable",
+    )
+
+
+def _add_target_and_run(group: _ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--group", metavar="COLUMN", help="hold the level within each value of this column")
     add(
         "--target-range",
         type=_range,
@@ -230,7 +267,6 @@ def add_method_options(parser: ArgumentParser, *, level: bool = True) -> _Argume
     either("--log1p-target", action="store_true", help="model the logarithm of one plus the target, which takes zeros")
     add("--seed", type=int, default=0, help="the seed of the measures that draw at random (default: 0)")
     _add_cores(group)
-    return group
 
 
 def _add_timeline(group: _ArgumentGroup, needs_horizon: bool = False) -> None:

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.labels import group_numbers
 from exactcp._estimators.source import Source
+from exactcp._forecast.clock import as_dates
 from exactcp._frames.ids import hashed_ids
 from exactcp._frames.schema import CATEGORY, DATE, Column, Schema
 from exactcp._frames.timelines import series_of, time_of, time_values
@@ -19,10 +20,6 @@ from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 from exactcp._tabular.header import name_order
 from exactcp._tabular.timeline import time_with_gaps
-
-# A float of days tells apart no finer times than these.
-_MICROSECONDS_A_TICK = 10
-_TICKS_A_DAY = 86_400 * 10**6 // _MICROSECONDS_A_TICK
 
 
 @dataclass(frozen=True)
@@ -38,38 +35,77 @@ class History:
     @classmethod
     def of_table(cls, table: LoadedTable, options: Namespace, hides_ids: bool = False) -> Self:
         """A saved model has only hashes of a series that is no feature. `hides_ids` makes the same of a table."""
+        if table.task != "regression":
+            return cls._empty(table, options)
         return cls(_cells_of_table(table, hides_ids), table.y, table.groups, table, options)._checked()
 
     @classmethod
     def of_model(cls, fitted: FullFit, source: Source, options: Namespace) -> Self:
         schema, examples = source.schema, fitted.examples
+        if schema.task != "regression" or source.last_time is not None:
+            return cls._empty(schema, options)
         features = [column for column in schema.columns if not column.left_out]
         cells = {
             column.name: _restored(column, numbers) for column, numbers in zip(features, examples.X.T, strict=True)
         }
         if schema.time is not None and source.times is not None:
-            cells[schema.time.name] = _restored(schema.time, source.times)
+            times = pd.Series(_restored(schema.time, source.times))
+            # A row that Python added has its time among the features, if anywhere.
+            if any(column.name == schema.time.name and column.kind != CATEGORY for column in features):
+                times = times.fillna(pd.Series(cells[schema.time.name]))
+            cells[schema.time.name] = times
         for name, hashes in source.series.items():
             cells[name] = _named_by_hash(hashes)
         groups = None if schema.group is None else _spelt(schema.group, examples.groups).to_numpy()
         return cls(_by_name(cells), examples.y, groups, schema, options)._checked()
 
+    @classmethod
+    def _empty(cls, schema: Schema, options: Namespace) -> Self:
+        """Classes and streams are not forecast."""
+        return cls(pd.DataFrame(), None, None, schema, options)
+
     def _checked(self) -> Self:
-        if self.time is None and (self.options.series or self.options.horizon):
-            raise ValueError(f"--series and --horizon are for forecasts, but {self.why_no_time}.")
+        asks_for_forecasts = getattr(self.options, "series", None) or getattr(self.options, "horizon", None)
+        if asks_for_forecasts and self.time is None:
+            raise ValueError(f"A forecast needs a time, but {self.why_no_time}.")
         return self
 
     @cached_property
     def time(self) -> str | None:
-        if self.schema.task != "regression":
+        if self.cells.empty:
             return None
-        if self.options.time and self.schema.time and self.cells[self.schema.time.name].notna().all():
-            return self.schema.time.name
-        return time_of(self.cells)
+        if self._named_time is None:
+            return time_of(self.cells)
+        return self._named_time if self.cells[self._named_time].notna().all() else None
+
+    @property
+    def _named_time(self) -> str | None:
+        return self.schema.time.name if self.options.time and self.schema.time else None
+
+    @cached_property
+    def time_with_gaps(self) -> str | None:
+        """The column that would be the time, if there is none."""
+        if self.cells.empty or self.time is not None:
+            return None
+        return self._named_time or time_with_gaps(self.cells)
+
+    @property
+    def end(self) -> str:
+        return written_times(pd.Series([self.cells[self.time].max()]))[0]
 
     @cached_property
     def series(self) -> list[str]:
         return self.schema.series if self.options.series else series_of(self.cells, str(self.time))
+
+    @cached_property
+    def series_numbers(self) -> Ints:
+        if not self.series:
+            return np.zeros(len(self.cells), np.intp)
+        return self.cells.groupby(self.series, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+
+    @property
+    def n_series(self) -> int:
+        return int(self.series_numbers.max()) + 1
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -78,17 +114,18 @@ class History:
 
     @property
     def why_no_time(self) -> str:
-        name = time_with_gaps(self.cells)
+        name = self.time_with_gaps
         if name is None:
             return "no column of dates or years was found. Name the time with --time"
         n_gaps = self.cells[name].isna().sum()
         return f"{quoted(name)} has {n_gaps:,} gap(s) in the training rows. Fill them in or remove those rows"
 
-    def are_later(self, new: LoadedTable, name: str | None) -> Bools:
-        """Tell which rows are later than all of the history, in this column."""
-        cells = _cells_of_table(new, hides_ids=True)
-        if name is None or name not in cells:
-            return np.zeros(len(cells), bool)
+    def are_later(self, new: LoadedTable, name: str | None = None) -> Bools:
+        """Tell which rows are later than all of the history, by its time or by another column."""
+        name = name or self.time
+        cells = pd.DataFrame() if name is None else _cells_of_table(new, hides_ids=True)
+        if name not in cells:
+            return np.zeros(len(new.row_numbers), bool)
         return time_values(cells[name]) > np.nanmax(time_values(self.cells[name]))
 
     def to_forecast(self, new: LoadedTable) -> pd.DataFrame:
@@ -98,6 +135,15 @@ class History:
         if missing:
             raise ValueError(f"{new.source} has rows to forecast, but lacks {listed(missing)}, which names the series.")
         return cells[list(self.frame)]
+
+
+def written_times(times: pd.Series) -> list[str]:
+    """Return numbers without needless zeros, and dates as ISO writes them, in the coarsest unit that suits all."""
+    if times.dtype.kind != "M":
+        return [f"{number:.15g}" for number in times]
+    dates = times.to_numpy()
+    unit: Any = next(unit for unit in ("D", "s", "ms", "us") if (dates == dates.astype(f"M8[{unit}]")).all())
+    return [text.replace("T", " ") for text in np.datetime_as_string(dates, unit=unit)]
 
 
 def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
@@ -110,7 +156,9 @@ def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
     if table.time is not None and table.times is not None:
         cells[table.time.name] = _restored(table.time, table.times)
     for name, texts in table.series_cells.items():
-        cells[name] = _named_by_hash(hashed_ids(texts)) if hides_ids else _categories(texts)
+        hashes = hashed_ids(texts)
+        first_spellings = texts.groupby(hashes).transform("first")
+        cells[name] = _named_by_hash(hashes) if hides_ids else _categories(first_spellings)
     return _by_name(cells)
 
 
@@ -123,7 +171,7 @@ def _restored(column: Column, numbers: Floats) -> Any:
     if column.kind == CATEGORY:
         return _categories(_spelt(column, numbers))
     if column.kind == DATE:
-        return (np.rint(numbers * _TICKS_A_DAY) * _MICROSECONDS_A_TICK).astype("datetime64[us]")
+        return as_dates(numbers)
     return numbers
 
 

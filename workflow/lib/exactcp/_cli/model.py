@@ -1,4 +1,4 @@
-"""What the commands learn from a table: a model for the rows of known ids, and one for those of new ids."""
+"""What the commands learn from a table: a model for the rows of known ids, one for new ids, and one for later rows."""
 
 from argparse import Namespace
 from collections import Counter
@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 from exactcp._adaptive.conformal import AdaptiveConformal
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._cli import shared, timeline
+from exactcp._cli import shared, stream
+from exactcp._cli.history import History
 from exactcp._cli.terminal import Tell, progress
 from exactcp._estimators.base import fitted_of
 from exactcp._estimators.ids import ByIds, for_new_clusters
@@ -25,26 +26,40 @@ from exactcp._tabular.errors import listed, quoted
 
 @dataclass
 class TableModel:
-    """Both models have their examples in the order of the source's ids."""
+    """The models have their examples in the order of the source's ids. One that no row needs may be None."""
 
     source: Source
-    of_known_ids: Any = None  # an estimator or, for rows in time, a stream. Without ids, it answers all rows
+    history: History
+    of_known_ids: Any = None  # an estimator or, for classes in time, a stream, which answers new ids too
     of_new_ids: Any = None
 
     @classmethod
-    def blank(cls, train: LoadedTable, options_to_save: dict[str, Any] | None = None) -> Self:
+    def blank(cls, train: LoadedTable, options: Namespace, options_to_save: dict[str, Any] | None = None) -> Self:
         """A model that is to be saved keeps each column that may hold an id, whether that repeats yet or not."""
         id_columns = {}
         if options_to_save is not None:
             id_columns = {name: hashed_ids(cells) for name, cells in train.id_cells.items()}
         elif train.ids is not None:
             id_columns = {str(train.cluster): train.ids}
-        last_time = None if train.times is None else float(train.times.max())
-        return cls(Source(train, options_to_save or {}, last_time, id_columns))
+        source = Source(train, options_to_save or {}, id_columns=id_columns)
+        if train.task == "regression":
+            series = {name: hashed_ids(cells) for name, cells in train.series_cells.items()}
+            source = replace(source, times=train.times, series=series)
+        elif train.times is not None:
+            source = replace(source, last_time=float(train.times.max()))
+        return cls(source, History.of_table(train, options, hides_ids=True))
 
     @property
     def schema(self) -> Schema:
         return self.source.schema
+
+    @property
+    def is_stream(self) -> bool:
+        return self.source.last_time is not None
+
+    @property
+    def forecaster(self) -> Any:
+        return self.source.forecaster
 
     @property
     def stream(self) -> AdaptiveConformal | None:
@@ -59,8 +74,7 @@ class TableModel:
         """Return what answers each row by its id, if the examples share some."""
         if self.source.ids is None:
             return None
-        name = str(self.schema.cluster)
-        return ByIds(name, self.source.ids, self._id_position, self.estimator, self.of_new_ids, self.stream)
+        return ByIds(str(self.schema.cluster), self.source.ids, self._id_position, self.estimator, self.of_new_ids)
 
     def are_new(self, table: LoadedTable) -> Bools:
         by_ids = self.by_ids()
@@ -71,13 +85,12 @@ class TableModel:
         self, estimator: Any, train: LoadedTable, options: Namespace, tell: Tell, weights: Floats | None = None
     ) -> None:
         X = shared.features(train, options)
-        if train.times is None:
+        if not self.is_stream:
             with progress("Learning"):
                 self.of_known_ids = clone(estimator).fit(X, train.y, train.groups, weights=weights)
         else:
-            self.of_known_ids, order = timeline.start(estimator, X, train, options.level, tell)
-            id_columns = {name: ids[order] for name, ids in self.source.id_columns.items()}
-            self.source = replace(self.source, id_columns=id_columns)
+            self.of_known_ids, order = stream.start(estimator, X, train, options.level, tell)
+            self.source = self.source.mapped(lambda values: values[order])
         self._tell_of_copies(tell)
 
     def fit_for_new_ids(
@@ -93,10 +106,20 @@ class TableModel:
 
     def refit_for_new_ids(self) -> None:
         self.of_new_ids = None
-        if self.source.ids is not None:
+        if self.source.ids is not None and not self.is_stream:
             with progress("Learning"):
                 lessons = self.source.of_new_ids
                 self.of_new_ids = for_new_clusters(self.estimator, self.source.ids, self._id_position, lessons)
+
+    def fit_for_later_rows(self, options: Namespace) -> None:
+        self.source = replace(self.source, forecaster=shared.fitted_forecaster(self.history, options))
+
+    def fit_again_for(self, later: LoadedTable, others: LoadedTable, options: Namespace) -> None:
+        """Fit what a saved model lacks for these rows."""
+        if len(later.row_numbers) and self.forecaster is None:
+            self.fit_for_later_rows(options)
+        if self.are_new(others).any():
+            self.refit_for_new_ids()
 
     def learn(self, more: LoadedTable, options: Namespace, tell: Tell) -> None:
         X = shared.features(more, options)
@@ -107,7 +130,7 @@ class TableModel:
             with progress("Learning"):
                 self.of_known_ids.partial_fit(X, more.y, groups=more.groups)
         else:
-            order = timeline.go_on(self.stream, X, more, last_time, tell)
+            order = stream.go_on(self.stream, X, more, last_time)
             last_time = float(np.max(np.asarray(more.times)))
         self._tell_of_copies(tell)
 
@@ -118,8 +141,13 @@ class TableModel:
         if options.cluster is None:
             cluster = repeating_id({name: pd.Series(ids[ids >= 0]) for name, ids in id_columns.items()})
         schema = replace(_counting_categories(self.schema, more), cluster=cluster)
-        self.source = Source(schema, self.source.options, last_time, id_columns)
+        times = None if self.source.times is None else np.append(self.source.times, np.asarray(more.times))
+        series = {name: np.append(old, hashed_ids(more.series_cells[name])) for name, old in self.source.series.items()}
+        self.source = Source(schema, self.source.options, last_time, id_columns, times=times, series=series)
+        self.history = History.of_model(fitted_of(self.estimator), self.source, options)
         self.refit_for_new_ids()
+        if options.time and self.history.time is not None:
+            self.fit_for_later_rows(options)
         if cluster != before:
             self._tell_of_new_id(tell)
 
@@ -140,7 +168,7 @@ class TableModel:
             tell(f"warning: {more.source} brings the new label(s) {listed(new_labels)}, beside {listed(labels)}")
 
     def _tell_of_new_id(self, tell: Tell) -> None:
-        if self.source.ids is None:
+        if self.source.ids is None or self.is_stream:
             return
         tell(f"the rows now share values of {quoted(str(self.schema.cluster))}, so a new one counts as a new cluster")
         n_unread = int(np.isnan(self.source.ids).sum())

@@ -1,21 +1,20 @@
 """`exactcp predict`: from a table or a saved model, and a new table, to a CSV of sets or intervals."""
 
 from argparse import Namespace
-from collections.abc import Callable
 from itertools import chain
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
-import pandas as pd
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools
 from exactcp._cli import shared
+from exactcp._cli.answers import Answers, NewRows
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
 from exactcp._cli.remarks import count_outside, tell_of_new_rows, tell_of_outside
 from exactcp._cli.saved import read_model
-from exactcp._cli.selection import COLUMN, is_selecting, selected_rows
-from exactcp._cli.terminal import Tell, batches, progress, tell
+from exactcp._cli.selection import COLUMN, check_selectable, is_selecting, selected_rows
+from exactcp._cli.terminal import batches, progress, tell
 from exactcp._estimators.answer_frames import Layout
 from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
@@ -23,46 +22,30 @@ from exactcp._tabular.errors import quoted
 from exactcp._tabular.files import STANDARD_STREAM
 from exactcp._tabular.writer import blocks_of, write_header, write_rows
 
-_CELLS_PER_BATCH = 500_000
-
-
-class Job(NamedTuple):
-    """All is read and fitted."""
-
-    model: TableModel
-    new: LoadedTable
-    weights: Floats | None  # of the new rows
-    layout: Layout
-    options: Namespace
-
 
 def predict(options: Namespace) -> None:
     """Write a row for each row of the new table, from a training table or a saved model."""
-    if options.time and options.shift:
-        raise ValueError("Use --time for later rows or --shift for another population, but not both.")
     with csv_file(options.output, inputs=[options.train, options.new]) as file:
         # Nothing is said until all is fitted, so that an error stands alone.
         notes: list[str] = []
-        job = _from_model(options, notes) if options.has_model else _from_table(options, notes)
-        tell_of_new_rows(job.model, job.new, job.options, notes.append)
-        selected = None
-        if is_selecting(job.options):
-            selected = selected_rows(job.model, job.new, job.options, notes.append)
+        answers = _from_model(options, notes) if options.has_model else _from_table(options, notes)
+        model, new, options = answers.model, answers.new, answers.options
+        tell_of_new_rows(model, new, options, notes.append)
+        selected = selected_rows(model, new, options, notes.append) if is_selecting(options) else None
         for note in notes:
             tell(note)
-        _write_answers(file, job, selected)
+        _write_answers(file, answers, selected)
 
 
-def _write_answers(file: TextIO, job: Job, selected: Bools | None) -> None:
-    new = job.new
+def _write_answers(file: TextIO, answers: Answers, selected: Bools | None) -> None:
+    new = answers.new.table
     n_rows = len(new.row_numbers)
-    answer = _answerer(job)
     # Empty rows keep their places, so that the answers can be pasted beside the table.
     empty_before = np.diff(new.row_numbers, prepend=new.first_row - 1) - 1
     n_outside = 0
     with progress("Predicting", n_rows) as count:
-        for rows in batches(n_rows, max(1, _CELLS_PER_BATCH // len(job.layout.names))):
-            frame = answer(rows)
+        for rows in batches(n_rows, answers.largest_batch):
+            frame = answers.of(rows)
             n_outside += count_outside(frame)
             if selected is not None:
                 frame[COLUMN] = selected[rows]
@@ -75,67 +58,56 @@ def _write_answers(file: TextIO, job: Job, selected: Bools | None) -> None:
     tell_of_outside(n_outside, tell)
 
 
-def _answerer(job: Job) -> Callable[[slice], pd.DataFrame]:
-    model, new, layout, level = job.model, job.new, job.layout, job.options.level
-    X = shared.features(new, job.options)
-    by_ids = model.by_ids()
-
-    def answer(rows: slice) -> pd.DataFrame:
-        ids, groups, weights = (None if each is None else each[rows] for each in (new.ids, new.groups, job.weights))
-        if by_ids is not None:
-            return by_ids.predict_frame(X[rows], ids, level, layout, groups, weights)
-        if model.stream is not None:
-            return model.stream.predict_frame(X[rows], **layout.options, groups=groups)
-        return model.estimator.predict_frame(X[rows], level, **layout.options, groups=groups, weights=weights)
-
-    return answer
-
-
-def _from_table(options: Namespace, notes: list[str]) -> Job:
+def _from_table(options: Namespace, notes: list[str]) -> Answers:
+    """Fit just the models that the new rows need."""
     task = shared.task_asked_for(options)
     if len(options.sheet) > 2:
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
     if options.train == options.new == STANDARD_STREAM:
         raise ValueError("Only one of TRAIN and NEW can be standard input.")
     train = shared.read_training(options.train, options, task)
-    new = shared.read_later(options.new, train, options, keep=options.keep)
+    model = TableModel.blank(train, options)
+    if model.is_stream and options.shift:
+        raise ValueError("For classes, use --time for later rows or --shift for another population, but not both.")
+    new = _new_rows(model, options)
     estimator = shared.make_estimator(shared.measure_name(options.measure, train.task), options)
-    layout = _layout(estimator, new, options)
-    notes += [train.description, *_choices(new, options)]
+    layout = _layout(estimator, new.table, options)
+    notes += [train.description, *_choices(new.table, options)]
 
+    if new.is_later.any():
+        model.fit_for_later_rows(options)
+    if new.is_later.all():
+        return Answers(model, new, layout, options)
     weights, new_weights = None, None
     if options.shift:
         with progress("Weighing"):
-            weights, new_weights = shift_weights(train.without_id().frame, new.without_id().frame, options.seed)
-    model = _fitted_for(new, estimator, train, weights, options, notes.append)
-    return Job(model, new, new_weights, layout, options)
-
-
-def _fitted_for(
-    new: LoadedTable, estimator: Any, train: LoadedTable, weights: Floats | None, options: Namespace, tell: Tell
-) -> TableModel:
-    """Fit just the models that the new rows need."""
-    model = TableModel.blank(train)
-    is_new = model.are_new(new)
-    may_be_known = new.ids is None and train.times is None
-    if may_be_known or not is_new.all():
-        model.fit_for_known_ids(estimator, train, options, tell, weights)
+            weights, new_weights = shift_weights(train.without_id().frame, new.others.without_id().frame, options.seed)
+    is_new = model.are_new(new.others)
+    if model.is_stream or new.others.ids is None or not is_new.all():
+        model.fit_for_known_ids(estimator, train, options, notes.append, weights)
     if is_new.any():
         model.fit_for_new_ids(estimator, train, options, weights)
-    return model
+    return Answers(model, new, layout, options, new_weights)
 
 
-def _from_model(options: Namespace, notes: list[str]) -> Job:
+def _from_model(options: Namespace, notes: list[str]) -> Answers:
     if options.shift:
         raise ValueError("--shift fits a model for these very rows, so it needs the training table and no saved model.")
     model, options = read_model(options.train, options)
     shared.task_asked_for(options)
-    new = shared.read_later(options.new, model.schema, options, keep=options.keep)
-    layout = _layout(model.estimator, new, options)
-    notes += [f"{options.train} has learnt {model.estimator.n_examples_:,} rows", *_choices(new, options)]
-    if model.are_new(new).any():
-        model.refit_for_new_ids()
-    return Job(model, new, None, layout, options)
+    new = _new_rows(model, options)
+    layout = _layout(model.estimator, new.table, options)
+    notes += [f"{options.train} has learnt {model.estimator.n_examples_:,} rows", *_choices(new.table, options)]
+    model.fit_again_for(new.later, new.others, options)
+    return Answers(model, new, layout, options)
+
+
+def _new_rows(model: TableModel, options: Namespace) -> NewRows:
+    table = shared.read_later(options.new, model.schema, options, keep=options.keep, with_time=not model.is_stream)
+    new = NewRows(table, model.history.are_later(table))
+    if is_selecting(options):
+        check_selectable(model, new)
+    return new
 
 
 def _layout(estimator: Any, new: LoadedTable, options: Namespace) -> Layout:

@@ -1,12 +1,15 @@
-"""What `exactcp predict` says of the new rows: of their weights, ids and answers, and a shift from the old ones."""
+"""What the commands say of new rows: of their times, weights, ids and answers, and a shift from the old ones."""
 
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Ints
 from exactcp._cli import shared
+from exactcp._cli.answers import NewRows
+from exactcp._cli.history import History
 from exactcp._cli.model import TableModel
 from exactcp._cli.terminal import Tell
 from exactcp._estimators.base import fitted_of
@@ -17,8 +20,88 @@ from exactcp._shift.differences import differing_columns, lie_apart
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 
+BACKTESTED = "The intervals of forecasts are backtested, and not exact"
 
-def tell_of_new_rows(model: TableModel, new: LoadedTable, options: Namespace, tell: Tell) -> None:
+
+def tell_of_new_rows(model: TableModel, new: NewRows, options: Namespace, tell: Tell) -> None:
+    if model.is_stream:
+        tell_of_stream(model, tell)
+        return
+    if new.is_later.any():
+        _tell_of_forecasts(model, new, options, tell)
+    if not new.is_later.all():
+        _tell_why_not_forecast(model.history, new, options, tell)
+        _tell_of_others(model, new.others, options, tell)
+
+
+def tell_of_time(model: TableModel, tell: Tell) -> None:
+    """Say what a model that is saved will do with later rows."""
+    history = model.history
+    tell_of_stream(model, tell)
+    if history.time is not None:
+        tell(f"a row that is later than {history.end} in {quoted(history.time)} will be forecast")
+    elif history.time_with_gaps is not None:
+        tell(f"later rows will not be forecast, since {history.why_no_time}")
+
+
+def tell_of_stream(model: TableModel, tell: Tell) -> None:
+    if not model.is_stream:
+        return
+    if model.schema.task == "regression":
+        tell(
+            "warning: this model was saved as a stream, whose intervals suit only the very next rows. To get "
+            "forecasts, run `exactcp fit` again"
+        )
+    else:
+        tell("the model is a stream. Its level holds in the long run, if the outcomes are added as they arrive")
+    if model.source.ids is not None:
+        name = quoted(str(model.schema.cluster))
+        tell(f"it answers known and new values of {name} alike, so the level is for both kinds together")
+
+
+def of_series(history: History, forecaster: Any) -> str:
+    """Return how many series there are, and their step."""
+    said = "one series"
+    if history.series:
+        said = f"{history.n_series:,} series by {listed(history.series)}"
+    elif history.frame[history.time].duplicated().any():
+        said = "no series but rows that share times"
+    step = forecaster.step_
+    return f"{said}, in steps of {step if step[0].isdigit() else f'one {step}'}"
+
+
+def _tell_of_forecasts(model: TableModel, new: NewRows, options: Namespace, tell: Tell) -> None:
+    history, name = model.history, quoted(str(model.history.time))
+    farthest = model.forecaster.steps_ahead(history.to_forecast(new.later)).max()
+    tell(
+        f"{new.is_later.sum():,} row(s) are later than all training rows, which end at {history.end} in {name}. They "
+        f"are forecast, up to {farthest:,} step(s) ahead: {of_series(history, model.forecaster)}. {BACKTESTED}"
+    )
+    if options.shift:
+        tell("--shift does not weigh the rows that are forecast")
+
+
+def _tell_why_not_forecast(history: History, new: NewRows, options: Namespace, tell: Tell) -> None:
+    others, gappy = new.others, history.time_with_gaps
+    if gappy is not None:
+        n_later = history.are_later(others, gappy).sum()
+        if n_later:
+            tell(
+                f"warning: {n_later:,} row(s) are later than all training rows, so the level may not hold for them. "
+                f"They are not forecast, since {history.why_no_time}"
+            )
+        return
+    if history.time is None:
+        return
+    name = quoted(history.time)
+    as_usual = "are not forecast, but answered as rows that are drawn like the training rows"
+    if history.time not in others.features and others.times is None:
+        tell(f"warning: {others.source} has no column {name}, so its rows {as_usual}")
+    elif options.time or new.is_later.any():
+        tell(f"{len(others.row_numbers):,} row(s) are not later than {history.end} in {name}. They {as_usual}")
+
+
+def _tell_of_others(model: TableModel, new: LoadedTable, options: Namespace, tell: Tell) -> None:
     is_new = model.are_new(new)
     if options.shift:
         estimator = model.of_new_ids if is_new.all() else model.estimator
@@ -26,7 +109,7 @@ def tell_of_new_rows(model: TableModel, new: LoadedTable, options: Namespace, te
             f"under the weights, the {estimator.ranked_.sum():,} ranked rows are worth "
             f"{estimator.effective_size_:,.0f}. The weights are estimates, so the level holds approximately"
         )
-    elif model.source.last_time is None:
+    else:
         _tell_of_shift(model, new, options, has_new_ids=bool(is_new.any()), tell=tell)
 
     ids = model.source.ids
@@ -61,7 +144,7 @@ def _tell_of_shift(model: TableModel, new: LoadedTable, options: Namespace, has_
 
     times = likely_times({name: old[name] for name in names if name in model.schema.dates})
     apart = [name for name in names if lie_apart(old[name], now[name])]
-    if times:
+    if times and new.task == "classification":
         mend = f"If they come later, add --time {quoted(times[0])}"
     elif apart:
         mend = f"In {listed(apart)}, many lie outside the training rows, which no weights can mend"

@@ -1,6 +1,7 @@
 """From the options that the commands share to a table and an estimator."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.labels import check_several
 from exactcp._estimators.target_scales import TargetScale, checked_scale
+from exactcp._forecast.forecaster import ConformalForecaster
 from exactcp._frames.schema import Schema
 from exactcp._tabular import LoadedTable, read_examples, read_matching
 from exactcp._tabular.header import name_order
@@ -22,6 +24,8 @@ from exactcp.measures import MEASURES
 # These take a table's columns as they are.
 _FOR_TABLES = ("auto", "forest")
 _FOR_BOTH_TASKS = (*_FOR_TABLES, "model")
+# These refit a model of scikit-learn for each row, which is slow and compiles nothing.
+REFITTING = ("bootstrap", "model", "model_residual", "model_quantiles")
 _TASK_OF_OPTION = {
     **dict.fromkeys(("log_target", "log1p_target", "target_range", "quantiles", "above", "below"), "regression"),
     **dict.fromkeys(("series", "horizon"), "regression"),
@@ -161,10 +165,8 @@ def make_estimator(name: str, options: Namespace) -> Any:
     return FullConformalRegressor(measure, target_transform=transform, target_range=options.target_range, **settings)
 
 
-def make_forecaster(name: str, options: Namespace, time: str, series: list[str]) -> Any:
+def make_forecaster(name: str, options: Namespace, time: str, series: list[str]) -> ConformalForecaster:
     """Return the unfitted forecaster for the measure of this name in `MEASURES`."""
-    from exactcp._forecast.forecaster import ConformalForecaster
-
     is_default = name == "auto_residual" and not options.param
     return ConformalForecaster(
         time=time,
@@ -176,3 +178,10 @@ def make_forecaster(name: str, options: Namespace, time: str, series: list[str])
         n_jobs=options.cores,
         random_state=options.seed,
     )
+
+
+def fitted_forecaster(history: History, options: Namespace, without: Sequence[str] = ()) -> ConformalForecaster:
+    name = measure_name(options.measure, "regression")
+    forecaster = make_forecaster(name, options, str(history.time), history.series)
+    with progress("Backtesting"):
+        return forecaster.fit(history.frame.drop(columns=list(without)), history.y, groups=history.groups)

@@ -4,8 +4,10 @@ import re
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 # How many seconds pass before progress first shows, and between its updates: on a terminal, and in a log.
 _TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15
@@ -71,6 +73,22 @@ def telling_of_compiling() -> Iterator[None]:
 
     with install_listener("numba:compile", Notice()):
         yield
+
+
+@contextmanager
+def warnings_kept() -> Iterator[list[str]]:
+    """Show warnings as usual, and list each once, for a page."""
+    kept: list[str] = []
+    show = warnings.showwarning
+
+    def keep_and_show(message: Warning | str, *place: Any, **more: Any) -> None:
+        if str(message) not in kept:
+            kept.append(str(message))
+        show(message, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = keep_and_show  # type: ignore[assignment]
+        yield kept
 
 
 def batches(n_rows: int, largest: int) -> Iterator[slice]:

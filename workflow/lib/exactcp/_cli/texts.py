@@ -17,14 +17,32 @@ output, one CSV row for each row of NEW:
 
 If new rows are drawn like the training rows, the set or interval holds the truth
 for at least the share of rows that --level names, on average. A row with a new value
-of an id that repeats is answered as one of a new person or object. For later rows
-use --time, and for another population --shift.
+of an id that repeats is answered as one of a new person or object. For another
+population use --shift.
+
+In regression, a row that is later than all rows of TRAIN, in a column of dates or
+years, is forecast. Its interval is backtested, and not exact. To turn that off,
+--ignore the column. For classes, --time makes the level follow the latest misses.
 
 examples:
   exactcp predict train.csv new.csv --target species
   exactcp predict sales.xlsx offers.xlsx --target price --keep id -o prices.csv
   exactcp predict prices.exactcp offers.xlsx --above 250000
   exactcp predict train.csv new.csv --target species --measure kde --param bandwidth=0.5
+"""
+FORECAST = """\
+Forecast the next rows of TABLE, for one series or many. The time is a column of dates
+or years, and the series are the columns that make the times unique, such as a store.
+The intervals come from backtests, so they are not exact. Columns that change within a
+series are left out: to use those, give `exactcp predict` a table of future rows.
+"""
+FORECAST_EPILOG = """\
+output, one CSV row for each series and step:
+  the series, the time, prediction, lower, upper, and q_Q for each quantile
+
+examples:
+  exactcp forecast visitors.csv --target count --horizon 28
+  exactcp forecast sales.xlsx --target units --horizon 13 --report sales.html -o next.csv
 """
 FIT = """\
 Learn from the rows of TRAIN, which is read as by `exactcp predict`, and save the model.
@@ -37,8 +55,9 @@ examples:
   exactcp predict prices.exactcp offers.csv
 """
 UPDATE = """\
-Add the rows of MORE, with their targets, to a model that `exactcp fit` saved. If this
-fails or is killed, the file stays as it was. Updates of one file wait for each other.
+Add the rows of MORE, with their targets, to a model that `exactcp fit` saved, and say
+how many of them its answers covered before. If this fails or is killed, the file
+stays as it was. Updates of one file wait for each other.
 """
 UPDATE_EPILOG = """\
 example:

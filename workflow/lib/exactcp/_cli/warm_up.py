@@ -13,8 +13,6 @@ from exactcp.measures import MEASURES
 
 # Below and above the sizes at which a measure takes other loops: those of a pilot, or of a screen.
 _SIZES, _COLUMNS, _TEST_ROWS = (50, 2000), 8, 200
-# These refit a model of scikit-learn for each row, which is slow and compiles nothing.
-_REFITTING = ("bootstrap", "model", "model_residual", "model_quantiles")
 
 
 def warm_up(options: Namespace) -> None:
@@ -24,7 +22,7 @@ def warm_up(options: Namespace) -> None:
         shared.task_asked_for(Namespace(task=None, measure=name, raw=False))
     tasks = ("regression", "classification")
     measures = dict.fromkeys(shared.measure_name(name, task) for task in tasks for name in names)
-    trials = [(name, size) for name in measures for size in _SIZES if name not in _REFITTING]
+    trials = [(name, size) for name in measures for size in _SIZES if name not in shared.REFITTING]
     with progress("Compiling"):
         Parallel(min(count_threads(options.cores), 4))(delayed(_predict)(*trial) for trial in trials)
     tell(f"ready to predict by {', '.join(measures)}")

@@ -125,7 +125,6 @@ class ByIds:
     position: int | None  # of the id among the features, unless the model for new ids has all of those
     of_known_ids: Any
     of_new_ids: Any  # fitted on the examples whose ids were read
-    stream: Any = None  # if the rows come in time, it answers those of known ids
 
     def are_new(self, ids: Floats | None, n_rows: int) -> Bools:
         return self._mates(ids, n_rows) == 0
@@ -133,8 +132,7 @@ class ByIds:
     def predict_frame(
         self, X: Any, ids: Floats | None, level: float, layout: Layout, groups: Any, weights: Any
     ) -> pd.DataFrame:
-        # A stream answers all rows of known ids alike.
-        mates = self._mates(ids, count_rows(X)).clip(max=2 if self.stream is None else 1)
+        mates = self._mates(ids, count_rows(X)).clip(max=2)
         frames = []
         for n_mates in (2, 1, 0):
             rows = np.flatnonzero(mates == n_mates)
@@ -143,10 +141,8 @@ class ByIds:
             about = {"groups": _taken(groups, rows), "weights": _taken(weights, rows)}
             features = take_rows(X, rows)
             if n_mates == 0:
-                rankings = self._for_any_id if ids is None and self.stream is None else self._for_new_id
+                rankings = self._for_any_id if ids is None else self._for_new_id
                 frame = rankings.predict_frame(self._without_id(features), level, layout, **about)
-            elif self.stream is not None:
-                frame = self.stream.predict_frame(features, **layout.options, groups=about["groups"])
             else:
                 frame = self._for_known_id[n_mates].predict_frame(features, level, layout, **about)
             frames.append(frame.set_axis(rows))

@@ -1,6 +1,7 @@
 """What a fit keeps of the file that `exactcp fit` read it from, so that the commands can go on with it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -25,10 +26,13 @@ class Lessons(NamedTuple):
 class Source:
     schema: Schema
     options: dict[str, Any] = field(default_factory=dict)  # of the command, as plain values
-    last_time: float | None = None
+    last_time: float | None = None  # if the fit is that of a stream
     #: The hashes in each column that may hold an id, for the first examples. NaN where it was not read.
     id_columns: dict[str, Floats] = field(default_factory=dict)
     of_new_ids: Lessons | None = None  # of the fit for rows of new ids, while the examples stay as they are
+    times: Floats | None = None  # of the first examples, if the schema has a time and the fit is no stream's
+    series: dict[str, Floats] = field(default_factory=dict)  # the hashes in those of its series that are no features
+    forecaster: Any = None  # fitted on the first examples. It is only a cache
 
     @property
     def ids(self) -> Floats | None:
@@ -41,8 +45,21 @@ class Source:
         columns = [_recounted(column, cells.get(column.name)) for column in self.schema.columns]
         group = None if self.schema.group is None else _recounted(self.schema.group, examples.groups)
         schema = replace(self.schema, columns=columns, group=group, labels=[])
-        id_columns = {name: ids[kept[kept < len(ids)]] for name, ids in self.id_columns.items()}
-        return replace(self, schema=schema, id_columns=id_columns, of_new_ids=None)
+        return replace(
+            self.mapped(lambda values: values[kept[kept < len(values)]]),
+            schema=schema,
+            of_new_ids=None,
+            forecaster=None,
+        )
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> Self:
+        """Return the source with a change to each array that has a value for an example."""
+        return replace(
+            self,
+            id_columns={name: change(ids) for name, ids in self.id_columns.items()},
+            times=None if self.times is None else change(self.times),
+            series={name: change(hashes) for name, hashes in self.series.items()},
+        )
 
 
 def _recounted(column: Column, numbers: Floats | None) -> Column:

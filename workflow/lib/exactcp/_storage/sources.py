@@ -23,19 +23,23 @@ def source_record(source: Source) -> Record:
         "last_time": source.last_time,
         "id_columns": source.id_columns,
         "of_new_ids": None if source.of_new_ids is None else lessons_record(source.of_new_ids),
+        "times": source.times,
+        "series": source.series,
+        "forecaster": source.forecaster,
     }
 
 
 def restored_source(record: Record) -> Source:
     of_new_ids = None if record["of_new_ids"] is None else restored_lessons(record["of_new_ids"])
     schema = Schema.from_record(record["schema"])
-    return Source(schema, record["options"], record["last_time"], record["id_columns"], of_new_ids)
+    plain = {name: record[name] for name in ("options", "last_time", "id_columns", "times", "series", "forecaster")}
+    return Source(schema, of_new_ids=of_new_ids, **plain)
 
 
 def source_of_format_1(record: Record, examples: Examples) -> Source:
     """That format has only ids that repeat, as text in the table's order, and a whole estimator for new ids."""
     schema = Schema.from_record(record["schema"])
-    options: dict[str, Any] = {"copies": "auto", "number": []} | record["options"]
+    options: dict[str, Any] = {"copies": "auto", "number": [], "series": [], "horizon": None} | record["options"]
     id_columns = {}
     if not options["cluster"]:
         names = [*(column.name for column in schema.columns), *options["ignore"], *options["keep"]]

@@ -1,4 +1,4 @@
-"""Rows in time. The latest are answered and then learnt, which finds the working level, and the others only learnt."""
+"""Classes in time. The latest rows are answered and then learnt, which tunes the level, and the others only learnt."""
 
 from typing import Any
 
@@ -24,12 +24,12 @@ def start(estimator: Any, X: Any, train: LoadedTable, level: float, tell: Tell) 
         outcome, stream = walk_forward(estimator, X, y, times, fold, level, groups=train.groups, report=count)
     rest = np.delete(np.arange(len(y)), np.concatenate(fold))
     _learn(stream, X, train, rest)
-    tell(_of_pass("training", outcome.covered, stream))
+    tell(f"a pass over the last {len(fold.test):,} training rows covered {outcome.covered.mean():.1%} of them")
     # The stream has a model of its own by now, and a file need not hold the first one too.
     return stream.set_params(model=clone(estimator)), np.concatenate([*fold, rest])
 
 
-def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell: Tell) -> Ints:
+def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any) -> Ints:
     """Return the order in which the stream has learnt the rows."""
     times = np.asarray(more.times)
     early = times < since
@@ -42,17 +42,13 @@ def go_on(stream: AdaptiveConformal, X: Any, more: LoadedTable, since: Any, tell
     latest = order[-_ROWS_TO_FIND_THE_LEVEL:]
     first = times[order].searchsorted(times[latest[0]])
     before, judged, after = np.split(order, [first, first + _ROWS_TO_FIND_THE_LEVEL])
-    _learn(stream, X, more, before)
-    ask = stream.predict_set if more.labels else stream.predict_interval
-    with progress("Finding the level", len(judged)) as count:
-        for rows in np.split(judged, np.flatnonzero(np.diff(times[judged])) + 1):
-            features, y, groups = _taken(X, more, rows)
-            # Asked together, so that no row learns from another of its own time.
-            ask(features, groups)
-            stream.update(features, y, groups)
-            count(len(rows))
-    _learn(stream, X, more, after)
-    tell(_of_pass("new", stream.covered_[-len(judged) :], stream))
+    features, y, groups = _taken(X, more, judged)
+    with progress("Finding the level"):
+        # Asked before any is learnt, so that the level follows the misses of the answers that `predict` wrote.
+        stream.predict_frame(features, groups=groups)
+        _learn(stream, X, more, before)
+        stream.update(features, y, groups)
+        _learn(stream, X, more, after)
     return order
 
 
@@ -64,10 +60,3 @@ def _learn(stream: AdaptiveConformal, X: Any, table: LoadedTable, rows: Ints) ->
     if len(rows):
         features, y, groups = _taken(X, table, rows)
         go_on_with(stream, stream.model_.partial_fit(features, y, groups=groups))
-
-
-def _of_pass(whose: str, covered: np.ndarray, stream: AdaptiveConformal) -> str:
-    return (
-        f"a pass over the last {len(covered):,} {whose} rows covered {covered.mean():.1%}, and ends on the working "
-        f"level {stream.level_:.3f}. That suits the next rows, so add their outcomes as they arrive"
-    )
