@@ -165,6 +165,21 @@ def test_rows_that_are_not_forecast_are_told_why(run, train, new, options, reaso
     assert "forecast" not in said if reason is None else reason in said
 
 
+def test_an_update_says_where_forecasts_start_or_that_a_gap_has_ended_them(run):
+    run(f"fit train.csv {FIT} -o model", train=TRAIN[:30])
+    assert "later than 2021-03-14 in 'week' will be forecast" in run("update model more.csv", more=TRAIN[30:33])[1]
+    assert (
+        "will not be forecast, since 'week' has 1 gap"
+        in run("update model more.csv", more=NEW[:1].assign(week=None))[1]
+    )
+
+
+def test_a_history_of_two_years_gives_no_bounds_and_names_the_way_out(run):
+    table = TRAIN.assign(week=TRAIN.week.dt.year).rename(columns={"week": "year"})
+    out, said = run(f"predict train.csv new.csv {FIT}", train=table, new=table[:2].assign(year=[2022, 2023]))
+    assert np.isinf(out.upper).tolist() == [False, True] and "fit with --ignore 'year'" in said
+
+
 def test_weights_and_selections_leave_later_rows_alone(run):
     earlier = TRAIN[::4]
     forecasts = run(f"predict train.csv new.csv {FIT}", train=TRAIN, new=NEW)[0]
@@ -225,6 +240,12 @@ def test_forecast_names_a_series_that_is_no_feature_in_one_spelling(run):
         ("forecast train.csv --horizon 99999999999", 2, "from 1 to 100,000"),
         ("forecast train.csv --horizon 90000 --series store --series y2", 1, "the limit is 1,000,000"),
         ("forecast train.csv --horizon 2 --ignore week", 1, "no column of dates or years was found"),
+        (
+            "forecast train.csv --horizon 2 --ignore week --ignore store --ignore offer --ignore y2",
+            1,
+            "the --time option",
+        ),
+        ("forecast workdays.csv --horizon 2", 1, "only weekdays or hours at which the table never has a row"),
         ("forecast gappy.csv --horizon 2", 1, "'week' has 1 gap(s)"),
         ("forecast train.csv --horizon 2 --group offer", 1, "--group changes within a series"),
         ("forecast train.csv --horizon 2 --series week", 1, "is the time"),
@@ -242,5 +263,6 @@ def test_a_refusal_names_its_cause_and_writes_nothing(run, command, status, mess
     if "--series lower" not in command:
         train = train.drop(columns="lower")
     tables = {"train": train, "new": new, "gappy": gappy, "bare": new.drop(columns="store")}
+    tables["workdays"] = pd.DataFrame({"day": pd.bdate_range("2024-01-01", periods=20), "y": np.arange(20) % 3})
     assert message in run(f"{command} {FIT} -o out.csv", status, **tables)[1]
     assert not Path("out.csv").exists()

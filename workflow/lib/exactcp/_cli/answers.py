@@ -54,15 +54,15 @@ class Answers:
     def of(self, rows: slice) -> pd.DataFrame:
         frames = []
         if self.new.is_later[rows].any():
-            frames.append(self._forecasts.loc[rows.start : rows.stop - 1])
+            frames.append(self.forecasts.loc[rows.start : rows.stop - 1])
         others = slice(*self.new.places_of_others.searchsorted([rows.start, rows.stop]))
         if others.stop > others.start:
             frames.append(self._of_others(others).set_axis(self.new.places_of_others[others]))
         return pd.concat(frames).sort_index()
 
     @cached_property
-    def _forecasts(self) -> pd.DataFrame:
-        """All at once, since they are quick, and so that a warning counts all the rows that it concerns."""
+    def forecasts(self) -> pd.DataFrame:
+        """Those of the later rows. They are made at once, so that a warning counts all that it concerns."""
         later, quantiles = self.new.later, self.layout.quantiles or None
         rows = self.model.history.to_forecast(later)
         frame = self.model.forecaster.predict_frame(rows, self.options.level, quantiles=quantiles, groups=later.groups)

@@ -86,7 +86,14 @@ def _is_constant(cells: pd.Series, history: History) -> bool:
 
 def _next_rows(forecaster: Any, history: History, unknown: list[str], horizon: int) -> tuple[pd.DataFrame, Any]:
     """Return the rows to forecast and their groups. Each has the constant cells of its series."""
-    keys = forecaster.next_rows(horizon)
+    try:
+        keys = forecaster.next_rows(horizon)
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"--horizon {horizon} reaches too far: {error}. Choose a shorter one.") from None
+    if keys.empty:
+        raise ValueError(
+            f"--horizon {horizon} reaches only weekdays or hours at which the table never has a row. Raise it."
+        )
     firsts = np.unique(history.series_numbers, return_index=True)[1]
     places = np.zeros(len(keys), np.intp)
     if history.series:

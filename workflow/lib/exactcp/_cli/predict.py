@@ -11,7 +11,7 @@ from exactcp._cli import shared
 from exactcp._cli.answers import Answers, NewRows
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
-from exactcp._cli.remarks import count_outside, tell_of_new_rows, tell_of_outside
+from exactcp._cli.remarks import count_outside, tell_of_new_rows, tell_of_outside, tell_of_unbounded
 from exactcp._cli.saved import read_model
 from exactcp._cli.selection import COLUMN, check_selectable, is_selecting, selected_rows
 from exactcp._cli.terminal import batches, progress, tell
@@ -34,6 +34,8 @@ def predict(options: Namespace) -> None:
         selected = selected_rows(model, new, options, notes.append) if is_selecting(options) else None
         for note in notes:
             tell(note)
+        if new.is_later.any():
+            tell_of_unbounded(answers.forecasts, model.history, tell)
         _write_answers(file, answers, selected)
 
 

@@ -25,7 +25,7 @@ BACKTESTED = "The intervals of forecasts are backtested, and not exact"
 
 def tell_of_new_rows(model: TableModel, new: NewRows, options: Namespace, tell: Tell) -> None:
     if model.is_stream:
-        tell_of_stream(model, tell)
+        _tell_of_stream(model, tell)
         return
     if new.is_later.any():
         _tell_of_forecasts(model, new, options, tell)
@@ -37,14 +37,14 @@ def tell_of_new_rows(model: TableModel, new: NewRows, options: Namespace, tell: 
 def tell_of_time(model: TableModel, tell: Tell) -> None:
     """Say what a model that is saved will do with later rows."""
     history = model.history
-    tell_of_stream(model, tell)
+    _tell_of_stream(model, tell)
     if history.time is not None:
         tell(f"a row that is later than {history.end} in {quoted(history.time)} will be forecast")
     elif history.time_with_gaps is not None:
-        tell(f"later rows will not be forecast, since {history.why_no_time}")
+        tell(f"warning: later rows will not be forecast, since {history.why_no_time}")
 
 
-def tell_of_stream(model: TableModel, tell: Tell) -> None:
+def _tell_of_stream(model: TableModel, tell: Tell) -> None:
     if not model.is_stream:
         return
     if model.schema.task == "regression":
@@ -65,7 +65,7 @@ def of_series(history: History, forecaster: Any) -> str:
     if history.series:
         said = f"{history.n_series:,} series by {listed(history.series)}"
     elif history.frame[history.time].duplicated().any():
-        said = "no series but rows that share times"
+        said = "a log in which rows share times"
     step = forecaster.step_
     return f"{said}, in steps of {step if step[0].isdigit() else f'one {step}'}"
 
@@ -79,6 +79,15 @@ def _tell_of_forecasts(model: TableModel, new: NewRows, options: Namespace, tell
     )
     if options.shift:
         tell("--shift does not weigh the rows that are forecast")
+
+
+def tell_of_unbounded(forecasts: pd.DataFrame, history: History, tell: Tell) -> None:
+    n_unbounded = np.isinf(forecasts["upper"] - forecasts["lower"]).sum()
+    if n_unbounded:
+        tell(
+            f"{n_unbounded:,} forecast(s) have an infinite interval. If nothing changes with time, fit with --ignore "
+            f"{quoted(str(history.time))} and without --time, to get the usual answers"
+        )
 
 
 def _tell_why_not_forecast(history: History, new: NewRows, options: Namespace, tell: Tell) -> None:

@@ -90,8 +90,8 @@ examples:
   exactcp drift prices.exactcp this-week.csv
 """
 WARM_UP = """\
-Compile the loops that a prediction needs, so that the first table does not wait for
-that. The result is kept for this user, version and kind of processor, beside the
+Compile the loops that predictions and forecasts need, so that the first table does
+not wait. The result is kept for this user, version and kind of processor, beside the
 package or in $NUMBA_CACHE_DIR. It serves the estimators in Python too.
 """
 WARM_UP_EPILOG = """\

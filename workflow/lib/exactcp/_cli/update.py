@@ -13,7 +13,7 @@ from exactcp._cli import shared
 from exactcp._cli.answers import Answers, NewRows
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import model_file
-from exactcp._cli.remarks import tell_of_stream
+from exactcp._cli.remarks import tell_of_time
 from exactcp._cli.saved import read_model, write_model
 from exactcp._cli.terminal import Tell, batches, progress, tell
 from exactcp._estimators.answer_frames import Layout
@@ -35,7 +35,7 @@ def update(options: Namespace) -> None:
             # A model that cannot answer yet may need just these rows.
             notes.append(f"the model could not have answered these rows: {error}")
         model.learn(more, options, notes.append)
-        tell_of_stream(model, notes.append)
+        tell_of_time(model, notes.append)
         write_model(model, file)
     n_rows = model.estimator.n_examples_
     notes.append(f"{options.model} has learnt {len(more.row_numbers):,} more row(s), and now has {n_rows:,}")

@@ -124,7 +124,12 @@ def read_examples(
         timeline = read_timeline(times, columns, values, aside, time_columns, series_columns)
     elif time_columns:
         timeline["time"], timeline["times"] = times.read(time_columns[0])
-    if task == "regression" and "time" in timeline and all(column.left_out for column in columns.values()):
+    if time and task == "regression" and all(column.left_out for column in columns.values()):
+        if "time" not in timeline:
+            raise TableError(
+                f"{table.source} has no column left to use as a feature, and no named one of dates or years. Give the "
+                "time in the `time` option, or take back a column that looks like an id with the `use` option."
+            )
         # A model needs some feature, for the rows that are not forecast.
         position = table.require([timeline["time"].name])[0]
         columns[position], values[table.names[position]] = times.cells(position)
