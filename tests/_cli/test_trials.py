@@ -67,7 +67,7 @@ def test_the_suggested_command_gives_the_forecasts_that_were_tried(capsys):
     table.to_csv("table.csv", index=False)
     options = "--measure ridge_residual --time '<b>week' --series shop --horizon 20"
     out, _ = run(capsys, f"evaluate table.csv --target y {options} --level 0.8 --report page.html")
-    assert "At one past origin" in out and "<b>" not in Path("page.html").read_text("utf-8")
+    assert "At one past time" in out and "<b>" not in Path("page.html").read_text("utf-8")
 
     table[week < 40].to_csv("table.csv", index=False)
     table[week >= 40].drop(columns="y").to_csv("new.csv", index=False)

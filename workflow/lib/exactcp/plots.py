@@ -268,7 +268,7 @@ def _draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, l
     bottom, top = _view_limits(np.concatenate([past.target, later.prediction, later.lower, later.upper]))
     reach = top - bottom
     ends = later[["lower", "upper"]].to_numpy().clip(bottom - reach, top + reach)
-    band = {"color": _FORECAST_COLOUR, "alpha": 0.25, "label": f"{100 * level:.10g}% interval"}
+    band: dict[str, Any] = {"color": _FORECAST_COLOUR, "alpha": 0.25, "label": f"{100 * level:.10g}% interval"}
     points: dict[str, Any] = {"linestyle": "none", "marker": ".", "markersize": 3 if is_log else 6}
     if len(past):
         style = points if is_log or len(past) == 1 else {"linewidth": 1}

@@ -37,7 +37,7 @@ def backtest(
             # The error counts the rows up to the origin, which are not the table's.
             raise ValueError(f"At the origin that has {len(fold.train):,} rows to learn from: {error}") from error
         report(len(fold.test))
-    joined = {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
+    joined: dict[str, Any] = {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
     tested = np.concatenate([fold.test for fold in origins.folds])
     outcome = Outcome(tested, p=None, seconds=perf_counter() - start, worth=1.0, **joined)
     return with_worth_in_time(outcome, y, origins)

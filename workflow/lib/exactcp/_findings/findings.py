@@ -103,9 +103,9 @@ class Findings(trials.Tried):
     def _how_backtested(self) -> str:
         assert self.origins is not None
         folds = self.origins.folds
-        where = "one past origin" if len(folds) == 1 else f"each of {len(folds)} past origins"
+        where = "one past time" if len(folds) == 1 else f"each of {len(folds)} past times"
         return (
-            f"At {where} in {self.time}, a forecaster was fitted on the rows up to it, and predicted as far as "
+            f"At {where}, a forecaster was fitted on the rows up to then, and predicted as far as "
             f"{steps_text(self.origins.horizon)} ahead (one step: {self.origins.step}) with no outcome fed back. "
             f"That tested {sum(len(fold.test) for fold in folds):,} of the {len(self.y):,} rows."
         )
@@ -142,10 +142,10 @@ class Findings(trials.Tried):
 
     def _on_forecasts(self, forecast: Outcome, later: Outcome) -> str:
         sentences = [
-            f"The command below forecasts any row that is later in {self.time} than the whole table.",
+            f"The command below forecasts any row that is later than the whole table, by the column {self.time}.",
             "" if self.over_time else self._how_backtested(),
             f"The forecast's {self._held(forecast, 'the later rows')}",
-            f"The mean width is {quantity(forecast.mean_size)}. Full CP, which takes the rows as exchangeable, covered "
+            f"Its mean width is {quantity(forecast.mean_size)}. Full CP, which takes the rows as exchangeable, covered "
             f"{percent(later.coverage)} of the same rows at a width of {quantity(later.mean_size)}.",
             _on_infinite_forecasts(forecast),
             self._on_flattery(),
@@ -319,6 +319,6 @@ def _on_infinite_forecasts(forecast: Outcome) -> str:
     if not np.isinf(forecast.size).any():
         return ""
     return (
-        f"{percent(np.isinf(forecast.size).mean())} of the forecasts' intervals are infinite, since the history up to "
-        "their origin is too short to backtest. Add earlier rows, or ask for a shorter --horizon or a lower level."
+        f"{percent(np.isinf(forecast.size).mean())} of the forecasts' intervals are infinite, since the history "
+        "before them is too short to backtest. Add earlier rows, or ask for a shorter --horizon or a lower level."
     )

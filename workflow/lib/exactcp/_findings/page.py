@@ -76,7 +76,7 @@ def _wrong_rows(findings: Findings) -> Iterator[dict[str, Any]]:
             cells |= {"truth": y[row], "prediction": best.prediction[place], "unseen": best.unseen[place]}
             yield cells | {"labels": labels[:_LABELS_SHOWN], "more": len(labels[_LABELS_SHOWN:])}
         else:
-            shown = partial(quantity, digits=digits_beside(y[row], best.size[place]))
+            shown = partial(quantity, digits=digits_beside(float(y[row]), float(best.size[place])))
             cells |= {
                 "truth": shown(float(y[row])),
                 "prediction": shown(float(best.prediction[place])),
