@@ -161,6 +161,18 @@ dependence:
   # Streams that are timed for `steps` rows, up to `n` examples.
   steps: [{n: 200, steps: 100}, {n: 680, steps: 160}, {n: 1400, steps: 170}, {n: 5000, steps: 200}, {n: 50000, steps: 200}]
 
+# Forecasts beside Chronos-Bolt's published loss and automatic ETS. Only the target `forecast` runs it.
+forecast:
+  sets: [m3_monthly, m3_quarterly, m3_yearly, tourism_monthly, tourism_quarterly]
+  most_series: null  # of each set; all
+  timed_series: 60  # ETS is timed on so many of M3's 1,428 monthly series, and its time for all is an estimate
+  singles: [victoria_power, england_power, jfk_temperature, us_births, chicago_riders, blog_views, google_price,
+            us_gasoline, mauna_loa_co2, drug_sales, cafe_spending, nottingham_temperature, uk_driver_casualties,
+            us_unemployed]
+  origins: 6  # the last of each single series' six
+  cases: [seasons, hours, line, stores, texas, house_sales, fortnights]
+  draws: 3  # of each case
+
 # Selection, probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
 decisions:
   # Tables of the efficiency study that have classes, with `sizes` and `test_rows` as there.

@@ -109,6 +109,16 @@ def test_the_crps_study_is_in_the_report_and_beats_its_linear_model():
     assert "Distributions beside foundation models" in (RESULTS / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.skipif(not (RESULTS / "forecast").exists(), reason="needs the target `forecast` in the smoke run")
+def test_the_forecast_study_is_in_the_report_and_judges_no_part_of_a_set():
+    (row,) = table("forecast_sets").itertuples()
+    assert row.mase < row.naive_mase
+    assert np.isnan(row.ratio)
+    assert np.isfinite(table("forecast_singles").ratio.item())
+    assert table("claims").set_index("name").verdict["forecast_matches_chronos"] == "not tested"
+    assert "Forecasts beside Chronos-Bolt and ETS" in (RESULTS / "report.html").read_text(encoding="utf-8")
+
+
 def test_every_figure_is_drawn_in_both_formats():
     pictures = list(FIGURES.rglob("*.png"))
     assert {f"fig{number}" for number in range(1, 6)} <= {path.name[:4] for path in pictures}

@@ -45,6 +45,15 @@ dependence:
   repeats: {tables: [sleepstudy], splits: 1, test_rows: 5}
   steps: [{n: 40, steps: 2}]
 
+forecast:
+  sets: [m3_monthly]
+  most_series: 20
+  timed_series: 2
+  singles: [uk_driver_casualties]
+  origins: 1
+  cases: [line]
+  draws: 1
+
 decisions:
   tables: [hpc_data]
   sizes: [{n: 50, splits: 1}]
