@@ -43,7 +43,7 @@ def test_sets_go_by_their_number_of_labels():
     found = outcome([0, 1, 1, 2, 5, 9, 9, 9], [0, 1, 0, 1, 1, 1, 1, 0], bool)
     np.testing.assert_array_equal(list(coverage_by_size(found).values()), [0.5, 1, np.nan, np.nan, 0.75])
     bands = bands_of(found, classifies=True)
-    assert bands[0] == ("empty", 1, 0, 0, 0)
+    assert bands[0] == ("empty", 1, 0, 0, 0, 0)
     assert [band[:3] for band in bands[1:]] == [("1 label", 2, 0.5), ("2 labels", 1, 1), ("5 labels or more", 4, 0.75)]
 
 
