@@ -92,11 +92,11 @@ def test_times_have_one_unit_whatever_is_stored(encode):
     assert model.predict(dates[30:31]) == pytest.approx(35 / 24, rel=0.05)
 
 
-@pytest.mark.filterwarnings("ignore:.*are later in")
 def test_periods_and_iso_text_are_dates():
     months = pd.period_range("2020-01", periods=60, freq="M")
     tables = frame(months.to_timestamp()), frame(months), frame(months.strftime("%Y-%m-01"))
-    expected, *others = (ridge().fit(table[:50], Y[:50]).predict_interval(table[50:]) for table in tables)
+    with pytest.warns(UserWarning, match="are later in"):
+        expected, *others = (ridge().fit(table[:50], Y[:50]).predict_interval(table[50:]) for table in tables)
     for intervals in others:
         np.testing.assert_array_equal(intervals, expected)
 

@@ -96,7 +96,7 @@ class LatestTime(NamedTuple):
 
     def warn_of_later(self, rows: Any, remedy: str) -> None:
         n_rows = count_rows(rows)
-        n_later = np.count_nonzero(_times(rows, self.position) > self.time)
+        n_later = int(np.count_nonzero(_times(rows, self.position) > self.time))
         if n_later >= FEWEST_LATER_ROWS and chance_of_later(n_later, n_rows, self.n_examples) <= _FALSE_ALARMS:
             warn(
                 f"{n_later:,} of these {n_rows:,} rows are later in {self.name!r} than all of the examples. The level "
