@@ -3,6 +3,7 @@
 No setting is fitted, so one pass over a series gives its forecast from every origin, from the rows up to there alone.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +26,13 @@ _CHOICES = {
     "persistence": [0.6, 0.9],
     "year": [0, 0.6, 6, 100],
     "change": [0, 0, 0.02, 0.2],  # of a cycle's shape, from one turn to the next
+    "forgetting": [0, 0.03],
 }
+# A sample may miss the plainest models: a constant or a random walk, with or without a straight line and seasons.
+_PLAIN = {"level": [1e-7, 100], "drift": [0, 1], "year": [0, 100]}
 _N_MODELS = 64
 _UNKNOWN_LEVEL, _SHORT_CYCLE, _OTHER_COLUMN = 1e6, 30.0, 10.0
-_BLOCK_ROWS = 4096
-TEMPER=1
-POWER=.5
+_BLOCK_ROWS = 16_384
 
 
 class Baseline(NamedTuple):
@@ -38,13 +40,17 @@ class Baseline(NamedTuple):
 
     centres: Floats
     deviations: Floats
+    nearness: Floats  # the share of its deviation that the row would still have as the very next one
     contrasts: Floats  # (pairs, kinds): how much higher the models of a kind forecast, in deviations
 
 
 def _settings() -> pd.DataFrame:
     draws = qmc.Sobol(len(_CHOICES), scramble=False).random(_N_MODELS)
     places = (draws * [len(values) for values in _CHOICES.values()]).astype(int)
-    return pd.DataFrame({name: np.take(_CHOICES[name], chosen) for name, chosen in zip(_CHOICES, places.T, strict=True)})
+    sample = {name: np.take(_CHOICES[name], chosen) for name, chosen in zip(_CHOICES, places.T, strict=True)}
+    plainest = {name: values[0] for name, values in _CHOICES.items()}
+    plain = [plainest | dict(zip(_PLAIN, values, strict=True)) for values in product(*_PLAIN.values())]
+    return pd.concat([pd.DataFrame(sample), pd.DataFrame(plain)])
 
 
 def _model(setting: pd.Series, plan: Design) -> kalman.Model:
@@ -65,7 +71,7 @@ def _model(setting: pd.Series, plan: Design) -> kalman.Model:
         first[cycle.name] = setting.year if cycle.name == "year" else _SHORT_CYCLE
         shocks[cycle.name] = setting.change / cycle.period if first[cycle.name] else 0
     by_state = [plan.shares * [variances[part] for part in plan.parts] for variances in (first, shocks)]
-    return kalman.Model(float(unit), float(setting.damping), float(setting.persistence), *by_state)
+    return kalman.Model(float(unit), float(setting.damping), float(setting.persistence), float(setting.forgetting), *by_state)
 
 
 class Bank:
@@ -85,7 +91,7 @@ class Bank:
     def forecast(self, origins: Ints, later: Points, n_jobs: int) -> Baseline:
         """An origin is the last row of the history that its forecast may know."""
         if not len(origins):
-            return Baseline(np.empty(0), np.empty(0), np.empty((0, len(self.kinds))))
+            return Baseline(np.empty(0), np.empty(0), np.empty(0), np.empty((0, len(self.kinds))))
         order = np.argsort(origins, kind="stable")
         by_series = np.split(order, np.flatnonzero(np.diff(later.series[order])) + 1)
         tasks = [pairs[block] for pairs in by_series for block in blocks(len(pairs), _BLOCK_ROWS)]
@@ -101,21 +107,21 @@ class Bank:
         asked = kalman.Rows(later.steps, self.design.columns(later))
         values = np.column_stack([y, np.sqrt(np.where(y >= 0, y, np.nan)), np.log(np.where(y > 0, y, np.nan))])
         n_known = origins - start + 1
-        found = np.empty((len(self.models), len(origins), 3, 3))
+        found = np.empty((len(self.models), len(origins), 3, 4))
         for model, of_model in zip(self.models, found, strict=True):
             kalman.run(model, past, values, asked, n_known, of_model)
             stop_if_abandoned()
-        centres, deviations, scores = found.transpose(3, 1, 0, 2).reshape(3, len(origins), -1)
-        return self._mixed(centres, deviations, scores, n_known, np.abs(y[n_known - 1]))
+        return self._mixed(found.transpose(3, 1, 0, 2).reshape(4, len(origins), -1), n_known, np.abs(y[n_known - 1]))
 
-    def _mixed(self, centres: Floats, deviations: Floats, scores: Floats, n_known: Ints, last: Floats) -> Baseline:
+    def _mixed(self, found: Floats, n_known: Ints, last: Floats) -> Baseline:
+        centres, deviations, near, scores = found
         is_possible = np.isfinite(centres + deviations + scores)
         scores = np.where(is_possible, scores, -np.inf)
-        # Tempered, since a mean of good models beats the best one, and the next row says little of far ones.
-        weights = np.exp(TEMPER * n_known[:, None] ** POWER * (scores - scores.max(axis=1, keepdims=True)))
+        weights = np.exp(_worth(n_known)[:, None] * (scores - scores.max(axis=1, keepdims=True)))
         weights /= weights.sum(axis=1, keepdims=True)
         centres = _without_extremes(np.where(is_possible, centres, 0), weights)
         deviations = _without_extremes(np.where(is_possible, deviations, 0), weights)
+        near = np.sum(weights * np.minimum(np.where(is_possible, near, 0), deviations), axis=1)
 
         centre = np.sum(weights * centres, axis=1)
         apart = centres - centre[:, None]
@@ -124,7 +130,12 @@ class Bank:
         deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * t.ppf(0.95, n_known) / 1.645
         deviation += 1e-9 * np.abs(centre) + 1e-150
         by_kind = (weights * apart) @ self.kinds.T / (weights @ self.kinds.T + 1e-300)
-        return Baseline(centre, deviation, by_kind / deviation[:, None])
+        return Baseline(centre, deviation, near / deviation, by_kind / deviation[:, None])
+
+
+def _worth(n_rows: Ints) -> Floats:
+    """Return for how many independent rows a score counts. On a short series, a mean of good models beats the best."""
+    return np.sqrt(n_rows) + n_rows**2 / (n_rows + 2000)
 
 
 def _without_extremes(values: Floats, weights: Floats) -> Floats:

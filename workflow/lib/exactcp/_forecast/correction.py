@@ -12,8 +12,9 @@ from exactcp._estimators.holding import copy_holding
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._forecast.pairs import Pairs
 
-_FEWEST_PAIRS, _FEWEST_CLUSTERS = 3000, 10
-_FARTHEST = 20.0
+_FEWEST_CLUSTERS, _ONE_HELD_IN = 30, 10
+_LEVEL = 0.7  # of the intervals whose widths tell of the spread. Three clusters are enough for it
+_FARTHEST = 8.0  # deviations
 
 
 class Settings(NamedTuple):
@@ -32,23 +33,41 @@ def about_own_rows() -> Iterator[None]:
         yield
 
 
+class Advice(NamedTuple):
+    """What a correction says of some pairs."""
+
+    shifts: Floats  # of the centres, in the baseline's deviations
+    stretches: Floats  # the logarithm of a factor for those
+
+    def applied(self, pairs: Pairs, trust: Floats) -> tuple[Floats, Floats]:
+        """Return the centres, and the units of their errors. `trust` has the shares of a shift and a stretch to take."""
+        centres = pairs.centres + trust[..., 0] * self.shifts * pairs.deviations
+        return centres, pairs.deviations * np.exp(trust[..., 1] * self.stretches)
+
+
 class Correction(NamedTuple):
     model: InductiveConformalRegressor | None = None
+    usual_stretch: float = 0.0
 
     @classmethod
     def fit(cls, pairs: Pairs, y: Floats, clusters: Ints, settings: Settings, n_jobs: int) -> Self:
-        if len(y) < _FEWEST_PAIRS or len(np.unique(clusters)) < _FEWEST_CLUSTERS:
+        if len(np.unique(clusters)) < _FEWEST_CLUSTERS:
             return cls()
         misses = ((y - pairs.centres) / pairs.deviations).clip(-_FARTHEST, _FARTHEST)
-        model = InductiveConformalRegressor(settings.measure, 0.2, n_jobs, settings.seed, encode=True, copies="keep")
+        numbers = np.unique(clusters, return_inverse=True)[1]
+        is_held = np.random.default_rng(settings.seed).permutation(numbers.max() + 1)[numbers] % _ONE_HELD_IN == 0
+        model = InductiveConformalRegressor(settings.measure, None, n_jobs, settings.seed, encode=True, copies="keep")
         with about_own_rows():
-            return cls(model.fit(pairs.features, misses, clusters=clusters).set_params(n_jobs=None))
+            model.fit(pairs.features[~is_held], misses[~is_held], clusters=numbers[~is_held])
+            model.calibrate(pairs.features[is_held], misses[is_held], clusters=numbers[is_held])
+        model.set_params(n_jobs=None)
+        # The backtests find the size of the errors. The model says only how a row's differs from the usual.
+        return cls(model, float(cls(model).advice(pairs.take(is_held), n_jobs).stretches.mean()))
 
-    def forecast(self, pairs: Pairs, n_jobs: int) -> tuple[Floats, Floats]:
-        """Return the centres, and the units of their errors."""
+    def advice(self, pairs: Pairs, n_jobs: int) -> Advice:
         if self.model is None or not len(pairs.centres):
-            return pairs.centres, pairs.deviations
+            return Advice(np.zeros(len(pairs.centres)), np.zeros(len(pairs.centres)))
         with about_own_rows():
-            model = copy_holding(self.model, None).set_params(n_jobs=n_jobs)
-            shifts = model.predict(pairs.features)
-        return pairs.centres + shifts * pairs.deviations, pairs.deviations
+            found = copy_holding(self.model, None).set_params(n_jobs=n_jobs).predict_frame(pairs.features, _LEVEL)
+        widths = (found.upper - found.lower).to_numpy().clip(1 / _FARTHEST, _FARTHEST)
+        return Advice(found.prediction.to_numpy(), np.log(widths) - self.usual_stretch)

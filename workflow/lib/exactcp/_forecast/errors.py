@@ -27,6 +27,7 @@ DEGREES_TO_TRUST = 20.0
 class Errors(NamedTuple):
     values: Floats
     ahead: Ints  # whole steps
+    nearness: Floats  # as the baseline gives it
     rows: Ints  # of the history, which were forecast
     steps: Floats  # of those rows
     series: Ints
@@ -84,11 +85,16 @@ class Ranking:
             bands.append(Band(2**middle, np.sort(members.values), _degrees_of_freedom(members, 2**middle)))
         return bands
 
+    @cached_property
+    def nearness(self) -> float:
+        """The usual one in the first band."""
+        return float(np.median(self.errors.nearness[self.errors.ahead <= self.bands[0].ahead + 1e-9]))
+
     def can_give(self, share: Fraction) -> bool:
         """A quantile needs as many rows as the interval that it ends."""
         return self.n_rows >= (1 if 2 * share == 1 else examples_needed(abs(2 * share - 1)))
 
-    def quantiles(self, ahead: Ints, shares: Sequence[Fraction]) -> Floats:
+    def quantiles(self, ahead: Ints, nearness: Floats, shares: Sequence[Fraction]) -> Floats:
         """Return an array (rows, shares). Past the tested reach, errors are taken to grow on as a random walk does."""
         found = np.empty((len(ahead), len(shares)))
         for place, share in enumerate(shares):
@@ -97,7 +103,12 @@ class Ranking:
                 continue
             distances = np.log([band.ahead for band in self.bands])
             by_band = [band.quantile(share) for band in self.bands]
-            found[:, place] = np.interp(np.log(ahead), distances, by_band) * np.sqrt(ahead / self.reach).clip(1)
+            own = np.interp(np.log(ahead), distances, by_band)
+            # The young models of a backtest doubt far rows more than they need to. No row is easier than the next.
+            side = np.sign(2 * share - 1)
+            least = by_band[0] * nearness / self.nearness
+            own = np.where(side * least > side * own, least, own)
+            found[:, place] = own * np.sqrt(ahead / self.reach).clip(1)
         return found
 
 

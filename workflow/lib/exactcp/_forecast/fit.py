@@ -114,14 +114,14 @@ class ForecastFit:
         self, later: Points, ahead: Ints, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int
     ) -> Floats:
         pairs = Pairs.of(self.bank, self.history.last_rows[later.series], later, n_jobs)
-        centres, units = self.tested.correction.forecast(pairs, n_jobs)
+        centres, units = self.tested.correction.advice(pairs, n_jobs).applied(pairs, self.tested.trust)
         if self.scale.transform is None:
             centres = self.scale.clipped(centres)
         errors = np.empty((len(ahead), len(shares)))
         for group in [None] if groups is None else np.unique(groups).tolist():
             rows = slice(None) if groups is None else groups == group
             self._warn_of_limits(self.ranking(group), ahead[rows], shares)
-            errors[rows] = self.ranking(group).quantiles(ahead[rows], shares)
+            errors[rows] = self.ranking(group).quantiles(ahead[rows], pairs.nearness[rows], shares)
         return np.column_stack([centres, centres[:, None] + units[:, None] * errors])
 
     def _warn_of_limits(self, ranking: Ranking, ahead: Ints, shares: Sequence[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_magnitude
 from exactcp._forecast.clock import Clock, as_dates
 from exactcp._frames.categories import Categories
@@ -14,6 +14,8 @@ from exactcp._frames.cells import kind_of, kinds_of, read_cells
 from exactcp._frames.rows import as_pandas
 from exactcp._frames.schema import CATEGORY, DATE, EMPTY, NUMBER
 from exactcp._frames.timelines import series_of, time_of, time_values
+
+_ALL_KEPT = 10_000  # rows of a series
 
 
 class Points(NamedTuple):
@@ -118,10 +120,12 @@ class History:
         names, times, cells = self._read(frame)
         self.names = names.unique().sort_values()
         series = self.names.get_indexer(names)
-        self.order = np.lexsort([*cells.T, y, times, series])
-        series, times = series[self.order], times[self.order]
-        gaps = np.diff(times)[np.diff(series) == 0]
+        order = np.lexsort([*cells.T, _scrambled(y), times, series])
+        gaps = np.diff(times[order])[np.diff(series[order]) == 0]
         self.clock = Clock.of(times, gaps, layout.kinds[layout.time] == DATE)
+        #: Where each row stands in the frame.
+        self.order = order[_are_kept(series[order])]
+        series, times = series[self.order], times[self.order]
         self.points = Points(series, times, self.clock.steps(times), cells[self.order])
         self.y = y[self.order]
         #: Series k has the rows from starts[k] up to starts[k + 1].
@@ -160,3 +164,15 @@ class History:
         of_series, others = np.hsplit(cells, [len(self.layout.series)])
         names = pd.MultiIndex.from_arrays([np.zeros(len(frame)), *np.nan_to_num(of_series, nan=-1).T])
         return names, times, others
+
+
+def _scrambled(y: Floats) -> np.ndarray:
+    """Rows of one time need an order, but one by size would look like a trend."""
+    return pd.util.hash_array(y + 0.0)
+
+
+def _are_kept(series: Ints) -> Bools:
+    """Thin out the past of a very long series: of the rows about k from its end, keep one in k/`_ALL_KEPT`."""
+    from_end = series.searchsorted(series, "right") - np.arange(len(series))
+    ticks = [np.floor(_ALL_KEPT * np.log(count)) for count in (from_end, from_end + 1)]
+    return ticks[0] < ticks[1]

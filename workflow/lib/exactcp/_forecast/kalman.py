@@ -20,7 +20,8 @@ from exactcp._jit.compiler import inline_kernel, kernel, sum_kernel
 
 LEVEL, MOMENTUM, SWING = 0, 1, 2  # the first three states
 PLAIN, ROOT, LOGARITHM = 0, 1, 2  # the scales
-CENTRE, DEVIATION, SCORE = 0, 1, 2  # what is said of each forecast
+# What is said of each forecast. NEAR is the deviation that it would have if it were of the next row.
+CENTRE, DEVIATION, NEAR, SCORE = 0, 1, 2, 3
 _WILD, _ROWS_TO_KNOW_WILD = 4.0, 8  # in deviations
 _DEVIATION_PER_SIZE = np.sqrt(np.pi / 2)  # of normal errors
 
@@ -29,6 +30,7 @@ class Model(NamedTuple):
     noise: float
     damping: float  # φ
     persistence: float  # ρ
+    forgetting: float  # the least weight of the latest error in the unit
     first: Floats  # each state's variance at the start
     shocks: Floats  # each state's variance in a step. For the swing, its variance in the long run
 
@@ -127,7 +129,7 @@ def _look_ahead(model: Model, n_steps: float, columns: Floats, loadings: Floats)
 def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, found: Floats) -> None:
     """Learn the past rows in turn, and forecast each asked row once its first `n_known` are learnt, which ascend.
 
-    `values` is (rows, scales), with NaN where a scale cannot take the target. `found` is (asked, scales, 3). A score is
+    `values` is (rows, scales), with NaN where a scale cannot take the target. `found` is (asked, scales, 4). A score is
     the mean log-likelihood of the forecasts of each next row so far, in the target's own units.
     """
     n_states, n_scales = len(model.first), values.shape[1]
@@ -154,7 +156,7 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
         _subtract_outer(covariance, gains)
 
         # The weight of an error grows with its row's number, so that the early ones fade at any length of history.
-        rate = 3 / (row + 2)
+        rate = max(3 / (row + 2), model.forgetting)
         for scale in range(n_scales):
             mean = _dot(means[scale], past.columns[row])
             error = (values[row, scale] - mean) / deviation
@@ -178,11 +180,12 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
         while place < len(n_known) and n_known[place] == row + 1:
             variance = _look_ahead(model, asked.steps[place] - past.steps[row], asked.columns[place], loadings)
             _times(covariance, loadings, gains)
-            deviation = np.sqrt(variance + max(_dot(gains, loadings), 0.0))
+            later_deviation = np.sqrt(variance + max(_dot(gains, loadings), 0.0))
             for scale in range(n_scales):
                 unit = _DEVIATION_PER_SIZE * sizes[scale]
-                centre, spread = _as_target(_dot(means[scale], loadings), unit * deviation, scale)
+                centre, spread = _as_target(_dot(means[scale], loadings), unit * later_deviation, scale)
                 found[place, scale, CENTRE] = centre
                 found[place, scale, DEVIATION] = spread
+                found[place, scale, NEAR] = spread * min(deviation / later_deviation, 1.0)
                 found[place, scale, SCORE] = scores[scale]
             place += 1

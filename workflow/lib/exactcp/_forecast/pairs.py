@@ -10,7 +10,8 @@ from exactcp._arrays import Floats, Ints
 from exactcp._forecast.baseline import Bank
 from exactcp._forecast.history import History, Points
 
-_MOST_DRAWS = 8  # for one row
+_FEWEST_PAIRS, _MOST_PAIRS = 6000, 40_000
+_FEWEST_DRAWS = 3  # for one row
 _FARTHEST = 30.0  # deviations
 
 
@@ -20,12 +21,13 @@ class Pairs:
     ahead: Floats  # the steps from there to the row
     centres: Floats  # of the baseline
     deviations: Floats
+    nearness: Floats
     features: pd.DataFrame  # the same in any unit of the target
 
     @classmethod
     def of(cls, bank: Bank, origins: Ints, later: Points, n_jobs: int) -> Self:
         history = bank.history
-        centres, deviations, contrasts = bank.forecast(origins, later, n_jobs)
+        centres, deviations, nearness, contrasts = bank.forecast(origins, later, n_jobs)
         steps = history.points.steps[origins]
         ahead = later.steps - steps
 
@@ -33,6 +35,7 @@ class Pairs:
             return (values / deviations).clip(-_FARTHEST, _FARTHEST)
 
         features: dict[Any, Any] = {f"contrast {kind}": column for kind, column in enumerate(contrasts.T)}
+        features["nearness"] = nearness
         features["ahead"] = np.log1p(ahead)
         features["known"] = np.log(np.minimum(origins - history.starts[later.series] + 1, 100))
         features["size"] = np.arcsinh(centres / deviations)
@@ -40,10 +43,10 @@ class Pairs:
         for cycle in history.clock.cycles:
             before = rows_up_to(history, later.series, later.steps - _whole_turns(history, cycle.period, ahead))
             features[f"last {cycle.name}"] = np.where(before < 0, 0, in_deviations(history.y[before] - centres))
-        return cls(steps, ahead, centres, deviations, pd.DataFrame(features | known_ahead(history, later)))
+        return cls(steps, ahead, centres, deviations, nearness, pd.DataFrame(features | known_ahead(history, later)))
 
     def take(self, pairs: Any) -> Self:
-        arrays = self.origins, self.ahead, self.centres, self.deviations
+        arrays = self.origins, self.ahead, self.centres, self.deviations, self.nearness
         return type(self)(*(each[pairs] for each in arrays), self.features.iloc[pairs])
 
 
@@ -72,11 +75,11 @@ def rows_up_to(history: History, series: Ints, steps: Floats) -> Ints:
     return np.where(rows >= history.starts[series], rows, -1)
 
 
-def draw_pairs(history: History, reach: int, n_pairs: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def draw_pairs(history: History, reach: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Return origins and later rows, at most `reach` steps apart but for gaps. Near ones are drawn more often."""
     n_rows = len(history.y)
-    rows = np.tile(np.arange(n_rows), min(-(-n_pairs // n_rows), _MOST_DRAWS))
-    rows = rng.permutation(rows)[:n_pairs]
+    n_draws = min(max(_FEWEST_PAIRS // n_rows, _FEWEST_DRAWS), 2 * reach)
+    rows = rng.permutation(np.tile(np.arange(n_rows), n_draws))[:_MOST_PAIRS]
     ahead = np.ceil(reach * (1 - rng.random(len(rows))) ** 1.5)
     origins = rows_up_to(history, history.points.series[rows], history.points.steps[rows] - ahead)
     origins, rows = np.unique([origins, rows], axis=1)

@@ -20,7 +20,7 @@ from exactcp._version import VERSION
 
 def forecast_record(fitted: ForecastFit) -> Record:
     frame, y, groups = fitted.given
-    errors, correction = fitted.tested
+    errors, correction, trust = fitted.tested
     return {
         "settings": fitted.settings._asdict(),
         "layout": asdict(fitted.layout),
@@ -28,14 +28,16 @@ def forecast_record(fitted: ForecastFit) -> Record:
         "y": y,
         "groups": groups,
         # Only a cache. The next release may forecast in another way, and then backtests anew.
-        "tested": {"by": VERSION, "errors": errors._asdict(), "correction": correction._asdict()},
+        "tested": {"by": VERSION, "errors": errors._asdict(), "correction": correction._asdict(), "trust": trust},
     }
 
 
 def restored_forecast(record: Record) -> ForecastFit:
     given = Given(pd.DataFrame(record["columns"]), record["y"], record["groups"])
     cache = record["tested"]
-    tested = Backtest(Errors(**cache["errors"]), Correction(**cache["correction"])) if cache["by"] == VERSION else None
+    tested = None
+    if cache["by"] == VERSION:
+        tested = Backtest(Errors(**cache["errors"]), Correction(**cache["correction"]), cache["trust"])
     return ForecastFit.of(Settings(**record["settings"]), Layout(**record["layout"]), given, 1, tested)
 
 
