@@ -102,7 +102,8 @@ def test_a_saved_model_forecasts_as_its_tables_do_and_reports_what_it_wrote(run,
 
     said = run("update model more.csv")[1]
     assert f"the forecasts at level 0.6 covered {n_covered(written, more)} of {len(more)} added" in said
-    for horizon in "", "--horizon 4":
+    # Another horizon must pass over the forecaster that --time has stored.
+    for horizon in ["", "--horizon 4"] if "--series" in options else [""]:
         direct = run(f"predict both.csv new.csv {learning} {horizon}", both=pd.concat([train, more]), new=new)[0]
         pd.testing.assert_frame_equal(run(f"predict model new.csv {horizon}")[0], direct)
 
@@ -155,6 +156,12 @@ def test_the_dates_that_pandas_stored_as_an_index_are_the_time(run):
         (TRAIN, NEW, "--ignore week", None),
         (TRAIN.assign(week=TRAIN.week.mask(TRAIN.index < 2)), NEW, "", "not forecast, since 'week' has 2 gap(s)"),
         (TRAIN.assign(week=TRAIN.week.mask(TRAIN.index < 2)), NEW, "--keep week", "since 'week' has 2 gap(s)"),
+        (
+            TRAIN.assign(year=TRAIN.week.dt.year, week=TRAIN.week.mask(TRAIN.index < 2)),
+            NEW.assign(year=2022),
+            "",
+            "not forecast, since 'week' has 2 gap(s)",
+        ),
         (TRAIN, NEW.drop(columns="week"), "--time week --ignore week", "new.csv has no column 'week'"),
         (TRAIN, TRAIN[:4], "--time week", "4 row(s) are not later than 2022-02-20"),
     ],
@@ -166,7 +173,7 @@ def test_rows_that_are_not_forecast_are_told_why(run, train, new, options, reaso
 
 
 def test_an_update_says_where_forecasts_start_or_that_a_gap_has_ended_them(run):
-    run(f"fit train.csv {FIT} -o model", train=TRAIN[:30])
+    run(f"fit train.csv {FIT} --series store -o model", train=TRAIN[:30])
     assert "later than 2021-03-14 in 'week' will be forecast" in run("update model more.csv", more=TRAIN[30:33])[1]
     assert (
         "will not be forecast, since 'week' has 1 gap"
@@ -230,6 +237,12 @@ def test_forecast_names_a_series_that_is_no_feature_in_one_spelling(run):
     table.loc[table.index[-21:], "store_id"] += ".0"
     out = run(f"forecast train.csv {FIT} --horizon 1", train=table)[0].sort_values("store_id")
     assert out.store_id.tolist() == list(range(101, 122)) and out.prediction.is_monotonic_increasing
+
+
+def test_forecast_tells_apart_series_with_a_gap_or_a_stray_byte_for_a_name(run):
+    table = TRAIN[:90].assign(store=TRAIN.store.map({101: None, 102: "Ely", 103: "Ely\0x"}))
+    table.to_parquet("train.parquet")
+    assert run(f"forecast train.parquet {FIT} --horizon 1")[0].prediction.diff()[1:].between(40, 60).all()
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from exactcp._arrays import Ints
 from exactcp._cli import shared
 from exactcp._cli.history import History, written_times
 from exactcp._cli.output import csv_file, page_file
@@ -94,14 +95,20 @@ def _next_rows(forecaster: Any, history: History, unknown: list[str], horizon: i
         raise ValueError(
             f"--horizon {horizon} reaches only weekdays or hours at which the table never has a row. Raise it."
         )
-    firsts = np.unique(history.series_numbers, return_index=True)[1]
-    places = np.zeros(len(keys), np.intp)
-    if history.series:
-        known = pd.MultiIndex.from_frame(history.frame[history.series].iloc[firsts].astype(object))
-        places = firsts[known.get_indexer(pd.MultiIndex.from_frame(keys[history.series].astype(object)))]
+    places = _first_rows(keys, history)
     rows = history.frame.drop(columns=unknown).iloc[places].reset_index(drop=True)
     rows[history.time] = keys[history.time].to_numpy()
     return rows, None if history.groups is None else history.groups[places]
+
+
+def _first_rows(keys: pd.DataFrame, history: History) -> Ints:
+    """Return where the series of each row first stands in the history."""
+    if not history.series:
+        return np.zeros(len(keys), np.intp)
+    both = pd.concat([history.frame[history.series], keys[history.series]])
+    numbers = both.groupby(history.series, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+    firsts = np.unique(numbers, return_index=True)[1]
+    return firsts[numbers[len(history.frame) :]]
 
 
 def _write(file: TextIO, table: LoadedTable, history: History, rows: pd.DataFrame, answers: pd.DataFrame) -> None:

@@ -57,7 +57,9 @@ class History:
         for name, hashes in source.series.items():
             cells[name] = _named_by_hash(hashes)
         groups = None if schema.group is None else _spelt(schema.group, examples.groups).to_numpy()
-        return cls(_by_name(cells), examples.y, groups, schema, options)._checked()
+        history = cls(_by_name(cells), examples.y, groups, schema, options)
+        # Gaps that came after the fit end the forecasts, but leave the file of use.
+        return history if history.time_with_gaps else history._checked()
 
     @classmethod
     def _empty(cls, schema: Schema, options: Namespace) -> Self:
@@ -65,8 +67,7 @@ class History:
         return cls(pd.DataFrame(), None, None, schema, options)
 
     def _checked(self) -> Self:
-        asks_for_forecasts = getattr(self.options, "series", None) or getattr(self.options, "horizon", None)
-        if asks_for_forecasts and self.time is None:
+        if (self.options.series or self.options.horizon) and self.time is None:
             raise ValueError(f"A forecast needs a time, but {self.why_no_time}.")
         return self
 
@@ -80,14 +81,16 @@ class History:
 
     @property
     def _named_time(self) -> str | None:
-        return self.schema.time.name if self.options.time and self.schema.time else None
+        if self.cells.empty or not self.options.time or self.schema.time is None:
+            return None
+        return self.schema.time.name
 
     @cached_property
     def time_with_gaps(self) -> str | None:
-        """The column that would be the time, if there is none."""
-        if self.cells.empty or self.time is not None:
-            return None
-        return self._named_time or time_with_gaps(self.cells)
+        """A column that could be the time but for its gaps."""
+        if self._named_time is not None:
+            return self._named_time if self.time is None else None
+        return None if self.cells.empty else time_with_gaps(self.cells)
 
     @property
     def end(self) -> str:

@@ -96,10 +96,9 @@ def _tell_why_not_forecast(history: History, new: NewRows, options: Namespace, t
         n_later = history.are_later(others, gappy).sum()
         if n_later:
             tell(
-                f"warning: {n_later:,} row(s) are later than all training rows, so the level may not hold for them. "
-                f"They are not forecast, since {history.why_no_time}"
+                f"warning: {n_later:,} row(s) are later than all training rows in {quoted(gappy)}, so the level may "
+                f"not hold for them. They are not forecast, since {history.why_no_time}"
             )
-        return
     if history.time is None:
         return
     name = quoted(history.time)

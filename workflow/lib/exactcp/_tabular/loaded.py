@@ -80,10 +80,12 @@ class LoadedTable(Schema):
         def taken(columns: Mapping[str, Any]) -> dict[str, Any]:
             return {name: cells.take(rows) for name, cells in columns.items()}
 
-        arrays = {name: getattr(self, name) for name in ("y", "row_numbers", "groups", "times")}
         return replace(
             self,
-            **{name: None if values is None else values[rows] for name, values in arrays.items()},
+            y=None if self.y is None else self.y[rows],
+            row_numbers=self.row_numbers[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
             values=taken(self.values),
             kept=taken(self.kept),
             id_cells=taken(self.id_cells),

@@ -179,7 +179,8 @@ def read_matching(
     target_columns, group_columns, kept = map(table.require, (targets, [train.group.name] if train.group else [], keep))
     id_columns = {name: found for name in (*_some(train.cluster), *ids) if (found := table.find(name)) is not None}
     table.require(_some(train.cluster if to_learn else None))
-    of_timeline = [*_some(train.time and train.time.name), *train.series] if with_time or to_learn else []
+    time_name = None if train.time is None else train.time.name
+    of_timeline = [*_some(time_name), *train.series] if with_time or to_learn else []
     table.require(of_timeline if to_learn else [])
     timeline = {name: found for name in of_timeline if (found := table.find(name)) is not None}
     others = [*target_columns, *group_columns, *kept, *id_columns.values(), *timeline.values()]

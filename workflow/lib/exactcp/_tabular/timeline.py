@@ -76,11 +76,8 @@ def read_timeline(
         fields["time"], fields["times"] = reader.read(position, may_have_gaps=not named_time)
         features[name] = fields["times"]
 
-    series = named_series
     ids = [place for place, column in columns.items() if column.left_out == ID]
-    others = {*ids, *aside} - {position}
-    if others and not named_series:
-        series = [place for place in _find_series(table, features, others, name) if place in others]
+    series = named_series or _find_series(table, features, {*ids, *aside} - {position}, name)
     positions = {table.names[place]: place for place in series}
     return fields | {"series": list(positions), "series_cells": series_cells(table, positions, features)}
 
@@ -96,9 +93,14 @@ def _find_time(reader: TimeReader, features: Mapping[str, Any], others: Collecti
 
 
 def _find_series(table: Table, features: Mapping[str, Any], others: Collection[int], time: str) -> list[int]:
-    texts = {table.names[position]: id_cells(table, position).astype("category") for position in others}
-    frame = _by_name({**features, **texts})
-    return table.require(series_of(frame[frame[time].notna()], time))
+    """Return those of the `others` that name the series, alone or beside features."""
+    texts = {table.names[position]: id_cells(table, position) for position in others}
+    # Most such columns number the rows, and a search is slow on a long table.
+    repeating = {name: cells.astype("category") for name, cells in texts.items() if not cells.is_unique}
+    if not repeating:
+        return []
+    frame = _by_name({**features, **repeating})
+    return table.require([name for name in series_of(frame[frame[time].notna()], time) if name in repeating])
 
 
 def time_with_gaps(frame: pd.DataFrame) -> str | None:
