@@ -17,7 +17,6 @@ from exactcp._forecast.errors import Errors
 from exactcp._forecast.history import History
 from exactcp._forecast.pairs import Pairs, draw_pairs
 
-_FEWEST_KNOWN = 3  # rows of its series, at an origin
 _WANTED_STRETCHES, _WANTED_ROWS = 100, 1000  # among the errors, where a stretch is as long as the reach
 _FEWEST_TO_LEARN, _FEWEST_WITH_COLUMNS = 600, 150  # rows
 _N_CLUSTERS = 100
@@ -38,7 +37,7 @@ class Plan(NamedTuple):
         end = steps.max()
         span = end - np.median(steps[history.starts[:-1]])
         reach = max(int(span / 3 if horizon is None else min(horizon, span / 2)), 1)
-        wanted = max(2 * reach, _WANTED_STRETCHES * reach / len(history.names), _WANTED_ROWS * span / len(steps))
+        wanted = max(3 * reach, _WANTED_STRETCHES * reach / len(history.names), _WANTED_ROWS * span / len(steps))
         window = min(wanted, 2 * span / 3)
         n_stages = 1 if window < span / 2 else 2
         return cls(reach, np.linspace(end - window, end, n_stages + 1))
@@ -58,8 +57,6 @@ def backtest(bank: Bank, settings: Settings, n_jobs: int) -> Backtest:
     history = bank.history
     plan = Plan.of(history, settings.horizon)
     origins, rows = draw_pairs(history, plan.reach, np.random.default_rng(settings.seed))
-    has_past = origins - history.starts[history.points.series[rows]] + 1 >= _FEWEST_KNOWN
-    origins, rows = origins[has_past], rows[has_past]
     pairs = Pairs.of(bank, origins, history.points.take(rows), n_jobs)
     steps, y = history.points.steps[rows], history.y[rows]
 

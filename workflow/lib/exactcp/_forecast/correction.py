@@ -12,7 +12,8 @@ from exactcp._estimators.holding import copy_holding
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._forecast.pairs import Pairs
 
-_FEWEST_CLUSTERS, _ONE_HELD_IN = 30, 10
+_N_PARTS = 15
+_FEWEST_CLUSTERS = 3 * _N_PARTS
 _LEVEL = 0.7  # of the intervals whose widths tell of the spread. Three clusters are enough for it
 _FARTHEST = 8.0  # deviations
 
@@ -55,14 +56,15 @@ class Correction(NamedTuple):
             return cls()
         misses = ((y - pairs.centres) / pairs.deviations).clip(-_FARTHEST, _FARTHEST)
         numbers = np.unique(clusters, return_inverse=True)[1]
-        is_held = np.random.default_rng(settings.seed).permutation(numbers.max() + 1)[numbers] % _ONE_HELD_IN == 0
+        parts = np.random.default_rng(settings.seed).permutation(numbers.max() + 1)[numbers] % _N_PARTS
+        teaching, calibrating, unseen = parts > 1, parts == 1, parts == 0
         model = InductiveConformalRegressor(settings.measure, None, n_jobs, settings.seed, encode=True, copies="keep")
         with about_own_rows():
-            model.fit(pairs.features[~is_held], misses[~is_held], clusters=numbers[~is_held])
-            model.calibrate(pairs.features[is_held], misses[is_held], clusters=numbers[is_held])
+            model.fit(pairs.features[teaching], misses[teaching], clusters=numbers[teaching])
+            model.calibrate(pairs.features[calibrating], misses[calibrating], clusters=numbers[calibrating])
         model.set_params(n_jobs=None)
         # The backtests find the size of the errors. The model says only how a row's differs from the usual.
-        return cls(model, float(cls(model).advice(pairs.take(is_held), n_jobs).stretches.mean()))
+        return cls(model, float(np.median(cls(model).advice(pairs.take(unseen), n_jobs).stretches)))
 
     def advice(self, pairs: Pairs, n_jobs: int) -> Advice:
         if self.model is None or not len(pairs.centres):

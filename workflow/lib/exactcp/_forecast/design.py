@@ -3,6 +3,8 @@
 All of that is known ahead, and nothing here is learnt from a target.
 """
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from exactcp._arrays import Floats
@@ -12,36 +14,40 @@ from exactcp._forecast.history import History, Points
 #: What a state is of, beside the cycles.
 LEVEL, MOMENTUM, SWING, DRIFT, OTHERS = "level", "momentum", "swing", "drift", "others"
 _WAVES_OF_WEEKEND = 8
-_MOST_INDICATORS, _MOST_OTHERS = 12, 40
+_MOST_SCORES, _MOST_INDICATORS = 24, 24
 _FARTHEST = 4.0  # standard deviations
+
+
+class Score(NamedTuple):
+    """A column of numbers, or its logarithm, as a standard score."""
+
+    place: int
+    least: float | None  # if it is the logarithm: the least value that the history has
+    mean: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def fit(cls, cells: Floats, place: int, least: float | None) -> Self:
+        values = cls(place, least)._values(cells)
+        return cls(place, least, float(np.nanmean(values)), float(np.nanstd(values)) or 1.0)
+
+    def of(self, cells: Floats) -> Floats:
+        return np.nan_to_num((self._values(cells) - self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
+
+    def _values(self, cells: Floats) -> Floats:
+        column = cells[:, self.place]
+        return column if self.least is None else np.log(column.clip(self.least / 2))
 
 
 class Design:
     def __init__(self, history: History) -> None:
         self.clock = history.clock
         self.start = history.points.steps.min()
-        self.indicated: list[tuple[int, float]] = []
-        self.numbers: list[tuple[int, float, float]] = []
-        self.ranked: list[tuple[int, Floats]] = []
-        for place, is_category in enumerate(history.are_categories):
-            self._take(place, history.points.cells[:, place], is_category)
-        first = history.points.take(slice(1))
-        blocks = self._blocks(first)
+        self.scores, self.indicated = _of_others(history)
+        blocks = self._blocks(history.points.take(slice(1)))
         #: For each state, what it is of, and its share of that part's variance.
         self.parts = np.concatenate([[name] * len(shares) for name, _, shares in blocks])
         self.shares = np.concatenate([shares for _, _, shares in blocks])
-
-    def _take(self, place: int, column: Floats, is_category: bool) -> None:
-        values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-        if len(values) < 2:
-            return
-        if is_category:
-            commonest = values[np.argsort(-counts, kind="stable")]
-            self.indicated += [(place, value) for value in commonest[1 : 1 + _MOST_INDICATORS]]
-            return
-        self.numbers.append((place, float(np.nanmean(column)), float(np.nanstd(column))))
-        if len(values) > _MOST_INDICATORS:
-            self.ranked.append((place, np.nanquantile(column, np.linspace(0, 1, 33))))
 
     def columns(self, points: Points) -> Floats:
         return np.column_stack([columns for _, columns, _ in self._blocks(points)])
@@ -58,15 +64,27 @@ class Design:
             waves, shares = _waves(points.steps, day._replace(n_waves=min(day.n_waves, _WAVES_OF_WEEKEND)))
             on_weekends = np.column_stack([ones, waves]) * self.clock.is_weekend(points.steps)[:, None]
             blocks.append(("week", on_weekends, np.append(1, shares)))
-        others = self._others(points.cells)[:_MOST_OTHERS]
+        others = [score.of(points.cells) for score in self.scores]
+        others += [1.0 * (points.cells[:, place] == value) for place, value in self.indicated]
         return blocks + [(OTHERS, column, np.ones(1)) for column in others]
 
-    def _others(self, cells: Floats) -> list[Floats]:
-        """A number's rank stands beside its standard score, so that its effect can bend."""
-        scores = [((cells[:, place] - mean) / spread).clip(-_FARTHEST, _FARTHEST) for place, mean, spread in self.numbers]
-        indicators = [(cells[:, place] == value).astype(float) for place, value in self.indicated]
-        ranks = [np.interp(cells[:, place], knots, np.linspace(-1, 1, len(knots))) for place, knots in self.ranked]
-        return [np.nan_to_num(column) for column in (*scores, *indicators, *ranks)]
+
+def _of_others(history: History) -> tuple[list[Score], list[tuple[int, float]]]:
+    """Return the scores, and the commonest categories with their places. The correction sees all that is left out."""
+    cells = history.points.cells
+    plain, logarithms, categories = [], [], []
+    for place, is_category in enumerate(history.are_categories):
+        values, counts = np.unique(cells[~np.isnan(cells[:, place]), place], return_counts=True)
+        if is_category:
+            # The commonest of all is the level itself.
+            commonest = np.argsort(-counts, kind="stable")[1:]
+            categories += [(counts[each], place, values[each]) for each in commonest]
+        elif len(values) > 1:
+            plain.append(Score.fit(cells, place, None))
+            if len(values) > 2 and values[0] > 0:
+                logarithms.append(Score.fit(cells, place, values[0]))
+    indicated = [(place, value) for _, place, value in sorted(categories, reverse=True)[:_MOST_INDICATORS]]
+    return (plain + logarithms)[:_MOST_SCORES], indicated
 
 
 def _waves(steps: Floats, cycle: Cycle) -> tuple[Floats, Floats]:

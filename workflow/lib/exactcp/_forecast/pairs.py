@@ -12,6 +12,7 @@ from exactcp._forecast.history import History, Points
 
 _FEWEST_PAIRS, _MOST_PAIRS = 6000, 40_000
 _FEWEST_DRAWS = 3  # for one row
+_FEWEST_KNOWN = 3  # rows of its series, at an origin
 _FARTHEST = 30.0  # deviations
 
 
@@ -83,4 +84,8 @@ def draw_pairs(history: History, reach: int, rng: np.random.Generator) -> tuple[
     ahead = np.ceil(reach * (1 - rng.random(len(rows))) ** 1.5)
     origins = rows_up_to(history, history.points.series[rows], history.points.steps[rows] - ahead)
     origins, rows = np.unique([origins, rows], axis=1)
-    return origins[origins >= 0], rows[origins >= 0]
+    # A forecast that looks farther ahead than it can look back says little of those from the whole history.
+    steps, firsts = history.points.steps, history.starts[history.points.series[rows]]
+    has_past = steps[origins] - steps[firsts] + 1 >= steps[rows] - steps[origins]
+    is_fair = has_past & (origins - firsts + 1 >= _FEWEST_KNOWN)
+    return origins[is_fair], rows[is_fair]
