@@ -59,7 +59,7 @@ def check_magnitude(name: str, values: Floats, advice_on_gaps: str = "") -> None
 def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
     """Warn at the nearest line outside the library."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("exactcp."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("exactcp.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

@@ -1,8 +1,8 @@
 """Standing at past origins, and forecasting what followed from what was known there.
 
 The baseline knows only the rows up to its origin. The correction is learnt anew at the start of each *stage*, from the
-pairs whose rows had come by then. How far to trust it follows from its own record up to each origin. So no error that is
-ranked has taught anything that made it, and nothing from after an origin has reached a forecast made there.
+pairs whose rows had come by then. How far to trust it follows from its own record up to each origin. So no error that
+is ranked has taught anything that made it, and no target from after an origin has reached a forecast made there.
 """
 
 from itertools import pairwise, product
@@ -45,6 +45,7 @@ class Plan(NamedTuple):
 
 class Backtest(NamedTuple):
     errors: Errors
+    reach: int
     correction: Correction  # from the whole history
     trust: Floats
 
@@ -76,10 +77,12 @@ def backtest(bank: Bank, settings: Settings, n_jobs: int) -> Backtest:
 
     record = _Record.of(pairs.take(is_advised), Advice(*(each[is_advised] for each in advice)), y[is_advised])
     centres, units = advice.applied(pairs, record.trust_at(pairs.origins))
-    errors = Errors((y - centres) / units, whole_steps(pairs.ahead), pairs.nearness, rows, steps, history.points.series[rows])
+    errors = Errors(
+        (y - centres) / units, whole_steps(pairs.ahead), pairs.nearness, rows, steps, history.points.series[rows]
+    )
     trust = record.best[-1]
     correction = correction_at(plan.cuts[-1]) if trust.any() else Correction()
-    return Backtest(errors.take(pairs.origins >= plan.cuts[0]), correction, trust)
+    return Backtest(errors.take(pairs.origins >= plan.cuts[0]), plan.reach, correction, trust)
 
 
 def _clusters(history: History, rows: Ints) -> Ints:

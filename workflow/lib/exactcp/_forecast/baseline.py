@@ -12,12 +12,13 @@ from scipy.stats import qmc, t
 
 from exactcp._arrays import Floats, Ints
 from exactcp._forecast import design, kalman
+from exactcp._forecast.clock import Cycle
 from exactcp._forecast.design import Design
 from exactcp._forecast.history import History, Points
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 
 # Variances, over that of the noise. The models are an even sample of all combinations.
-_CHOICES = {
+_CHOICES: dict[str, list[float]] = {
     "level": [1e-5, 1e-3, 0.02, 0.1, 0.3, 1, 4, 30],
     "drift": [0, 1],
     "momentum": [0, 0, 0.01, 0.1],  # over the level's
@@ -25,13 +26,14 @@ _CHOICES = {
     "swing": [0, 0, 1, 8],
     "persistence": [0.6, 0.9],
     "year": [0, 0.6, 6, 100],
+    "day and week": [0.01, 30, 30, 30],
     "change": [0, 0, 0.02, 0.2],  # of a cycle's shape, from one turn to the next
     "forgetting": [0, 0.03],
 }
 # A sample may miss the plainest models: a constant or a random walk, with or without a straight line and seasons.
-_PLAIN = {"level": [1e-7, 100], "drift": [0, 1], "year": [0, 100]}
+_PLAIN: dict[str, list[float]] = {"level": [1e-7, 100], "drift": [0, 1], "year": [0, 100], "day and week": [0.01, 30]}
 _N_MODELS = 64
-_UNKNOWN_LEVEL, _SHORT_CYCLE, _OTHER_COLUMN = 1e6, 30.0, 10.0
+_UNKNOWN_LEVEL, _OTHER_COLUMN = 1e6, 10.0
 _BLOCK_ROWS = 16_384
 
 
@@ -44,13 +46,19 @@ class Baseline(NamedTuple):
     contrasts: Floats  # (pairs, kinds): how much higher the models of a kind forecast, in deviations
 
 
-def _settings() -> pd.DataFrame:
+def _setting_of(cycle: Cycle) -> str:
+    return "year" if cycle.name == "year" else "day and week"
+
+
+def _settings(cycles: tuple[Cycle, ...]) -> pd.DataFrame:
     draws = qmc.Sobol(len(_CHOICES), scramble=False).random(_N_MODELS)
     places = (draws * [len(values) for values in _CHOICES.values()]).astype(int)
     sample = {name: np.take(_CHOICES[name], chosen) for name, chosen in zip(_CHOICES, places.T, strict=True)}
     plainest = {name: values[0] for name, values in _CHOICES.items()}
     plain = [plainest | dict(zip(_PLAIN, values, strict=True)) for values in product(*_PLAIN.values())]
-    return pd.concat([pd.DataFrame(sample), pd.DataFrame(plain)])
+    unused = {"year", "day and week"} - set(map(_setting_of, cycles))
+    settings = pd.concat([pd.DataFrame(sample), pd.DataFrame(plain)]).assign(**dict.fromkeys(unused, 0))
+    return settings.drop_duplicates()
 
 
 def _model(setting: pd.Series, plan: Design) -> kalman.Model:
@@ -68,10 +76,12 @@ def _model(setting: pd.Series, plan: Design) -> kalman.Model:
     }
     shocks = {design.LEVEL: level, design.MOMENTUM: momentum, design.SWING: swing, design.DRIFT: 0, design.OTHERS: 0}
     for cycle in plan.clock.cycles:
-        first[cycle.name] = setting.year if cycle.name == "year" else _SHORT_CYCLE
+        first[cycle.name] = setting[_setting_of(cycle)]
         shocks[cycle.name] = setting.change / cycle.period if first[cycle.name] else 0
     by_state = [plan.shares * [variances[part] for part in plan.parts] for variances in (first, shocks)]
-    return kalman.Model(float(unit), float(setting.damping), float(setting.persistence), float(setting.forgetting), *by_state)
+    return kalman.Model(
+        float(unit), float(setting.damping), float(setting.persistence), float(setting.forgetting), *by_state
+    )
 
 
 class Bank:
@@ -80,9 +90,15 @@ class Bank:
     def __init__(self, history: History) -> None:
         self.history = history
         self.design = Design(history)
-        settings = _settings()
+        settings = _settings(history.clock.cycles)
         self.models = [_model(setting, self.design) for _, setting in settings.iterrows()]
-        of_models = [settings.drift > 0, settings.drift == 0, settings.momentum > 0, settings.year > 1, settings.year == 0]
+        of_models = [
+            settings.drift > 0,
+            settings.drift == 0,
+            settings.momentum > 0,
+            settings.year > 1,
+            settings.year == 0,
+        ]
         of_models += [settings.level < 0.1, settings.level > 1, settings.change > 0.1]
         of_scales = np.tile(np.eye(3)[[kalman.PLAIN, kalman.LOGARITHM]], len(settings))
         #: (kinds, models × scales)
@@ -128,7 +144,7 @@ class Bank:
         deviation = np.sqrt(np.sum(weights * (deviations**2 + apart**2), axis=1))
         # A few rows say little of the noise, which may then be as large as the values.
         deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * t.ppf(0.95, n_known) / 1.645
-        deviation += 1e-9 * np.abs(centre) + 1e-150
+        deviation += 1e-14 * np.abs(centre) + 1e-150
         by_kind = (weights * apart) @ self.kinds.T / (weights @ self.kinds.T + 1e-300)
         return Baseline(centre, deviation, near / deviation, by_kind / deviation[:, None])
 
@@ -139,7 +155,7 @@ def _worth(n_rows: Ints) -> Floats:
 
 
 def _without_extremes(values: Floats, weights: Floats) -> Floats:
-    """Clip each row to its middle 90% by weight. On the scale of logarithms, a slight model can run off without limit."""
+    """Clip each row to its middle 90% by weight, since on logarithms a slight model can run off without limit."""
     order = np.argsort(values, axis=1)
     reached = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
     places = np.column_stack([(reached < share).sum(axis=1) for share in (0.05, 0.95)])

@@ -1,6 +1,6 @@
 """The step in which a history goes on, and the cycles of the calendar that it can show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,8 +12,9 @@ from exactcp._frames.timelines import could_be_years
 _YEAR = 365.2425
 _UNITS = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0}
 _REGULAR_SHARE = 0.9
-# With so many weeks of history, a time of the week that never had a row is taken as closed.
-_WEEKS_TO_KNOW_CLOSED = 3
+# After so many days, a weekday or an hour that never had a row is taken as closed.
+_DAYS_TO_KNOW_CLOSED = 21
+_LAST_DAY = 2_932_000
 
 
 class Cycle(NamedTuple):
@@ -27,9 +28,10 @@ class Clock:
     """Times are days since 1970, or plain numbers."""
 
     is_date: bool
-    step: float  # in the unit of the times
-    months: int  # if the step is so many months of the calendar, and else 0
-    cycles: tuple[Cycle, ...]
+    step: float  # in the unit of the times. Where steps are uneven, their mean
+    months: int = 0  # if the step is so many months of the calendar
+    workdays: tuple[bool, ...] = ()  # from Monday, if the step is a day and some weekdays do not count
+    cycles: tuple[Cycle, ...] = ()
 
     @classmethod
     def of(cls, times: Floats, gaps: Floats, is_date: bool) -> Self:
@@ -38,26 +40,36 @@ class Clock:
         gaps = gaps[gaps > 0]
         if not len(gaps):
             gaps = np.diff(np.unique(times)) if span else np.ones(1)
-        months = _months_in(gaps) if is_date else 0
-        usual = months * _YEAR / 12 if months else float(np.median(gaps))
-        step = usual if months else _regular_step(gaps, is_date) or _round_step(usual, span, is_date)
+        if is_date and (months := _months_in(gaps)):
+            clock = cls(is_date, months * _YEAR / 12, months=months)
+        elif is_date and (workdays := _workdays_of(times, gaps)):
+            clock = cls(is_date, 7 / sum(workdays), workdays=workdays)
+        else:
+            clock = cls(is_date, _regular_step(gaps, is_date) or _round_step(float(np.median(gaps)), span, is_date))
+        finest = clock.step if clock.months or clock.workdays else min(float(np.median(gaps)), clock.step)
+        return replace(clock, cycles=clock._cycles(times, finest))
 
-        if is_date:
-            lengths = {"day": (1, 24), "week": (7, 6), "year": (_YEAR, 26 if step > 1 else 12 if step == 1 else 2)}
+    def _cycles(self, times: Floats, finest: float) -> tuple[Cycle, ...]:
+        """Return those that the times have gone through once, with no wave that is shorter than two of their gaps."""
+        if self.is_date:
+            waves_of_year = 2 if self.step < 1 else 12 if self.step < 7 else 26
+            lengths = {"day": (1, 24), "week": (7, 6), "year": (_YEAR, waves_of_year)}
         else:
             lengths = {"year": (1, 26)} if could_be_years(times) else {}
         cycles = []
         for name, (length, most_waves) in lengths.items():
-            n_waves = min(int(length / (2 * min(usual, step)) + 0.01), most_waves)
-            if n_waves and span >= length:
-                cycles.append(Cycle(name, length / step, n_waves))
-        return cls(is_date, step, months, tuple(cycles))
+            n_waves = min(int(length / (2 * finest) + 0.01), most_waves)
+            if n_waves and np.ptp(times) >= length:
+                cycles.append(Cycle(name, length / self.step, n_waves))
+        return tuple(cycles)
 
     @property
     def name(self) -> str:
         """Such as 'month' or '15 minutes'."""
         if not self.is_date:
             return f"{self.step:.6g}"
+        if self.workdays:
+            return "working day"
         if self.months:
             count, unit = (self.months / 12, "year") if self.months % 12 == 0 else (self.months, "month")
         else:
@@ -69,6 +81,8 @@ class Clock:
     def steps(self, times: Floats) -> Floats:
         if self.months:
             return as_dates(times).astype("datetime64[M]").astype(float) / self.months
+        if self.workdays:
+            return np.busday_count("1970-01-01", as_dates(times).astype("datetime64[D]"), self.workdays).astype(float)
         return times / self.step
 
     def is_weekend(self, steps: Floats) -> Bools:
@@ -76,20 +90,25 @@ class Clock:
         return np.floor(steps * self.step + 3 + 1e-7) % 7 >= 5
 
     def after(self, times: Floats, horizon: int) -> np.ndarray:
-        """Return the dates or numbers of so many steps after the last time, but for times of the week that are closed."""
+        """Return the dates or numbers of so many steps after the last time, but for hours that never have a row."""
         counts = np.arange(1, horizon + 1)
+        later = times.max() + counts * self.step
         if not self.is_date:
-            later = times.max() + counts * self.step
             return later if (later % 1).any() else later.astype(np.int64)
+        if later[-1] > _LAST_DAY:
+            raise ValueError(f"{horizon:,} steps ({self.name}) would reach past the year 9999.")
         dates = pd.DatetimeIndex(as_dates(np.unique(times)))
         if self.months:
             offset = pd.offsets.MonthEnd(self.months) if dates.is_month_end.all() else pd.DateOffset(months=self.months)
             return pd.DatetimeIndex([dates[-1] + count * offset for count in counts.tolist()]).to_numpy()
-        later = pd.DatetimeIndex(as_dates(times.max() + counts * self.step))
-        if self.step > 1 or np.ptp(times) < 7 * _WEEKS_TO_KNOW_CLOSED:
-            return later.to_numpy()
-        is_open = later.day_of_week.isin(dates.day_of_week) & later.hour.isin(dates.hour)
-        return later[is_open].to_numpy()
+        if self.workdays:
+            last = dates.to_numpy()[-1]
+            day = last.astype("datetime64[D]")
+            return np.busday_offset(day, counts, weekmask=self.workdays) + (last - day)
+        coming = pd.DatetimeIndex(as_dates(later))
+        if self.step >= 1 or np.ptp(times) < _DAYS_TO_KNOW_CLOSED:
+            return coming.to_numpy()
+        return coming[coming.day_of_week.isin(dates.day_of_week) & coming.hour.isin(dates.hour)].to_numpy()
 
 
 def as_dates(days: Floats) -> np.ndarray:
@@ -108,6 +127,15 @@ def _months_in(gaps: Floats) -> int:
     if np.median(gaps) < 29 or _are_multiples(gaps, month, slack=0.11).mean() < _REGULAR_SHARE:
         return 0
     return int(pd.Series(np.round(gaps / month)).mode()[0])
+
+
+def _workdays_of(times: Floats, gaps: Floats) -> tuple[bool, ...]:
+    """Return which weekdays a daily history has, or nothing if it has all, or is not daily."""
+    days = np.unique(times)
+    if not np.isclose(np.median(gaps), 1) or np.ptp(days % 1) > 1e-9 or len(days) < _DAYS_TO_KNOW_CLOSED:
+        return ()
+    is_open = np.isin(np.arange(7), pd.DatetimeIndex(as_dates(days)).day_of_week)
+    return () if is_open.all() else tuple(is_open.tolist())
 
 
 def _regular_step(gaps: Floats, is_date: bool) -> float | None:

@@ -41,7 +41,7 @@ class Advice(NamedTuple):
     stretches: Floats  # the logarithm of a factor for those
 
     def applied(self, pairs: Pairs, trust: Floats) -> tuple[Floats, Floats]:
-        """Return the centres, and the units of their errors. `trust` has the shares of a shift and a stretch to take."""
+        """Return the centres, and the units of their errors. `trust` is how much to take of a shift and a stretch."""
         centres = pairs.centres + trust[..., 0] * self.shifts * pairs.deviations
         return centres, pairs.deviations * np.exp(trust[..., 1] * self.stretches)
 

@@ -1,8 +1,8 @@
 """The errors of the backtests, ranked by how far ahead they were. Each is in the unit that its own forecast gave it.
 
 Errors of one series, or of one time, go together, so they tell less than as many independent ones. If a share ρ of
-their variance is common to each of m blocks, the estimate of that variance has about m/ρ² degrees of freedom. With few of
-those, a quantile moves out as Student's does from the normal one, and a lean to one side is taken as chance.
+their variance is common to each of m blocks, the estimate of that variance has about m/ρ² degrees of freedom. With few
+of those, a quantile moves out as Student's does from the normal one, and a lean to one side is taken as chance.
 """
 
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ from scipy.stats import norm, t
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.levels import examples_needed
 
-_FEWEST_IN_BAND = 150
+_FEWEST_IN_BAND, _FEWEST_AT_REACH = 150, 5
 _FEWEST_DEGREES = 3.0
-DEGREES_TO_TRUST = 20.0
+_DEGREES_TO_TRUST = 20.0
 
 
 class Errors(NamedTuple):
@@ -44,7 +44,7 @@ class Band(NamedTuple):
     degrees: float
 
     def quantile(self, share: Fraction) -> float:
-        trust = self.degrees / (self.degrees + DEGREES_TO_TRUST)
+        trust = self.degrees / (self.degrees + _DEGREES_TO_TRUST)
         own, mirrored = self._ranked(share), -self._ranked(1 - share)
         even = (own + mirrored) / 2
         widening = 1.0 if 2 * share == 1 else t.ppf(float(share), self.degrees) / norm.ppf(float(share))
@@ -59,6 +59,7 @@ class Band(NamedTuple):
 @dataclass(frozen=True)
 class Ranking:
     errors: Errors
+    planned: int  # the steps ahead that were to be tested
 
     @cached_property
     def n_rows(self) -> int:
@@ -66,7 +67,9 @@ class Ranking:
 
     @cached_property
     def reach(self) -> int:
-        return int(self.errors.ahead.max(initial=0))
+        """The most steps ahead for which there are errors. Those are a sample, so they need only come near."""
+        farthest = np.sort(self.errors.ahead)[-_FEWEST_AT_REACH:]
+        return min(int(1.1 * farthest[0]), self.planned) if len(farthest) else 0
 
     @cached_property
     def bands(self) -> list[Band]:
@@ -105,7 +108,7 @@ class Ranking:
             by_band = [band.quantile(share) for band in self.bands]
             own = np.interp(np.log(ahead), distances, by_band)
             # The young models of a backtest doubt far rows more than they need to. No row is easier than the next.
-            side = np.sign(2 * share - 1)
+            side = np.sign(float(share) - 0.5)
             least = by_band[0] * nearness / self.nearness
             own = np.where(side * least > side * own, least, own)
             found[:, place] = own * np.sqrt(ahead / self.reach).clip(1)

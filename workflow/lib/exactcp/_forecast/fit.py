@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -59,22 +59,25 @@ class ForecastFit:
     def layout(self) -> Layout:
         return self.history.layout
 
-    @cached_property
+    @property
     def scale(self) -> TargetScale:
+        return checked_scale(self.settings.target_transform, self.settings.target_range)
+
+    @cached_property
+    def _floor(self) -> float:
         """Unless a range is given, a target that was never negative is taken to stay so."""
-        limits = self.settings.target_range
-        if limits is None and self.given.y.min() >= 0:
-            limits = 0, None
-        return checked_scale(self.settings.target_transform, limits)
+        is_free = self.settings.target_range is not None or self.settings.target_transform == "log"
+        return 0.0 if not is_free and self.given.y.min() >= 0 else -np.inf
 
     def ranking(self, group: float | None = None) -> Ranking:
         """A group with few errors is ranked among all."""
         if group not in self.rankings:
             errors = self.tested.errors
             if group is None or self.given.groups is None:
-                self.rankings[group] = Ranking(errors)
+                self.rankings[group] = Ranking(errors, self.tested.reach)
             else:
-                own = Ranking(errors.take(self.given.groups[self.history.order][errors.rows] == group))
+                is_own = self.given.groups[self.history.order][errors.rows] == group
+                own = Ranking(errors.take(is_own), self.tested.reach)
                 self.rankings[group] = own if own.n_rows >= _FEWEST_IN_GROUP else self.ranking()
         return self.rankings[group]
 
@@ -87,13 +90,14 @@ class ForecastFit:
         origins = np.where(is_known, history.last_rows[later.series], history.points.times.argmax())
         is_early = is_known & (later.times <= history.points.times[origins])
         if is_early.any():
-            row = is_early.argmax()
-            times = plain[self.layout.time], self.given.frame[self.layout.time]
-            whose = ", ".join(f"{name} {plain[name][row]}" for name in self.layout.series)
+            row = int(is_early.argmax())
+            names = ", ".join(f"{name} {plain[name][row]}" for name in self.layout.series)
+            whose = f" of {names}" if names else ""
+            end = self.given.frame[self.layout.time][history.order[origins[row]]]
             raise ValueError(
-                f"{is_early.sum():,} row(s) are not later than their series' history. The first, at position {row}, has "
-                f"the time {times[0][row]}, but the history{f' of {whose}' if whose else ''} goes up to "
-                f"{times[1][history.order[origins[row]]]}. For rows within it, use FullConformalRegressor."
+                f"{is_early.sum():,} row(s) are not later than their series' history. The first, at position {row}, "
+                f"has the time {plain[self.layout.time][row]}, but the history{whose} goes up to {end}. For rows "
+                "within it, use FullConformalRegressor."
             )
         return later, whole_steps(later.steps - history.points.steps[origins])
 
@@ -105,7 +109,7 @@ class ForecastFit:
             of_known = None if groups is None else groups[is_known]
             found[is_known] = self._of_known_series(later.take(is_known), ahead[is_known], shares, of_known, n_jobs)
         if not is_known.all():
-            found[~is_known] = self._new_series.answers(later.take(~is_known), shares)
+            found[~is_known] = self._new_series.answers(later.take(~is_known), shares).clip(self._floor)
         sides = np.array([0, *(UPPER if 2 * share >= 1 else LOWER for share in shares)])
         found = self.scale.back(found, sides)
         return Answers(found[:, 0], found[:, 1:])
@@ -113,31 +117,40 @@ class ForecastFit:
     def _of_known_series(
         self, later: Points, ahead: Ints, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int
     ) -> Floats:
-        pairs = Pairs.of(self.bank, self.history.last_rows[later.series], later, n_jobs)
+        origins = self.history.last_rows[later.series]
+        pairs = Pairs.of(self.bank, origins, later, n_jobs)
         centres, units = self.tested.correction.advice(pairs, n_jobs).applied(pairs, self.tested.trust)
-        if self.scale.transform is None:
-            centres = self.scale.clipped(centres)
         errors = np.empty((len(ahead), len(shares)))
         for group in [None] if groups is None else np.unique(groups).tolist():
             rows = slice(None) if groups is None else groups == group
             self._warn_of_limits(self.ranking(group), ahead[rows], shares)
             errors[rows] = self.ranking(group).quantiles(ahead[rows], pairs.nearness[rows], shares)
-        return np.column_stack([centres, centres[:, None] + units[:, None] * errors])
+        offsets = np.column_stack([np.zeros(len(ahead)), units[:, None] * errors])
+        if shares and not self.history.has_varied(origins).all():
+            message = "Some series have only ever had one value, so nothing shows how far they may move once they do."
+            warn(RowsWarning(message, topic="constant series"))
 
-    def _warn_of_limits(self, ranking: Ranking, ahead: Ints, shares: Sequence[Any]) -> None:
+        found = (centres.clip(self._floor)[:, None] + offsets).clip(self._floor)
+        # A trend may run through a zero that no target has ever reached. It can then stop there, or go on.
+        is_lower = np.array([False, *(2 * share < 1 for share in shares)])
+        may_go_on = (centres < self._floor) & (self.given.y.min() > 0)
+        return np.where(may_go_on[:, None] & is_lower, centres[:, None] + offsets, found)
+
+    def _warn_of_limits(self, ranking: Ranking, ahead: Ints, shares: Sequence[Fraction]) -> None:
         if not all(map(ranking.can_give, shares)):
             message = (
-                f"The history is so short that only {ranking.n_rows:,} of its rows could be backtested. That is too "
-                "few for this level or quantile, so the bounds are infinite, or the ends of the target's range."
+                f"The history is so short, or so constant, that only {ranking.n_rows:,} of its rows could be "
+                "backtested. That is too few for this level or quantile, so the bounds are infinite, or the ends of "
+                "the target's range."
             )
             warn(RowsWarning(message, topic="short history"))
         elif shares and ahead.max() > ranking.reach:
             is_own_limit = self.settings.horizon is not None and ranking.reach >= self.settings.horizon
-            why = "the horizon is no longer" if is_own_limit else "the history can test no more"
+            why = "That is the horizon" if is_own_limit else "The history is too short to test more"
             message = (
-                f"Some rows lie up to {ahead.max():,} steps ({self.history.clock.name}) ahead, but the backtests "
-                f"reach only {ranking.reach:,}, since {why}. Their intervals are widened by a guess, and may still be "
-                "too narrow."
+                f"Some rows lie up to {ahead.max():,} steps ({self.history.clock.name}) after the end of their series, "
+                f"but the backtests reach only {ranking.reach:,}. {why}, so those rows' intervals are widened by a "
+                "guess, and may still be too narrow."
             )
             warn(RowsWarning(message, topic="past the backtests"))
 

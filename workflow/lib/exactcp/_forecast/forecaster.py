@@ -72,7 +72,7 @@ class ConformalForecaster(RegressorMixin, Holder):
     series_ : list of str
         The columns in use.
     step_ : str
-        The history's step, such as "month" or "15 minutes".
+        The history's step, such as "month", "working day" or "15 minutes".
     horizon_ : int
         The most steps ahead that the backtests have tested.
     history_ : (pandas.DataFrame, ndarray)
@@ -134,7 +134,7 @@ class ConformalForecaster(RegressorMixin, Holder):
             frame, _ = picked_by_name(X, old.layout.names, takes_anything=False)
             more = _given(old.layout, as_frame(X if frame is None else frame), y, groups)
             old.history.read(more.frame)
-            all_groups = None if groups is None else np.append(old.given.groups, more.groups)
+            all_groups = None if groups is None else np.hstack([old.given.groups, np.asarray(more.groups)])
             given = Given(join_rows(old.given.frame, more.frame), np.append(old.given.y, more.y), all_groups)
             # The new rows may be the first to show the series, or a column's kind.
             layout = Layout.of(given.frame, old.layout.time, old.layout.series or self.series)
@@ -143,11 +143,11 @@ class ConformalForecaster(RegressorMixin, Holder):
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Return the centre of each row's forecast."""
+        """Return the centre of each row's forecast. It is a typical value, so below the mean where most are zero."""
         return self._answers(X, [], None)[0].predictions
 
     def predict_interval(self, X: Any, confidence_level: Levels = 0.9, groups: ArrayLike | None = None) -> Floats:
-        """Return intervals with equal chances below and above, of shape (rows, 2). A list of levels adds a last axis."""
+        """Return intervals with equal chances on both sides, of shape (rows, 2). A list of levels adds a last axis."""
         levels = as_list(confidence_level)
         if not levels:
             raise ValueError("confidence_level must hold at least one level.")
@@ -181,8 +181,8 @@ class ConformalForecaster(RegressorMixin, Holder):
     def next_rows(self, horizon: int | None = None) -> pd.DataFrame:
         """Return the series and the time of the rows that follow the history, for `horizon` steps.
 
-        None is the forecaster's own horizon. A weekday or an hour at which the history never has a row is left out.
-        Add any other columns before you predict.
+        None is the forecaster's own horizon. Where the step is less than a day, an hour or a weekday that the history
+        never has is left out. Add any other columns before you predict.
         """
         fitted = self._fitted
         horizon = (fitted.settings.horizon or max(self.horizon_, 1)) if horizon is None else horizon
@@ -190,7 +190,7 @@ class ConformalForecaster(RegressorMixin, Holder):
         history, layout = fitted.history, fitted.layout
         if horizon * len(history.names) > MOST_NEXT_ROWS:
             raise ValueError(
-                f"{horizon:,} steps of {len(history.names):,} series are more than the limit of {MOST_NEXT_ROWS:,} rows."
+                f"{horizon:,} steps of {len(history.names):,} series are past the limit of {MOST_NEXT_ROWS:,} rows."
             )
         times = pd.DataFrame({layout.time: history.clock.after(history.points.times, horizon)})
         if not layout.series:

@@ -144,6 +144,11 @@ class History:
     def last_rows(self) -> Ints:
         return self.starts[1:] - 1
 
+    def has_varied(self, rows: Ints) -> Bools:
+        """Tell whether each row's series has had two values up to there. Until it has, its errors have no unit."""
+        n_changes = np.append(0, np.diff(self.y) != 0).cumsum()
+        return n_changes[rows] > n_changes[self.starts[self.points.series[rows]]]
+
     def read(self, frame: pd.DataFrame) -> Points:
         names, times, cells = self._read(frame)
         return Points(self.names.get_indexer(names), times, self.clock.steps(times), cells)
@@ -159,8 +164,9 @@ class History:
         times = time_values(frame[self.layout.time])
         for place, categories in self.categories.items():
             cells[:, place] = categories.standard(cells[:, place], self.keys | keys)
-        if self.layout.kinds[self.layout.time] == DATE:
-            cells[:, np.equal(self._kinds or [EMPTY], DATE)[: cells.shape[1]]] -= times[:, None]
+        for place, kind in enumerate(self._kinds):
+            if kind == DATE == self.layout.kinds[self.layout.time]:
+                cells[:, place] -= times
         of_series, others = np.hsplit(cells, [len(self.layout.series)])
         names = pd.MultiIndex.from_arrays([np.zeros(len(frame)), *np.nan_to_num(of_series, nan=-1).T])
         return names, times, others

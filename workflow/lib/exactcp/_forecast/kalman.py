@@ -1,7 +1,7 @@
 """The Kalman filter of one structural model of a series (Harvey, 1989), which forecasts from each origin as it passes.
 
 A value is z = level + swing + x·β + noise, where x holds the time, the waves of the seasons and the other columns.
-In a step, level += momentum, momentum *= φ and swing *= ρ. Each of these, and each wave's β, then gets noise of its own.
+In a step, level += momentum, momentum *= φ and swing *= ρ. Each of these, and each wave's β, then gets a shock.
 
 Over h steps, with G(h) = (1 − φʰ)/(1 − φ) and S(h) = (1 − φ²ʰ)/(1 − φ²), the level gains G(h)·momentum. A shock to the
 momentum j steps before the end adds φʲ to it, and G(j) to the level. Summed over j < h, shocks of variance 1 thus give
@@ -23,6 +23,7 @@ PLAIN, ROOT, LOGARITHM = 0, 1, 2  # the scales
 # What is said of each forecast. NEAR is the deviation that it would have if it were of the next row.
 CENTRE, DEVIATION, NEAR, SCORE = 0, 1, 2, 3
 _WILD, _ROWS_TO_KNOW_WILD = 4.0, 8  # in deviations
+_RARE = 0.04
 _DEVIATION_PER_SIZE = np.sqrt(np.pi / 2)  # of normal errors
 
 
@@ -60,6 +61,12 @@ def _subtract_outer(matrix: Floats, vector: Floats) -> None:
         factor = vector[row]
         for column in range(len(vector)):
             matrix[row, column] -= factor * vector[column]
+
+
+@inline_kernel
+def _unit(size: float, square: float) -> float:
+    """A long calm does not wipe out a series' rare jumps."""
+    return max(_DEVIATION_PER_SIZE * size, 0.3 * np.sqrt(square))
 
 
 @inline_kernel
@@ -139,9 +146,12 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
     means = np.zeros((n_scales, n_states))
     for scale in range(n_scales):
         means[scale, LEVEL] = values[0, scale]
-    sizes = np.zeros(n_scales)  # the mean absolute error, over the deviation that the model gives it
+    # The mean absolute and the mean squared error, each over the deviation that the model gave it.
+    sizes = np.zeros(n_scales)
+    squares = np.zeros(n_scales)
     scores = np.zeros(n_scales)
     was_wild = np.zeros(n_scales, np.bool_)
+    wild_shares = np.zeros(n_scales)
     gains = np.zeros(n_states)
     loadings = np.zeros(n_states)
 
@@ -156,22 +166,24 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
         _subtract_outer(covariance, gains)
 
         # The weight of an error grows with its row's number, so that the early ones fade at any length of history.
-        rate = max(3 / (row + 2), model.forgetting)
+        rate = min(3 / (row + 2), 1.0)
         for scale in range(n_scales):
             mean = _dot(means[scale], past.columns[row])
             error = (values[row, scale] - mean) / deviation
-            unit = _DEVIATION_PER_SIZE * sizes[scale]
-            # A lone wild value teaches no more than a large one. A second in a row shows a change.
+            unit = _unit(sizes[scale], squares[scale])
+            # A rare wild value teaches no more than a large one. A second in a row shows a change.
             is_wild = row >= _ROWS_TO_KNOW_WILD and abs(error) > _WILD * unit > 0
-            if is_wild and not was_wild[scale]:
+            if is_wild and not was_wild[scale] and wild_shares[scale] < _RARE:
                 error = np.sign(error) * _WILD * unit
             was_wild[scale] = is_wild
+            wild_shares[scale] += rate * (is_wild - wild_shares[scale])
             for state in range(n_states):
                 means[scale, state] += gains[state] * error
-            sizes[scale] += min(rate, 1.0) * (abs(error) - sizes[scale])
+            sizes[scale] += max(rate, model.forgetting) * (abs(error) - sizes[scale])
+            squares[scale] += rate * (error * error - squares[scale])
             if row > 2:
                 centre, spread = _as_target(mean, unit * deviation, scale)
-                spread += 1e-9 * abs(centre) + 1e-150
+                spread += 1e-14 * abs(centre) + 1e-150
                 miss = min(abs(values[row, PLAIN] - centre) / spread, 1e100)
                 # Student's t with 5 degrees of freedom.
                 score = -np.log(spread) - 3 * np.log1p(miss * miss / 4)
@@ -182,7 +194,7 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
             _times(covariance, loadings, gains)
             later_deviation = np.sqrt(variance + max(_dot(gains, loadings), 0.0))
             for scale in range(n_scales):
-                unit = _DEVIATION_PER_SIZE * sizes[scale]
+                unit = _unit(sizes[scale], squares[scale])
                 centre, spread = _as_target(_dot(means[scale], loadings), unit * later_deviation, scale)
                 found[place, scale, CENTRE] = centre
                 found[place, scale, DEVIATION] = spread

@@ -1,4 +1,4 @@
-"""Rows of a series that the history lacks. They have no past of their own, so they are ranked among the other series."""
+"""Rows of a series that the history lacks. With no past of their own, they are ranked among the other series."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -43,7 +43,7 @@ class NewSeries(NamedTuple):
         with about_own_rows():
             columns = [self.model.predict(features)]
             if shares:
-                columns.append(self.model.predict_quantiles(features, list(shares)))
+                columns.append(self.model.predict_quantiles(features, np.array(shares, float)))
         return np.column_stack(columns)
 
 

@@ -47,8 +47,8 @@ class Pairs:
         return cls(steps, ahead, centres, deviations, nearness, pd.DataFrame(features | known_ahead(history, later)))
 
     def take(self, pairs: Any) -> Self:
-        arrays = self.origins, self.ahead, self.centres, self.deviations, self.nearness
-        return type(self)(*(each[pairs] for each in arrays), self.features.iloc[pairs])
+        arrays = {name: each[pairs] for name, each in vars(self).items() if name != "features"}
+        return type(self)(**arrays, features=self.features.iloc[pairs])
 
 
 def known_ahead(history: History, points: Points) -> dict[str, Any]:
@@ -87,5 +87,5 @@ def draw_pairs(history: History, reach: int, rng: np.random.Generator) -> tuple[
     # A forecast that looks farther ahead than it can look back says little of those from the whole history.
     steps, firsts = history.points.steps, history.starts[history.points.series[rows]]
     has_past = steps[origins] - steps[firsts] + 1 >= steps[rows] - steps[origins]
-    is_fair = has_past & (origins - firsts + 1 >= _FEWEST_KNOWN)
+    is_fair = has_past & (origins - firsts + 1 >= _FEWEST_KNOWN) & history.has_varied(origins)
     return origins[is_fair], rows[is_fair]

@@ -1,6 +1,7 @@
 """A forecaster's history and its backtests as a record, and back."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,31 +15,37 @@ from exactcp._forecast.history import Layout
 from exactcp._frames.cells import category_texts
 from exactcp._frames.schema import CATEGORY, DATE, DURATION
 from exactcp._frames.times import in_days
+from exactcp._jit.cache import source_stamp
 from exactcp._storage.lessons import Record
-from exactcp._version import VERSION
 
 
 def forecast_record(fitted: ForecastFit) -> Record:
     frame, y, groups = fitted.given
-    errors, correction, trust = fitted.tested
+    tested = fitted.tested
+    backtests = tested._asdict() | {"errors": tested.errors._asdict(), "correction": tested.correction._asdict()}
     return {
         "settings": fitted.settings._asdict(),
         "layout": asdict(fitted.layout),
         "columns": {name: _plain(cells, fitted.layout.kinds[name]) for name, cells in frame.items()},
         "y": y,
         "groups": groups,
-        # Only a cache. The next release may forecast in another way, and then backtests anew.
-        "tested": {"by": VERSION, "errors": errors._asdict(), "correction": correction._asdict(), "trust": trust},
+        "cache": {"code": _code(), "backtests": backtests},
     }
 
 
 def restored_forecast(record: Record) -> ForecastFit:
-    given = Given(pd.DataFrame(record["columns"]), record["y"], record["groups"])
-    cache = record["tested"]
+    """Only the code that made the backtests takes them back. Any other makes them anew."""
     tested = None
-    if cache["by"] == VERSION:
-        tested = Backtest(Errors(**cache["errors"]), Correction(**cache["correction"]), cache["trust"])
+    if record["cache"]["code"] == _code():
+        fields = record["cache"]["backtests"]
+        parts = {"errors": Errors(**fields["errors"]), "correction": Correction(**fields["correction"])}
+        tested = Backtest(**fields | parts)
+    given = Given(pd.DataFrame(record["columns"]), record["y"], record["groups"])
     return ForecastFit.of(Settings(**record["settings"]), Layout(**record["layout"]), given, 1, tested)
+
+
+def _code() -> str:
+    return source_stamp(Path(__file__))
 
 
 def _plain(cells: pd.Series, kind: str) -> np.ndarray:

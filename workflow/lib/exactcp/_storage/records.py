@@ -32,7 +32,8 @@ _ESTIMATORS = [
     InductiveConformalRegressor,
 ]
 CLASSES: dict[str, Any] = {
-    cls.__name__: cls for cls in [*_ESTIMATORS, AdaptiveConformal, ConformalForecaster, DriftMonitor, *MEASURES.values()]
+    cls.__name__: cls
+    for cls in [*_ESTIMATORS, AdaptiveConformal, ConformalForecaster, DriftMonitor, *MEASURES.values()]
 }
 _SUBCLASS = "subclass"
 # What `measure=None` stands for in a record without the field "defaults", which came with today's.
