@@ -1,9 +1,6 @@
 """`exactcp evaluate`: cross-validate on a table, and say how well it works."""
 
-import warnings
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from sklearn import config_context
@@ -11,7 +8,7 @@ from sklearn import config_context
 from exactcp._cli import shared
 from exactcp._cli.output import page_file
 from exactcp._cli.suggestion import predict_command
-from exactcp._cli.terminal import tell
+from exactcp._cli.terminal import tell, warnings_kept
 from exactcp._cli.trials import findings_of
 from exactcp._findings.text import as_text
 from exactcp._tabular import LoadedTable
@@ -27,7 +24,7 @@ def evaluate(options: Namespace) -> None:
         tell(table.description)
         settings = _options_by_measure(options, table.task)
         estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}
-        with _warnings_kept() as cautions:
+        with warnings_kept() as cautions:
             findings = findings_of(table, estimators, options, settings)
         command = predict_command(findings, settings[findings.measure])
         if file:
@@ -70,19 +67,3 @@ def _about_run(measure: Any, table: LoadedTable, options: Namespace) -> dict[str
         "transform": shared.target_scale(options).transform,
         "n_folds": options.folds,
     }
-
-
-@contextmanager
-def _warnings_kept() -> Iterator[list[str]]:
-    """Show warnings as usual, and list each once, for the page."""
-    kept: list[str] = []
-    show = warnings.showwarning
-
-    def keep_and_show(message: Warning | str, *place: Any, **more: Any) -> None:
-        if str(message) not in kept:
-            kept.append(str(message))
-        show(message, *place, **more)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = keep_and_show  # type: ignore[assignment]
-        yield kept

@@ -40,7 +40,10 @@ class Plan(NamedTuple):
         wanted = max(3 * reach, _WANTED_STRETCHES * reach / len(history.names), _WANTED_ROWS * span / len(steps))
         window = min(wanted, 2 * span / 3)
         n_stages = 1 if window < span / 2 else 2
-        return cls(reach, np.linspace(end - window, end, n_stages + 1))
+        # A stage starts at a time that has rows, so that even a history of two times has an origin.
+        known = np.unique(steps)
+        places = known.searchsorted(np.linspace(end - window, end, n_stages + 1) + 1e-6) - 1
+        return cls(reach, known[np.unique(places)])
 
 
 class Backtest(NamedTuple):

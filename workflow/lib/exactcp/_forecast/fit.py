@@ -126,7 +126,7 @@ class ForecastFit:
             self._warn_of_limits(self.ranking(group), ahead[rows], shares)
             errors[rows] = self.ranking(group).quantiles(ahead[rows], pairs.nearness[rows], shares)
         offsets = np.column_stack([np.zeros(len(ahead)), units[:, None] * errors])
-        if shares and not self.history.has_varied(origins).all():
+        if shares and self.ranking().n_rows and not self.history.has_varied(origins).all():
             message = "Some series have only ever had one value, so nothing shows how far they may move once they do."
             warn(RowsWarning(message, topic="constant series"))
 

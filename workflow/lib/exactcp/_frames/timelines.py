@@ -16,7 +16,7 @@ _YEAR_NAME = re.compile(r"\b(years?|yr|fy)\b|^(time|date|period|season)$")
 _FIRST_YEAR, _LAST_YEAR = 1500, 2200
 _MOST_TRIED = (64, 10, 6)  # columns, to name the series alone, in pairs and in threes
 _MOST_REPEATS = 0.02  # the share of rows that may repeat a time of their series, as a slip or a change of clocks does
-_FEWEST_ROWS, _LEAST_FILLED = 3, 0.5
+_FEWEST_ROWS, _LEAST_FILLED = 5, 0.5  # of a usual series. Shorter ones could not be backtested
 
 
 def time_values(column: pd.Series) -> Floats:
@@ -49,7 +49,7 @@ def series_of(frame: pd.DataFrame, time: str) -> list[str]:
 
     Any column of many values makes the times of a log unique. But a series has a row at most of the times in its span.
 
-    >>> sales = pd.DataFrame({"year": [2020, 2021, 2022] * 2, "store": [1, 1, 1, 2, 2, 2], "area": range(6)})
+    >>> sales = pd.DataFrame({"year": [*range(2020, 2026)] * 2, "store": [1] * 6 + [2] * 6, "area": range(12)})
     >>> series_of(sales, "year")
     ['store']
     """

@@ -43,6 +43,11 @@ def _has_another_draw_of_clusters(fitted: Fitted) -> bool:
     return has_strata or (are_few and isinstance(fitted.settings.measure, Auto | AutoResidual))
 
 
+def _has_dates_to_forecast(fitted: Fitted) -> bool:
+    source = fitted.source
+    return source is not None and source.last_time is None and fitted.classes is None and bool(source.schema.dates)
+
+
 IMPROVEMENTS = [
     Improvement(
         "0.2.0",
@@ -77,7 +82,7 @@ IMPROVEMENTS = [
     Improvement(
         "0.3.0",
         _of_fit(lambda fitted: fitted.source is not None and fitted.source.ids is not None),
-        "the command ranks a row by whether another has its id",
+        "the command ranks a row by whether another has its id, but a stream answers new ids as it does known ones",
     ),
     Improvement(
         "0.3.0",
@@ -104,6 +109,11 @@ IMPROVEMENTS = [
         "0.3.0",
         _of_fit(lambda fitted: fitted.settings.measure._dates_among(fitted.columns)),
         "a date also gives its time of day, weekday and place in the year",
+    ),
+    Improvement(
+        "0.3.0",
+        _of_fit(_has_dates_to_forecast),
+        "the command forecasts a row that is later than all examples",
     ),
 ]
 
