@@ -1,4 +1,4 @@
-"""The Kalman filter of one structural model of a series (Harvey, 1989), which forecasts from each origin as it passes.
+"""The Kalman filter of one structural model of a series, which forecasts from each origin as it passes.
 
 A value is z = level + swing + x·β + noise, where x holds the time, the waves of the seasons and the other columns.
 In a step, level += momentum, momentum *= φ and swing *= ρ. Each of these, and each wave's β, then gets a shock.
