@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from exactcp._forecast import kalman
+from exactcp._forecast import kalman, scales
 
 
 def joint_covariance(model, steps, columns):
@@ -44,5 +44,5 @@ def test_a_forecast_is_the_conditional_distribution_with_gaps_and_shared_times(s
     expected = np.column_stack([means[:, 0], means[:, 1] ** 2, np.exp(means[:, 2])])
     np.testing.assert_allclose(found[:, :, kalman.CENTRE], expected)
     deviations = np.sqrt(np.diag(joint[8:, 8:] - weights @ joint[:8, 8:]))
-    in_own_unit = found[:, kalman.PLAIN, kalman.DEVIATION]
+    in_own_unit = found[:, scales.PLAIN, kalman.DEVIATION]
     np.testing.assert_allclose(in_own_unit / in_own_unit[0], deviations / deviations[0])

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import qmc, t
 
 from exactcp._arrays import Floats, Ints
-from exactcp._forecast import design, kalman
+from exactcp._forecast import design, kalman, scales
 from exactcp._forecast.clock import Cycle
 from exactcp._forecast.design import Design
 from exactcp._forecast.history import History, Points
@@ -100,7 +100,7 @@ class Bank:
             settings.year == 0,
         ]
         of_models += [settings.level < 0.1, settings.level > 1, settings.change > 0.1]
-        of_scales = np.tile(np.eye(3)[[kalman.PLAIN, kalman.LOGARITHM]], len(settings))
+        of_scales = np.tile(np.eye(3)[[scales.PLAIN, scales.LOGARITHM]], len(settings))
         #: (kinds, models × scales)
         self.kinds = np.vstack([np.repeat(of_models, 3, axis=1), of_scales])
 
@@ -121,7 +121,7 @@ class Bank:
         points, y = self.history.points.take(known), self.history.y[known]
         past = kalman.Rows(points.steps, self.design.columns(points))
         asked = kalman.Rows(later.steps, self.design.columns(later))
-        values = np.column_stack([y, np.sqrt(np.where(y >= 0, y, np.nan)), np.log(np.where(y > 0, y, np.nan))])
+        values = scales.on_each_scale(y)
         n_known = origins - start + 1
         found = np.empty((len(self.models), len(origins), 3, 4))
         for model, of_model in zip(self.models, found, strict=True):

@@ -16,15 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._forecast.scales import PLAIN, Noise, as_target, note_error, score, unit_of
 from exactcp._jit.compiler import inline_kernel, kernel, sum_kernel
 
 LEVEL, MOMENTUM, SWING = 0, 1, 2  # the first three states
-PLAIN, ROOT, LOGARITHM = 0, 1, 2  # the scales
 # What is said of each forecast. NEAR is the deviation that it would have if it were of the next row.
 CENTRE, DEVIATION, NEAR, SCORE = 0, 1, 2, 3
-_WILD, _ROWS_TO_KNOW_WILD = 4.0, 8  # in deviations
-_RARE = 0.04
-_DEVIATION_PER_SIZE = np.sqrt(np.pi / 2)  # of normal errors
+_STRETCHES_IN_PAST = 15
 
 
 class Model(NamedTuple):
@@ -61,25 +59,6 @@ def _subtract_outer(matrix: Floats, vector: Floats) -> None:
         factor = vector[row]
         for column in range(len(vector)):
             matrix[row, column] -= factor * vector[column]
-
-
-@inline_kernel
-def _unit(size: float, square: float) -> float:
-    """A long calm does not wipe out a series' rare jumps."""
-    return max(_DEVIATION_PER_SIZE * size, 0.3 * np.sqrt(square))
-
-
-@inline_kernel
-def _back(value: float, scale: int) -> float:
-    if scale == LOGARITHM:
-        return np.exp(min(value, 300.0))
-    return value * abs(value) if scale == ROOT else value
-
-
-@inline_kernel
-def _as_target(mean: float, deviation: float, scale: int) -> tuple[float, float]:
-    """Return the centre and the deviation in the target's own units."""
-    return _back(mean, scale), (_back(mean + deviation, scale) - _back(mean - deviation, scale)) / 2
 
 
 @inline_kernel
@@ -132,70 +111,70 @@ def _look_ahead(model: Model, n_steps: float, columns: Floats, loadings: Floats)
     return model.noise + of_level + n_steps * wandering + (1 - swing_kept * swing_kept) * model.shocks[SWING]
 
 
+@inline_kernel
+def _learn_columns(model: Model, columns: Floats, covariance: Floats, gains: Floats) -> float:
+    """Return the deviation of a row's error. Fill in how far the means move for an error of that size."""
+    _times(covariance, columns, gains)
+    deviation = np.sqrt(_dot(gains, columns) + model.noise)
+    for state in range(len(gains)):
+        gains[state] /= deviation
+    _subtract_outer(covariance, gains)
+    return deviation
+
+
+@inline_kernel
+def _added_since(model: Model, past: Rows, origin: int, row: int, loadings: Floats) -> float:
+    """Return about how much larger a row's variance is from this origin than from the row before. Fill its loadings."""
+    near = _look_ahead(model, past.steps[row] - past.steps[max(row - 1, 0)], past.columns[row], loadings)
+    far = _look_ahead(model, past.steps[row] - past.steps[origin], past.columns[row], loadings)
+    return max(far - near, 0.0)
+
+
 @kernel
 def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, found: Floats) -> None:
     """Learn the past rows in turn, and forecast each asked row once its first `n_known` are learnt, which ascend.
 
-    `values` is (rows, scales), with NaN where a scale cannot take the target. `found` is (asked, scales, 4). A score is
-    the mean log-likelihood of the forecasts of each next row so far, in the target's own units.
+    `values` is (rows, scales), and `found` is (asked, scales, 4). A score is the mean over two forecasts of each row so
+    far: one from the row before, and one from an origin that moves up only now and then. By the first alone, a model
+    that follows the latest rows would always win, however badly it does farther ahead.
     """
     n_states, n_scales = len(model.first), values.shape[1]
-    covariance = np.zeros((n_states, n_states))
-    for state in range(n_states):
-        covariance[state, state] = model.first[state]
+    covariance = np.diag(model.first)
     means = np.zeros((n_scales, n_states))
     for scale in range(n_scales):
         means[scale, LEVEL] = values[0, scale]
-    # The mean absolute and the mean squared error, each over the deviation that the model gave it.
-    sizes = np.zeros(n_scales)
-    squares = np.zeros(n_scales)
+    noise = Noise(np.zeros(n_scales), np.zeros(n_scales), np.zeros(n_scales), np.zeros(n_scales))
     scores = np.zeros(n_scales)
-    was_wild = np.zeros(n_scales, np.bool_)
-    wild_shares = np.zeros(n_scales)
-    gains = np.zeros(n_states)
-    loadings = np.zeros(n_states)
+    origin, means_then, units_then = 0, means.copy(), np.zeros(n_scales)
+    gains, loadings = np.zeros(n_states), np.zeros(n_states)
 
     place = 0
     for row in range(n_known[-1]):
         if row and past.steps[row] > past.steps[row - 1]:
             _advance(model, past.steps[row] - past.steps[row - 1], means, covariance)
-        _times(covariance, past.columns[row], gains)
-        deviation = np.sqrt(_dot(gains, past.columns[row]) + model.noise)
-        for state in range(n_states):
-            gains[state] /= deviation
-        _subtract_outer(covariance, gains)
-
-        # The weight of an error grows with its row's number, so that the early ones fade at any length of history.
-        rate = min(3 / (row + 2), 1.0)
+        deviation = _learn_columns(model, past.columns[row], covariance, gains)
+        deviation_then = np.sqrt(deviation * deviation + _added_since(model, past, origin, row, loadings))
         for scale in range(n_scales):
-            mean = _dot(means[scale], past.columns[row])
-            error = (values[row, scale] - mean) / deviation
-            unit = _unit(sizes[scale], squares[scale])
-            # A rare wild value teaches no more than a large one. A second in a row shows a change.
-            is_wild = row >= _ROWS_TO_KNOW_WILD and abs(error) > _WILD * unit > 0
-            if is_wild and not was_wild[scale] and wild_shares[scale] < _RARE:
-                error = np.sign(error) * _WILD * unit
-            was_wild[scale] = is_wild
-            wild_shares[scale] += rate * (is_wild - wild_shares[scale])
+            mean, target = _dot(means[scale], past.columns[row]), values[row, PLAIN]
+            if row > 2:
+                near = score(mean, unit_of(noise, scale) * deviation, scale, target)
+                far = score(_dot(means_then[scale], loadings), units_then[scale] * deviation_then, scale, target)
+                scores[scale] += 2 / (row - 1) * ((near + far) / 2 - scores[scale])
+            error = note_error(noise, scale, row, (values[row, scale] - mean) / deviation, model.forgetting)
             for state in range(n_states):
                 means[scale, state] += gains[state] * error
-            sizes[scale] += max(rate, model.forgetting) * (abs(error) - sizes[scale])
-            squares[scale] += rate * (error * error - squares[scale])
-            if row > 2:
-                centre, spread = _as_target(mean, unit * deviation, scale)
-                spread += 1e-14 * abs(centre) + 1e-150
-                miss = min(abs(values[row, PLAIN] - centre) / spread, 1e100)
-                # Student's t with 5 degrees of freedom.
-                score = -np.log(spread) - 3 * np.log1p(miss * miss / 4)
-                scores[scale] += 2 / (row - 1) * (score - scores[scale])
+
+        if row - origin >= row // _STRETCHES_IN_PAST:
+            origin, means_then = row, means.copy()
+            for scale in range(n_scales):
+                units_then[scale] = unit_of(noise, scale)
 
         while place < len(n_known) and n_known[place] == row + 1:
             variance = _look_ahead(model, asked.steps[place] - past.steps[row], asked.columns[place], loadings)
             _times(covariance, loadings, gains)
             later_deviation = np.sqrt(variance + max(_dot(gains, loadings), 0.0))
             for scale in range(n_scales):
-                unit = _unit(sizes[scale], squares[scale])
-                centre, spread = _as_target(_dot(means[scale], loadings), unit * later_deviation, scale)
+                centre, spread = as_target(_dot(means[scale], loadings), unit_of(noise, scale) * later_deviation, scale)
                 found[place, scale, CENTRE] = centre
                 found[place, scale, DEVIATION] = spread
                 found[place, scale, NEAR] = spread * min(deviation / later_deviation, 1.0)
