@@ -61,7 +61,7 @@ def test_later_rows_get_the_forecasters_answers_with_every_option(run):
     forecaster.fit(TRAIN.drop(columns="y"), TRAIN.y, groups=TRAIN.offer)
     expected = forecaster.predict_frame(NEW, 0.7, quantiles=[0.2], groups=NEW.offer).reset_index(drop=True)
     pd.testing.assert_frame_equal(out.drop(columns="week"), expected)
-    assert "9 row(s) are later than all training rows, which end at 2022-02-20 in 'week'" in said
+    assert "9 row(s) are later than the training rows, which end at 2022-02-20 in 'week'" in said
     assert "up to 6 step(s) ahead: 3 series by 'store'" in said and "not exact" in said
 
 

@@ -54,3 +54,8 @@ def test_numbers_have_seasons_only_as_parts_of_years():
     assert clock_of(1949 + np.arange(60) / 12)[0].cycles[0].period == pytest.approx(12)
     clock, times = clock_of(np.arange(0, 300, 5))
     assert (clock.cycles, clock.after(times, 2).tolist()) == ((), [300, 305])
+
+
+def test_the_thirtieth_stays_the_thirtieth_after_february():
+    clock, times = clock_of([pd.Timestamp("2022-03-30") + pd.DateOffset(months=count) for count in range(12)])
+    assert pd.DatetimeIndex(clock.after(times, 2)).day.tolist() == [30, 30]

@@ -112,6 +112,11 @@ def test_a_row_that_is_not_later_is_refused_with_the_end_of_its_own_series():
         (X.assign(week=X.week.where(X.index != 7)), {"time": "week"}, "'week' has a gap in 1 row.*position 7"),
         (X.assign(week=X.week.where(X.index != 7)), {}, "no column of dates or years without gaps"),
         (X, {"time": "offer"}, "must hold dates or numbers"),
+        (
+            X.assign(week=X.week.dt.strftime("%Y%m%d").astype(int)),
+            {"time": "week"},
+            "dates that are written as numbers",
+        ),
         (X, {"series": "store"}, "no column 'store'"),
         (X, {"series": "week"}, "both the time and the series"),
         (X, {"horizon": 0}, "horizon must be"),
@@ -171,3 +176,15 @@ def test_a_new_series_may_be_like_any_of_the_others():
     assert known[1] < 25
     assert new[0] < sizes[3]
     assert sizes[-4] < new[1] < np.inf
+
+
+def test_a_series_that_never_varied_is_named_and_keeps_its_value(later):
+    model = fitted(y=Y.where(X.shop != 1, 0))
+    with pytest.warns(UserWarning, match="only ever had one value, as has the history of shop 1"):
+        assert not model.predict_frame(later)[4:8].to_numpy().any()
+
+
+def test_a_month_beside_a_year_draws_the_advice_to_join_them():
+    table = pd.DataFrame({"year": np.repeat(np.arange(2010, 2020), 12), "Month": np.tile(np.arange(1, 13), 10)})
+    with pytest.warns(UserWarning, match="To forecast by 'Month'.*join both"):
+        fitted(table)

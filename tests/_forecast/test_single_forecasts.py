@@ -68,18 +68,10 @@ def test_the_hour_of_a_peak_stays_on_the_local_clock_when_that_changes():
     hours = pd.DataFrame({"at": pd.date_range("2024-03-18", periods=330, freq="h", tz="Europe/Paris")})
     truth = 50 + 20 * (hours["at"].dt.hour == 8).to_numpy()
     forecaster = ConformalForecaster(random_state=0).fit(hours[:300], (truth + NOISE)[:300])
-    in_utc = hours.assign(at=hours["at"].dt.tz_convert("UTC"))
-    np.testing.assert_allclose(forecaster.predict(in_utc[300:]), truth[300:], atol=3)
-
-
-@pytest.mark.slow
-def test_a_log_of_two_years_has_finite_intervals_for_the_third():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"year": np.repeat([2021, 2022, 2023], 300), "area": rng.uniform(40, 200, 900)})
-    y = X.area * np.exp(rng.normal(0, 0.1, 900))
-    answers = ConformalForecaster(random_state=0).fit(X[:600], y[:600]).predict_frame(X[600:])
-    assert 0.85 < y[600:].between(answers.lower, answers.upper).mean() < 0.97
-    assert ((answers.upper - answers.lower) / X.area[600:]).median() < 0.45
+    later = hours[300:]
+    in_utc = later.assign(at=later["at"].dt.tz_convert("UTC"))
+    for rows in later, in_utc, later.convert_dtypes(dtype_backend="pyarrow"), later.astype(str):
+        np.testing.assert_allclose(forecaster.predict(rows), truth[300:], atol=3)
 
 
 def test_the_far_past_of_a_long_series_is_thinned_out(monkeypatch):
@@ -105,3 +97,59 @@ def test_random_walks_of_unlike_size_and_length_with_gaps_are_covered_at_each_st
     assert covered.groupby(later.series % 12 < 6).mean().between(0.85, 0.95).all()
     widths = (answers.upper - answers.lower).to_numpy().reshape(300, 4)
     assert 1.7 < np.median(widths[:, 3] / widths[:, 0]) < 2.4
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_a_frequent_zero_is_never_just_below_the_interval(seed):
+    rng = np.random.default_rng(seed)
+    assert (last_month(rng.poisson(5, 330) * (rng.random(330) < 0.04)).lower == 0).all()
+
+
+def test_a_weekday_that_is_always_zero_leaves_the_others_their_lower_bounds():
+    is_sunday = STEPS % 7 == 6
+    answers = last_month(np.where(is_sunday, 0, 100 + 5 * NOISE))
+    assert (answers.lower[is_sunday[-30:]] == 0).all()
+    assert (answers.lower[~is_sunday[-30:]] > 80).all()
+
+
+@pytest.mark.slow
+def test_a_rare_day_that_a_column_announces_is_learnt_and_not_taken_as_wild():
+    is_holiday = STEPS % 60 == 15
+    answers = last_month(np.where(is_holiday, 50, 1000) + 10 * NOISE, DAYS.assign(holiday=is_holiday))
+    assert answers.prediction[315] == pytest.approx(50, abs=20)
+    assert answers.width.max() < 60
+
+
+@pytest.mark.slow
+def test_a_log_of_two_years_learns_what_its_columns_do_together():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"year": np.repeat([2021, 2022, 2023], 300), "a": rng.normal(size=900), "b": rng.normal(size=900)})
+    y = 10 * X.a * X.b + rng.normal(size=900)
+    answers = ConformalForecaster(random_state=0).fit(X[:600], y[:600]).predict_frame(X[600:])
+    assert y[600:].between(answers.lower, answers.upper).mean() > 0.82
+    assert (answers.upper - answers.lower).median() < 10  # A linear model needs 33.
+
+
+def test_a_long_pause_just_before_the_end_leaves_enough_to_backtest():
+    paused = DAYS.assign(day=DAYS.day + pd.to_timedelta(2000 * (STEPS >= 295), "D"))
+    assert last_month(50 + NOISE, paused).width.max() < 6
+
+
+def test_many_young_series_do_not_spoil_the_old_ones():
+    lengths = [40] * 4 + [2] * 6
+    X = pd.DataFrame(
+        [(shop, 2024 - age) for shop, n in enumerate(lengths) for age in range(n)], columns=["shop", "year"]
+    )
+    y = 1000 * (X.shop + 1) + NOISE[: len(X)]
+    forecaster = ConformalForecaster(horizon=2, random_state=0).fit(X, y)
+    assert forecaster.series_ == ["shop"]
+    assert np.ptp(forecaster.predict_interval(forecaster.next_rows()[:8]), axis=1).max() < 6
+
+
+def test_a_new_series_rises_with_the_others():
+    X = pd.DataFrame({"shop": np.repeat(np.arange(22), 15), "year": np.tile(np.arange(2005, 2020), 22)})
+    forecaster = ConformalForecaster(horizon=3, random_state=0).fit(X, 100 + 20 * (X.year - 2005) + X.shop + NOISE)
+    with pytest.warns(UserWarning, match="like any of 22 others"):
+        lower, upper = forecaster.predict_interval([{"shop": 99, "year": 2022}])[0]
+    assert 430 < lower < 442
+    assert 459 < upper < 470

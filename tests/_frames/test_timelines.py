@@ -19,7 +19,8 @@ DAYS = pd.date_range("2024-01-01", periods=40)
         ({"years": range(40)}, None),
         ({"birth_year": range(1980, 2020), "dob": DAYS}, None),
         ({"sold": DAYS.where(DAYS.day != 5)}, None),
-        ({"shipped": DAYS[::-1], "sold": DAYS}, "sold"),
+        ({"shipped": np.roll(DAYS + pd.Timedelta("9D"), 5), "sold": DAYS[::-1]}, "sold"),
+        ({"Year_Built": np.roll(range(1950, 1990), 5), "Year_Sold": np.roll(range(1980, 2020), 5)}, "Year_Sold"),
     ],
 )
 def test_the_time_is_a_whole_column_of_dates_or_else_of_years(columns, expected):

@@ -105,10 +105,8 @@ def _first_rows(keys: pd.DataFrame, history: History) -> Ints:
     """Return where the series of each row first stands in the history."""
     if not history.series:
         return np.zeros(len(keys), np.intp)
-    both = pd.concat([history.frame[history.series], keys[history.series]])
-    numbers = both.groupby(history.series, dropna=False, observed=True, sort=False).ngroup().to_numpy()
-    firsts = np.unique(numbers, return_index=True)[1]
-    return firsts[numbers[len(history.frame) :]]
+    firsts = np.unique(history.series_numbers, return_index=True)[1]
+    return firsts[history.series_numbers_of(keys)]
 
 
 def _write(file: TextIO, table: LoadedTable, history: History, rows: pd.DataFrame, answers: pd.DataFrame) -> None:

@@ -1,4 +1,4 @@
-"""The training rows as a forecaster takes them, and which new rows are later than all of those."""
+"""The training rows as a forecaster takes them, and which new rows are later than those of their series."""
 
 from argparse import Namespace
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 from exactcp._tabular.header import name_order
 from exactcp._tabular.timeline import time_with_gaps
+
+_TIMES_TO_KNOW_STRAY = 10
 
 
 @dataclass(frozen=True)
@@ -123,13 +125,35 @@ class History:
         n_gaps = self.cells[name].isna().sum()
         return f"{quoted(name)} has {n_gaps:,} gap(s) in the training rows. Fill them in or remove those rows"
 
-    def are_later(self, new: LoadedTable, name: str | None = None) -> Bools:
-        """Tell which rows are later than all of the history, by its time or by another column."""
-        name = name or self.time
-        cells = pd.DataFrame() if name is None else _cells_of_table(new, hides_ids=True)
-        if name not in cells:
+    def are_later(self, new: LoadedTable) -> Bools:
+        """Tell which rows are later than all rows of their series or, if that is new or not given, of the history."""
+        cells = pd.DataFrame() if self.time is None else _cells_of_table(new, hides_ids=True)
+        if self.time not in cells:
             return np.zeros(len(new.row_numbers), bool)
-        return time_values(cells[name]) > np.nanmax(time_values(self.cells[name]))
+        old = time_values(self.cells[self.time])
+        ends = np.full(len(cells), old.max())
+        if self.series and all(name in cells for name in self.series):
+            numbers = self.series_numbers_of(cells)
+            ends = np.append(pd.Series(old).groupby(self.series_numbers).max(), old.max())[numbers]
+        return time_values(cells[self.time]) > ends
+
+    def n_later_by(self, new: LoadedTable, name: str) -> int:
+        """Count the rows that are later than all of the history by a column that is not its time."""
+        cells = _cells_of_table(new, hides_ids=True)
+        return int(np.sum(time_values(cells[name]) > np.nanmax(time_values(self.cells[name])))) if name in cells else 0
+
+    def series_numbers_of(self, rows: pd.DataFrame) -> Ints:
+        """Return each row's number among `series_numbers`, or −1 for a new series."""
+        both = pd.concat([self.cells[self.series], rows[self.series]])
+        numbers = both.groupby(self.series, dropna=False, observed=True, sort=False).ngroup().to_numpy()
+        of_rows = numbers[len(self.cells) :]
+        return np.where(of_rows < self.n_series, of_rows, -1)
+
+    @property
+    def stray_end(self) -> bool:
+        """Whether the last time lies farther from all others than those do from each other."""
+        times = np.unique(time_values(self.cells[self.time]))
+        return len(times) > _TIMES_TO_KNOW_STRAY and times[-1] - times[-2] > times[-2] - times[0]
 
     def to_forecast(self, new: LoadedTable) -> pd.DataFrame:
         """Return later rows with the columns of `frame`."""

@@ -74,7 +74,7 @@ def _tell_of_forecasts(model: TableModel, new: NewRows, options: Namespace, tell
     history, name = model.history, quoted(str(model.history.time))
     farthest = model.forecaster.steps_ahead(history.to_forecast(new.later)).max()
     tell(
-        f"{new.is_later.sum():,} row(s) are later than all training rows, which end at {history.end} in {name}. They "
+        f"{new.is_later.sum():,} row(s) are later than the training rows, which end at {history.end} in {name}. They "
         f"are forecast, up to {farthest:,} step(s) ahead: {of_series(history, model.forecaster)}. {BACKTESTED}"
     )
     if options.shift:
@@ -93,7 +93,7 @@ def tell_of_unbounded(forecasts: pd.DataFrame, history: History, tell: Tell) -> 
 def _tell_why_not_forecast(history: History, new: NewRows, options: Namespace, tell: Tell) -> None:
     others, gappy = new.others, history.time_with_gaps
     if gappy is not None:
-        n_later = history.are_later(others, gappy).sum()
+        n_later = history.n_later_by(others, gappy)
         if n_later:
             tell(
                 f"warning: {n_later:,} row(s) are later than all training rows in {quoted(gappy)}, so the level may "
@@ -103,10 +103,12 @@ def _tell_why_not_forecast(history: History, new: NewRows, options: Namespace, t
         return
     name = quoted(history.time)
     as_usual = "are not forecast, but answered as rows that are drawn like the training rows"
+    if history.stray_end:
+        tell(f"warning: {history.end} in {name} lies far after all other training rows, and may be a typing error")
     if history.time not in others.features and others.times is None:
         tell(f"warning: {others.source} has no column {name}, so its rows {as_usual}")
-    elif options.time or new.is_later.any():
-        tell(f"{len(others.row_numbers):,} row(s) are not later than {history.end} in {name}. They {as_usual}")
+    elif options.time or new.is_later.any() or history.stray_end:
+        tell(f"{len(others.row_numbers):,} row(s) are not later than the training rows in {name}. They {as_usual}")
 
 
 def _tell_of_others(model: TableModel, new: LoadedTable, options: Namespace, tell: Tell) -> None:

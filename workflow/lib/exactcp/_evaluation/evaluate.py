@@ -33,7 +33,7 @@ from exactcp._evaluation.forecasters import can_forecast, forecasters_like, read
 from exactcp._evaluation.forward import latest_fold, periods, read_times
 from exactcp._evaluation.trials import LATER, NEW_IDS, Trials, Tried, if_possible
 from exactcp._forecast.forecaster import ConformalForecaster
-from exactcp._forecast.history import as_frame
+from exactcp._forecast.layout import as_frame
 from exactcp._frames.cells import kind_of
 from exactcp._frames.dependence import is_id_name, repeating_id
 from exactcp._frames.ids import cluster_numbers

@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_count
 from exactcp._evaluation.folds import Fold, check_most_rows
-from exactcp._forecast.history import History, Layout
+from exactcp._forecast.history import History
+from exactcp._forecast.layout import Layout
 
 _MOST_ORIGINS = 3
 _SHARE_AHEAD = 0.1  # of the table's times, unless a horizon is given
@@ -33,8 +34,9 @@ class Origins:
         """The times alone place the origins. The targets have no say in it."""
         check_most_rows(max_rows)
         layout = Layout.of(X, forecaster.time, forecaster.series)
-        history = History(layout, layout.with_plain_times(X), np.zeros(len(X)))
-        points = history.points.take(np.argsort(history.order))
+        plain = layout.with_plain_times(X)
+        history = History(layout, plain, np.zeros(len(X)))
+        points = history.read(plain)
         times = np.unique(points.steps)
         horizon = _checked_horizon(horizon, times, history.clock.name)
         windows = _windows(times, horizon)

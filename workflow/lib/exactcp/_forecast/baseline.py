@@ -29,11 +29,12 @@ _CHOICES: dict[str, list[float]] = {
     "day and week": [0.01, 30, 30, 30],
     "change": [0, 0, 0.02, 0.2],  # of a cycle's shape, from one turn to the next
     "forgetting": [0, 0.03],
+    "others": [1e6, 0.3, 10, 1e6],  # the effect of another column, which may be that of a holiday
 }
 # A sample may miss the plainest models: a constant or a random walk, with or without a straight line and seasons.
 _PLAIN: dict[str, list[float]] = {"level": [1e-7, 100], "drift": [0, 1], "year": [0, 100], "day and week": [0.01, 30]}
 _N_MODELS = 64
-_UNKNOWN_LEVEL, _OTHER_COLUMN = 1e6, 10.0
+_UNKNOWN_LEVEL = 1e6
 _BLOCK_ROWS = 16_384
 
 
@@ -50,13 +51,13 @@ def _setting_of(cycle: Cycle) -> str:
     return "year" if cycle.name == "year" else "day and week"
 
 
-def _settings(cycles: tuple[Cycle, ...]) -> pd.DataFrame:
+def _settings(plan: Design) -> pd.DataFrame:
     draws = qmc.Sobol(len(_CHOICES), scramble=False).random(_N_MODELS)
     places = (draws * [len(values) for values in _CHOICES.values()]).astype(int)
     sample = {name: np.take(_CHOICES[name], chosen) for name, chosen in zip(_CHOICES, places.T, strict=True)}
     plainest = {name: values[0] for name, values in _CHOICES.items()}
     plain = [plainest | dict(zip(_PLAIN, values, strict=True)) for values in product(*_PLAIN.values())]
-    unused = {"year", "day and week"} - set(map(_setting_of, cycles))
+    unused = {"year", "day and week", "others"} - {*map(_setting_of, plan.clock.cycles), *plan.parts}
     settings = pd.concat([pd.DataFrame(sample), pd.DataFrame(plain)]).assign(**dict.fromkeys(unused, 0))
     return settings.drop_duplicates()
 
@@ -72,7 +73,7 @@ def _model(setting: pd.Series, plan: Design) -> kalman.Model:
         design.MOMENTUM: momentum / (1 - setting.damping**2),
         design.SWING: swing,
         design.DRIFT: setting.drift,
-        design.OTHERS: _OTHER_COLUMN,
+        design.OTHERS: setting.others,
     }
     shocks = {design.LEVEL: level, design.MOMENTUM: momentum, design.SWING: swing, design.DRIFT: 0, design.OTHERS: 0}
     for cycle in plan.clock.cycles:
@@ -90,7 +91,7 @@ class Bank:
     def __init__(self, history: History) -> None:
         self.history = history
         self.design = Design(history)
-        settings = _settings(history.clock.cycles)
+        settings = _settings(self.design)
         self.models = [_model(setting, self.design) for _, setting in settings.iterrows()]
         of_models = [
             settings.drift > 0,
@@ -98,8 +99,10 @@ class Bank:
             settings.momentum > 0,
             settings.year > 1,
             settings.year == 0,
+            settings.level < 0.1,
+            settings.level > 1,
+            settings.change > 0.1,
         ]
-        of_models += [settings.level < 0.1, settings.level > 1, settings.change > 0.1]
         of_scales = np.tile(np.eye(3)[[scales.PLAIN, scales.LOGARITHM]], len(settings))
         #: (kinds, models × scales)
         self.kinds = np.vstack([np.repeat(of_models, 3, axis=1), of_scales])
@@ -120,9 +123,12 @@ class Bank:
         known = slice(start, origins[-1] + 1)
         points, y = self.history.points.take(known), self.history.y[known]
         past = kalman.Rows(points.steps, self.design.columns(points))
-        asked = kalman.Rows(later.steps, self.design.columns(later))
-        values = scales.on_each_scale(y)
         n_known = origins - start + 1
+        # Of a column that has not yet varied in this series, the models know nothing. That is left to the correction.
+        has_varied = np.logical_or.accumulate(past.columns != past.columns[0])[n_known - 1]
+        is_used = has_varied | (self.design.parts != design.OTHERS)
+        asked = kalman.Rows(later.steps, np.where(is_used, self.design.columns(later), past.columns[0]))
+        values = scales.on_each_scale(y)
         found = np.empty((len(self.models), len(origins), 3, 4))
         for model, of_model in zip(self.models, found, strict=True):
             kalman.run(model, past, values, asked, n_known, of_model)
@@ -146,7 +152,7 @@ class Bank:
         deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * t.ppf(0.95, n_known) / 1.645
         deviation += 1e-14 * np.abs(centre) + 1e-150
         by_kind = (weights * apart) @ self.kinds.T / (weights @ self.kinds.T + 1e-300)
-        return Baseline(centre, deviation, near / deviation, by_kind / deviation[:, None])
+        return Baseline(centre, deviation, (near / deviation).clip(1e-6), by_kind / deviation[:, None])
 
 
 def _worth(n_rows: Ints) -> Floats:

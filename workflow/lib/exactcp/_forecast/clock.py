@@ -31,6 +31,7 @@ class Clock:
     step: float  # in the unit of the times. Where steps are uneven, their mean
     months: int = 0  # if the step is so many months of the calendar
     workdays: tuple[bool, ...] = ()  # from Monday, if the step is a day and some weekdays do not count
+    counts_years: bool = False  # if the times are numbers, such as 2024 or 1949.25
     cycles: tuple[Cycle, ...] = ()
 
     @classmethod
@@ -45,7 +46,8 @@ class Clock:
         elif is_date and (workdays := _workdays_of(times, gaps)):
             clock = cls(is_date, 7 / sum(workdays), workdays=workdays)
         else:
-            clock = cls(is_date, _regular_step(gaps, is_date) or _round_step(float(np.median(gaps)), span, is_date))
+            step = _regular_step(gaps, is_date) or _round_step(float(np.median(gaps)), span, is_date)
+            clock = cls(is_date, step, counts_years=not is_date and could_be_years(times))
         finest = clock.step if clock.months or clock.workdays else min(float(np.median(gaps)), clock.step)
         return replace(clock, cycles=clock._cycles(times, finest))
 
@@ -55,7 +57,7 @@ class Clock:
             waves_of_year = 2 if self.step < 1 else 12 if self.step < 7 else 26
             lengths = {"day": (1, 24), "week": (7, 6), "year": (_YEAR, waves_of_year)}
         else:
-            lengths = {"year": (1, 26)} if could_be_years(times) else {}
+            lengths = {"year": (1, 26)} if self.counts_years else {}
         cycles = []
         for name, (length, most_waves) in lengths.items():
             n_waves = min(int(length / (2 * finest) + 0.01), most_waves)
@@ -67,7 +69,7 @@ class Clock:
     def name(self) -> str:
         """Such as 'month' or '15 minutes'."""
         if not self.is_date:
-            return f"{self.step:.6g}"
+            return "year" if self.counts_years and self.step == 1 else f"{self.step:.6g}"
         if self.workdays:
             return "working day"
         if self.months:
@@ -77,6 +79,11 @@ class Clock:
             unit = whole[-1] if whole else "second"
             count = self.step / _UNITS[unit]
         return unit if np.isclose(count, 1) else f"{count:.6g} {unit}s"
+
+    @property
+    def length(self) -> str:
+        """Such as 'one month' or '15 minutes'."""
+        return self.name if self.name[0].isdigit() else f"one {self.name}"
 
     def steps(self, times: Floats) -> Floats:
         if self.months:
@@ -99,12 +106,14 @@ class Clock:
             raise ValueError(f"{horizon:,} steps ({self.name}) would reach past the year 9999.")
         dates = pd.DatetimeIndex(as_dates(np.unique(times)))
         if self.months:
-            offset = pd.offsets.MonthEnd(self.months) if dates.is_month_end.all() else pd.DateOffset(months=self.months)
-            return pd.DatetimeIndex([dates[-1] + count * offset for count in counts.tolist()]).to_numpy()
+            # A day past a month's end is its last.
+            day = 31 if dates.is_month_end.all() else int(pd.Series(dates.day).mode().max())
+            offsets = [pd.DateOffset(months=count * self.months, day=day) for count in counts.tolist()]
+            return pd.DatetimeIndex([dates[-1] + offset for offset in offsets]).to_numpy()
         if self.workdays:
             last = dates.to_numpy()[-1]
-            day = last.astype("datetime64[D]")
-            return np.busday_offset(day, counts, weekmask=self.workdays) + (last - day)
+            midnight = last.astype("datetime64[D]")
+            return np.busday_offset(midnight, counts, weekmask=self.workdays) + (last - midnight)
         coming = pd.DatetimeIndex(as_dates(later))
         if self.step >= 1 or np.ptp(times) < _DAYS_TO_KNOW_CLOSED:
             return coming.to_numpy()

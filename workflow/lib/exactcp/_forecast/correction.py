@@ -12,9 +12,9 @@ from exactcp._estimators.holding import copy_holding
 from exactcp._estimators.inductive_regressor import InductiveConformalRegressor
 from exactcp._forecast.pairs import Pairs
 
-_N_PARTS = 15
-_FEWEST_CLUSTERS = 3 * _N_PARTS
-_LEVEL = 0.7  # of the intervals whose widths tell of the spread. Three clusters are enough for it
+_N_RUNS, _ONE_HELD_IN = 150, 6
+_LEVEL = 0.68  # at which normal errors reach one deviation to each side
+_LEAST_STRETCH = 0.02
 _FARTHEST = 8.0  # deviations
 
 
@@ -48,28 +48,34 @@ class Advice(NamedTuple):
 
 class Correction(NamedTuple):
     model: InductiveConformalRegressor | None = None
-    usual_stretch: float = 0.0
+    ranges: dict[str, list[float]] | None = None  # of the features that are numbers
 
     @classmethod
-    def fit(cls, pairs: Pairs, y: Floats, clusters: Ints, settings: Settings, n_jobs: int) -> Self:
-        if len(np.unique(clusters)) < _FEWEST_CLUSTERS:
-            return cls()
+    def fit(cls, pairs: Pairs, y: Floats, rows: Ints, settings: Settings, n_jobs: int) -> Self:
+        """`rows` say where in the history each pair's later row stands."""
         misses = ((y - pairs.centres) / pairs.deviations).clip(-_FARTHEST, _FARTHEST)
-        numbers = np.unique(clusters, return_inverse=True)[1]
-        parts = np.random.default_rng(settings.seed).permutation(numbers.max() + 1)[numbers] % _N_PARTS
-        teaching, calibrating, unseen = parts > 1, parts == 1, parts == 0
+        # Rows of one series and about one time lie side by side, and go together. So a model is judged on whole runs.
+        distinct, places = np.unique(rows, return_inverse=True)
+        runs = places * _N_RUNS // len(distinct)
+        is_held = runs % _ONE_HELD_IN == 0
         model = InductiveConformalRegressor(settings.measure, None, n_jobs, settings.seed, encode=True, copies="keep")
         with about_own_rows():
-            model.fit(pairs.features[teaching], misses[teaching], clusters=numbers[teaching])
-            model.calibrate(pairs.features[calibrating], misses[calibrating], clusters=numbers[calibrating])
-        model.set_params(n_jobs=None)
-        # The backtests find the size of the errors. The model says only how a row's differs from the usual.
-        return cls(model, float(np.median(cls(model).advice(pairs.take(unseen), n_jobs).stretches)))
+            model.fit(pairs.features[~is_held], misses[~is_held], clusters=runs[~is_held])
+            # A cluster for each row, since few would add a margin to the widths that differs from fit to fit.
+            model.calibrate(pairs.features[is_held], misses[is_held], clusters=_N_RUNS + places[is_held])
+        numbers = pairs.features[~is_held].select_dtypes("number").dropna(axis=1, how="all")
+        ranges = {name: [float(column.min()), float(column.max())] for name, column in numbers.items()}
+        return cls(model.set_params(n_jobs=None), ranges)
 
     def advice(self, pairs: Pairs, n_jobs: int) -> Advice:
-        if self.model is None or not len(pairs.centres):
+        if self.model is None or self.ranges is None or not len(pairs.centres):
             return Advice(np.zeros(len(pairs.centres)), np.zeros(len(pairs.centres)))
+        # A later origin often lies beyond all that were learnt from, and only the baseline may extrapolate.
+        features = pairs.features.assign(
+            **{name: pairs.features[name].clip(*ends) for name, ends in self.ranges.items()}
+        )
         with about_own_rows():
-            found = copy_holding(self.model, None).set_params(n_jobs=n_jobs).predict_frame(pairs.features, _LEVEL)
-        widths = (found.upper - found.lower).to_numpy().clip(1 / _FARTHEST, _FARTHEST)
-        return Advice(found.prediction.to_numpy(), np.log(widths) - self.usual_stretch)
+            found = copy_holding(self.model, None).set_params(n_jobs=n_jobs).predict_frame(features, _LEVEL)
+        shifts = found.prediction.to_numpy().clip(-_FARTHEST, _FARTHEST)
+        deviations = (found.upper - found.lower).to_numpy() / 2
+        return Advice(shifts, np.log(deviations.clip(_LEAST_STRETCH, _FARTHEST)))

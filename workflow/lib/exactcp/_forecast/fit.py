@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats, Ints
-from exactcp._checks import RowsWarning, warn
 from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._estimators.target_scales import TargetScale, checked_scale
+from exactcp._forecast import cautions
 from exactcp._forecast.backtest import Backtest, backtest, whole_steps
 from exactcp._forecast.baseline import Bank
 from exactcp._forecast.correction import Settings
 from exactcp._forecast.errors import Ranking
-from exactcp._forecast.history import History, Layout, Points
-from exactcp._forecast.new_series import NewSeries
+from exactcp._forecast.history import History, Points
+from exactcp._forecast.layout import Layout
+from exactcp._forecast.new_series import among_others, others_of
 from exactcp._forecast.pairs import Pairs
+from exactcp._forecast.zero import Zero
 
 _FEWEST_IN_GROUP = 50
 
@@ -64,10 +66,11 @@ class ForecastFit:
         return checked_scale(self.settings.target_transform, self.settings.target_range)
 
     @cached_property
-    def _floor(self) -> float:
-        """Unless a range is given, a target that was never negative is taken to stay so."""
-        is_free = self.settings.target_range is not None or self.settings.target_transform == "log"
-        return 0.0 if not is_free and self.given.y.min() >= 0 else -np.inf
+    def _zero(self) -> Zero | None:
+        """Unless a range says otherwise, a target that was never negative is taken to stay so."""
+        has_range = self.settings.target_range is not None
+        stays = self.scale.low == 0 if has_range else self.given.y.min() >= 0
+        return Zero(self.history) if stays and self.scale.transform != "log" else None
 
     def ranking(self, group: float | None = None) -> Ranking:
         """A group with few errors is ranked among all."""
@@ -82,22 +85,19 @@ class ForecastFit:
         return self.rankings[group]
 
     def read(self, frame: pd.DataFrame) -> tuple[Points, Ints]:
-        """Return later rows, and the whole steps from the end of each one's series."""
+        """Return later rows, and the whole steps from the end of each one's series, or of all for a new series."""
         history = self.history
         plain = self.layout.with_plain_times(frame)
         later = history.read(plain)
-        is_known = later.series >= 0
-        origins = np.where(is_known, history.last_rows[later.series], history.points.times.argmax())
-        is_early = is_known & (later.times <= history.points.times[origins])
+        origins = np.where(later.series >= 0, history.last_rows[later.series], history.points.times.argmax())
+        is_early = later.times <= history.points.times[origins]
         if is_early.any():
             row = int(is_early.argmax())
-            names = ", ".join(f"{name} {plain[name][row]}" for name in self.layout.series)
-            whose = f" of {names}" if names else ""
             end = self.given.frame[self.layout.time][history.order[origins[row]]]
             raise ValueError(
                 f"{is_early.sum():,} row(s) are not later than their series' history. The first, at position {row}, "
-                f"has the time {plain[self.layout.time][row]}, but the history{whose} goes up to {end}. For rows "
-                "within it, use FullConformalRegressor."
+                f"has the time {plain[self.layout.time][row]}, but the history{self._whose(later.series[row])} goes up "
+                f"to {end}. For rows within it, use FullConformalRegressor."
             )
         return later, whole_steps(later.steps - history.points.steps[origins])
 
@@ -107,53 +107,57 @@ class ForecastFit:
         is_known = later.series >= 0
         if is_known.any():
             of_known = None if groups is None else groups[is_known]
-            found[is_known] = self._of_known_series(later.take(is_known), ahead[is_known], shares, of_known, n_jobs)
+            found[is_known] = self._of_known_series(later.take(is_known), shares, of_known, n_jobs)
         if not is_known.all():
-            found[~is_known] = self._new_series.answers(later.take(~is_known), shares).clip(self._floor)
+            found[~is_known] = self._of_new_series(later.take(~is_known), shares, n_jobs)
+        for group in [None] if groups is None else np.unique(groups).tolist():
+            rows = slice(None) if groups is None else groups == group
+            self._warn_of_limits(later.series[rows], ahead[rows], self.ranking(group), shares)
         sides = np.array([0, *(UPPER if 2 * share >= 1 else LOWER for share in shares)])
         found = self.scale.back(found, sides)
         return Answers(found[:, 0], found[:, 1:])
 
-    def _of_known_series(
-        self, later: Points, ahead: Ints, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int
-    ) -> Floats:
+    def _of_known_series(self, later: Points, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int) -> Floats:
+        """Return the predictions, and then a column for each quantile."""
         origins = self.history.last_rows[later.series]
         pairs = Pairs.of(self.bank, origins, later, n_jobs)
         centres, units = self.tested.correction.advice(pairs, n_jobs).applied(pairs, self.tested.trust)
-        errors = np.empty((len(ahead), len(shares)))
+        errors = np.zeros((len(origins), 1 + len(shares)))
         for group in [None] if groups is None else np.unique(groups).tolist():
             rows = slice(None) if groups is None else groups == group
-            self._warn_of_limits(self.ranking(group), ahead[rows], shares)
-            errors[rows] = self.ranking(group).quantiles(ahead[rows], pairs.nearness[rows], shares)
-        offsets = np.column_stack([np.zeros(len(ahead)), units[:, None] * errors])
-        if shares and self.ranking().n_rows and not self.history.has_varied(origins).all():
-            message = "Some series have only ever had one value, so nothing shows how far they may move once they do."
-            warn(RowsWarning(message, topic="constant series"))
+            ahead = whole_steps(pairs.ahead[rows])
+            errors[rows, 1:] = self.ranking(group).quantiles(ahead, pairs.nearness[rows], shares)
 
-        found = (centres.clip(self._floor)[:, None] + offsets).clip(self._floor)
-        # A trend may run through a zero that no target has ever reached. It can then stop there, or go on.
+        has_varied = self.history.has_varied(origins)
+        centres = np.where(has_varied, centres, self.history.y[origins])
+        offsets = np.where(has_varied[:, None] | np.isinf(errors), units[:, None] * errors, 0)
+        if self._zero is None:
+            return centres[:, None] + offsets
         is_lower = np.array([False, *(2 * share < 1 for share in shares)])
-        may_go_on = (centres < self._floor) & (self.given.y.min() > 0)
-        return np.where(may_go_on[:, None] & is_lower, centres[:, None] + offsets, found)
+        return self._zero.kept_to(centres, offsets, is_lower, later.series, falls_through=pairs.centres < 0)
 
-    def _warn_of_limits(self, ranking: Ranking, ahead: Ints, shares: Sequence[Fraction]) -> None:
-        if not all(map(ranking.can_give, shares)):
-            message = (
-                f"The history is so short, or so constant, that only {ranking.n_rows:,} of its rows could be "
-                "backtested. That is too few for this level or quantile, so the bounds are infinite, or the ends of "
-                "the target's range."
-            )
-            warn(RowsWarning(message, topic="short history"))
-        elif shares and ahead.max() > ranking.reach:
-            is_own_limit = self.settings.horizon is not None and ranking.reach >= self.settings.horizon
-            why = "That is the horizon" if is_own_limit else "The history is too short to test more"
-            message = (
-                f"Some rows lie up to {ahead.max():,} steps ({self.history.clock.name}) after the end of their series, "
-                f"but the backtests reach only {ranking.reach:,}. {why}, so those rows' intervals are widened by a "
-                "guess, and may still be too narrow."
-            )
-            warn(RowsWarning(message, topic="past the backtests"))
+    def _of_new_series(self, later: Points, shares: Sequence[Fraction], n_jobs: int) -> Floats:
+        others = others_of(self.history, self.tested.reach, self.settings.seed)
+        cautions.warn_of_new_series(len(others))
+        found = among_others(later, others, shares, lambda rows: self._of_known_series(rows, shares, None, n_jobs))
+        return found if self._zero is None else found.clip(0)
 
-    @cached_property
-    def _new_series(self) -> NewSeries:
-        return NewSeries.fit(self.history, self.settings)
+    def _warn_of_limits(self, series: Ints, ahead: Ints, ranking: Ranking, shares: Sequence[Fraction]) -> None:
+        cautions.warn_of_short_history(ranking, shares)
+        if not shares or not ranking.n_rows:
+            return
+        if ahead.max() > ranking.reach:
+            whose = self._whose(series[ahead.argmax()])
+            farthest = f"{ahead.max():,} steps of {self.history.clock.length} after the end of the history{whose}"
+            cautions.warn_of_far_rows(farthest, ranking.reach, self.settings.horizon)
+        known = series[series >= 0]
+        constant = known[~self.history.has_varied(self.history.last_rows[known])]
+        if len(constant):
+            cautions.warn_of_constant_series(self._whose(constant[0]))
+
+    def _whose(self, series: int) -> str:
+        """Return words such as ' of shop 7', or none for a new series or a history without series."""
+        if series < 0 or not self.layout.series:
+            return ""
+        row = self.history.order[self.history.starts[series]]
+        return " of " + ", ".join(f"{name} {self.given.frame[name][row]}" for name in self.layout.series)

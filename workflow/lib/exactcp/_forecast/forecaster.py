@@ -23,7 +23,7 @@ from exactcp._estimators.labels import group_numbers, read_groups
 from exactcp._estimators.tasks import Regression
 from exactcp._forecast.correction import Settings
 from exactcp._forecast.fit import Answers, ForecastFit, Given
-from exactcp._forecast.history import Layout, as_frame
+from exactcp._forecast.layout import Layout, as_frame
 from exactcp._frames.by_name import picked_by_name
 from exactcp._frames.rows import join_rows
 from exactcp._jit.threads import count_threads, one_blas_thread
@@ -60,7 +60,8 @@ class ConformalForecaster(RegressorMixin, Holder):
     target_transform : {None, "log", "log1p"}, default=None
         As for `FullConformalRegressor`. It is seldom needed, since each series finds its own scale.
     target_range : pair of float or None, default=None
-        What the target can be. With None, one that was never negative stays so. ``(None, None)`` lifts that limit.
+        What the target can be. With None, one that was never negative is taken to stay so, though a lower bound may
+        follow a trend through zero. ``(0, None)`` makes that limit firm, and ``(None, None)`` lifts it.
     n_jobs : int, default=None
         The number of threads. None is one, and -1 is all cores.
     random_state : int, RandomState or None, default=None

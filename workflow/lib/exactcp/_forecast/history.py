@@ -1,19 +1,18 @@
 """The user's rows as series in time: which series each is of, its step, and its other columns."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._checks import check_magnitude
-from exactcp._forecast.clock import Clock, as_dates
+from exactcp._forecast.clock import Clock
+from exactcp._forecast.layout import Layout
 from exactcp._frames.categories import Categories
-from exactcp._frames.cells import kind_of, kinds_of, read_cells
-from exactcp._frames.rows import as_pandas
-from exactcp._frames.schema import CATEGORY, DATE, EMPTY, NUMBER
-from exactcp._frames.timelines import series_of, time_of, time_values
+from exactcp._frames.cells import read_cells
+from exactcp._frames.schema import CATEGORY, DATE, EMPTY
+from exactcp._frames.timelines import time_values
 
 _ALL_KEPT = 10_000  # rows of a series
 
@@ -28,83 +27,6 @@ class Points(NamedTuple):
 
     def take(self, rows: Any) -> "Points":
         return Points(*(each[rows] for each in self))
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which columns are what."""
-
-    time: str
-    series: list[str]
-    others: list[str]
-    kinds: dict[str, str]  # a column that names series counts as one of categories
-    zone: str | None  # of the times
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, time: str | None, series: Any) -> Self:
-        if frame.columns.has_duplicates:
-            raise ValueError(f"X has the column {frame.columns[frame.columns.duplicated()][0]!r} more than once.")
-        time = time_of(frame) if time is None else time
-        if time is None:
-            raise ValueError(
-                "X has no column of dates or years without gaps. Name the time with time=, and if it is the index, "
-                "call reset_index() first."
-            )
-        named = [series] if isinstance(series, str) else list(series or [])
-        for name in time, *named:
-            if name not in frame.columns:
-                raise ValueError(f"X has no column {name!r}. It has {frame.columns.tolist()[:20]}.")
-        if time in named:
-            raise ValueError(f"{time!r} cannot be both the time and the series.")
-        _check_time(frame[time], (DATE, NUMBER))
-        named = series_of(frame, time) if series is None else list(dict.fromkeys(named))
-        others = [name for name in frame.columns if name != time and name not in named]
-        kinds = dict(zip(others, kinds_of(frame[others], [EMPTY] * len(others)), strict=True))
-        kinds |= dict.fromkeys(named, CATEGORY) | {time: str(kind_of(frame[time]))}
-        zone = getattr(frame[time].dtype, "tz", None)
-        return cls(time, named, others, kinds, None if zone is None else str(zone))
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.series, self.time, *self.others]
-
-    def with_plain_times(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Return the rows with their times as numbers, or as dates on the clock of the history's own zone."""
-        column = frame[self.time]
-        _check_time(column, (self.kinds[self.time],))
-        if isinstance(column.dtype, pd.DatetimeTZDtype):
-            if self.zone not in (None, str(column.dt.tz)):
-                column = column.dt.tz_convert(self.zone)
-            column = column.dt.tz_localize(None)
-        if self.kinds[self.time] == DATE:
-            column = as_dates(time_values(column))
-        plain = frame[self.names].reset_index(drop=True)
-        plain[self.time] = np.asarray(column)
-        return plain
-
-
-def _check_time(column: pd.Series, kinds: tuple[str, ...]) -> None:
-    gaps = column.isna().to_numpy()
-    if gaps.any():
-        raise ValueError(
-            f"The time {column.name!r} has a gap in {gaps.sum():,} row(s), first at position {gaps.argmax()}. "
-            "Every row needs a time, so fill those in or leave them out."
-        )
-    if kind_of(column) not in kinds:
-        raise ValueError(
-            f"The time {column.name!r} must hold {' or '.join(f'{kind}s' for kind in kinds)}; got "
-            f"{column.tolist()[:3]}. Convert text with pd.to_datetime."
-        )
-    check_magnitude(repr(column.name), time_values(column))
-
-
-def as_frame(X: Any) -> pd.DataFrame:
-    frame = as_pandas(X)
-    if not isinstance(frame, pd.DataFrame):
-        raise ValueError(f"X must be a frame with a column for the time; got {type(X).__name__}.")
-    if not len(frame):
-        raise ValueError("X has no rows.")
-    return frame
 
 
 class History:
@@ -143,6 +65,12 @@ class History:
     @property
     def last_rows(self) -> Ints:
         return self.starts[1:] - 1
+
+    @cached_property
+    def is_log(self) -> bool:
+        """Whether most rows share their time with another of their series."""
+        is_repeat = (np.diff(self.points.times) == 0) & (np.diff(self.points.series) == 0)
+        return 3 * is_repeat.sum() > len(self.y)
 
     def has_varied(self, rows: Ints) -> Bools:
         """Tell whether each row's series has had two values up to there. Until it has, its errors have no unit."""

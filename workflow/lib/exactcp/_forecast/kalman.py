@@ -147,12 +147,15 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
     scores = np.zeros(n_scales)
     origin, means_then, units_then = 0, means.copy(), np.zeros(n_scales)
     gains, loadings = np.zeros(n_states), np.zeros(n_states)
+    usual_deviation = np.inf
 
     place = 0
     for row in range(n_known[-1]):
         if row and past.steps[row] > past.steps[row - 1]:
             _advance(model, past.steps[row] - past.steps[row - 1], means, covariance)
         deviation = _learn_columns(model, past.columns[row], covariance, gains)
+        # The least of late, since a row with unusual columns has a larger one.
+        usual_deviation = min(deviation, 1.01 * usual_deviation)
         deviation_then = np.sqrt(deviation * deviation + _added_since(model, past, origin, row, loadings))
         for scale in range(n_scales):
             mean, target = _dot(means[scale], past.columns[row]), values[row, PLAIN]
@@ -177,6 +180,6 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
                 centre, spread = as_target(_dot(means[scale], loadings), unit_of(noise, scale) * later_deviation, scale)
                 found[place, scale, CENTRE] = centre
                 found[place, scale, DEVIATION] = spread
-                found[place, scale, NEAR] = spread * min(deviation / later_deviation, 1.0)
+                found[place, scale, NEAR] = spread * min(usual_deviation / later_deviation, 1.0)
                 found[place, scale, SCORE] = scores[scale]
             place += 1

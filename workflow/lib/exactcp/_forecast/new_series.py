@@ -1,51 +1,40 @@
-"""Rows of a series that the history lacks. With no past of their own, they are ranked among the other series."""
+"""Rows of a series that the history lacks. It may be like any of the others, so each is asked about the same row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, Self
+from math import ceil
 
 import numpy as np
-import pandas as pd
 
-from exactcp._arrays import Floats
-from exactcp._checks import RowsWarning, warn
-from exactcp._estimators.full_regressor import FullConformalRegressor
-from exactcp._forecast.correction import Settings, about_own_rows
+from exactcp._arrays import Floats, Ints
 from exactcp._forecast.history import History, Points
-from exactcp._forecast.pairs import known_ahead
+from exactcp._jit.threads import blocks
+
+_MOST_OTHERS = 59
+_BLOCK_ROWS = 1000
 
 
-class NewSeries(NamedTuple):
-    history: History
-    model: FullConformalRegressor
-
-    @classmethod
-    def fit(cls, history: History, settings: Settings) -> Self:
-        """Each series gives one random row from its last turn of the longest cycle, or else its last row."""
-        turn = max((cycle.period for cycle in history.clock.cycles), default=0)
-        points = history.points
-        is_recent = points.steps >= points.steps[history.last_rows][points.series] - turn
-        counts = np.bincount(points.series[is_recent])
-        rows = history.last_rows - np.random.default_rng(settings.seed).integers(counts)
-        model = FullConformalRegressor(settings.measure, random_state=settings.seed, encode=True, copies="keep")
-        with about_own_rows():
-            return cls(history, model.fit(_features(history, points.take(rows)), history.y[rows]))
-
-    def answers(self, later: Points, shares: Sequence[Fraction]) -> Floats:
-        """Return the predictions, and then a column for each quantile."""
-        message = (
-            f"Some rows are of a series that the history lacks. They are answered from what its "
-            f"{len(self.history.names):,} series were like of late, so their intervals are wide, or infinite if those "
-            "are too few."
-        )
-        warn(RowsWarning(message, topic="new series"))
-        features = _features(self.history, later)
-        with about_own_rows():
-            columns = [self.model.predict(features)]
-            if shares:
-                columns.append(self.model.predict_quantiles(features, np.array(shares, float)))
-        return np.column_stack(columns)
+def others_of(history: History, reach: int, seed: int) -> Ints:
+    """Return some of the series that have not ended long ago."""
+    ends = history.points.steps[history.last_rows]
+    return np.random.default_rng(seed).permutation(np.flatnonzero(ends >= ends.max() - reach))[:_MOST_OTHERS]
 
 
-def _features(history: History, points: Points) -> pd.DataFrame:
-    return pd.DataFrame(known_ahead(history, points) or {"none": np.zeros(len(points.steps))})
+def among_others(later: Points, others: Ints, shares: Sequence[Fraction], answer: Callable[[Points], Floats]) -> Floats:
+    """Return the predictions and then the quantiles, as `answer` does. Each is ranked among the others' own."""
+    found = np.empty((len(later.steps), 1 + len(shares)))
+    for block in blocks(len(found), _BLOCK_ROWS):
+        rows = np.arange(block.start, block.stop)
+        as_others = later.take(np.tile(rows, len(others)))._replace(series=np.repeat(others, len(rows)))
+        ascending = np.sort(answer(as_others).reshape(len(others), len(rows), -1), axis=0)
+        found[block, 0] = np.median(ascending[:, :, 0], axis=0)
+        for place, share in enumerate(shares, 1):
+            found[block, place] = _ranked(ascending[:, :, place], share)
+    return found
+
+
+def _ranked(ascending: Floats, share: Fraction) -> Floats | float:
+    rank = ceil(max(share, 1 - share) * (len(ascending) + 1))
+    if 2 * share >= 1:
+        return ascending[rank - 1] if rank <= len(ascending) else np.inf
+    return ascending[-rank] if rank <= len(ascending) else -np.inf

@@ -31,6 +31,10 @@ class Pairs:
         centres, deviations, nearness, contrasts = bank.forecast(origins, later, n_jobs)
         steps = history.points.steps[origins]
         ahead = later.steps - steps
+        if history.is_log:
+            # What its rows' columns do is in the unit of their noise, and the same from any origin.
+            known = pd.DataFrame(known_ahead(history, later), index=range(len(ahead)))
+            return cls(steps, ahead, centres, deviations * nearness, np.ones(len(ahead)), known)
 
         def in_deviations(values: Floats) -> Floats:
             return (values / deviations).clip(-_FARTHEST, _FARTHEST)
@@ -77,10 +81,11 @@ def rows_up_to(history: History, series: Ints, steps: Floats) -> Ints:
 
 
 def draw_pairs(history: History, reach: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Return origins and later rows, at most `reach` steps apart but for gaps. Near ones are drawn more often."""
+    """Return origins and later rows, at most `reach` steps apart but for gaps."""
     n_rows = len(history.y)
     n_draws = min(max(_FEWEST_PAIRS // n_rows, _FEWEST_DRAWS), 2 * reach)
     rows = rng.permutation(np.tile(np.arange(n_rows), n_draws))[:_MOST_PAIRS]
+    # Near ones are drawn more often, since the errors change most among those.
     ahead = np.ceil(reach * (1 - rng.random(len(rows))) ** 1.5)
     origins = rows_up_to(history, history.points.series[rows], history.points.steps[rows] - ahead)
     origins, rows = np.unique([origins, rows], axis=1)
@@ -89,3 +94,11 @@ def draw_pairs(history: History, reach: int, rng: np.random.Generator) -> tuple[
     has_past = steps[origins] - steps[firsts] + 1 >= steps[rows] - steps[origins]
     is_fair = has_past & (origins - firsts + 1 >= _FEWEST_KNOWN) & history.has_varied(origins)
     return origins[is_fair], rows[is_fair]
+
+
+def draw_next_rows(history: History, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Return origins and the rows right after them, which in a log are mostly of the same time."""
+    rows = np.sort(rng.permutation(len(history.y))[:_MOST_PAIRS])
+    rows = rows[rows - history.starts[history.points.series[rows]] >= _FEWEST_KNOWN]
+    rows = rows[history.has_varied(rows - 1)]
+    return rows - 1, rows

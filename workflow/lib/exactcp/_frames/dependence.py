@@ -39,7 +39,15 @@ def repeating_id(columns: Mapping[Key, pd.Series]) -> Key | None:
 
 
 def likely_times(dates: Mapping[str, pd.Series]) -> list[str]:
-    """Return the columns of dates that could put the rows in order. One that the table is sorted by comes first."""
+    """Return the columns of dates that could put the rows in order.
+
+    One that the table is sorted by comes first, and then the latest, as a sale is later than a customer's first visit.
+    """
     whole = [name for name, cells in dates.items() if cells.notna().all() and cells.nunique() > 1]
     names = [name for name in whole if not _OF_BIRTH.search(name)]
-    return sorted(names, key=lambda name: not dates[name].is_monotonic_increasing)
+
+    def rank(name: str) -> tuple[bool, float]:
+        cells = dates[name]
+        return not (cells.is_monotonic_increasing or cells.is_monotonic_decreasing), -cells.median()
+
+    return sorted(names, key=rank)

@@ -74,7 +74,7 @@ def _candidates(frame: pd.DataFrame) -> dict[str, Ints]:
         kind = kind_of(cells)
         if kind == CATEGORY or (kind == NUMBER and not np.nansum(time_values(cells) % 1)):
             codes[name], values = pd.factorize(cells, use_na_sentinel=False)
-            if 1 < len(values) <= len(frame) / _FEWEST_ROWS:
+            if 1 < len(values) <= len(frame) / 2:
                 ranks[name] = kind == NUMBER, len(values), str(name)
     return {name: codes[name] for name in sorted(ranks, key=ranks.__getitem__)}
 
@@ -90,4 +90,5 @@ def _are_unique(times: Ints, series: Ints) -> bool:
 def _are_filled(times: Ints, series: Ints) -> bool:
     spans = pd.Series(times).groupby(series).agg(["min", "max", "size"])
     n_times = (spans["max"] - spans["min"] + 1).sum()
-    return bool(spans["size"].median() >= _FEWEST_ROWS and len(times) >= _LEAST_FILLED * n_times)
+    is_long = spans["size"].to_numpy()[series] >= _FEWEST_ROWS
+    return bool(is_long.mean() >= 0.5 and len(times) >= _LEAST_FILLED * n_times)

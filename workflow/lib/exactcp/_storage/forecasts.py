@@ -11,7 +11,7 @@ from exactcp._forecast.clock import as_dates
 from exactcp._forecast.correction import Correction, Settings
 from exactcp._forecast.errors import Errors
 from exactcp._forecast.fit import ForecastFit, Given
-from exactcp._forecast.history import Layout
+from exactcp._forecast.layout import Layout
 from exactcp._frames.cells import category_texts
 from exactcp._frames.schema import CATEGORY, DATE, DURATION
 from exactcp._frames.times import in_days

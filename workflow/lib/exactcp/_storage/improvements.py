@@ -113,7 +113,7 @@ IMPROVEMENTS = [
     Improvement(
         "0.3.0",
         _of_fit(_has_dates_to_forecast),
-        "the command forecasts a row that is later than all examples",
+        "the command forecasts a row that is later than the examples",
     ),
 ]
 
