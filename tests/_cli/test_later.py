@@ -70,7 +70,7 @@ def test_no_answer_depends_on_the_other_rows_and_earlier_ones_get_the_plain_answ
     mixed = mixed.sample(frac=1, random_state=0)
     together, said = run(f"predict train.csv new.csv {FIT}", train=TRAIN, new=mixed)
     together = together.set_axis(mixed.index).sort_index()
-    assert "10 row(s) are not later than 2022-02-20 in 'week'. They are not forecast" in said
+    assert "10 row(s) are not later than the training rows in 'week'. They are not forecast" in said
     pd.testing.assert_frame_equal(run(f"predict train.csv new.csv {FIT}", new=NEW[:2])[0], together[:2])
     earlier, said = run(f"predict train.csv new.csv {FIT}", new=mixed.sort_index()[9:])
     np.testing.assert_allclose(earlier, together[9:])
@@ -163,7 +163,7 @@ def test_the_dates_that_pandas_stored_as_an_index_are_the_time(run):
             "not forecast, since 'week' has 2 gap(s)",
         ),
         (TRAIN, NEW.drop(columns="week"), "--time week --ignore week", "new.csv has no column 'week'"),
-        (TRAIN, TRAIN[:4], "--time week", "4 row(s) are not later than 2022-02-20"),
+        (TRAIN, TRAIN[:4], "--time week", "4 row(s) are not later than the training rows"),
     ],
 )
 def test_rows_that_are_not_forecast_are_told_why(run, train, new, options, reason):
@@ -181,10 +181,12 @@ def test_an_update_says_where_forecasts_start_or_that_a_gap_has_ended_them(run):
     )
 
 
-def test_a_history_of_two_years_gives_no_bounds_and_names_the_way_out(run):
-    table = TRAIN.assign(week=TRAIN.week.dt.year).rename(columns={"week": "year"})
+def test_a_history_that_tests_too_few_rows_gives_no_bounds_and_names_the_way_out(run):
+    table = TRAIN[:162].assign(week=TRAIN.week.dt.year).rename(columns={"week": "year"})
     out, said = run(f"predict train.csv new.csv {FIT}", train=table, new=table[:2].assign(year=[2022, 2023]))
     assert np.isinf(out.upper).tolist() == [False, True] and "fit with --ignore 'year'" in said
+    out, _ = run(f"predict train.csv new.csv {FIT}", train=table.assign(year=np.repeat([2021, 2022], 81)))
+    assert np.isfinite(out.upper).all()
 
 
 def test_weights_and_selections_leave_later_rows_alone(run):
@@ -258,7 +260,7 @@ def test_forecast_tells_apart_series_with_a_gap_or_a_stray_byte_for_a_name(run):
             1,
             "the --time option",
         ),
-        ("forecast workdays.csv --horizon 2", 1, "only weekdays or hours at which the table never has a row"),
+        ("forecast office.csv --horizon 2", 1, "only weekdays or hours at which the table never has a row"),
         ("forecast gappy.csv --horizon 2", 1, "'week' has 1 gap(s)"),
         ("forecast train.csv --horizon 2 --group offer", 1, "--group changes within a series"),
         ("forecast train.csv --horizon 2 --series week", 1, "is the time"),
@@ -276,6 +278,22 @@ def test_a_refusal_names_its_cause_and_writes_nothing(run, command, status, mess
     if "--series lower" not in command:
         train = train.drop(columns="lower")
     tables = {"train": train, "new": new, "gappy": gappy, "bare": new.drop(columns="store")}
-    tables["workdays"] = pd.DataFrame({"day": pd.bdate_range("2024-01-01", periods=20), "y": np.arange(20) % 3})
+    tables["office"] = pd.DataFrame(
+        {"at": pd.date_range("2024-01-01", periods=160, freq="bh"), "y": np.arange(160) % 3}
+    )
     assert message in run(f"{command} {FIT} -o out.csv", status, **tables)[1]
     assert not Path("out.csv").exists()
+
+
+def test_a_series_that_lags_behind_is_forecast_from_its_own_end(run):
+    out, said = run(f"predict train.csv new.csv {FIT}", train=TRAIN[:-2], new=TRAIN[-3:])
+    assert "2 row(s) are later than the training rows" in said
+    assert "1 row(s) are not later" in said
+    assert n_covered(out[1:].reset_index(), TRAIN[-2:]) == 2
+
+
+def test_a_mistyped_last_date_is_named(run):
+    one_store = TRAIN[TRAIN.store == 101]
+    train = one_store.assign(week=one_store.week.where(one_store.index != 30, pd.Timestamp("2202-03-14")))
+    _, said = run(f"predict train.csv new.csv {FIT}", train=train, new=NEW[:1])
+    assert "2202-03-14 in 'week' lies far after all other training rows" in said

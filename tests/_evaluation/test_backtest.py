@@ -172,3 +172,9 @@ def test_the_interval_of_the_coverage_allows_for_errors_that_go_together(draw, l
         worths.append(outcome.worth)
     assert np.mean(holds) > 0.92
     assert np.median(worths) > least_worth
+
+
+def test_the_origins_of_a_series_that_is_thinned_out_hold_its_own_rows(monkeypatch):
+    monkeypatch.setattr("exactcp._forecast.history._ALL_KEPT", 20)
+    last = origins_of(pd.DataFrame({"t": range(100)})).folds[-1]
+    assert (last.train.tolist(), last.test.tolist()) == (list(range(90)), list(range(90, 100)))

@@ -19,7 +19,7 @@ _CELLS_PER_BATCH = 500_000
 
 @dataclass(frozen=True)
 class NewRows:
-    """A table's rows, as those that are later than all training rows and the others."""
+    """A table's rows, as those that are later than the training rows, and the others."""
 
     table: LoadedTable
     is_later: Bools

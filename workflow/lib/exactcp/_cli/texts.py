@@ -20,9 +20,10 @@ for at least the share of rows that --level names, on average. A row with a new 
 of an id that repeats is answered as one of a new person or object. For another
 population use --shift.
 
-In regression, a row that is later than all rows of TRAIN, in a column of dates or
-years, is forecast. Its interval is backtested, and not exact. To turn that off,
---ignore the column. For classes, --time makes the level follow the latest misses.
+In regression, a row that is later than all rows of TRAIN, or of its own series,
+in a column of dates or years, is forecast. Its interval is backtested, and not
+exact. To turn that off, --ignore the column.
+For classes, --time makes the level follow the latest misses.
 
 examples:
   exactcp predict train.csv new.csv --target species

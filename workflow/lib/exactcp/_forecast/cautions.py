@@ -1,16 +1,10 @@
 """The warnings of a forecaster, where an interval rests on less than a backtest."""
 
-from collections.abc import Sequence
-from fractions import Fraction
-
 from exactcp._checks import RowsWarning, warn
-from exactcp._forecast.errors import Ranking
 
 
-def warn_of_short_history(ranking: Ranking, shares: Sequence[Fraction]) -> None:
-    if all(map(ranking.can_give, shares)):
-        return
-    count = f"only {ranking.n_rows:,}" if ranking.n_rows else "none"
+def warn_of_short_history(n_tested: int) -> None:
+    count = f"only {n_tested:,}" if n_tested else "none"
     message = (
         f"The history is so short, or so constant, that {count} of its rows could be backtested. That is too few for "
         "this level or quantile, so the bounds are infinite, or the ends of the target's range."

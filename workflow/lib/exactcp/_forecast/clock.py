@@ -141,7 +141,7 @@ def _months_in(gaps: Floats) -> int:
 def _workdays_of(times: Floats, gaps: Floats) -> tuple[bool, ...]:
     """Return which weekdays a daily history has, or nothing if it has all, or is not daily."""
     days = np.unique(times)
-    if not np.isclose(np.median(gaps), 1) or np.ptp(days % 1) > 1e-9 or len(days) < _DAYS_TO_KNOW_CLOSED:
+    if not np.isclose(np.median(gaps), 1) or np.ptp(days % 1) > 1e-9 or np.ptp(days) < _DAYS_TO_KNOW_CLOSED:
         return ()
     is_open = np.isin(np.arange(7), pd.DatetimeIndex(as_dates(days)).day_of_week)
     return () if is_open.all() else tuple(is_open.tolist())

@@ -143,8 +143,10 @@ class ForecastFit:
         return found if self._zero is None else found.clip(0)
 
     def _warn_of_limits(self, series: Ints, ahead: Ints, ranking: Ranking, shares: Sequence[Fraction]) -> None:
-        cautions.warn_of_short_history(ranking, shares)
-        if not shares or not ranking.n_rows:
+        if not shares:
+            return
+        if not all(map(ranking.can_give, shares)):
+            cautions.warn_of_short_history(ranking.n_rows)
             return
         if ahead.max() > ranking.reach:
             whose = self._whose(series[ahead.argmax()])
