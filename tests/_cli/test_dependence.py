@@ -1,24 +1,17 @@
 """The commands on tables with repeats, time and shift."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp._cli import main
+from command import people, run
 
 
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(capsys, command, status=0):
-    assert main(shlex.split(command)) == status
-    out, err = capsys.readouterr()
-    return " ".join(out.split()), " ".join(err.split())
 
 
 def predicted(capsys, train, new, options):
@@ -27,12 +20,6 @@ def predicted(capsys, train, new, options):
     _, said = run(capsys, f"predict train.csv new.csv --target y -o out.csv {options}")
     out = pd.read_csv("out.csv")
     return (out.lower <= new.y.to_numpy()) & (new.y.to_numpy() <= out.upper), out.upper - out.lower, said
-
-
-def people(name):
-    rng, person = np.random.default_rng(0), np.repeat(np.arange(400), 6)
-    x = rng.normal(size=400)[person] + 1e-4 * rng.normal(size=2400)
-    return pd.DataFrame({name: person, "x": x, "y": rng.normal(size=400)[person] + 0.1 * rng.normal(size=2400)})
 
 
 NEAREST = "--measure knn_residual --param k=2"

@@ -1,14 +1,13 @@
 """`exactcp evaluate` on tables with repeats and time."""
 
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from exactcp._cli import main
+from command import people, run
 
 NEAREST = "--measure knn_residual --param k=2"
 
@@ -16,18 +15,6 @@ NEAREST = "--measure knn_residual --param k=2"
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(capsys, command, status=0):
-    assert main(shlex.split(command)) == status
-    out, err = capsys.readouterr()
-    return " ".join(out.split()), " ".join(err.split())
-
-
-def people(name):
-    rng, person = np.random.default_rng(0), np.repeat(np.arange(400), 6)
-    x = rng.normal(size=400)[person] + 1e-4 * rng.normal(size=2400)
-    return pd.DataFrame({name: person, "x": x, "y": rng.normal(size=400)[person] + 0.1 * rng.normal(size=2400)})
 
 
 def months(growth, n=400):

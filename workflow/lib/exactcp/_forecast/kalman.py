@@ -18,6 +18,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._forecast.scales import PLAIN, Noise, as_target, note_error, score, unit_of
 from exactcp._jit.compiler import inline_kernel, kernel, sum_kernel
+from exactcp._jit.sums import dot
 
 LEVEL, MOMENTUM, SWING = 0, 1, 2  # the first three states
 # What is said of each forecast. NEAR is the deviation that it would have if it were of the next row.
@@ -40,17 +41,9 @@ class Rows(NamedTuple):
 
 
 @sum_kernel
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for place in range(len(first)):
-        total += first[place] * second[place]
-    return total
-
-
-@sum_kernel
 def _times(matrix: Floats, vector: Floats, product: Floats) -> None:
     for row in range(len(vector)):
-        product[row] = _dot(matrix[row], vector)
+        product[row] = dot(matrix[row], vector)
 
 
 @sum_kernel
@@ -115,7 +108,7 @@ def _look_ahead(model: Model, n_steps: float, columns: Floats, loadings: Floats)
 def _learn_columns(model: Model, columns: Floats, covariance: Floats, gains: Floats) -> float:
     """Return the deviation of a row's error. Fill in how far the means move for an error of that size."""
     _times(covariance, columns, gains)
-    deviation = np.sqrt(_dot(gains, columns) + model.noise)
+    deviation = np.sqrt(dot(gains, columns) + model.noise)
     for state in range(len(gains)):
         gains[state] /= deviation
     _subtract_outer(covariance, gains)
@@ -158,10 +151,10 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
         usual_deviation = min(deviation, 1.01 * usual_deviation)
         deviation_then = np.sqrt(deviation * deviation + _added_since(model, past, origin, row, loadings))
         for scale in range(n_scales):
-            mean, target = _dot(means[scale], past.columns[row]), values[row, PLAIN]
+            mean, target = dot(means[scale], past.columns[row]), values[row, PLAIN]
             if row > 2:
                 near = score(mean, unit_of(noise, scale) * deviation, scale, target)
-                far = score(_dot(means_then[scale], loadings), units_then[scale] * deviation_then, scale, target)
+                far = score(dot(means_then[scale], loadings), units_then[scale] * deviation_then, scale, target)
                 scores[scale] += 2 / (row - 1) * ((near + far) / 2 - scores[scale])
             error = note_error(noise, scale, row, (values[row, scale] - mean) / deviation, model.forgetting)
             for state in range(n_states):
@@ -175,9 +168,9 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
         while place < len(n_known) and n_known[place] == row + 1:
             variance = _look_ahead(model, asked.steps[place] - past.steps[row], asked.columns[place], loadings)
             _times(covariance, loadings, gains)
-            later_deviation = np.sqrt(variance + max(_dot(gains, loadings), 0.0))
+            later_deviation = np.sqrt(variance + max(dot(gains, loadings), 0.0))
             for scale in range(n_scales):
-                centre, spread = as_target(_dot(means[scale], loadings), unit_of(noise, scale) * later_deviation, scale)
+                centre, spread = as_target(dot(means[scale], loadings), unit_of(noise, scale) * later_deviation, scale)
                 found[place, scale, CENTRE] = centre
                 found[place, scale, DEVIATION] = spread
                 found[place, scale, NEAR] = spread * min(usual_deviation / later_deviation, 1.0)

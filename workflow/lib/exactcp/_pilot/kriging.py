@@ -10,6 +10,7 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import inline_kernel, int64, kernel, sum_kernel
+from exactcp._jit.sums import dot
 from exactcp._pilot.metric import Covariance
 
 
@@ -31,14 +32,6 @@ def fill_covariances(points: Floats, members: Ints, point: Floats, covariance: C
 
 
 @sum_kernel
-def _dot(row: Floats, values: Floats) -> float:
-    total = 0.0
-    for place in range(len(row)):
-        total += row[place] * values[place]
-    return total
-
-
-@sum_kernel
 def _add(row: Floats, times: float, sums: Floats) -> None:
     for place in range(len(row)):
         sums[place] += times * row[place]
@@ -57,7 +50,7 @@ def fill_next_row(factor: Floats, covariances: Floats, nugget: float, row: Float
     row[-1] = 1
     variance = 1 + nugget
     for i in range(len(row) - 1):
-        part = _dot(factor[row_start(i) : row_start(i + 1)], covariances)
+        part = dot(factor[row_start(i) : row_start(i + 1)], covariances)
         _add(factor[row_start(i) : row_start(i + 1)], -part, row)
         variance -= part * part
     scale = 1 / np.sqrt(max(variance, nugget))
@@ -73,7 +66,7 @@ def fill_weights(factor: Floats, last: Floats, covariances: Floats, weights: Flo
     explained = shared = total = 0.0
     for i in range(len(last)):
         row = factor[row_start(i) : row_start(i + 1)] if i < len(last) - 1 else last
-        of_query = _dot(row, covariances)
+        of_query = dot(row, covariances)
         of_ones = 0.0
         for place in range(len(row)):
             of_ones += row[place]
