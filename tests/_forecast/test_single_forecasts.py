@@ -6,6 +6,7 @@ import pytest
 
 from exactcp import ConformalForecaster
 from exactcp._forecast import history
+from exactcp.measures import RidgeResidual
 
 DAYS = pd.DataFrame({"day": pd.date_range("2022-01-03", periods=330)})
 STEPS = np.arange(330)
@@ -159,3 +160,11 @@ def test_a_new_series_rises_with_the_others():
         lower, upper = forecaster.predict_interval([{"shop": 99, "year": 2022}])[0]
     assert 430 < lower < 442
     assert 459 < upper < 470
+
+
+def test_equal_targets_of_one_day_of_a_log_do_not_look_like_a_run():
+    X = pd.DataFrame({"day": DAYS.day[:12].repeat(200)})
+    y = np.random.default_rng(0).choice([10, 20, 30], len(X), p=[0.25, 0.5, 0.25])
+    forecaster = ConformalForecaster(horizon=1, measure=RidgeResidual(), random_state=0).fit(X, y)
+    answers = forecaster.predict_frame(forecaster.next_rows())
+    np.testing.assert_allclose(answers.to_numpy(), [[20, 10, 30]], atol=2)

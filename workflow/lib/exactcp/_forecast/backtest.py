@@ -17,7 +17,7 @@ from exactcp._forecast.errors import Errors
 from exactcp._forecast.history import History
 from exactcp._forecast.pairs import Pairs, draw_next_rows, draw_pairs
 
-_WANTED_STRETCHES, _WANTED_ROWS = 100, 1000  # among the errors, where a stretch is as long as the reach
+_WANTED_PERIODS, _WANTED_ROWS = 100, 1000  # among the errors, where a period is as long as the reach
 _FEWEST_TO_LEARN, _FEWEST_WITH_COLUMNS = 600, 150  # rows
 _TRUSTS = np.array(list(product(np.linspace(0, 1, 5), repeat=2)))
 # Each fit misjudges the size of all its stretches a little, which the errors of another fit cannot show.
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
         n_series = n_rows**2 / np.sum(np.diff(history.starts) ** 2)
 
         reach = max(int(span / 3 if horizon is None else min(horizon, span / 2)), 1)
-        wanted = max(3 * reach, _WANTED_STRETCHES * reach / n_series, _WANTED_ROWS * span / n_rows)
+        wanted = max(3 * reach, _WANTED_PERIODS * reach / n_series, _WANTED_ROWS * span / n_rows)
         window = min(wanted, 2 * span / 3)
         n_stages = 1 if window < span / 2 else 2
         # A stage starts at a time that has rows, so that even a history of two times has an origin.

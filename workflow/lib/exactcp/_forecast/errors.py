@@ -116,12 +116,12 @@ class Ranking:
 
 
 def _degrees_of_freedom(errors: Errors, ahead: float) -> float:
-    """A block is a stretch of time as long as the errors reach, of all series together or of one."""
+    """A block is a period as long as the errors reach, of all series together or of one."""
     # By ranks, so that no wild error decides.
     scores = np.sign(errors.values) * pd.Series(np.abs(errors.values)).rank().to_numpy()
-    stretches = (errors.steps.max() - errors.steps) // ahead
+    periods = (errors.steps.max() - errors.steps) // ahead
     uncertainty = 1 / len(np.unique(errors.rows))
-    for blocks in [stretches] if np.ptp(errors.series) == 0 else [stretches, errors.series + 1j * stretches]:
+    for blocks in [periods] if np.ptp(errors.series) == 0 else [periods, errors.series + 1j * periods]:
         numbers = np.unique(blocks, return_inverse=True)[1]
         counts, sums, squares = (np.bincount(numbers, weights) for weights in (None, scores, scores**2))
         n_products = np.sum(counts * (counts - 1))

@@ -42,7 +42,7 @@ class History:
         names, times, cells = self._read(frame)
         self.names = names.unique().sort_values()
         series = self.names.get_indexer(names)
-        order = np.lexsort([*cells.T, _scrambled(y), times, series])
+        order = np.lexsort([_scrambled(np.column_stack([times, y, cells])), times, series])
         gaps = np.diff(times[order])[np.diff(series[order]) == 0]
         self.clock = Clock.of(times, gaps, layout.kinds[layout.time] == DATE)
         #: Where each row stands in the frame.
@@ -100,9 +100,11 @@ class History:
         return names, times, others
 
 
-def _scrambled(y: Floats) -> np.ndarray:
-    """Rows of one time need an order, but one by size would look like a trend."""
-    return pd.util.hash_array(y + 0.0)
+def _scrambled(rows: Floats) -> np.ndarray:
+    """Return keys that shuffle the rows of a time, equal ones too. An order by their values would seem a trend."""
+    keys = pd.util.hash_pandas_object(pd.DataFrame(rows + 0.0), index=False)
+    n_before = keys.groupby(keys).cumcount().to_numpy(np.uint64)
+    return pd.util.hash_array(keys.to_numpy() + n_before)
 
 
 def _are_kept(series: Ints) -> Bools:

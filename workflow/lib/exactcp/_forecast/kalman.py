@@ -23,7 +23,7 @@ from exactcp._jit.sums import dot
 LEVEL, MOMENTUM, SWING = 0, 1, 2  # the first three states
 # What is said of each forecast. NEAR is the deviation that it would have if it were of the next row.
 CENTRE, DEVIATION, NEAR, SCORE = 0, 1, 2, 3
-_STRETCHES_IN_PAST = 15
+_AGE_OVER_DISTANCE = 15  # a series' rows, over the most by which its far forecasts look ahead
 
 
 class Model(NamedTuple):
@@ -160,7 +160,7 @@ def run(model: Model, past: Rows, values: Floats, asked: Rows, n_known: Ints, fo
             for state in range(n_states):
                 means[scale, state] += gains[state] * error
 
-        if row - origin >= row // _STRETCHES_IN_PAST:
+        if row - origin >= row // _AGE_OVER_DISTANCE:
             origin, means_then = row, means.copy()
             for scale in range(n_scales):
                 units_then[scale] = unit_of(noise, scale)
