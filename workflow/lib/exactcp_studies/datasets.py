@@ -16,7 +16,7 @@ _ROWS = ("X_train", "X_test")
 class Dataset:
     """Labels are text and regression targets are floats.
 
-    The rows of a raw table are objects: floats, text for categories, and NaN for gaps.
+    The rows of a raw table are objects: floats, text for categories and dates, and NaN for gaps.
     """
 
     X_train: NDArray[Any]

@@ -72,10 +72,14 @@ def _load(source: Source, download_record: str | None) -> tuple[str, list[Rows]]
 
 
 def _cells(frame: pd.DataFrame) -> NDArray[np.object_]:
-    """Return categories as text, and all else as floats: a date as days, which is how the library reads one."""
+    """Return categories and dates as text, and all else as floats. The library knows a date as ISO writes it."""
     cells = np.empty(frame.shape, object)
     for position, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "Mm":
+        if column.dtype.kind == "M":
+            cells[:, position] = column.map(pd.Timestamp.isoformat, na_action="ignore").to_numpy(
+                object, na_value=np.nan
+            )
+        elif column.dtype.kind == "m":
             cells[:, position] = in_days(column)
         elif pd.api.types.is_numeric_dtype(column):
             cells[:, position] = column.to_numpy(float, na_value=np.nan)
