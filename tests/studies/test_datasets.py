@@ -78,7 +78,9 @@ def test_auto_takes_a_raw_table(raw_source):
 
 def test_the_budgets_hold_on_a_raw_table(raw_source):
     data = prepare({**raw_source, "scaling": "minmax"}, seed=0)
-    assert np.nanmax(np.concatenate([data.X_train, data.X_test])[:, 1:].astype(float)) == pytest.approx(1)
+    _, sold, day, size = np.concatenate([data.X_train, data.X_test]).T
+    assert np.nanmax(np.array([sold, size], float), axis=1) == pytest.approx(1)
+    assert (day.min(), day.max()) == ("2024-03-01T00:00:00", "2024-03-28T00:00:00")
     for measure, settings, rows in [(Bootstrap(n_estimators=2), (1, None), 0), (KNN(3), (1, None, 5), 5)]:
         stored, _ = predict_shard(data, measure, Settings(0, 0.5, *settings), 1, 2, 1, Progress("", 0))
         assert (len(stored["cp_rows"]), len(stored["icp_rows"])) == (rows // 2, 9)

@@ -76,9 +76,7 @@ def _cells(frame: pd.DataFrame) -> NDArray[np.object_]:
     cells = np.empty(frame.shape, object)
     for position, (_, column) in enumerate(frame.items()):
         if column.dtype.kind == "M":
-            cells[:, position] = column.map(pd.Timestamp.isoformat, na_action="ignore").to_numpy(
-                object, na_value=np.nan
-            )
+            cells[:, position] = [np.nan if date is pd.NaT else date.isoformat() for date in column]
         elif column.dtype.kind == "m":
             cells[:, position] = in_days(column)
         elif pd.api.types.is_numeric_dtype(column):

@@ -142,7 +142,7 @@ class Trials:
 
     def _forecasts_matter(self, outcomes: Outcomes) -> bool:
         best = outcomes[recommend(outcomes, self.level, FORECAST), FORECAST]
-        # Infinite intervals, as from a table of two years, would leave the page nothing to show.
+        # Infinite intervals, as from a very short history, would leave the page nothing to show.
         if np.isinf(best.median_size):
             return False
         return best.falls_short(self.level) or self._random_rows_flatter(outcomes)
