@@ -258,7 +258,10 @@ def _is_of_series(frame: pd.DataFrame, names: list[str], key: tuple[Any, ...]) -
 def _draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, level: float, ax: Axes) -> None:
     """Draw the answers for rows of one series, with none of the user's words. The page of forecasts uses this too."""
     steps = forecaster.steps_ahead(rows)
-    past = _recent_history(forecaster, rows, max(_PAST_TIMES_A_STEP * int(steps.max()), _FEWEST_PAST_TIMES))
+    history, targets = forecaster.history_
+    n_times = max(_PAST_TIMES_A_STEP * int(steps.max()), _FEWEST_PAST_TIMES)
+    own = _is_of_series(history, forecaster.series_, _series_key(rows, forecaster.series_, None))
+    past = _recent_history(time_values(history[forecaster.time_])[own], np.asarray(targets)[own], n_times)
     later = answers[["prediction", "lower", "upper"]].assign(time=_local_times(rows[forecaster.time_]))
     later = later.sort_values("time", kind="stable")
     is_log = not past.time.is_unique or len(np.unique(steps)) < len(steps)
@@ -280,16 +283,12 @@ def _draw_forecast(forecaster: Any, rows: pd.DataFrame, answers: pd.DataFrame, l
         ax.plot(later.time, later.prediction, color=_FORECAST_COLOUR, label="forecast")
         ax.fill_between(later.time, *ends.T, linewidth=0, **band)
     ax.set(ylim=(bottom, top))
-    _mark_times(forecaster.history_[0][forecaster.time_], ax)
+    _mark_times(history[forecaster.time_], ax)
 
 
-def _recent_history(forecaster: Any, rows: pd.DataFrame, n_times: int) -> pd.DataFrame:
-    """Return the `time` and the `target` at the last times of the rows' series, in order."""
-    history, targets = forecaster.history_
-    names = forecaster.series_
-    own = _is_of_series(history, names, _series_key(rows, names, None))
-    past = pd.DataFrame({"time": time_values(history[forecaster.time_])[own], "target": np.asarray(targets)[own]})
-    past = past.sort_values("time", kind="stable")
+def _recent_history(times: Floats, targets: Floats, n_times: int) -> pd.DataFrame:
+    """Return the `time` and the `target` at the last times of a series, in order."""
+    past = pd.DataFrame({"time": times, "target": targets}).sort_values("time", kind="stable")
     return past[past.time.isin(past.time.unique()[-n_times:])]
 
 

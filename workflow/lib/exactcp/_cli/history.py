@@ -12,14 +12,13 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.labels import group_numbers
 from exactcp._estimators.source import Source
-from exactcp._forecast.clock import as_dates
 from exactcp._frames.ids import hashed_ids
 from exactcp._frames.schema import CATEGORY, DATE, Column, Schema
 from exactcp._frames.timelines import series_of, time_of, time_values
+from exactcp._frames.times import as_dates
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
-from exactcp._tabular.header import name_order
-from exactcp._tabular.timeline import time_with_gaps
+from exactcp._tabular.timeline import in_name_order, time_with_gaps
 
 _TIMES_TO_KNOW_STRAY = 10
 
@@ -59,7 +58,7 @@ class History:
         for name, hashes in source.series.items():
             cells[name] = _named_by_hash(hashes)
         groups = None if schema.group is None else _spelt(schema.group, examples.groups).to_numpy()
-        history = cls(_by_name(cells), examples.y, groups, schema, options)
+        history = cls(in_name_order(cells), examples.y, groups, schema, options)
         # Gaps that came after the fit end the forecasts, but leave the file of use.
         return history if history.time_with_gaps else history._checked()
 
@@ -186,11 +185,7 @@ def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
         hashes = hashed_ids(texts)
         first_spellings = texts.groupby(hashes).transform("first")
         cells[name] = _named_by_hash(hashes) if hides_ids else _categories(first_spellings)
-    return _by_name(cells)
-
-
-def _by_name(cells: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({name: cells[name] for name in sorted(cells, key=name_order)}, copy=False)
+    return in_name_order(cells)
 
 
 def _restored(column: Column, numbers: Floats) -> Any:

@@ -14,6 +14,7 @@ from exactcp._cli.model import TableModel
 from exactcp._cli.terminal import Tell
 from exactcp._estimators.base import fitted_of
 from exactcp._estimators.copies import first_of_each
+from exactcp._forecast.clock import length_of
 from exactcp._frames.dependence import likely_times
 from exactcp._frames.ids import cluster_numbers
 from exactcp._shift.differences import differing_columns, lie_apart
@@ -66,8 +67,7 @@ def of_series(history: History, forecaster: Any) -> str:
         said = f"{history.n_series:,} series by {listed(history.series)}"
     elif history.frame[history.time].duplicated().any():
         said = "a log in which rows share times"
-    step = forecaster.step_
-    return f"{said}, in steps of {step if step[0].isdigit() else f'one {step}'}"
+    return f"{said}, in steps of {length_of(forecaster.step_)}"
 
 
 def _tell_of_forecasts(model: TableModel, new: NewRows, options: Namespace, tell: Tell) -> None:

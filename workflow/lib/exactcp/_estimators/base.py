@@ -125,8 +125,8 @@ class ConformalEstimator(Holder):
         return measure
 
 
-def fitted_of(estimator: ConformalEstimator) -> Any:
-    """Return the `FullFit` or the `SplitFit` of an estimator."""
+def fitted_of(estimator: Holder) -> Any:
+    """Return the `FullFit` or the `SplitFit` of an estimator, or the fit of a forecaster."""
     fitted = held_by(estimator)
     if fitted is None:
         raise NotFittedError(f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' first.")

@@ -34,13 +34,19 @@ def read_tau(tau: ArrayLike, n_rows: int) -> Floats:
     return np.broadcast_to(given.astype(float), n_rows)
 
 
-def checked_levels(query: Query, confidence_level: Levels) -> list[float]:
-    """Return one level or several as a list, and warn if there are too few examples for the highest."""
+def read_levels(confidence_level: Levels) -> list[float]:
+    """Return one level or several as a list."""
     levels = as_list(confidence_level)
     if not levels:
         raise ValueError("confidence_level must hold at least one level.")
     for level in levels:
         exact_significance(level)
+    return levels
+
+
+def checked_levels(query: Query, confidence_level: Levels) -> list[float]:
+    """Return the levels as a list, and warn if there are too few examples for the highest."""
+    levels = read_levels(confidence_level)
     subject = f"confidence_level={max(levels)}"
     warn_of_too_few(query, examples_needed(max(levels)), subject, query.settings.task.if_too_few)
     warn_of_heavy_rows(query, max(levels), subject, query.settings.task.if_too_few)

@@ -21,6 +21,7 @@ from exactcp._frames.dependence import is_id_name, repeating_id
 from exactcp._frames.rows import as_pandas, column_of, count_rows, is_frame
 from exactcp._frames.schema import DATE, NUMBER
 from exactcp._frames.timelines import could_be_years, time_of, time_values
+from exactcp._frames.times import as_dates
 
 FEWEST_LATER_ROWS = 5
 _FALSE_ALARMS = 1e-4  # the most of all calls, where the rows are drawn like the examples
@@ -120,7 +121,7 @@ def _possible_times(columns: Columns, rows: Any) -> pd.DataFrame:
     for position, kind in enumerate(columns.kinds or [NUMBER] * len(columns.names)):
         cells = rows[:, position]
         if kind == DATE:
-            found[columns.names[position]] = (cells * 86_400e6).astype("datetime64[us]")
+            found[columns.names[position]] = as_dates(cells)
         # The first cell rules out nearly every other column, and at no cost.
         elif kind == NUMBER and could_be_years(np.nan_to_num(cells[:1])):
             found[columns.names[position]] = cells

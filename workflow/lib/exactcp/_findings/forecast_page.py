@@ -32,7 +32,7 @@ def render_forecast_page(
     members = _series_by_size(forecaster, rows, answers)
     shown = members[:_SERIES_SHOWN]
     inches = _INCHES_ALONE if len(shown) == 1 else _INCHES_AMONG_OTHERS
-    steps = forecaster.steps_ahead(rows) if len(rows) else np.zeros(0, np.intp)
+    steps = forecaster.steps_ahead(rows)
     times = _written_times(rows[forecaster.time_])
     series = []
     for places in shown:

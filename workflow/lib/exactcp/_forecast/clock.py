@@ -8,6 +8,7 @@ import pandas as pd
 
 from exactcp._arrays import Bools, Floats
 from exactcp._frames.timelines import could_be_years
+from exactcp._frames.times import as_dates
 
 _YEAR = 365.2425
 _UNITS = {"second": 1 / 86_400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1.0, "week": 7.0}
@@ -80,11 +81,6 @@ class Clock:
             count = self.step / _UNITS[unit]
         return unit if np.isclose(count, 1) else f"{count:.6g} {unit}s"
 
-    @property
-    def length(self) -> str:
-        """Such as 'one month' or '15 minutes'."""
-        return self.name if self.name[0].isdigit() else f"one {self.name}"
-
     def steps(self, times: Floats) -> Floats:
         if self.months:
             return as_dates(times).astype("datetime64[M]").astype(float) / self.months
@@ -120,9 +116,9 @@ class Clock:
         return coming[coming.day_of_week.isin(dates.day_of_week) & coming.hour.isin(dates.hour)].to_numpy()
 
 
-def as_dates(days: Floats) -> np.ndarray:
-    """Days hold no more than a date's milliseconds."""
-    return np.round(days * 86_400e3).astype("datetime64[ms]").astype("datetime64[us]")
+def length_of(step: str) -> str:
+    """Return the name of a step as a length, such as 'one month' or '15 minutes'."""
+    return step if step[0].isdigit() else f"one {step}"
 
 
 def _are_multiples(gaps: Floats, step: float, slack: float = 0.01) -> Bools:

@@ -51,9 +51,15 @@ class Band(NamedTuple):
         return widening * even + trust * (own - even)
 
     def _ranked(self, share: Fraction) -> float:
-        n = len(self.ascending)
-        rank = min(ceil(max(share, 1 - share) * (n + 1)), n)
-        return self.ascending[rank - 1 if 2 * share >= 1 else n - rank]
+        return float(np.clip(ranked(self.ascending, share), self.ascending[0], self.ascending[-1]))
+
+
+def ranked(ascending: Floats, share: Fraction) -> Floats | float:
+    """Return a quantile as a bound on its own side, along the first axis. With too few values it is infinite."""
+    rank = ceil(max(share, 1 - share) * (len(ascending) + 1))
+    if 2 * share >= 1:
+        return ascending[rank - 1] if rank <= len(ascending) else np.inf
+    return ascending[-rank] if rank <= len(ascending) else -np.inf
 
 
 @dataclass(frozen=True)

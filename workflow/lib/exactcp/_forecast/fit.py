@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._forecast import cautions
 from exactcp._forecast.backtest import Backtest, backtest, whole_steps
 from exactcp._forecast.baseline import Bank
+from exactcp._forecast.clock import length_of
 from exactcp._forecast.correction import Settings
 from exactcp._forecast.errors import Ranking
 from exactcp._forecast.history import History, Points
@@ -110,12 +111,17 @@ class ForecastFit:
             found[is_known] = self._of_known_series(later.take(is_known), shares, of_known, n_jobs)
         if not is_known.all():
             found[~is_known] = self._of_new_series(later.take(~is_known), shares, n_jobs)
-        for group in [None] if groups is None else np.unique(groups).tolist():
-            rows = slice(None) if groups is None else groups == group
-            self._warn_of_limits(later.series[rows], ahead[rows], self.ranking(group), shares)
+        for rows, ranking in self._rankings_of(groups):
+            self._warn_of_limits(later.series[rows], ahead[rows], ranking, shares)
         sides = np.array([0, *(UPPER if 2 * share >= 1 else LOWER for share in shares)])
         found = self.scale.back(found, sides)
         return Answers(found[:, 0], found[:, 1:])
+
+    def _rankings_of(self, groups: Floats | None) -> list[tuple[Bools | slice, Ranking]]:
+        """Return the rows of each group, with their ranking."""
+        if groups is None:
+            return [(slice(None), self.ranking())]
+        return [(groups == group, self.ranking(group)) for group in np.unique(groups).tolist()]
 
     def _of_known_series(self, later: Points, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int) -> Floats:
         """Return the predictions, and then a column for each quantile."""
@@ -123,10 +129,8 @@ class ForecastFit:
         pairs = Pairs.of(self.bank, origins, later, n_jobs)
         centres, units = self.tested.correction.advice(pairs, n_jobs).applied(pairs, self.tested.trust)
         errors = np.zeros((len(origins), 1 + len(shares)))
-        for group in [None] if groups is None else np.unique(groups).tolist():
-            rows = slice(None) if groups is None else groups == group
-            ahead = whole_steps(pairs.ahead[rows])
-            errors[rows, 1:] = self.ranking(group).quantiles(ahead, pairs.nearness[rows], shares)
+        for rows, ranking in self._rankings_of(groups):
+            errors[rows, 1:] = ranking.quantiles(whole_steps(pairs.ahead[rows]), pairs.nearness[rows], shares)
 
         has_varied = self.history.has_varied(origins)
         centres = np.where(has_varied, centres, self.history.y[origins])
@@ -150,7 +154,8 @@ class ForecastFit:
             return
         if ahead.max() > ranking.reach:
             whose = self._whose(series[ahead.argmax()])
-            farthest = f"{ahead.max():,} steps of {self.history.clock.length} after the end of the history{whose}"
+            step = length_of(self.history.clock.name)
+            farthest = f"{ahead.max():,} steps of {step} after the end of the history{whose}"
             cautions.warn_of_far_rows(farthest, ranking.reach, self.settings.horizon)
         known = series[series >= 0]
         constant = known[~self.history.has_varied(self.history.last_rows[known])]

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats, Ints
@@ -17,7 +16,8 @@ from exactcp._checks import check_count
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.answer_frames import Layout as FrameLayout
 from exactcp._estimators.answer_frames import read_quantiles
-from exactcp._estimators.cautions import Levels, as_list, by_level
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.cautions import Levels, by_level, read_levels
 from exactcp._estimators.holding import Holder, held_by, taking_turns
 from exactcp._estimators.labels import group_numbers, read_groups
 from exactcp._estimators.tasks import Regression
@@ -149,9 +149,7 @@ class ConformalForecaster(RegressorMixin, Holder):
 
     def predict_interval(self, X: Any, confidence_level: Levels = 0.9, groups: ArrayLike | None = None) -> Floats:
         """Return intervals with equal chances on both sides, of shape (rows, 2). A list of levels adds a last axis."""
-        levels = as_list(confidence_level)
-        if not levels:
-            raise ValueError("confidence_level must hold at least one level.")
+        levels = read_levels(confidence_level)
         answers, _ = self._answers(X, [share for level in levels for share in _ends_of(level)], groups)
         return by_level(np.hsplit(answers.quantiles, len(levels)), confidence_level)
 
@@ -225,9 +223,7 @@ class ConformalForecaster(RegressorMixin, Holder):
 
     @property
     def _fitted(self) -> ForecastFit:
-        if held_by(self) is None:
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return self._state
+        return fitted_of(self)
 
     def _settings(self) -> Settings:
         if self.horizon is not None:

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from exactcp._checks import check_magnitude, warn
-from exactcp._forecast.clock import as_dates
 from exactcp._frames.cells import kind_of, kinds_of
 from exactcp._frames.dependence import words
 from exactcp._frames.rows import as_pandas
 from exactcp._frames.schema import CATEGORY, DATE, EMPTY, NUMBER
 from exactcp._frames.timelines import could_be_years, series_of, time_of, time_values
-from exactcp._frames.times import first_day
+from exactcp._frames.times import as_dates, first_day
 
 _PARTS_OF_YEAR = ("month", "quarter", "qtr", "week")
 _DATE_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")

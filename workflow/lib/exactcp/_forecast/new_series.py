@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from math import ceil
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._forecast.errors import ranked
 from exactcp._forecast.history import History, Points
 from exactcp._jit.threads import blocks
 
@@ -29,12 +29,5 @@ def among_others(later: Points, others: Ints, shares: Sequence[Fraction], answer
         ascending = np.sort(answer(as_others).reshape(len(others), len(rows), -1), axis=0)
         found[block, 0] = np.median(ascending[:, :, 0], axis=0)
         for place, share in enumerate(shares, 1):
-            found[block, place] = _ranked(ascending[:, :, place], share)
+            found[block, place] = ranked(ascending[:, :, place], share)
     return found
-
-
-def _ranked(ascending: Floats, share: Fraction) -> Floats | float:
-    rank = ceil(max(share, 1 - share) * (len(ascending) + 1))
-    if 2 * share >= 1:
-        return ascending[rank - 1] if rank <= len(ascending) else np.inf
-    return ascending[-rank] if rank <= len(ascending) else -np.inf

@@ -75,6 +75,11 @@ def in_days(column: pd.Series) -> Floats:
     return np.append([_microseconds(_as_numpy(value)) / 86_400e6 for value in values], np.nan)[codes]
 
 
+def as_dates(days: Floats) -> np.ndarray:
+    """Undo `in_days` for dates. Days hold no more than a date's milliseconds."""
+    return np.round(days * 86_400e3).astype("datetime64[ms]").astype("datetime64[us]")
+
+
 def _microseconds(times: Any) -> Any:
     return times.astype(f"{times.dtype.kind}8[us]").view(np.int64)
 

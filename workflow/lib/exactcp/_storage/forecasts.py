@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from exactcp._forecast.backtest import Backtest
-from exactcp._forecast.clock import as_dates
 from exactcp._forecast.correction import Correction, Settings
 from exactcp._forecast.errors import Errors
 from exactcp._forecast.fit import ForecastFit, Given
 from exactcp._forecast.layout import Layout
 from exactcp._frames.cells import category_texts
 from exactcp._frames.schema import CATEGORY, DATE, DURATION
-from exactcp._frames.times import in_days
+from exactcp._frames.times import as_dates, in_days
 from exactcp._jit.cache import source_stamp
 from exactcp._storage.lessons import Record
 

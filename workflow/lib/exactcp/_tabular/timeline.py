@@ -87,7 +87,7 @@ def _find_time(reader: TimeReader, features: Mapping[str, Any], others: Collecti
     for position in others:
         with suppress(TableError):
             cells[reader.table.names[position]] = reader.cells(position)[1]
-    frame = _by_name(cells)
+    frame = in_name_order(cells)
     name = time_of(frame) or time_with_gaps(frame)
     return None if name is None else reader.table.find(name)
 
@@ -99,7 +99,7 @@ def _find_series(table: Table, features: Mapping[str, Any], others: Collection[i
     repeating = {name: cells.astype("category") for name, cells in texts.items() if not cells.is_unique}
     if not repeating:
         return []
-    frame = _by_name({**features, **repeating})
+    frame = in_name_order({**features, **repeating})
     return table.require([name for name in series_of(frame[frame[time].notna()], time) if name in repeating])
 
 
@@ -116,6 +116,6 @@ def series_cells(table: Table, positions: Mapping[str, int], features: Collectio
     return {name: id_cells(table, position) for name, position in positions.items() if name not in features}
 
 
-def _by_name(cells: Mapping[str, Any]) -> pd.DataFrame:
+def in_name_order(cells: Mapping[str, Any]) -> pd.DataFrame:
     """Of two columns that would do, the choice must not depend on how the file was laid out."""
     return pd.DataFrame({name: cells[name] for name in sorted(cells, key=name_order)}, copy=False)
