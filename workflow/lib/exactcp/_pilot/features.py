@@ -104,6 +104,11 @@ class Features:
         fills[np.isnan(X.sum(axis=0)[is_number])] = np.nan
         return cls(is_number, fills, categories), np.hstack([X[:, is_number], *encoded]) if encoded else X
 
+    def sources(self, X: Floats) -> Ints:
+        """Return the column of X behind each feature. X is any rows."""
+        widths = [category.of_rows(X[:1, place]).shape[1] for place, category in self.categories.items()]
+        return np.append(np.flatnonzero(self.is_number), np.repeat(list(self.categories), widths)).astype(int)
+
     def of_rows(self, X: Floats) -> Floats:
         encoded = [category.of_rows(X[:, place]) for place, category in self.categories.items()]
         numbers = X[:, self.is_number]
