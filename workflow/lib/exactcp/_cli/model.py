@@ -41,7 +41,13 @@ class TableModel:
             id_columns = {name: hashed_ids(cells) for name, cells in train.id_cells.items()}
         elif train.ids is not None:
             id_columns = {str(train.cluster): train.ids}
-        source = Source(train, options_to_save or {}, id_columns=id_columns)
+        source = Source(
+            train,
+            options_to_save or {},
+            id_columns=id_columns,
+            row_numbers=train.row_numbers.astype(np.float64),
+            updates=np.zeros(len(train.row_numbers)),
+        )
         if train.task == "regression":
             series = {name: hashed_ids(cells) for name, cells in train.series_cells.items()}
             source = replace(source, times=train.times, series=series)
@@ -143,7 +149,16 @@ class TableModel:
         schema = replace(_counting_categories(self.schema, more), cluster=cluster)
         times = None if self.source.times is None else np.append(self.source.times, np.asarray(more.times))
         series = {name: np.append(old, hashed_ids(more.series_cells[name])) for name, old in self.source.series.items()}
-        self.source = Source(schema, self.source.options, last_time, id_columns, times=times, series=series)
+        self.source = Source(
+            schema,
+            self.source.options,
+            last_time,
+            id_columns,
+            times=times,
+            series=series,
+            row_numbers=np.append(self.source.row_numbers, more.row_numbers[order]),
+            updates=np.append(self.source.updates, np.full(len(order), self.source.last_update + 1)),
+        )
         self.history = History.of_model(fitted_of(self.estimator), self.source, options)
         self.refit_for_new_ids()
         if options.time and self.history.time is not None:

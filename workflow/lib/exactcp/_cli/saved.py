@@ -67,7 +67,7 @@ def read_model(path: Path, options: Namespace) -> tuple[TableModel, Namespace]:
 
 
 def _fit_and_source(loaded: Any, path: Path) -> tuple[FullFit, Source]:
-    """The source gets the labels that the model has now, and NaN for the id and time of a row that Python added."""
+    """The source gets the labels that the model has now, and NaN for all that it does not know of a row."""
     is_stream = isinstance(loaded, AdaptiveConformal)
     estimator = loaded.model_ if is_stream else loaded
     fitted = held_by(estimator) if isinstance(estimator, FullEstimator) else None

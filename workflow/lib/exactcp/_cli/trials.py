@@ -30,7 +30,7 @@ def findings_of(
         options.max_rows,
         options.seed,
         groups=table.groups,
-        details=["prediction", "p"] if options.report else ["prediction"],
+        details=["prediction", "importances", "p"] if options.report else ["prediction", "importances"],
         progress=partial(progress, "Evaluating"),
     )
     asks_about_time = bool(options.time or options.series or options.horizon)

@@ -38,7 +38,10 @@ def update(options: Namespace) -> None:
         tell_of_time(model, notes.append)
         write_model(model, file)
     n_rows = model.estimator.n_examples_
-    notes.append(f"{options.model} has learnt {len(more.row_numbers):,} more row(s), and now has {n_rows:,}")
+    notes.append(
+        f"{options.model} has learnt {len(more.row_numbers):,} more row(s), and now has {n_rows:,}. "
+        f"This was its update {model.source.last_update}"
+    )
     for note in notes:
         tell(note)
 

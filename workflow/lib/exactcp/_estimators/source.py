@@ -33,11 +33,18 @@ class Source:
     times: Floats | None = None  # of the first examples, if the schema has a time and the fit is no stream's
     series: dict[str, Floats] = field(default_factory=dict)  # the hashes in those of its series that are no features
     forecaster: Any = None  # fitted on the first examples. It is only a cache
+    #: Where each of the first examples stood in its file, and which update added it: 0 is the fit. NaN if not known.
+    row_numbers: Floats = field(default_factory=lambda: np.empty(0))
+    updates: Floats = field(default_factory=lambda: np.empty(0))
 
     @property
     def ids(self) -> Floats | None:
         """Those of the examples, if they share some."""
         return None if self.schema.cluster is None else self.id_columns[self.schema.cluster]
+
+    @property
+    def last_update(self) -> int:
+        return int(np.fmax.reduce(self.updates, initial=0))
 
     def keeping(self, kept: Ints, examples: Examples, names: Any) -> Self:
         """Return the source of these examples, which were at `kept`. Nothing is left of the others."""
@@ -59,6 +66,8 @@ class Source:
             id_columns={name: change(ids) for name, ids in self.id_columns.items()},
             times=None if self.times is None else change(self.times),
             series={name: change(hashes) for name, hashes in self.series.items()},
+            row_numbers=change(self.row_numbers),
+            updates=change(self.updates),
         )
 
 

@@ -28,6 +28,7 @@ def compare(
 ) -> Outcomes:
     """Cross-validate each estimator, and split CP beside each full one. `options` are those of `cross_validate`."""
     outcomes = {}
+    for_split = options | {"details": set(options.get("details", ())) - {"importances"}}
     for name, estimator in estimators.items():
         if method_of(estimator) == SPLIT:
             outcomes[name, SPLIT] = cross_validate(estimator, X, y, folds, level, **options)
@@ -37,7 +38,7 @@ def compare(
             with warnings.catch_warnings():
                 # Half of the rows may be too few for the level. That shows in the sizes, and is not the user's doing.
                 warnings.simplefilter("ignore", UserWarning)
-                outcomes[name, SPLIT] = cross_validate(_as_split(estimator), X, y, folds, level, **options)
+                outcomes[name, SPLIT] = cross_validate(_as_split(estimator), X, y, folds, level, **for_split)
         except ValueError as error:
             warn(f"Split CP with {name} is left out, as it fails on half of the rows: {error}")
     if unseen := next(iter(outcomes.values())).unseen.sum():

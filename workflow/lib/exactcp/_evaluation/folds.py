@@ -46,6 +46,7 @@ class Outcome:
     weights: Floats | None = None  # with which the rows stand for another population
     steps: Ints | None = None  # how far ahead each row was forecast
     tied: TiedErrors | None = None
+    importances: pd.Series | None = None  # of the last fold's model
 
     @property
     def coverage(self) -> float:
@@ -115,6 +116,7 @@ def cross_validate(
 
     `clusters` go to the fit, and rows with one number in `together` share their luck.
     A regressor's "prediction" and "p" each take another pass, so they are left None unless `details` names them.
+    So are the "importances" of a measure that has them.
     """
 
     def about(rows: Ints, **more: Any) -> dict[str, Any]:
@@ -141,6 +143,8 @@ def cross_validate(
         report(len(test))
     joined: dict[str, Any] = {"prediction": None, "p": None}
     joined |= {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
+    if "importances" in details:
+        joined["importances"] = getattr(model, "feature_importances_", None)
     tested = np.concatenate([fold.test for fold in folds])
     if together is None:
         worth = worth_of_a_row(folds, ranked)

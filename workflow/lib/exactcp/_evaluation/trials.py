@@ -100,7 +100,8 @@ class Trials:
         fold = latest_fold(times, self.max_rows)
         if not is_asked and self._has_too_little(fold):
             return tried
-        tried = tried.also(self._each(LATER, self.X, [fold], together=periods(times, fold)))
+        details = self._importances_after(tried)
+        tried = tried.also(self._each(LATER, self.X, [fold], together=periods(times, fold), details=details))
         tried = replace(tried, time=name, latest=fold)
         if is_asked or (self.weights is None and self._random_rows_flatter(tried.outcomes)):
             return tried.led_by(ADAPTIVE, self.walked(times, fold))
@@ -119,7 +120,7 @@ class Trials:
         if not is_asked and self._has_too_little(origins.folds[-1]):
             return tried
         forecasts = self.backtested(forecasters, frame, origins)
-        plain = self._each(LATER, self.X, origins.folds, details=["prediction"])
+        plain = self._each(LATER, self.X, origins.folds, details=["prediction", *self._importances_after(tried)])
         plain = {key: with_worth_in_time(outcome, self.y, origins) for key, outcome in plain.items()}
         tried = replace(tried.also(forecasts | plain), time=origins.time, origins=origins)
         if is_asked or self._forecasts_matter(tried.outcomes):
@@ -136,6 +137,10 @@ class Trials:
                 (name, FORECAST): backtest(each, frame, self.y, origins, self.level, groups=self.groups, report=count)
                 for name, each in forecasters.items()
             }
+
+    def _importances_after(self, tried: Tried) -> list[str]:
+        """Only the first trial needs that detail."""
+        return ["importances"] if "importances" in self.details and not tried.outcomes else []
 
     def _has_too_little(self, fold: Fold) -> bool:
         return len(fold.train) < max(len(self.y) // 4, 2 * examples_needed(self.level))

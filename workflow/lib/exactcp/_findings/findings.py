@@ -258,6 +258,15 @@ class Findings(trials.Tried):
             "The choice that auto makes by itself is inside the guarantee."
         )
 
+    @cached_property
+    def importances(self) -> tuple[str, pd.Series] | None:
+        """A measure that has them, and its columns' shares from the largest."""
+        for (measure, _), outcome in self.outcomes.items():
+            if outcome.importances is not None:
+                shares = outcome.importances.sort_values(ascending=False, kind="stable")
+                return measure, shares
+        return None
+
     @property
     def bands(self) -> list[Band]:
         """Coverage by the size of the set, or by fifths of the width."""

@@ -8,14 +8,14 @@ from exactcp._findings.sizes import Band
 from exactcp._tabular.errors import quoted
 
 _WIDTH = 100
-_GROUPS_NAMED = 5
+_GROUPS_NAMED = _COLUMNS_NAMED = 5
 _BAND_HEADINGS = ("Rows", "Coverage", "95% interval")
 
 
 def as_text(findings: Findings, command: str) -> str:
     opening = f"The level is {findings.level_text}. {findings.how_measured()}"
     remarks = [findings.on_time(), findings.on_ids(), findings.on_copies(), findings.on_size()]
-    remarks += [findings.on_empty_sets(), _on_groups(findings), findings.on_choice()]
+    remarks += [findings.on_empty_sets(), _on_groups(findings), _on_columns(findings), findings.on_choice()]
     paragraphs = [fill(opening, _WIDTH), _grid(findings.table()), _by_size(findings)]
     if findings.forecast:
         paragraphs.insert(2, _by_steps(findings))
@@ -42,6 +42,14 @@ def _by_steps(findings: Findings) -> str:
 
 def _cells(band: Band) -> list[str]:
     return [band.name, f"{band.rows:,}", percent(band.coverage), f"{percent(band.low)} to {percent(band.high)}"]
+
+
+def _on_columns(findings: Findings) -> str:
+    if findings.importances is None or len(findings.examples.features) == 1:
+        return ""
+    measure, shares = findings.importances
+    named = [f"{quoted(name)} ({share:.0%})" for name, share in shares.head(_COLUMNS_NAMED).items() if share >= 0.01]
+    return f"The model of {measure} leans most on {', '.join(named)}." if named else ""
 
 
 def _on_groups(findings: Findings) -> str:

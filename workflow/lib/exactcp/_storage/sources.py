@@ -15,25 +15,21 @@ from exactcp._frames.ids import hashed_ids
 from exactcp._frames.schema import Schema
 from exactcp._storage.lessons import Record, lessons_record, restored_lessons
 
+_PLAIN = ("options", "last_time", "id_columns", "times", "series", "forecaster", "row_numbers", "updates")
+
 
 def source_record(source: Source) -> Record:
     return {
         "schema": source.schema.record(),
-        "options": source.options,
-        "last_time": source.last_time,
-        "id_columns": source.id_columns,
         "of_new_ids": None if source.of_new_ids is None else lessons_record(source.of_new_ids),
-        "times": source.times,
-        "series": source.series,
-        "forecaster": source.forecaster,
+        **{name: getattr(source, name) for name in _PLAIN},
     }
 
 
 def restored_source(record: Record) -> Source:
     of_new_ids = None if record["of_new_ids"] is None else restored_lessons(record["of_new_ids"])
     schema = Schema.from_record(record["schema"])
-    plain = {name: record[name] for name in ("options", "last_time", "id_columns", "times", "series", "forecaster")}
-    return Source(schema, of_new_ids=of_new_ids, **plain)
+    return Source(schema, of_new_ids=of_new_ids, **{name: record[name] for name in _PLAIN})
 
 
 def source_of_format_1(record: Record, examples: Examples) -> Source:
