@@ -20,7 +20,7 @@ LAYERS = [
     ["_search", "_ridge", "_forest", "_unwrap"],
     ["_density"],
     ["_choice", "_pilot"],
-    ["measures"],
+    ["measures", "_explain"],
     ["_estimators"],
     ["metrics"],
     ["plots"],

@@ -22,7 +22,7 @@ from exactcp._estimators.cautions import Levels
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.holding import Holder, copy_holding, hold, taking_turns
-from exactcp._estimators.predictor import framed
+from exactcp._estimators.predictor import explanation_for, framed
 from exactcp._estimators.stream import FEWEST_EXAMPLES, Stream, check_streamable, within_window
 from exactcp._jit.threads import count_threads, one_blas_thread
 
@@ -122,6 +122,7 @@ class AdaptiveConformal(Holder):
         quantiles: Levels | None = None,
         probabilities: bool = False,
         non_empty: bool = False,
+        explain: bool = False,
         groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Return the model's `predict_frame`, but with the stream's predictions, and its sets or intervals.
@@ -137,7 +138,9 @@ class AdaptiveConformal(Holder):
                 self._state = course.having_given(rows, answers)
                 return frame
 
-            return framed(fitted_of(course.model), X, answer, quantiles, probabilities, non_empty)
+            fitted = fitted_of(course.model)
+            explanation = explanation_for(fitted, explain, self.confidence_level, n_jobs=1)
+            return framed(fitted, X, answer, explanation, quantiles, probabilities, non_empty)
 
     def _predict(self, X: Any, groups: Any) -> np.ndarray:
         with taking_turns(self):

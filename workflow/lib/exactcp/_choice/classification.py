@@ -64,8 +64,15 @@ class ChosenClassification(ClassificationModel):
         return None if forest is None else type(self)(self.smoothers.updated(bag, indicators(bag), kept), forest)
 
     @cached_property
+    def _best(self) -> BestClassifier:
+        return BestClassifier(self.smoothers, 1)
+
+    @property
     def candidates(self) -> pd.DataFrame:
-        return BestClassifier(self.smoothers, 1).candidates
+        return self._best.candidates
+
+    def glance(self, X: Floats, n_jobs: int) -> Floats:
+        return self._best.predictions(X, n_jobs)
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[Ints, Self, Floats]]:
         return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))

@@ -73,6 +73,10 @@ class BestRegressor(Predictor):
     def spreads(self, X: Floats, n_jobs: int) -> Floats:
         return self.forest.spreads(X, n_jobs) ** self.powers[self.best]
 
+    def glance(self, X: Floats, level: float, n_jobs: int) -> Floats:
+        low, high = np.quantile(self.noise, [(1 - level) / 2, (1 + level) / 2])
+        return self.predict(X, n_jobs)[:, None] + np.outer(self.spreads(X, n_jobs), [0, low, high])
+
 
 class ChosenRegression(RegressionModel):
     """For each test row and target, the candidate with the least error on the bag with that example scores the bag."""
@@ -95,6 +99,9 @@ class ChosenRegression(RegressionModel):
 
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         return self._best.predict(X, n_jobs)
+
+    def glance(self, X: Floats, level: float, n_jobs: int) -> Floats:
+        return self._best.glance(X, level, n_jobs)
 
     def outcomes(self, X: Floats, n_jobs: int) -> Floats:
         """Return each row's target under each example's left-out noise, of which the wildest is drawn in."""

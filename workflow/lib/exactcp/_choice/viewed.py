@@ -51,6 +51,9 @@ class Viewed(RegressionModel):
             return self.own.predict(X, n_jobs)
         return self.view.logarithm.targets(self.own.outcomes(X, n_jobs)).mean(axis=1)
 
+    def glance(self, X: Floats, level: float, n_jobs: int) -> Floats:
+        return (self.view.logarithm or Scale()).targets(self.own.glance(X, level, n_jobs))
+
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         wanted = [self._views(x, None if at is None else at[row]) for row, x in enumerate(X)]
         rows_of: dict[View, list[int]] = defaultdict(list)

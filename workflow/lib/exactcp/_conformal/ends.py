@@ -83,6 +83,9 @@ class WithEnds(RegressionModel):
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.model.predict(X, n_jobs).clip(*self.limits)
 
+    def glance(self, X: Any, level: float, n_jobs: int) -> Floats:
+        return self.model.glance(X, level, n_jobs).clip(*self.limits)
+
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         return map(self._by_zone, map(list, self.model.stretches(X, n_jobs, at)))
 

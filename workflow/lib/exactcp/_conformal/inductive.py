@@ -41,6 +41,9 @@ class InductiveClassification(ClassificationModel):
         others = self.scorer.predictions(self.bag.X, n_jobs)
         return ([np.vstack([others, own])] * self.bag.n_classes for own in self.scorer.predictions(X, n_jobs))
 
+    def glance(self, X: Any, n_jobs: int) -> Floats:
+        return self.scorer.predictions(X, n_jobs)
+
     def tally(self, X: Any, reference: Reference, n_jobs: int) -> Tally:
         scores = self.scorer.scores(X, n_jobs)
         return self.ranking.tally(*self.tolerance.band(scores), reference).of(scores)
@@ -59,6 +62,9 @@ class InductiveRegression(LineModel):
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.predictor.predict(X, n_jobs)
+
+    def glance(self, X: Any, level: float, n_jobs: int) -> Floats:
+        return self.predictor.glance(X, level, n_jobs)
 
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
         (centres, spreads, margins), flat = self.predictor.bands(X, n_jobs), np.zeros(len(self.residuals))

@@ -62,6 +62,10 @@ class ClassificationModel(FittedModel):
         """
         raise NotImplementedError
 
+    def glance(self, X: Any, n_jobs: int) -> Floats:
+        """Return how likely each class looks, quickly and without the rows in the bag. Explanations need this."""
+        raise NotImplementedError
+
     def tally(self, X: Any, reference: Reference, n_jobs: int) -> Tally:
         """Compare each row, under each label, with the examples of its reference."""
         return reference.tally((scores, self.tolerance) for scores in self.scores(X, n_jobs))
@@ -78,6 +82,10 @@ class RegressionModel(FittedModel, ABC):
     @abstractmethod
     def stretches(self, X: Any, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
         """Yield for each row its stretches, ascending. With `at`, only the one that holds `at[row]` is wanted."""
+
+    def glance(self, X: Any, level: float, n_jobs: int) -> Floats:
+        """Return about each row's prediction and the ends of its interval, without ranking. Explanations need this."""
+        raise NotImplementedError
 
     def signed_stretches(self, X: Any, n_jobs: int) -> Iterator[Iterable[Stretch]]:
         """Yield those that quantiles and distributions rank."""
@@ -190,6 +198,10 @@ class Predictor(ABC):
 
     def predict(self, X: Any, n_jobs: int) -> Floats:
         return self.centred(X, n_jobs) + self.targets.offset
+
+    def glance(self, X: Any, level: float, n_jobs: int) -> Floats:
+        """As that of a `RegressionModel`."""
+        raise NotImplementedError
 
     def beyond(self, X: Any, threshold: float, side: int, n_jobs: int) -> Floats:
         """Return how far each row's target is expected on a side of the threshold, in units of the row's difficulty."""

@@ -6,12 +6,14 @@ returns a new object.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.copies import Seen
 from exactcp._estimators.departures import FEWEST_LATER_ROWS, KnownIds, LatestTime, warn_of_new_gaps
@@ -76,6 +78,29 @@ class Fitted(ABC):
     def classes(self) -> Any:
         return self.bag.classes
 
+    @property
+    def all_examples(self) -> Examples:
+        """The `parts`, one after the other."""
+        return reduce(self.settings.joined, self.parts)
+
+    @property
+    def given_positions(self) -> Ints | None:
+        """Where the first of `all_examples` stood among the rows that were given, if that is known."""
+        return np.arange(len(self.examples.y))
+
+    @property
+    def familiar(self) -> Familiar:
+        return self.recent.get(("familiar", self.columns.kinds), lambda: Familiar(self.bag))
+
+    def check_calibrated(self) -> None:
+        if self.model is None:
+            raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
+
+    def points_of(self, X: Any) -> Any:
+        """Return the user's rows as points, with no warning. A column that the examples left empty stays so."""
+        columns, rows = self.columns.read(self.in_order(X), self.settings.task.owner)
+        return self.encoder(self.settings.seen_rows(replace(columns, kinds=self.columns.kinds), rows))
+
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""
         return self.encoder(self.settings.seen_rows(self.columns, rows))
@@ -97,8 +122,7 @@ class Fitted(ABC):
 
     def read(self, X: Any, groups: Any, weights: Any, n_jobs: int, promises: bool = True) -> tuple[Self, Asked]:
         """Return the fit that takes the user's rows, and those rows as it reads them."""
-        if self.model is None:
-            raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
+        self.check_calibrated()
         if groups is None and self.strata.groups is not None and promises:
             raise ValueError("The examples have groups, so pass groups for the rows to predict too.")
         weights = self._weights_to_ask_with(weights, promises)
@@ -112,9 +136,7 @@ class Fitted(ABC):
 
     def query(self, asked: Asked, n_jobs: int) -> Query:
         points = self.points(asked.rows)
-        familiar = None
-        if self.settings.measure._widens:
-            familiar = self.recent.get(("familiar", self.columns.kinds), lambda: Familiar(self.bag))
+        familiar = self.familiar if self.settings.measure._widens else None
         parts = self.settings, self.draw, self.strata, self.model, self.bag, asked, points, n_jobs, familiar
         return Query(*parts) if self.seen is None else WithCopies(*parts, self.seen)
 

@@ -11,7 +11,7 @@ test row is exchangeable with the examples of its own.
 Each of these narrows a fit's draw to some of its ranked examples.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -24,6 +24,7 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._estimators.answer_frames import Layout, Prediction
 from exactcp._estimators.base import fitted_of
 from exactcp._estimators.draw import weights_among
+from exactcp._estimators.explanations import explainer_of
 from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.holding import copy_holding
 from exactcp._estimators.labels import group_numbers
@@ -147,6 +148,35 @@ class ByIds:
                 frame = self._for_known_id[n_mates].predict_frame(features, level, layout, **about)
             frames.append(frame.set_axis(rows))
         return pd.concat(frames).sort_index()
+
+    def explained(
+        self, X: Any, ids: Floats | None, answers: pd.DataFrame, level: float, example_names: Sequence[Any]
+    ) -> pd.DataFrame:
+        """Return the answers for X, each explained by the model that gave it."""
+        frames = []
+        for rows, estimator, features, examples in self._by_model(X, ids):
+            names = np.asarray(example_names, object)[examples]
+            n_jobs = count_threads(estimator.n_jobs)
+            frame = explainer_of(fitted_of(estimator)).explained(features, answers.iloc[rows], level, names, n_jobs)
+            frames.append(frame.set_axis(rows))
+        return pd.concat(frames).sort_index().set_axis(answers.index)
+
+    def unusual(self, X: Any, ids: Floats | None) -> pd.DataFrame:
+        """Mark in each unusual row the columns that make it so. A new id is no such column."""
+        frames = [
+            explainer_of(fitted_of(estimator)).unusual(features).set_axis(rows)
+            for rows, estimator, features, _ in self._by_model(X, ids)
+        ]
+        return pd.concat(frames).sort_index().eq(True)
+
+    def _by_model(self, X: Any, ids: Floats | None) -> Iterator[tuple[Ints, Any, Any, Bools | slice]]:
+        """Yield the rows of known ids and those of new ids, each with its estimator, features and examples."""
+        is_new = self.are_new(ids, count_rows(X))
+        known, new = np.flatnonzero(~is_new), np.flatnonzero(is_new)
+        if len(known):
+            yield known, self.of_known_ids, take_rows(X, known), slice(None)
+        if len(new):
+            yield new, self.of_new_ids, self._without_id(take_rows(X, new)), self._were_read
 
     def select(self, X: Any, ids: Floats | None, goal: Goal, rate: float, groups: Any) -> Bools:
         """The share of false ones in two selections is at most the sum of theirs, so the two kinds divide the rate."""

@@ -1,15 +1,18 @@
 """What classifiers and regressors share: all of their answers in one frame."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from exactcp._checks import check_flag
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.answer_frames import Layout
 from exactcp._estimators.base import ConformalEstimator, fitted_of
 from exactcp._estimators.cautions import Levels
+from exactcp._estimators.explanations import NEEDS_DEFAULT, can_explain, explainer_of
 from exactcp._estimators.fitted import Fitted
 from exactcp._estimators.query import Query
 from exactcp._frames.by_name import picked_by_name
@@ -25,6 +28,7 @@ class ConformalPredictor(ConformalEstimator):
         quantiles: Levels | None = None,
         probabilities: bool = False,
         non_empty: bool = False,
+        explain: bool = False,
         groups: ArrayLike | None = None,
         weights: ArrayLike | None = None,
     ) -> pd.DataFrame:
@@ -33,6 +37,9 @@ class ConformalPredictor(ConformalEstimator):
         A regressor gives `prediction`, `lower` and `upper`, and ``q_0.1`` and so on for any `quantiles`. A classifier
         gives `prediction`, `set` as text such as ``{a|b}``, `set_size`, `confidence`, `credibility` and ``p_LABEL``.
         With `probabilities` it adds ``probability_LABEL``, and with `non_empty` each set holds the predicted label.
+
+        With `explain`, the default measures add whether a row is `unusual`, the positions of three `similar` examples,
+        the `drivers` of its prediction, and for regression `wide_because`. These describe the model, and not causes.
 
         X may be a list of dicts, and may have no rows. If the examples' columns had names, they are picked from X by
         those names, so its order of columns does not matter, and it may have others.
@@ -44,7 +51,16 @@ class ConformalPredictor(ConformalEstimator):
             with one_blas_thread():
                 return self._frame(fitted.ask(rows, groups, weights, self._threads), confidence_level, layout)
 
-        return framed(fitted, X, answer, quantiles, probabilities, non_empty)
+        explanation = explanation_for(fitted, explain, confidence_level, self._threads)
+        return framed(fitted, X, answer, explanation, quantiles, probabilities, non_empty)
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """For the default measures, each column's share of what moves the predictions, by its name."""
+        fitted = fitted_of(self)
+        if not can_explain(fitted.settings.measure):
+            raise AttributeError(f"This estimator has no feature_importances_. {NEEDS_DEFAULT}")
+        return explainer_of(fitted).importances(self._threads)
 
     def _frame(self, query: Query, level: float, layout: Layout) -> pd.DataFrame:
         raise NotImplementedError
@@ -53,10 +69,22 @@ class ConformalPredictor(ConformalEstimator):
 NEEDS_CLASSES = "Probabilities need a measure that predicts a class: Auto, Forest, LSSVM or Model."
 
 
+#: From some rows and their answers to the frame that is returned.
+Explanation = Callable[[Any, pd.DataFrame], pd.DataFrame]
+
+
+def explanation_for(fitted: Fitted, explain: bool, level: float, n_jobs: int) -> Explanation:
+    check_flag("explain", explain)
+    if not explain:
+        return lambda rows, answers: answers
+    return partial(explainer_of(fitted).explained, level=level, n_jobs=n_jobs)
+
+
 def framed(
     fitted: Fitted,
     X: Any,
     answer: Callable[[Any, Layout], pd.DataFrame],
+    explanation: Explanation,
     quantiles: Any,
     probabilities: bool,
     non_empty: bool,
@@ -67,4 +95,5 @@ def framed(
         raise ValueError(NEEDS_CLASSES)
     rows, index = picked_by_name(X, fitted.columns.names, takes_anything=fitted.columns.reads == "anything")
     frame = layout.without_rows() if rows is None else answer(rows, layout)
+    frame = explanation(rows, frame)
     return frame if index is None else frame.set_axis(index)

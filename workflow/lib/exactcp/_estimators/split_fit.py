@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from exactcp._arrays import Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.inductive import InductiveClassification, WithoutDips
 from exactcp._estimators.copies import Seen
@@ -23,6 +24,7 @@ from exactcp._recent import Recent
 class SplitFit(Fitted):
     fitted_measure: Any
     calibration: Examples | None = None
+    positions: Ints | None = None  # among the rows of `fit`, of the examples and of any calibration that it set apart
 
     @classmethod
     def of(cls, settings: Settings, columns: Columns, examples: Examples, calibration_size: Any, n_jobs: int) -> Self:
@@ -32,6 +34,7 @@ class SplitFit(Fitted):
         fitted = cls.uncalibrated(settings, columns, teaching, n_jobs, declared=examples.y)
         if draw.is_ranked.any():
             fitted = fitted.calibrated(examples.take(draw.having(SAMPLED)), n_jobs)
+        fitted = replace(fitted, positions=np.append(draw.having(PILOT), draw.having(SAMPLED)))
         if draw.copies is None:
             return fitted
         seen = draw.copies.seen(examples.X, examples.y)
@@ -76,6 +79,10 @@ class SplitFit(Fitted):
         return [part for part in (self.examples, self.calibration) if part is not None and part.X is not None]
 
     @property
+    def given_positions(self) -> Ints | None:
+        return self.positions
+
+    @property
     def taught(self) -> Any:
         return self.fitted_measure.taught
 
@@ -103,6 +110,8 @@ class SplitFit(Fitted):
         draw = for_calibration(examples)
         strata = draw.strata(bag, examples, self.settings.mondrian)
         fitted = replace(fitted, model=model, draw=draw, strata=strata, calibration=examples, recent=Recent())
+        if self.positions is not None:
+            fitted = replace(fitted, positions=self.positions[: len(self.examples.y)])
         return fitted if self.seen is None else fitted.sparing_copies(self.seen.twin_weight)
 
     def sparing_copies(self, twin_weight: float | None) -> Self:

@@ -230,6 +230,11 @@ class ConformalForecaster(RegressorMixin, Holder):
             check_count("horizon", self.horizon)
         if self.measure is not None and not isinstance(self.measure, RegressionMeasure):
             raise ValueError(f"measure must be a regression measure, such as AutoResidual(); got {self.measure!r}.")
+        if getattr(self.measure, "_has_foreign_model", False):
+            raise ValueError(
+                "A forecaster fits its measure on features of its own, so it cannot use a fitted model. Pass an "
+                "unfitted scikit-learn regressor, or use the fitted model with AdaptiveConformal."
+            )
         measure = None if self.measure is None else clone(self.measure)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return Settings(self.horizon, measure, self.target_transform, self.target_range, seed)

@@ -152,6 +152,9 @@ class PilotClassification(PilotModel, ClassificationModel):
     def _outputs(self, trend: Floats, votes: Floats) -> Floats:
         return trend + self.blend.shares.kriging * votes.clip(0)
 
+    def glance(self, X: Floats, n_jobs: int) -> Floats:
+        return self.blend.predictions(X, n_jobs)
+
     def _of_rows(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the points and the outputs of some test rows."""
         points, neighbours, trend, _ = self.read(X)

@@ -105,6 +105,17 @@ class PilotRegression(PilotModel, RegressionModel):
 
         return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
 
+    def glance(self, X: Floats, level: float, n_jobs: int) -> Floats:
+        reach = np.quantile(np.abs(self.scores.targets.values - self.blend.shift), level)
+        ends = self.blend.shift + np.array([-reach, reach])
+
+        def of_block(rows: slice) -> Floats:
+            shapes = self._shapes(self.blend.read(X[rows]))
+            n = len(shapes.knots)
+            return np.column_stack([shapes.means(np.zeros(n)), shapes.targets(np.tile(ends, (n, 1)))])
+
+        return np.vstack(list(in_blocks(of_block, len(X), n_jobs)))
+
     def _joined(self, X: Floats, scores: _Scores) -> _Joined:
         readings = self.read(X)
         centres = scores.centres(self.rows.weights(readings.points, readings.neighbours))

@@ -76,6 +76,7 @@ def _split_record(fitted: SplitFit) -> Record:
     """Its draw is in the two sets of examples."""
     inputs = inputs_record(fitted.settings, fitted.columns, fitted.examples, fitted.calibration)
     record = inputs | lessons_record(Lessons(taught=fitted.taught)) | {"classes": fitted.classes}
+    record["positions"] = fitted.positions
     if fitted.seen is not None:
         record |= {"spares_copies": True, "twin_weight": fitted.seen.twin_weight}
     if fitted.examples.X is None:
@@ -119,6 +120,7 @@ def _restored_split(settings: Settings, columns: Columns, record: Record, n_jobs
         fitted = SplitFit.uncalibrated(settings, columns, examples, n_jobs, record["classes"], taught)
     if "calibration" in record:
         fitted = fitted.calibrated(checked_examples(settings, columns, record["calibration"]), n_jobs)
+    fitted = replace(fitted, positions=record.get("positions"))
     if record.get("spares_copies"):
         fitted = fitted.sparing_copies(record.get("twin_weight"))
     return calibrated_by_scores(fitted, record["scores"]) if "scores" in record else fitted
