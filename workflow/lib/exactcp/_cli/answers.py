@@ -9,6 +9,7 @@ import pandas as pd
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._cli import shared
+from exactcp._cli.example_names import ExampleNames
 from exactcp._cli.model import TableModel
 from exactcp._estimators.answer_frames import Layout
 from exactcp._estimators.ids import ByIds
@@ -46,6 +47,11 @@ class Answers:
     layout: Layout
     options: Namespace
     weights: Floats | None = None  # of the rows that are not later
+    example_names: ExampleNames | None = None  # if the answers are to be explained
+
+    @property
+    def explains(self) -> bool:
+        return self.example_names is not None
 
     @property
     def largest_batch(self) -> int:
@@ -58,7 +64,10 @@ class Answers:
         others = slice(*self.new.places_of_others.searchsorted([rows.start, rows.stop]))
         if others.stop > others.start:
             frames.append(self._of_others(others).set_axis(self.new.places_of_others[others]))
-        return pd.concat(frames).sort_index()
+        frame = pd.concat(frames).sort_index()
+        if self.example_names is not None:
+            frame["similar"] = self.example_names.of(frame["similar"])
+        return frame
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -74,11 +83,13 @@ class Answers:
         ids, groups, weights = (
             None if each is None else each[rows] for each in (table.ids, table.groups, self.weights)
         )
+        asked = layout.options | {"explain": self.explains, "groups": groups}
         if self.model.stream is not None:
-            return self.model.stream.predict_frame(X, **layout.options, groups=groups)
-        if self._by_ids is not None:
-            return self._by_ids.predict_frame(X, ids, level, layout, groups, weights)
-        return self.model.estimator.predict_frame(X, level, **layout.options, groups=groups, weights=weights)
+            return self.model.stream.predict_frame(X, **asked)
+        if self._by_ids is None:
+            return self.model.estimator.predict_frame(X, level, **asked, weights=weights)
+        frame = self._by_ids.predict_frame(X, ids, level, layout, groups, weights)
+        return self._by_ids.explained(X, ids, frame, level, range(len(self._by_ids.ids))) if self.explains else frame
 
     @cached_property
     def _by_ids(self) -> ByIds | None:

@@ -93,6 +93,7 @@ def _add_predict(parser: ArgumentParser) -> None:
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
     add("--shift", action="store_true", help="weigh the rows of TRAIN so that they stand for those of NEW")
     add("--probabilities", action="store_true", help="add each label's calibrated probability")
+    add("--explain", action="store_true", help="add whether a row is unusual, similar examples, and what drives it")
     _add_quantiles(parser)
 
     group = parser.add_argument_group("selection, which adds the column `selected`")

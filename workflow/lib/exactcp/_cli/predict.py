@@ -9,13 +9,16 @@ import numpy as np
 from exactcp._arrays import Bools
 from exactcp._cli import shared
 from exactcp._cli.answers import Answers, NewRows
+from exactcp._cli.example_names import ExampleNames
 from exactcp._cli.model import TableModel
 from exactcp._cli.output import csv_file
 from exactcp._cli.remarks import count_outside, tell_of_new_rows, tell_of_outside, tell_of_unbounded
 from exactcp._cli.saved import read_model
 from exactcp._cli.selection import COLUMN, check_selectable, is_selecting, selected_rows
 from exactcp._cli.terminal import batches, progress, tell
+from exactcp._cli.unusual import tell_of_unusual
 from exactcp._estimators.answer_frames import Layout
+from exactcp._estimators.explanations import can_explain, explanation_columns
 from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import quoted
@@ -32,6 +35,9 @@ def predict(options: Namespace) -> None:
         model, new, options = answers.model, answers.new, answers.options
         tell_of_new_rows(model, new, options, notes.append)
         selected = selected_rows(model, new, options, notes.append) if is_selecting(options) else None
+        tell_of_unusual(answers, notes.append)
+        if answers.example_names is not None:
+            notes.append(answers.example_names.meaning)
         for note in notes:
             tell(note)
         if new.is_later.any():
@@ -50,7 +56,7 @@ def _write_answers(file: TextIO, answers: Answers, selected: Bools | None) -> No
             frame = answers.of(rows)
             n_outside += count_outside(frame)
             if selected is not None:
-                frame[COLUMN] = selected[rows]
+                frame.insert(len(answers.layout.names), COLUMN, selected[rows])
             if rows.start == 0:
                 write_header(file, [*new.kept, *frame.columns])
             kept = [cells[rows].combine_chunks() for cells in new.kept.values()]
@@ -79,7 +85,7 @@ def _from_table(options: Namespace, notes: list[str]) -> Answers:
     if new.is_later.any():
         model.fit_for_later_rows(options)
     if new.is_later.all():
-        return Answers(model, new, layout, options)
+        return Answers(model, new, layout, options, example_names=_example_names(model, options, train))
     weights, new_weights = None, None
     if options.shift:
         with progress("Weighing"):
@@ -89,7 +95,7 @@ def _from_table(options: Namespace, notes: list[str]) -> Answers:
         model.fit_for_known_ids(estimator, train, options, notes.append, weights)
     if is_new.any():
         model.fit_for_new_ids(estimator, train, options, weights)
-    return Answers(model, new, layout, options, new_weights)
+    return Answers(model, new, layout, options, new_weights, _example_names(model, options, train))
 
 
 def _from_model(options: Namespace, notes: list[str]) -> Answers:
@@ -101,7 +107,11 @@ def _from_model(options: Namespace, notes: list[str]) -> Answers:
     layout = _layout(model.estimator, new.table, options)
     notes += [f"{options.train} has learnt {model.estimator.n_examples_:,} rows", *_choices(new.table, options)]
     model.fit_again_for(new.later, new.others, options)
-    return Answers(model, new, layout, options)
+    return Answers(model, new, layout, options, example_names=_example_names(model, options))
+
+
+def _example_names(model: TableModel, options: Namespace, train: LoadedTable | None = None) -> ExampleNames | None:
+    return ExampleNames(model.source, train) if options.explain else None
 
 
 def _new_rows(model: TableModel, options: Namespace) -> NewRows:
@@ -119,11 +129,15 @@ def _layout(estimator: Any, new: LoadedTable, options: Namespace) -> Layout:
         raise ValueError("--non-empty is for classification, and this task is regression.")
     if options.probabilities and not hasattr(estimator, "predict_proba"):
         raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
+    if options.explain and not can_explain(estimator.measure):
+        raise ValueError(f"--explain needs the default measure, auto, and this one is {options.measure}.")
     classes = np.array(new.labels, object) if is_classification else None
     quantiles = list(chain.from_iterable(options.quantiles or []))
     layout = Layout.checked(classes, quantiles, options.probabilities, options.non_empty)
 
     names = {*layout.names, COLUMN} if is_selecting(options) else set(layout.names)
+    if options.explain:
+        names.update(explanation_columns(is_regression=not is_classification))
     if clash := names & new.kept.keys():
         raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
     return layout

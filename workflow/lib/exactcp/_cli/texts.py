@@ -14,6 +14,8 @@ output, one CSV row for each row of NEW:
   regression      prediction, lower, upper
   and, if asked   probability_LABEL for each label, or q_Q for each quantile;
                   and selected, which is true or false
+  with --explain  unusual, similar, drivers, and for regression wide_because.
+                  They describe the model, and not causes
 
 If new rows are drawn like the training rows, the set or interval holds the truth
 for at least the share of rows that --level names, on average. A row with a new value
