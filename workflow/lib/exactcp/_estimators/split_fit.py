@@ -127,7 +127,7 @@ class SplitFit(Fitted):
         measure = self.settings.measure
         labels = [self.examples.y, examples.y]
         if getattr(measure, "_is_frozen", False):
-            labels.append(np.asarray(measure.estimator.classes_))
+            labels.append(self.fitted_measure.labels)
         bag = self.bag._replace(y=self.examples.y, label_order=self.columns.label_order)
         bag = self.settings.task.with_outcomes(bag, self.settings.scale, distinct_labels(*labels))
         if np.array_equal(bag.classes, self.classes):

@@ -1,31 +1,30 @@
-"""One column as a short axis of codes, on which distances are about standard deviations."""
+"""One column as a short axis of codes, on which distances are about standard deviations.
+
+An axis is learnt from the teaching rows alone. `alone` then says how far cells lie from the nearest of some other
+cells, which more of those can only lessen.
+"""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats, Ints
 
-_STEP = 0.25
-# Far values are drawn in from about here, or a column with a long tail would hide all others.
-_KNEE, _FARTHEST = 3.0, 12.0
+# Far values are drawn in from about the knee, or a column with a long tail would hide all others.
+_KNEE, _FARTHEST, _STEP = 3.0, 12.0, 0.25
+_PLACES = np.arange(-_FARTHEST, _FARTHEST + _STEP, _STEP)
 _MISMATCH = 2.0  # the distance of a category or a gap that is certainly out of place
-_CERTAIN_FROM = 1000  # rows, all of which lack it
+_CERTAIN_FROM = 400  # rows for each such cell
 _MOST_CATEGORIES, _FEWEST_OF_A_CATEGORY = 32, 5
 _GAP = -1.0  # no category's number is negative
 
 
-def _mismatch(rows_for_each_surprise: Floats | float) -> Floats:
+def _mismatch(rows_for_each: Floats | float) -> Floats:
     """Return the distance of a cell that is unlike all of some rows. It is less where that happens often."""
-    certainty = np.log(np.maximum(rows_for_each_surprise, 1)) / np.log(_CERTAIN_FROM)
+    certainty = np.log(np.maximum(rows_for_each, 1)) / np.log(_CERTAIN_FROM)
     return _MISMATCH * np.minimum(certainty, 1)
-
-
-class Cells(NamedTuple):
-    codes: Ints
-    distances: Floats  # to the nearest cell of the examples
 
 
 @dataclass(frozen=True)
@@ -34,76 +33,70 @@ class Numbers:
 
     centre: float
     spread: float
-    first: float  # the place of the code 0
     between: Floats  # the distance from each code to each other
-    to_nearest: Floats  # of the codes that examples have
 
     @classmethod
-    def fit(cls, column: Floats) -> Self:
+    def fit(cls, column: Floats, n_examples: int) -> Self:
         low, centre, high = np.nanquantile(column, [0.025, 0.5, 0.975])
         # A column that is nearly always the same has only its range to go by.
         spread = ((high - low) or (np.nanmax(column) - np.nanmin(column))) / 4
-        places = _places(column, centre, spread)
-        first = np.nanmin(places)
-        steps = np.arange(round((np.nanmax(places) - first) / _STEP) + 1)
-
-        between = np.zeros((len(steps) + 1, len(steps) + 1))
-        between[:-1, :-1] = _STEP * np.abs(steps - steps[:, None])
+        between = np.pad(np.abs(_PLACES - _PLACES[:, None]), (0, 1))
         n_gaps = np.count_nonzero(np.isnan(column))
-        between[:-1, -1] = _mismatch(len(column) - n_gaps)
-        between[-1, :-1] = _mismatch(n_gaps or len(column))
-        codes = _codes(places - first, len(steps))
-        return cls(centre, spread, first, between, between[:, np.unique(codes)].min(axis=1))
+        between[:-1, -1] = _MISMATCH
+        between[-1, :-1] = _mismatch(n_gaps or 4 * n_examples)
+        return cls(centre, spread, between)
 
-    def read(self, column: Floats) -> Cells:
-        n_steps = len(self.between) - 1
-        places = _places(column, self.centre, self.spread) - self.first
-        codes = _codes(places, n_steps)
-        beyond = np.abs(places - places.clip(0, _STEP * (n_steps - 1)))
-        return Cells(codes, self.to_nearest[codes] + np.nan_to_num(beyond))
+    def codes(self, column: Floats) -> Ints:
+        with np.errstate(over="ignore"):
+            scores = (column - self.centre) / self.spread
+        places = (_KNEE * np.arcsinh(scores / _KNEE)).clip(-_FARTHEST, _FARTHEST)
+        return np.nan_to_num(np.rint((places + _FARTHEST) / _STEP), nan=len(_PLACES)).astype(np.intp)
 
+    def counts(self, column: Floats) -> Ints:
+        return np.bincount(self.codes(column), minlength=len(self.between))
 
-def _places(column: Floats, centre: float, spread: float) -> Floats:
-    with np.errstate(over="ignore"):
-        scores = (column - centre) / spread
-    return (_KNEE * np.arcsinh(scores / _KNEE)).clip(-_FARTHEST, _FARTHEST)
-
-
-def _codes(places: Floats, n_steps: int) -> Ints:
-    steps = np.rint(places / _STEP).clip(0, n_steps - 1)
-    return np.nan_to_num(steps, nan=n_steps).astype(np.intp)
+    def alone(self, column: Floats, counts: Ints, is_counted: bool) -> Floats:
+        """If the column `is_counted` itself, each cell is left out of its own count."""
+        others = counts - is_counted * np.eye(len(counts), dtype=int)
+        return np.where(others > 0, self.between, np.inf).min(axis=1)[self.codes(column)]
 
 
 @dataclass(frozen=True)
 class Categories:
     """A gap is one of them. The frequent ones have a code each, and all others share the last."""
 
-    known: pd.Index  # from the most frequent
+    frequent: pd.Index
     between: Floats
-    of_new: float  # the distance of a category that no example has
+    of_new: float  # the distance of a category that no other row has
 
     @classmethod
-    def fit(cls, column: Floats) -> Self:
-        counts = pd.Series(np.nan_to_num(column, nan=_GAP)).value_counts()
-        frequent = counts[counts >= _FEWEST_OF_A_CATEGORY].to_numpy()[:_MOST_CATEGORIES]
+    def fit(cls, column: Floats, n_examples: int) -> Self:
+        counts = cls.counts(column)
+        frequent = counts[counts >= _FEWEST_OF_A_CATEGORY].iloc[:_MOST_CATEGORIES]
         # What few rows of a category lack says little, and the rare ones have nothing in common.
         to_leave = _mismatch(np.append(frequent, 0))
         between = to_leave[:, None] * (1 - np.eye(len(to_leave)))
         # New categories are as frequent as the rows that are alone in theirs (Good, 1953).
-        n_alone = np.count_nonzero(counts == 1)
-        return cls(counts.index, between, float(_mismatch(len(column) / (n_alone + 0.25))))
+        share_of_new = np.count_nonzero(counts == 1) / len(column) + 1 / (4 * n_examples)
+        return cls(frequent.index, between, float(_mismatch(1 / share_of_new)))
 
-    def read(self, column: Floats) -> Cells:
-        places = self.known.get_indexer(np.nan_to_num(column, nan=_GAP))
-        is_new = places < 0
-        last = len(self.between) - 1
-        return Cells(np.where(is_new, last, places.clip(max=last)), self.of_new * is_new)
+    def codes(self, column: Floats) -> Ints:
+        return self.frequent.get_indexer(np.nan_to_num(column, nan=_GAP)) % len(self.between)
+
+    @staticmethod
+    def counts(column: Floats) -> pd.Series:
+        return pd.Series(np.nan_to_num(column, nan=_GAP)).value_counts()
+
+    def alone(self, column: Floats, counts: pd.Series, is_counted: bool) -> Floats:
+        others = counts.reindex(np.nan_to_num(column, nan=_GAP), fill_value=0).to_numpy() - is_counted
+        return self.of_new * (others == 0)
 
 
 Axis = Numbers | Categories
 
 
-def axis_of(column: Floats, is_categorical: bool) -> Axis:
+def axis_of(column: Floats, is_categorical: bool, n_examples: int) -> Axis:
     """A number that never varies has no unit, so any other is to it as a new category is."""
     varies = np.fmin.reduce(column) < np.fmax.reduce(column)
-    return Numbers.fit(column) if varies and not is_categorical else Categories.fit(column)
+    kind = Numbers if varies and not is_categorical else Categories
+    return kind.fit(column, n_examples)

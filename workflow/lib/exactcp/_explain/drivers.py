@@ -87,7 +87,7 @@ def _floor(widths: Floats) -> float:
 
 
 def _in_widths(predictions: Floats, widths: Floats) -> Floats:
-    """Return ∫ dp / w(p), with w the usual width at a prediction. That is linear where w is even, and log where w ∝ p."""
+    """Return ∫ dp / w(p), with w the usual width at a prediction. It is linear for an even w, and log for w ∝ p."""
     order = np.argsort(predictions, kind="stable")
     ascending = predictions[order]
     bands = np.array_split(order, _N_BANDS)
