@@ -100,6 +100,8 @@ class ConformalEstimator(Holder):
             raise ValueError(f"copies must be 'auto', 'keep' or 'drop'; got {copies!r}.")
         if copies == "drop" and how_rows_are_read(measure, self._encodes) == "anything":
             raise ValueError(f"{type(measure).__name__} needs encode=True for copies='drop', or drop them yourself.")
+        if self._encodes and getattr(measure, "_has_foreign_model", False):
+            raise ValueError("A fitted model needs the rows as it has learnt them, so leave out encode=True.")
         return Settings(
             task_of(self),
             measure,

@@ -34,8 +34,8 @@ class InductiveEstimator(ConformalEstimator):
         """Fit on a random part of the examples and calibrate on the rest. With `calibration_size=None`, fit on all.
 
         `groups`, `weights` and `clusters` are as for the full estimators, but whole clusters are set aside, and each
-        calibration row weighs 1 / (its cluster's size). A model in a `FrozenEstimator` needs no fit, so all of the
-        examples calibrate it.
+        calibration row weighs 1 / (its cluster's size). A `FrozenEstimator`, a function or a model that is not
+        scikit-learn's needs no fit, so all of the examples calibrate it. It must not have learnt from them.
         """
         with taking_turns(self):
             settings = self._settings()

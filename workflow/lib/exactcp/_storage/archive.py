@@ -122,9 +122,10 @@ class _Writer:
         pickler = _PicklerOfOthers(buffer := io.BytesIO(), _PICKLE_PROTOCOL)
         try:
             pickler.dump(value)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
+        except Exception as error:
             raise ValueError(
-                f"{name} cannot be stored: {error}. Define functions and classes by name, at the top of a module."
+                f"{name} cannot be stored: {error}. Define functions and classes by name, at the top of a module. "
+                "For a model that cannot be pickled, pass such a function that calls it."
             ) from error
         ours = [self.entry(part) for _, part in pickler.ours.values()]
         return {"kind": "pickle", "of": name, "ours": ours, "member": self._member(buffer.getbuffer())}

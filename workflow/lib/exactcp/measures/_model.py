@@ -1,4 +1,4 @@
-"""The measure that any scikit-learn classifier gives."""
+"""The measure that a user's own classifier gives."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,12 +12,14 @@ from sklearn.preprocessing import StandardScaler
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.inductive import InductiveClassification
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.ties import Tolerance
 from exactcp._frames.rows import count_rows, own_rows, take_rows
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._model_keys import row_keys
-from exactcp.measures._model_refits import ModelMeasure, as_row, joined_with_each, run_refits
+from exactcp.measures._model_labels import Labelled, check_classes
+from exactcp.measures._model_refits import ModelMeasure, as_row, joined_with_each
 
 _KEPT_BITS = 40
 
@@ -35,9 +37,14 @@ class Model(ModelMeasure, ClassificationMeasure):
 
     Parameters
     ----------
-    estimator : scikit-learn classifier, default=None
-        It is cloned, unless it is a `FrozenEstimator`, which must have been fitted on other rows. None is logistic
-        regression on standardised features.
+    estimator : classifier or function, default=None
+        A scikit-learn classifier is cloned and fitted. A `FrozenEstimator`, any other object that can predict, or a
+        function of the rows is used as it is, and must not have learnt from the examples. Its `predict` may give
+        probabilities. None is logistic regression on standardised features.
+    classes : list, default=None
+        For a model that is not scikit-learn's, the label of each of its columns. A single column is the probability of
+        the second label. None takes them from its `classes_`, or from the names of its columns. Failing those, y must
+        have all of the labels 0, 1, 2 and so on.
 
     Examples
     --------
@@ -49,10 +56,12 @@ class Model(ModelMeasure, ClassificationMeasure):
     array([[ True, False, False]])
     """
 
+    _kind = "classifier"
     _predicts_classes = True
 
-    def __init__(self, estimator: Any = None) -> None:
+    def __init__(self, estimator: Any = None, classes: Any = None) -> None:
         self.estimator = estimator
+        self.classes = classes
 
     @property
     def _models(self) -> dict[str, Any]:
@@ -68,7 +77,12 @@ class Model(ModelMeasure, ClassificationMeasure):
         return float(next(_Refitted(self, bag).scores(as_row(x, bag.X), 1))[labels[-1], -1])
 
     def _check(self) -> None:
-        self._check_models("classifier")
+        self._check_models()
+        if self.classes is None:
+            return
+        if not self._has_foreign_model:
+            raise ValueError("A scikit-learn classifier has its own classes_, so leave out classes.")
+        check_classes(self.classes)
 
     def _tolerance(self, bag: Bag) -> Tolerance:
         return Tolerance(relative=1e-12)
@@ -81,15 +95,22 @@ class Model(ModelMeasure, ClassificationMeasure):
         return _Fitted(self, models, bag)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> ClassificationModel:
+        if not self._is_frozen:
+            return self._standard(bag, n_jobs)
+        # No row can change the model, so full CP is split CP in which every example calibrates.
+        scorer = self._inductive(bag, n_jobs)
+        return InductiveClassification(scorer, bag, scorer.own_scores(bag.X, bag.y, n_jobs), self._tolerance(bag))
+
+    def _standard(self, bag: Bag, n_jobs: int) -> ClassificationModel:
         # So that rows which the model cannot read are refused now, and not at the first prediction.
         self._inductive(bag, n_jobs)
         return _Refitted(self, bag)
 
-    _standard = _optimized
-
     def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, bag: Bag) -> Any:
-        is_one_class = (y == y[0]).all() and not self._is_frozen
-        return DummyClassifier().fit(X, y) if is_one_class else super()._fitted_model(parameter, X, y, bag)
+        if (y == y[0]).all() and not self._is_frozen:
+            return DummyClassifier().fit(X, y)
+        model = super()._fitted_model(parameter, X, y, bag)
+        return Labelled.of(model, self.classes, X, bag.classes) if self._has_foreign_model else model
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
         model = models["estimator"]
@@ -114,6 +135,7 @@ class _Fitted(Scorer):
     def __init__(self, measure: Model, models: dict[str, Any], bag: Bag) -> None:
         self.measure, self.models, self.bag = measure, models, bag
         self.taught = measure._worth_storing(models)
+        self.labels = np.asarray(models["estimator"].classes_)
 
     def scores(self, X: Any, n_jobs: int) -> Floats:
         return -self.measure._outputs(self.models, X, self.bag)
@@ -133,7 +155,7 @@ class _Refitted(ClassificationModel):
             for joined in joined_with_each(bag.X, self.keys, X)
             for labels in (np.append(bag.y, label) for label in range(bag.n_classes))
         )
-        outputs = run_refits(self.measure._refit, tasks, count_rows(X) * bag.n_classes, n_jobs)
+        outputs = self.measure._refits(tasks, count_rows(X) * bag.n_classes, n_jobs)
         while of_row := list(islice(outputs, bag.n_classes)):
             yield of_row
 

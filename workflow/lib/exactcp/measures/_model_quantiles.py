@@ -1,4 +1,4 @@
-"""Conformalized quantile regression, with any two scikit-learn regressors."""
+"""Conformalized quantile regression, with any two regressors."""
 
 from typing import Any
 
@@ -24,9 +24,9 @@ class ModelQuantiles(ModelRegression):
 
     Parameters
     ----------
-    lower, upper : scikit-learn regressor, default=None
-        Models of a low and a high quantile of the target, such as 0.05 and 0.95 for the level 0.9. Each is cloned,
-        unless it is a `FrozenEstimator`. None is a penalised linear regression of that quantile.
+    lower, upper : regressor or function, default=None
+        Models of a low and a high quantile of the target, such as 0.05 and 0.95 for the level 0.9. Each is fitted,
+        or used as it is, as for `ModelResidual`. None is a penalised linear regression of that quantile.
     grid : int or array-like, default=32
         As for `ModelResidual`.
 

@@ -1,7 +1,8 @@
 """What the measures of a user's own models share: fitting those as a function of a bag, many times over."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -15,6 +16,7 @@ from exactcp._frames.rows import count_rows, join_rows, own_rows, take_rows
 from exactcp._jit.threads import one_blas_thread
 from exactcp._progress import progress
 from exactcp.measures._base import Measure
+from exactcp.measures._model_foreign import Foreign, is_fixed, is_foreign, method_of, unfrozen
 from exactcp.measures._model_keys import Keys, canonical_order, row_keys
 
 
@@ -26,8 +28,8 @@ class JoinedRows(NamedTuple):
 
 
 class ModelMeasure(Measure):
+    _kind: ClassVar[str]  # of its models, in scikit-learn's word
     _reads = "anything"
-    _tie_remedy = "Use a model that does not reproduce its training labels, or an inductive estimator."
 
     @property
     def _models(self) -> dict[str, Any]:
@@ -38,25 +40,49 @@ class ModelMeasure(Measure):
         raise NotImplementedError
 
     @property
-    def _is_frozen(self) -> bool:
-        return all(isinstance(model, FrozenEstimator) for model in self._models.values())
+    def _tie_remedy(self) -> str:  # type: ignore[override]
+        if self._is_frozen:
+            return "Use a model whose predictions tell the rows apart more finely, as probabilities do for classes."
+        outcomes = "labels" if self._kind == "classifier" else "targets"
+        return f"Use a model that does not reproduce its training {outcomes}, or an inductive estimator."
 
-    def _check_models(self, kind: str) -> None:
-        for name, model in self._models.items():
-            is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
-            if model is not None and not (is_estimator and model.__sklearn_tags__().estimator_type == kind):
+    def __sklearn_clone__(self) -> Self:
+        """Share the foreign models, which scikit-learn would copy. A copy may fail, or predict otherwise."""
+        foreign = {name: model for name, model in self._models.items() if is_foreign(model)}
+        others = copy(self)
+        vars(others).update(dict.fromkeys(foreign))
+        cloned = Measure.__sklearn_clone__(others)
+        vars(cloned).update(foreign)
+        return cloned
+
+    @property
+    def _is_frozen(self) -> bool:
+        """Whether nothing is left to fit."""
+        return all(map(is_fixed, self._models.values()))
+
+    @property
+    def _has_foreign_model(self) -> bool:
+        return any(map(is_foreign, self._models.values()))
+
+    def _check_models(self) -> None:
+        for name, given in self._models.items():
+            if given is not None and not _is_of_kind(unfrozen(given), self._kind):
                 raise ValueError(
-                    f"{name} must be a scikit-learn {kind}, or a Pipeline that ends in one; got {model!r}."
+                    f"{name} must be a scikit-learn {self._kind}, a Pipeline that ends in one, "
+                    f"any other fitted object that can predict, or a function of the rows; got {given!r}."
                 )
-            if isinstance(model, FrozenEstimator):
+            if isinstance(given, FrozenEstimator) and not is_foreign(given):
                 message = "A FrozenEstimator must hold a fitted model, but this %(name)s is not."
-                check_is_fitted(model.estimator, msg=message)
+                check_is_fitted(given.estimator, msg=message)
 
     def _fitted_model(self, parameter: str, X: Any, y: np.ndarray, bag: Bag) -> Any:
-        """Return a frozen or a stored model, or else a fitted copy in which every seed that was left open is set."""
+        """Return a fixed or a stored model, or else a fitted copy in which every seed that was left open is set."""
         if bag.taught and parameter in bag.taught:
             return bag.taught[parameter]
-        if isinstance(model := self._models[parameter], FrozenEstimator):
+        model = self._models[parameter]
+        if is_foreign(model):
+            return Foreign(unfrozen(model), method_of(unfrozen(model), self._kind))
+        if isinstance(model, FrozenEstimator):
             return model
         model = self._default_model(parameter, len(y)) if model is None else clone(model)
         seeds = np.random.default_rng(bag.seed)
@@ -71,10 +97,8 @@ class ModelMeasure(Measure):
         return {name: self._fitted_model(name, X, y, bag) for name in self._models}
 
     def _worth_storing(self, fitted: dict[str, Any]) -> dict[str, Any]:
-        """A user's model may not fit alike twice. A frozen one is among the settings, and a default needs no pickle."""
-        return {
-            name: fitted[name] for name, given in self._models.items() if not isinstance(given, FrozenEstimator | None)
-        }
+        """A user's model may not fit alike twice. A fixed one is among the settings, and a default needs no pickle."""
+        return {name: fitted[name] for name, given in self._models.items() if given is not None and not is_fixed(given)}
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
         """Return what the fitted models say of each row."""
@@ -89,20 +113,26 @@ class ModelMeasure(Measure):
             models = self._fitted(take_rows(joined.X, order), y[order], bag)
             return self._outputs(models, take_rows(joined.X, first), bag)[copies]
 
+    def _refits(self, tasks: Iterable[tuple[Any, ...]], total: int, n_jobs: int) -> Iterator[Floats]:
+        """Yield `_refit(*task)` in order. A terminal shows the progress."""
+        # Fits are mostly Python, so they go to processes. A foreign model may not survive the way there.
+        parallel = Parallel(1 if self._has_foreign_model else n_jobs, return_as="generator", max_nbytes=None)
+        yield from progress("Refitting", "fit", total, parallel(delayed(self._refit)(*task) for task in tasks))
+
+
+def _is_of_kind(model: Any, kind: str) -> bool:
+    if isinstance(model, type):
+        return False
+    if is_foreign(model):
+        return method_of(model, kind) is not None
+    return model.__sklearn_tags__().estimator_type == kind
+
 
 def joined_with_each(bag_rows: Any, bag_keys: Keys, X: Any) -> Iterator[JoinedRows]:
     for row in range(count_rows(X)):
         rows = join_rows(bag_rows, take_rows(X, np.array([row])))
         # Keyed after joining, in the form in which the model will see it.
         yield JoinedRows(rows, np.append(bag_keys, row_keys(take_rows(rows, np.array([len(bag_keys)])))))
-
-
-def run_refits(
-    refit: Callable[..., Floats], tasks: Iterable[tuple[Any, ...]], total: int, n_jobs: int
-) -> Iterator[Floats]:
-    """Yield `refit(*task)` in order. Fits are mostly Python, so they go to processes. A terminal shows the progress."""
-    results = Parallel(n_jobs, return_as="generator", max_nbytes=None)(delayed(refit)(*task) for task in tasks)
-    yield from progress("Refitting", "fit", total, results)
 
 
 def as_row(x: Any, X: Any) -> Any:

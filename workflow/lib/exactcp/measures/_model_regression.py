@@ -15,9 +15,10 @@ from exactcp._conformal.regions import Targets, centre_targets
 from exactcp._conformal.stretches import Stretch
 from exactcp._frames.rows import count_rows, own_rows, take_rows
 from exactcp.measures._base import RegressionMeasure
+from exactcp.measures._model_foreign import as_columns
 from exactcp.measures._model_grid import Cell, fixed_cells, learnt_cells
 from exactcp.measures._model_keys import canonical_order, row_keys
-from exactcp.measures._model_refits import JoinedRows, ModelMeasure, as_row, joined_with_each, run_refits
+from exactcp.measures._model_refits import JoinedRows, ModelMeasure, as_row, joined_with_each
 
 MOST_GRID_VALUES = 10_000
 
@@ -25,7 +26,7 @@ MOST_GRID_VALUES = 10_000
 class ModelRegression(ModelMeasure, RegressionMeasure):
     """Its `_outputs` have a row for each row of X, with its centre and spread, and its margin if there are any."""
 
-    _tie_remedy = "Use a model that does not reproduce its training targets, or an inductive estimator."
+    _kind = "regressor"
 
     grid: Any
 
@@ -35,7 +36,7 @@ class ModelRegression(ModelMeasure, RegressionMeasure):
         return _Refitted(self, bag).own_score(as_row(x, bag.X), target)
 
     def _check(self) -> None:
-        self._check_models("regressor")
+        self._check_models()
         values = np.asarray(self.grid)
         is_count = isinstance(self.grid, Integral) and 2 <= values <= MOST_GRID_VALUES
         is_list = values.ndim == 1 and values.dtype.kind in "iuf" and 0 < len(values) <= MOST_GRID_VALUES
@@ -53,15 +54,24 @@ class ModelRegression(ModelMeasure, RegressionMeasure):
         return _Fitted(self, bag)
 
     def _optimized(self, bag: Bag, n_jobs: int) -> RegressionModel:
-        return _Refitted(self, bag)
+        if self._is_frozen:
+            # No row can change the models, so full CP is split CP in which every example calibrates.
+            return self._calibrated(_Fitted(self, bag), bag.X, bag.y, n_jobs)
+        return self._standard(bag, n_jobs)
 
-    _standard = _optimized
+    def _standard(self, bag: Bag, n_jobs: int) -> RegressionModel:
+        return _Refitted(self, bag)
 
 
 def predictions_of(models: dict[str, Any], name: str, X: Any) -> Floats:
-    predictions = np.asarray(models[name].predict(X), dtype=float).ravel()
-    if len(predictions) != count_rows(X) or not np.isfinite(predictions).all():
-        raise ValueError(f"{name} must predict one finite number for each row.")
+    values = as_columns(models[name].predict(X), X, name)
+    wanted = f"{name} must predict one finite number for each row"
+    if values.shape[1] != 1 or values.dtype.kind not in "biuf":
+        raise ValueError(f"{wanted}, but gave {values.shape[1]} column(s) of the type {values.dtype}.")
+    predictions = values[:, 0].astype(float)
+    are_finite = np.isfinite(predictions)
+    if not are_finite.all():
+        raise ValueError(f"{wanted}, but gave NaN or infinity for {np.sum(~are_finite):,} of {len(values):,} row(s).")
     return predictions
 
 
@@ -102,7 +112,7 @@ class _Refitted(RegressionModel):
         wanted = [self.cells] * count_rows(X) if at is None else [[self._cell_of(target)] for target in at]
         rows = zip(joined_with_each(self.bag.X, self.keys, X), wanted, strict=True)
         tasks = (self._task(joined, cell) for joined, cells in rows for cell in cells)
-        outputs = run_refits(self.measure._refit, tasks, sum(map(len, wanted)), n_jobs)
+        outputs = self.measure._refits(tasks, sum(map(len, wanted)), n_jobs)
         for cells in wanted:
             yield [self._stretch(cell, next(outputs)) for cell in cells]
         next(outputs, None)  # lets the workers and the progress bar finish

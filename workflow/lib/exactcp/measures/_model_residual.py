@@ -1,15 +1,15 @@
-"""The residual of any scikit-learn regressor."""
+"""The residual of a user's own regressor."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
+from exactcp.measures._model_foreign import is_fixed
 from exactcp.measures._model_regression import ModelRegression, predictions_of
 
 _LEAST_SHARE = 0.01  # of the mean residual, so that no row counts as infinitely easy
@@ -28,15 +28,16 @@ class ModelResidual(ModelRegression):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor, default=None
-        It is cloned, unless it is a `FrozenEstimator`, which must have been fitted on other rows. None is ridge
-        regression on standardised features.
+    estimator : regressor or function, default=None
+        A scikit-learn regressor is cloned and fitted. A `FrozenEstimator`, any other object with `predict`, or a
+        function of the rows is used as it is, and must not have learnt from the examples. None is ridge regression on
+        standardised features.
     grid : int or array-like, default=32
         The most steps in which a grid, learnt from the bag, spans its targets; or the grid's values, which must be
         chosen without looking at the targets. A region costs about one fit for each value.
-    spread : scikit-learn regressor, default=None
+    spread : regressor or function, default=None
         The model s. It is fitted after f, on the same rows, to the sizes ``|y − f(x)|``, and then counts as at least a
-        hundredth of their mean. A `FrozenEstimator` must predict such sizes. A negative prediction counts by its size.
+        hundredth of their mean. One that is used as it is must predict such sizes. A negative one counts by its size.
 
     Examples
     --------
@@ -62,8 +63,8 @@ class ModelResidual(ModelRegression):
 
     def _fitted(self, X: Any, y: np.ndarray, bag: Bag) -> dict[str, Any]:
         models = {"estimator": self._fitted_model("estimator", X, y, bag)}
-        if isinstance(self.spread, FrozenEstimator):
-            models |= {"spread": self.spread, "_least_spread": 0.0}
+        if is_fixed(self.spread):
+            models |= {"spread": self._fitted_model("spread", X, y, bag), "_least_spread": 0.0}
         elif self.spread is not None:
             sizes = np.abs(y - predictions_of(models, "estimator", X))
             models["_least_spread"] = _LEAST_SHARE * float(sizes.mean())

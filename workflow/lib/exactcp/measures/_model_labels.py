@@ -1,0 +1,124 @@
+"""Which of a foreign classifier's columns stands for which label. Where that is open, it is an error."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from exactcp._arrays import Floats
+from exactcp._frames.rows import as_pandas, count_rows, take_rows
+from exactcp.measures._model_foreign import Foreign, as_columns
+
+_REMEDY = (
+    "Pass Model(estimator, classes=[...]) with all of its labels, in the order of its columns. "
+    "A single column is the probability of the second label."
+)
+
+
+def check_classes(classes: Any) -> None:
+    labels = pd.Index(classes if np.ndim(classes) == 1 else [])
+    if len(labels) < 2 or labels.has_duplicates or labels.hasnans or labels.inferred_type.startswith("mixed"):
+        raise ValueError(f"classes must be a list of two or more different labels of one kind; got {classes!r}.")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A foreign classifier in the form of scikit-learn's."""
+
+    foreign: Foreign
+    classes_: np.ndarray
+    names: list[Any]  # of the columns that it gives, if they have any
+
+    @classmethod
+    def of(cls, foreign: Foreign, classes: Any, X: Any, labels: np.ndarray) -> Self:
+        """Take the `classes` that the user gave, or else the model's own, or else the examples' `labels`."""
+        rows = take_rows(X, np.arange(min(count_rows(X), 2)))
+        answers = as_pandas(foreign.predict(rows))
+        names = _names_of(answers)
+        own = getattr(foreign.model, "classes_", None)
+        if classes is None and own is not None:
+            classes = own
+        else:
+            if classes is None:
+                classes = names if len(names) > 1 else _implied(as_columns(answers, rows, "estimator"), labels)
+            _check_has_all(pd.Index(classes).tolist(), labels)
+        check_classes(classes)
+        known = pd.Index(classes)
+        _check_order(known.tolist(), names)
+        _check_order(known.tolist(), [] if own is None else list(own))
+        return cls(foreign, known.to_numpy(), names)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return a number for each row and class, which is larger for a likelier class."""
+        answers = as_pandas(self.foreign.predict(X))
+        if _names_of(answers) != self.names:
+            raise ValueError(f"estimator gave the columns {self.names} before, but now {_names_of(answers)}.")
+        values = as_columns(answers, X, "estimator")
+        if _are_labels(values):
+            return self._of_labels(values[:, 0])
+        if values.dtype.kind not in "biuf":
+            raise ValueError(f"estimator must give probabilities or labels; got {values[0].tolist()}.")
+        values = values.astype(float)
+        return values if values.shape[1] != 1 else self._of_second_class(values[:, 0])
+
+    def _of_labels(self, predicted: np.ndarray) -> Floats:
+        known = self.classes_.tolist()
+        unknown = [label for label in pd.unique(predicted).tolist() if label not in known]
+        if unknown:
+            raise ValueError(
+                f"estimator predicts the label {unknown[0]!r}, which is not among {known}. "
+                "Let it give the labels of y, and pass Model(estimator, classes=[...]) if y lacks some."
+            )
+        return (predicted[:, None] == self.classes_).astype(float)
+
+    def _of_second_class(self, column: Floats) -> Floats:
+        is_margin = self.foreign.method == "decision_function"
+        is_outside = not is_margin and ((column < 0) | (column > 1)).any()
+        if len(self.classes_) != 2 or is_outside:
+            raise ValueError(
+                "A single column of floats must be the probability of the second of two classes, but the classes are "
+                f"{self.classes_.tolist()} and estimator gave {column.min():g} to {column.max():g}. "
+                "Let it give a probability for each class, or labels as integers or text."
+            )
+        return np.column_stack([-column if is_margin else 1 - column, column])
+
+
+def _are_labels(values: np.ndarray) -> bool:
+    return values.shape[1] == 1 and values.dtype.kind != "f"
+
+
+def _names_of(answers: Any) -> list[Any]:
+    """The numbers that pandas gives to columns by default name nothing."""
+    if isinstance(answers, pd.Series):
+        return [answers.name] if isinstance(answers.name, str) else []
+    names = answers.columns.tolist() if isinstance(answers, pd.DataFrame) else []
+    return [] if names == list(range(len(names))) else names
+
+
+def _implied(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Unnamed columns are those of the labels 0, 1, 2 and so on. With one missing, they might start at 1."""
+    labels = np.sort(labels)
+    if _are_labels(values):
+        return labels
+    if labels.tolist() != list(range(max(values.shape[1], 2))):
+        raise ValueError(
+            f"estimator gives {values.shape[1]} column(s), and does not say which is for which label. "
+            f"y has the labels {labels.tolist()[:20]}. {_REMEDY}"
+        )
+    return labels
+
+
+def _check_has_all(classes: list[Any], labels: np.ndarray) -> None:
+    unknown = [label for label in labels.tolist() if label not in classes]
+    if unknown:
+        raise ValueError(f"y has the label {unknown[0]!r}, but the columns of estimator are for {classes}. {_REMEDY}")
+
+
+def _check_order(classes: list[Any], names: list[Any]) -> None:
+    """A model's own name for a column must not be the label of another."""
+    texts = [str(label) for label in classes]
+    # A single column is that of the last class.
+    for name, text in zip(reversed(names), reversed(texts), strict=False):
+        if str(name) != text and str(name) in texts:
+            raise ValueError(f"estimator calls its column(s) {names}, which contradicts the order {classes}. {_REMEDY}")
