@@ -11,7 +11,7 @@ test row is exchangeable with the examples of its own.
 Each of these narrows a fit's draw to some of its ranked examples.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -149,16 +149,12 @@ class ByIds:
             frames.append(frame.set_axis(rows))
         return pd.concat(frames).sort_index()
 
-    def explained(
-        self, X: Any, ids: Floats | None, answers: pd.DataFrame, level: float, example_names: Sequence[Any]
-    ) -> pd.DataFrame:
+    def explained(self, X: Any, ids: Floats | None, answers: pd.DataFrame, level: float) -> pd.DataFrame:
         """Return the answers for X, each explained by the model that gave it."""
         frames = []
         for rows, estimator, features, examples in self._by_model(X, ids):
-            names = np.asarray(example_names, object)[examples]
-            n_jobs = count_threads(estimator.n_jobs)
-            frame = explainer_of(fitted_of(estimator)).explained(features, answers.iloc[rows], level, names, n_jobs)
-            frames.append(frame.set_axis(rows))
+            explainer = explainer_of(fitted_of(estimator), count_threads(estimator.n_jobs))
+            frames.append(explainer.explained(features, answers.iloc[rows], level, examples).set_axis(rows))
         return pd.concat(frames).sort_index().set_axis(answers.index)
 
     def unusual(self, X: Any, ids: Floats | None) -> pd.DataFrame:
@@ -169,14 +165,14 @@ class ByIds:
         ]
         return pd.concat(frames).sort_index().eq(True)
 
-    def _by_model(self, X: Any, ids: Floats | None) -> Iterator[tuple[Ints, Any, Any, Bools | slice]]:
-        """Yield the rows of known ids and those of new ids, each with its estimator, features and examples."""
+    def _by_model(self, X: Any, ids: Floats | None) -> Iterator[tuple[Ints, Any, Any, Ints | None]]:
+        """Yield the rows of known ids and those of new ids, each with its estimator, features and own examples."""
         is_new = self.are_new(ids, count_rows(X))
         known, new = np.flatnonzero(~is_new), np.flatnonzero(is_new)
         if len(known):
-            yield known, self.of_known_ids, take_rows(X, known), slice(None)
+            yield known, self.of_known_ids, take_rows(X, known), None
         if len(new):
-            yield new, self.of_new_ids, self._without_id(take_rows(X, new)), self._were_read
+            yield new, self.of_new_ids, self._without_id(take_rows(X, new)), np.flatnonzero(self._were_read)
 
     def select(self, X: Any, ids: Floats | None, goal: Goal, rate: float, groups: Any) -> Bools:
         """The share of false ones in two selections is at most the sum of theirs, so the two kinds divide the rate."""

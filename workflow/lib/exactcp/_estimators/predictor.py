@@ -60,7 +60,7 @@ class ConformalPredictor(ConformalEstimator):
         fitted = fitted_of(self)
         if not can_explain(fitted.settings.measure):
             raise AttributeError(f"This estimator has no feature_importances_. {NEEDS_DEFAULT}")
-        return explainer_of(fitted).importances(self._threads)
+        return explainer_of(fitted, self._threads).importances()
 
     def _frame(self, query: Query, level: float, layout: Layout) -> pd.DataFrame:
         raise NotImplementedError
@@ -77,7 +77,7 @@ def explanation_for(fitted: Fitted, explain: bool, level: float, n_jobs: int) ->
     check_flag("explain", explain)
     if not explain:
         return lambda rows, answers: answers
-    return partial(explainer_of(fitted).explained, level=level, n_jobs=n_jobs)
+    return partial(explainer_of(fitted, n_jobs).explained, level=level)
 
 
 def framed(

@@ -29,7 +29,7 @@ def _mismatch(rows_for_each: Floats | float) -> Floats:
 
 @dataclass(frozen=True)
 class Numbers:
-    """The last code is that of a gap."""
+    """The last code is that of a gap, which is near to no number."""
 
     centre: float
     spread: float
@@ -42,7 +42,7 @@ class Numbers:
         spread = ((high - low) or (np.nanmax(column) - np.nanmin(column))) / 4
         between = np.pad(np.abs(_PLACES - _PLACES[:, None]), (0, 1))
         n_gaps = np.count_nonzero(np.isnan(column))
-        between[:-1, -1] = _MISMATCH
+        between[:-1, -1] = np.inf
         between[-1, :-1] = _mismatch(n_gaps or 4 * n_examples)
         return cls(centre, spread, between)
 

@@ -1,30 +1,21 @@
-"""How far each column moves a row's prediction, and the width of its interval."""
+"""How far each column moves a row's prediction, and the width of its interval.
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Self
+Each is fitted on mixed rows with the model's `glance` at them, and then judged on some usual rows.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._explain.stand_in import StandIn, mixed_rows
+from exactcp._explain.stand_in import StandIn
 from exactcp._pilot.boosting import Logistic, Squared
-from exactcp._pilot.shuffle import shuffled
-from exactcp._recent import Recent
 
-#: From rows and a level to about their predictions and the ends of their intervals, in the target's own units.
-Glance = Callable[[Floats, float], Floats]
-
-_LEVEL, _MOST_USUAL = 0.9, 1000
-_N_BANDS = 10
+_N_BANDS, _LEAST_EFFECT = 10, 0.03
 # An interval of one point has no logarithm, so every width gains this share of the median of the others.
 _FLOOR = 0.05
-
-
-def usual_rows(bag: Bag) -> Floats:
-    """Return a sample of the examples. A model is too sure of its pilot, so those are none of them."""
-    return bag.X[shuffled(bag, among=None if bag.in_pilot is None else ~bag.in_pilot)[:_MOST_USUAL]]
 
 
 def _shares(effects: Floats) -> Floats:
@@ -36,20 +27,18 @@ def _shares(effects: Floats) -> Floats:
 class ClassDrivers:
     """Effects are on the logarithm of a class's odds."""
 
+    least_effect: ClassVar = 0.2  # that is worth naming
+
     stand_in: StandIn
     importances: Floats
     n_classes: int
-    least_effect = 0.2  # that is worth naming
 
     @classmethod
-    def fit(cls, bag: Bag, glance: Callable[[Floats], Floats], n_jobs: int) -> Self:
-        mixed = mixed_rows(bag)
-        outputs = glance(mixed.X).clip(1e-6)
+    def fit(cls, mixed: Bag, glance: Floats, usual: Floats, usual_labels: Ints, n_jobs: int) -> Self:
+        outputs = glance.clip(1e-6)
         chances = outputs / outputs.sum(axis=1, keepdims=True)
-        stand_in = StandIn.fit(mixed, chances[:, 1:] if bag.n_classes == 2 else chances, Logistic(), n_jobs)
-        usual = usual_rows(bag)
-        effects = _on_labels(stand_in, usual, glance(usual).argmax(axis=1), bag.n_classes)
-        return cls(stand_in, _shares(effects), bag.n_classes)
+        stand_in = StandIn.fit(mixed, chances[:, 1:] if mixed.n_classes == 2 else chances, Logistic(), n_jobs)
+        return cls(stand_in, _shares(_on_labels(stand_in, usual, usual_labels, mixed.n_classes)), mixed.n_classes)
 
     def effects(self, X: Floats, labels: Ints) -> Floats:
         return _on_labels(self.stand_in, X, labels, self.n_classes)
@@ -68,18 +57,20 @@ class TargetDrivers:
 
     stand_in: StandIn
     importances: Floats
-    least_effect = 0.03
+    least_effect: float
 
     @classmethod
-    def fit(cls, bag: Bag, glance: Glance, n_jobs: int) -> Self:
-        mixed = mixed_rows(bag)
-        predictions, lows, highs = glance(mixed.X, _LEVEL).T
-        widths = highs - lows
-        stand_in = StandIn.fit(mixed, _in_widths(predictions, widths + _floor(widths))[:, None], Squared(), n_jobs)
-        return cls(stand_in, _shares(stand_in.effects(usual_rows(bag))))
+    def fit(cls, mixed: Bag, glance: Floats, usual: Floats, n_jobs: int) -> Self:
+        widths = widths_of(glance)
+        outputs = _in_widths(glance[:, 0], widths + _floor(widths))
+        stand_in = StandIn.fit(mixed, outputs[:, None], Squared(), n_jobs)
+        # An effect must show beside the width, and beside the stand-in's own errors.
+        return cls(stand_in, _shares(stand_in.effects(usual)), _LEAST_EFFECT * max(outputs.std(), 1))
 
-    def effects(self, X: Floats) -> Floats:
-        return self.stand_in.effects(X)
+
+def widths_of(glance: Floats) -> Floats:
+    """Infinite intervals are all alike, and tell nothing."""
+    return np.nan_to_num(glance[:, 2] - glance[:, 1], posinf=0)
 
 
 def _floor(widths: Floats) -> float:
@@ -102,29 +93,19 @@ class WidthDrivers:
     """Effects are on the logarithm of the width."""
 
     stand_in: StandIn
-    usual: Floats  # rows
     usual_effects: Floats
     floor: float
-    glance: Glance
-    _by_level: Recent[float] = field(default_factory=Recent)
 
     @classmethod
-    def fit(cls, bag: Bag, glance: Glance, n_jobs: int) -> Self:
-        mixed = mixed_rows(bag)
-        _, lows, highs = glance(mixed.X, _LEVEL).T
-        floor = _floor(highs - lows)
-        stand_in = StandIn.fit(mixed, np.log((highs - lows) / floor + 1)[:, None], Squared(), n_jobs)
-        usual = usual_rows(bag)
-        return cls(stand_in, usual, stand_in.effects(usual).mean(axis=0), floor, glance)
+    def fit(cls, mixed: Bag, glance: Floats, usual: Floats, n_jobs: int) -> Self:
+        widths = widths_of(glance)
+        floor = _floor(widths)
+        stand_in = StandIn.fit(mixed, np.log1p(widths / floor)[:, None], Squared(), n_jobs)
+        return cls(stand_in, stand_in.effects(usual).mean(axis=0), floor)
 
     def effects(self, X: Floats) -> Floats:
         return self.stand_in.effects(X) - self.usual_effects
 
-    def excesses(self, widths: Floats, level: float) -> Floats:
-        """Return the logarithm of each width over the geometric mean of the examples' own."""
-
-        def usual() -> float:
-            _, lows, highs = self.glance(self.usual, level).T
-            return np.log(highs - lows + self.floor).mean()
-
-        return np.log(widths + self.floor) - self._by_level.get(level, usual)
+    def excesses(self, widths: Floats, usual_widths: Floats) -> Floats:
+        """Return the logarithm of each width over the geometric mean of the usual ones."""
+        return np.log(widths + self.floor) - np.log(usual_widths + self.floor).mean()

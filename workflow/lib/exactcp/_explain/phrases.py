@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from exactcp._arrays import Bools, Floats, Ints
+from exactcp._arrays import Floats, Ints
 
 _MOST_NAMED = 3
-_SHARE_OF_LARGEST = 0.2
+_SHARE_OF_LARGEST = 0.08
 
 
 def item(name: Any) -> str:
@@ -37,14 +37,5 @@ def drivers(effects: Floats, least: float, names: Sequence[str]) -> list[str]:
     return [listed(by_sign[raises[column]][column] for column in columns) for columns, raises in rows]
 
 
-def similar(positions: Ints, names: Sequence[Any] | None) -> list[str]:
-    if names is None:
-        return [listed(map(str, row)) for row in positions.tolist()]
-    return [listed(item(names[position]) for position in row) for row in positions.tolist()]
-
-
-def of_cell(name: str, is_gap: Bools, is_categorical: Bools) -> str:
-    """Say what is unfamiliar about a cell."""
-    if is_gap:
-        return f"lacks {name}"
-    return f"new {name}" if is_categorical else f"{name} beyond the examples"
+def similar(positions: Ints) -> list[str]:
+    return [listed(map(str, row)) for row in positions.tolist()]

@@ -35,18 +35,20 @@ class _Space:
 class Similar:
     space: _Space
     search: NeighbourSearch
+    positions: Ints  # of its points among the rows that were given
 
     @classmethod
-    def fit(cls, X: Floats, usual: Floats, stand_in: StandIn, importances: Floats) -> Self:
-        """X has all of the examples, and `usual` a sample."""
+    def fit(cls, X: Floats, positions: Ints, stand_in: StandIn, importances: Floats) -> Self:
+        sample = X[:: len(X) // _BLOCK_ROWS + 1]
         weights = importances + _OF_ALL_COLUMNS / len(importances)
-        scales = Scales(stand_in.features.of_rows(usual), weights[stand_in.owners])
+        scales = Scales(stand_in.features.of_rows(sample), weights[stand_in.owners])
         owners = stand_in.owners[scales.kept][scales.sources]
         # The scaled columns that come of one of the user's share its weight.
         lengths = np.sqrt(weights[owners] / np.bincount(owners)[owners])
         lengths[np.argsort(-lengths, kind="stable")[max(_MOST_CELLS // len(X), _FEWEST_FEATURES) :]] = 0
         space = _Space(stand_in.features, scales, lengths)
-        return cls(space, NeighbourSearch(space.points(X), np.zeros(len(X), np.intp), 1, Metric("euclidean")))
+        search = NeighbourSearch(space.points(X), np.zeros(len(X), np.intp), 1, Metric("euclidean"))
+        return cls(space, search, positions)
 
     def nearest(self, X: Floats, n_jobs: int) -> Ints:
         """Return their positions for each row, from the most alike."""
@@ -57,4 +59,4 @@ class Similar:
             nearest[found.queries] = found.nearest.indices[0]
 
         self.search.nearest(self.space.points(X), k, keep, n_jobs)
-        return nearest
+        return self.positions[nearest]

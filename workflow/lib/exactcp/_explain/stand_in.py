@@ -23,14 +23,19 @@ _SHARE_SWAPPED = 0.3
 _ROUNDS, _RATE = 80, 0.15
 
 
+def lenders(rows: Ints, n_columns: int, seed: int) -> Ints:
+    """Return for each cell of the mixed rows which of these rows, in random order, it is taken from."""
+    rng = np.random.default_rng([seed, 2])
+    shape = _N_MIXED, n_columns
+    own = np.resize(rows, _N_MIXED)[:, None]
+    return np.where(rng.random(shape) < _SHARE_SWAPPED, rng.choice(rows, shape), own)
+
+
 def mixed_rows(bag: Bag) -> Bag:
     """Return examples in which some cells are those of others. What is derived from a cell moves with it."""
-    order, owners = shuffled(bag), own_columns(bag)
-    rng = np.random.default_rng([bag.seed, 2])
-    shape = _N_MIXED, owners.max() + 1
-    own_rows = np.resize(order, _N_MIXED)[:, None]
-    lenders = np.where(rng.random(shape) < _SHARE_SWAPPED, rng.choice(order, shape), own_rows)
-    return bag._replace(X=bag.X[lenders[:, owners], np.arange(len(owners))], y=None, in_pilot=None, clusters=None)
+    owners = own_columns(bag)
+    rows = lenders(shuffled(bag), owners.max() + 1, bag.seed)[:, owners]
+    return bag._replace(X=bag.X[rows, np.arange(len(owners))], y=None, in_pilot=None, clusters=None)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from exactcp._forecast.layout import Layout
 from exactcp._forecast.new_series import among_others, others_of
 from exactcp._forecast.pairs import Pairs
 from exactcp._forecast.zero import Zero
+from exactcp._recent import Recent
 
 _FEWEST_IN_GROUP = 50
 
@@ -47,6 +48,7 @@ class ForecastFit:
     bank: Bank
     tested: Backtest
     rankings: dict[float | None, Ranking] = field(default_factory=dict)  # by group, as they are asked for
+    recent: Recent = field(default_factory=Recent)  # what was worked out for earlier calls
 
     @classmethod
     def of(cls, settings: Settings, layout: Layout, given: Given, n_jobs: int, tested: Backtest | None = None) -> Self:
@@ -116,6 +118,11 @@ class ForecastFit:
         sides = np.array([0, *(UPPER if 2 * share >= 1 else LOWER for share in shares)])
         found = self.scale.back(found, sides)
         return Answers(found[:, 0], found[:, 1:])
+
+    def glance(self, frame: pd.DataFrame, shares: Sequence[Fraction], n_jobs: int) -> Floats:
+        """Return the predictions and quantiles of rows of known series, with no groups and no warnings."""
+        later, _ = self.read(frame)
+        return self.scale.back(self._of_known_series(later, shares, None, n_jobs))
 
     def _rankings_of(self, groups: Floats | None) -> list[tuple[Bools | slice, Ranking]]:
         """Return the rows of each group, with their ranking."""

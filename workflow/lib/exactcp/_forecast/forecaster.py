@@ -12,7 +12,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats, Ints
-from exactcp._checks import check_count
+from exactcp._checks import check_count, check_flag
 from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.answer_frames import Layout as FrameLayout
 from exactcp._estimators.answer_frames import read_quantiles
@@ -22,6 +22,7 @@ from exactcp._estimators.holding import Holder, held_by, taking_turns
 from exactcp._estimators.labels import group_numbers, read_groups
 from exactcp._estimators.tasks import Regression
 from exactcp._forecast.correction import Settings
+from exactcp._forecast.explanations import ForecastExplainer
 from exactcp._forecast.fit import Answers, ForecastFit, Given
 from exactcp._forecast.layout import Layout, as_frame
 from exactcp._frames.by_name import picked_by_name
@@ -159,16 +160,27 @@ class ConformalForecaster(RegressorMixin, Holder):
         return answers.quantiles if np.ndim(quantiles) else answers.quantiles[:, 0]
 
     def predict_frame(
-        self, X: Any, confidence_level: float = 0.9, *, quantiles: Levels | None = None, groups: ArrayLike | None = None
+        self,
+        X: Any,
+        confidence_level: float = 0.9,
+        *,
+        quantiles: Levels | None = None,
+        explain: bool = False,
+        groups: ArrayLike | None = None,
     ) -> pd.DataFrame:
         """Return `prediction`, `lower`, `upper`, and ``q_0.1`` and so on for any `quantiles`, with the index of X.
 
         As in the other methods, the columns are picked from X by name, and X may be a list of dicts or have no rows.
+        `explain` adds the columns that a regressor's does, with `similar` as positions in `history_`.
         """
+        check_flag("explain", explain)
         layout = FrameLayout.checked(None, quantiles, probabilities=False, non_empty=False)
         shares = read_quantiles(layout.quantiles) if layout.quantiles else []
         answers, index = self._answers(X, [*_ends_of(confidence_level), *shares], groups)
         frame = layout.of_intervals(answers.predictions, *np.hsplit(answers.quantiles, [2]))
+        if explain:
+            rows, _ = picked_by_name(X, self._fitted.layout.names, takes_anything=False)
+            frame = ForecastExplainer(self._fitted, count_threads(self.n_jobs)).explained(rows, frame, confidence_level)
         return frame if index is None else frame.set_axis(index)
 
     def steps_ahead(self, X: Any) -> Ints:
