@@ -166,6 +166,7 @@ def test_a_model_beside_a_fixed_one_is_still_fitted():
         (Model(lambda X: pd.DataFrame(chances(X)).add_prefix("p"), classes=range(1, 4)), [1, 2, 3]),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_each_column_goes_to_its_label(measure, labels):
     classifier = calibrated(measure, np.array(labels)[THREE])
     assert_p_values(classifier, chances(X), THREE, labels)
@@ -190,7 +191,7 @@ def test_a_single_column_is_that_of_the_second_label(measure, labels):
 def test_a_model_may_give_labels(labels):
     classifier = calibrated(Model(having(predict=lambda X: labels[X.argmax(axis=1)])), labels[THREE])
     assert_p_values(classifier, np.eye(3)[X.argmax(axis=1)], THREE, labels)
-    with pytest.warns(UserWarning, match="as probabilities do"):
+    with pytest.warns(UserWarning, match="gives probabilities"):
         assert classifier.predict_set(X[NEW], 0.95).all()
 
 
@@ -198,11 +199,13 @@ def test_a_model_may_give_labels(labels):
     "measure", [Model(chances, classes=NAMES), Model(lambda X: pd.DataFrame(chances(X), columns=NAMES))]
 )
 @pytest.mark.parametrize("left", [[0, 2], [1, 1]])
+@pytest.mark.filterwarnings("ignore:.*in another order")
 def test_a_label_that_no_calibration_row_has_keeps_its_column(measure, left):
     y = np.array(left)[TWO]
     assert_p_values(calibrated(measure, NAMES[y]), chances(X), y, NAMES)
 
 
+@pytest.mark.filterwarnings("ignore:.*in another order")
 def test_a_label_that_a_model_with_classes_has_never_seen_gets_a_column():
     classifier = calibrated(Model(having(predict_proba=chance, classes_=[0, 1])), THREE)
     assert_p_values(classifier, np.column_stack([both(chance(X)), np.zeros(300)]), THREE, [0, 1, 2])
@@ -257,6 +260,24 @@ def test_ordered_labels_keep_their_order():
 def test_what_is_unclear_or_wrong_is_refused_in_fit(measure, y, message):
     with pytest.raises(ValueError, match=message):
         calibrated(measure, y)
+
+
+@pytest.mark.parametrize("estimator", [InductiveConformalClassifier, full])
+@pytest.mark.parametrize(("measure", "y"), [(Model(chance), 1 - TWO), (Model(chances, sorted(NAMES)), NAMES[THREE])])
+def test_columns_in_the_wrong_order_are_warned_of(estimator, measure, y):
+    with pytest.warns(UserWarning, match="may be in another order"):
+        estimator(measure).fit(X, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [chance, lambda X: np.full(len(X), 0.5)])
+def test_a_model_that_knows_nothing_is_not_taken_for_one_in_the_wrong_order(model):
+    assert calibrated(Model(model), GROUPS).n_calibration_ == 150
+
+
+def test_a_model_in_place_of_a_measure_is_told_where_to_go():
+    with pytest.raises(ValueError, match=r"in exactcp\.measures\.ModelResidual"):
+        InductiveConformalRegressor(Pinned(line)).fit(X, Y)
 
 
 def test_what_would_change_the_models_rows_is_refused():

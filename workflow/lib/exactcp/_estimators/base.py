@@ -118,7 +118,7 @@ class ConformalEstimator(Holder):
         task = self._default_measure.task
         if not isinstance(measure, Measure) or measure.task != task:
             message = f"measure must be a {task} measure, such as {self._default_measure()}; got {measure!r}."
-            if hasattr(measure, "fit"):
+            if any(hasattr(measure, method) for method in ("fit", "predict", "predict_proba")):
                 wrapper = "Model" if task == "classification" else "ModelResidual"
                 message += f" Wrap a model of your own in exactcp.measures.{wrapper}."
             raise ValueError(message)

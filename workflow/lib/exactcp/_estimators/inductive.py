@@ -45,7 +45,7 @@ class InductiveEstimator(ConformalEstimator):
                 fitted = fitted.calibrated(examples, self._threads)
             else:
                 fitted = SplitFit.of(settings, columns, examples, self.calibration_size, self._threads)
-                advise_on(fitted)
+            advise_on(fitted)
             self._state = fitted
         return self
 

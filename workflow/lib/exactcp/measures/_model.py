@@ -18,7 +18,7 @@ from exactcp._conformal.ties import Tolerance
 from exactcp._frames.rows import count_rows, own_rows, take_rows
 from exactcp.measures._base import ClassificationMeasure
 from exactcp.measures._model_keys import row_keys
-from exactcp.measures._model_labels import Labelled, check_classes
+from exactcp.measures._model_labels import Labelled, check_classes, doubt_about_order
 from exactcp.measures._model_refits import ModelMeasure, as_row, joined_with_each
 
 _KEPT_BITS = 40
@@ -83,6 +83,11 @@ class Model(ModelMeasure, ClassificationMeasure):
         if not self._has_foreign_model:
             raise ValueError("A scikit-learn classifier has its own classes_, so leave out classes.")
         check_classes(self.classes)
+
+    def _advice(self, bag: Bag) -> str | None:
+        if not self._has_foreign_model:
+            return None
+        return doubt_about_order(self._inductive(bag, 1).predictions(bag.X, 1), bag)
 
     def _tolerance(self, bag: Bag) -> Tolerance:
         return Tolerance(relative=1e-12)

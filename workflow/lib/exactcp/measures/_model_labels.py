@@ -5,8 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 
 from exactcp._arrays import Floats
+from exactcp._conformal.bag import Bag
 from exactcp._frames.rows import as_pandas, count_rows, take_rows
 from exactcp.measures._model_foreign import Foreign, as_columns
 
@@ -14,12 +16,27 @@ _REMEDY = (
     "Pass Model(estimator, classes=[...]) with all of its labels, in the order of its columns. "
     "A single column is the probability of the second label."
 )
+_FALSE_DOUBTS = 1e-4  # the chance of a warning for a model that knows nothing
 
 
 def check_classes(classes: Any) -> None:
     labels = pd.Index(classes if np.ndim(classes) == 1 else [])
     if len(labels) < 2 or labels.has_duplicates or labels.hasnans or labels.inferred_type.startswith("mixed"):
         raise ValueError(f"classes must be a list of two or more different labels of one kind; got {classes!r}.")
+
+
+def doubt_about_order(outputs: Floats, bag: Bag) -> str | None:
+    """Return a warning if a label's column is lower for its own rows than for the others, beyond chance."""
+    for number, label in enumerate(bag.classes.tolist()):
+        own, others = outputs[bag.y == number, number], outputs[bag.y != number, number]
+        if len(own) == 0 or len(others) == 0:
+            continue
+        if mannwhitneyu(own, others, alternative="less", method="asymptotic").pvalue < _FALSE_DOUBTS / bag.n_classes:
+            return (
+                f"estimator finds the label {label!r} less likely for the rows that have it than for the others, so "
+                f"its columns may be in another order. The level holds, but the sets are large. {_REMEDY}"
+            )
+    return None
 
 
 @dataclass(frozen=True)

@@ -41,18 +41,21 @@ class ModelMeasure(Measure):
 
     @property
     def _tie_remedy(self) -> str:  # type: ignore[override]
+        has_labels = self._kind == "classifier"
         if self._is_frozen:
-            return "Use a model whose predictions tell the rows apart more finely, as probabilities do for classes."
-        outcomes = "labels" if self._kind == "classifier" else "targets"
+            return "Use a model that gives probabilities." if has_labels else "Check that the model predicts them."
+        outcomes = "labels" if has_labels else "targets"
         return f"Use a model that does not reproduce its training {outcomes}, or an inductive estimator."
 
     def __sklearn_clone__(self) -> Self:
         """Share the foreign models, which scikit-learn would copy. A copy may fail, or predict otherwise."""
         foreign = {name: model for name, model in self._models.items() if is_foreign(model)}
         others = copy(self)
-        vars(others).update(dict.fromkeys(foreign))
+        for name in foreign:
+            setattr(others, name, None)
         cloned = Measure.__sklearn_clone__(others)
-        vars(cloned).update(foreign)
+        for name, model in foreign.items():
+            setattr(cloned, name, model)
         return cloned
 
     @property
