@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
-from manual import EXAMPLE, run_examples
+from manual import EXTRAS, examples_of, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,13 +23,26 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name_of)
-def test_examples_run_in_order(page, tmp_path, monkeypatch):
+@pytest.fixture
+def in_a_folder_with_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "docs").symlink_to(ROOT / "docs")
-    run_examples(page)
+    yield
     pyplot.close("all")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=name_of)
+def test_examples_run_in_order(page, in_a_folder_with_the_docs):
+    run_examples(page)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page, with_extras=True)], ids=name_of)
+def test_examples_that_need_extras_run_in_order(page, in_a_folder_with_the_docs):
+    for name in EXTRAS:
+        pytest.importorskip(name)
+    run_examples(page, with_extras=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
