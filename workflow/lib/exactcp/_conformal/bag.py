@@ -15,7 +15,7 @@ class Bag(NamedTuple):
     n_classes: int = 0
     seed: int = 0
     classes: Any = None  # the user's own label for each number
-    names: Any = None  # the user's own names for the columns of X, if it had any, and then each `CalendarColumn`
+    names: Any = None  # the user's own names for the columns of X, if it had any, and then each `Derived` one
     categorical: Bools | None = None  # in a raw table, the columns whose numbers stand for categories
     in_pilot: Bools | None = None  # if some examples only teach the measure, and are not ranked
     clusters: Any = None  # numbered from 0 in random order, if a new row will be of a new cluster

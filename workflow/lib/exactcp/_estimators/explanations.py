@@ -8,12 +8,10 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.fitted import Fitted
 from exactcp._estimators.unfamiliar import Familiar
-from exactcp._explain.explainer import Explainer, Trial, explanation_columns
+from exactcp._explain.explainer import Explainer, Trial
 from exactcp._explain.stand_in import mixed_rows
 from exactcp._frames.derived import own_columns
 from exactcp._pilot.shuffle import shuffled
-
-__all__ = ["NEEDS_DEFAULT", "can_explain", "explainer_of", "explanation_columns", "unfamiliar_cells"]
 
 NEEDS_DEFAULT = "Explanations need the default measure: Auto for classes, or AutoResidual for regression."
 _MOST_USUAL = 1000

@@ -51,7 +51,7 @@ class SplitFit(Fitted):
         taught: Any = None,
     ) -> Self:
         """Fit the measure on all of these examples. `declared` holds labels that they may lack."""
-        columns = columns.with_categories_of(examples.X)
+        columns = settings.with_texts(columns.with_categories_of(examples.X), examples)
         bag = settings.bag(columns, examples, declared)
         if examples.clusters is not None and len(np.unique(examples.clusters)) > 1:
             bag = with_clusters(bag, examples)

@@ -61,8 +61,7 @@ class TargetDrivers:
 
     @classmethod
     def fit(cls, mixed: Bag, glance: Floats, usual: Floats, n_jobs: int) -> Self:
-        widths = widths_of(glance)
-        outputs = _in_widths(glance[:, 0], widths + _floor(widths))
+        outputs = _in_widths(glance[:, 0], widths_of(glance))
         stand_in = StandIn.fit(mixed, outputs[:, None], Squared(), n_jobs)
         # An effect must show beside the width, and beside the stand-in's own errors.
         return cls(stand_in, _shares(stand_in.effects(usual)), _LEAST_EFFECT * max(outputs.std(), 1))
@@ -73,15 +72,15 @@ def widths_of(glance: Floats) -> Floats:
     return np.nan_to_num(glance[:, 2] - glance[:, 1], posinf=0)
 
 
-def _floor(widths: Floats) -> float:
-    return _FLOOR * np.median(widths[widths > 0]) if (widths > 0).any() else 1.0
-
-
 def _in_widths(predictions: Floats, widths: Floats) -> Floats:
     """Return ∫ dp / w(p), with w the usual width at a prediction. It is linear for an even w, and log for w ∝ p."""
     order = np.argsort(predictions, kind="stable")
     ascending = predictions[order]
-    bands = np.array_split(order, _N_BANDS)
+    # An interval of one point, as where most targets are zero, gives no unit.
+    with_width = order[widths[order] > 0]
+    if len(with_width) < _N_BANDS:
+        return predictions / (predictions.std() or 1)
+    bands = np.array_split(with_width, _N_BANDS)
     centres = [np.median(predictions[band]) for band in bands]
     usual = [np.median(widths[band]) for band in bands]
     steps = np.diff(ascending) / np.interp((ascending[1:] + ascending[:-1]) / 2, centres, usual)
@@ -99,7 +98,7 @@ class WidthDrivers:
     @classmethod
     def fit(cls, mixed: Bag, glance: Floats, usual: Floats, n_jobs: int) -> Self:
         widths = widths_of(glance)
-        floor = _floor(widths)
+        floor = _FLOOR * np.median(widths[widths > 0]) if widths.any() else 1.0
         stand_in = StandIn.fit(mixed, np.log1p(widths / floor)[:, None], Squared(), n_jobs)
         return cls(stand_in, stand_in.effects(usual).mean(axis=0), floor)
 

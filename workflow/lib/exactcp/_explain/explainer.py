@@ -168,7 +168,8 @@ class Explainer(ABC):
 
     def _width_texts(self, points: Floats, are_unfamiliar: Bools, widths: Floats, level: float) -> list[str]:
         drivers = self._once("widths", lambda: WidthDrivers.fit(*self._lesson, self.n_jobs))
-        usual_widths = self._once("by level", Recent).get(level, lambda: widths_of(self._usual().glance(level)))
+        by_level: Recent[Floats] = self._once("by level", Recent)
+        usual_widths = by_level.get(level, lambda: widths_of(self._usual().glance(level)))
         excesses = drivers.excesses(widths, usual_widths)
         effects = drivers.effects(points)
 

@@ -12,7 +12,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._explain.credits import Credits
-from exactcp._frames.derived import own_columns
+from exactcp._frames.derived import own_columns, word_columns
 from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Loss
 from exactcp._pilot.features import Features
 from exactcp._pilot.metric import main_directions
@@ -51,7 +51,10 @@ class StandIn:
         """Y has what the model gives for the mixed rows."""
         rows, owners = np.arange(len(Y)), own_columns(mixed)
         main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
-        features, _ = Features.fit(mixed.X, mixed.categorical, main, rows)
+        # A text comes many times among the mixed rows, and would be learnt by heart. A new one has only its words.
+        X, words = mixed.X.copy(), word_columns(mixed)
+        X[:, list(words)] = np.nan
+        features, _ = Features.fit(X, mixed.categorical, main, rows, words)
         F = features.of_rows(mixed.X)
         boosted, _ = Boosted.fit(F, Y, rows % N_FOLDS, loss, _ROUNDS, _RATE, mixed.seed, n_jobs)
         credits = Credits.of(boosted, boosted.bins.codes(F))

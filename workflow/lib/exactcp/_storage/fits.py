@@ -27,6 +27,7 @@ from exactcp._jit.threads import count_threads, one_blas_thread
 from exactcp._storage.lessons import Record, lessons_record, restored_lessons
 from exactcp._storage.scores_only import calibrated_by_scores
 from exactcp._storage.sources import source_of_format_1
+from exactcp._storage.spellings import restored_strings, spellings_record
 from exactcp.measures import Bootstrap
 from exactcp.measures._bootstrap import _Ensemble
 
@@ -35,13 +36,10 @@ _COLUMNS = ("count", "names", "kinds", "target_is_time", "label_order")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
-    # Only the categories that the examples have, so that nothing is left of one that was forgotten.
-    parts = [part.X[:, columns.categorical] for part in (examples, others) if part and columns.keys]
-    numbers = {number for part in parts for number in np.unique(part).tolist()}
-    keys = {number: key for number, key in columns.keys.items() if number in numbers}
+    spellings = spellings_record(columns, [part.X for part in (examples, others) if part])
     return {
         "settings": {name: getattr(settings, name) for name in _SETTINGS},
-        "columns": {name: getattr(columns, name) for name in _COLUMNS} | {"keys": keys},
+        "columns": {name: getattr(columns, name) for name in _COLUMNS} | spellings,
         "examples": examples._asdict(),
     }
 
@@ -54,7 +52,7 @@ def settings_and_columns(estimator: Any, record: Record) -> tuple[Settings, Colu
     settings = Settings(task_of(estimator), **fields)
     settings.measure._check()
     of_columns = {name: value for name, value in record["columns"].items() if name in (*_COLUMNS, "keys")}
-    return settings, Columns(settings.reads, **of_columns)
+    return settings, Columns(settings.reads, **of_columns, strings=restored_strings(record["columns"]))
 
 
 def fit_record(fitted: FullFit | SplitFit) -> Record:
