@@ -9,7 +9,8 @@ from cases import assert_same, each, full
 from exactcp import InductiveConformalRegressor, load, save
 from exactcp._checks import GapWarning
 from exactcp._estimators.base import fitted_of
-from exactcp._frames.calendars import calendar_columns, with_calendars
+from exactcp._frames.calendars import calendar
+from exactcp._frames.derived import derived_columns
 from exactcp._frames.times import in_days
 from exactcp.measures import KNN, Auto, AutoResidual, Forest, ForestResidual, RidgeResidual
 from identity import assert_identity, outcomes
@@ -18,7 +19,7 @@ BOTH = [Auto(), AutoResidual()]
 
 
 def calendar_of(dates):
-    return with_calendars(in_days(pd.Series(dates))[:, None], (0,))[:, 1:]
+    return calendar(in_days(pd.Series(dates)))
 
 
 def dated_table(measure, n, seed=0):
@@ -51,9 +52,9 @@ def test_what_should_not_vary_has_equal_bits(start, step, constant):
 
 def test_a_gap_has_no_calendar_and_a_zone_has_that_of_utc():
     dates = pd.to_datetime(["2024-01-01 08:00", None]).tz_localize("Asia/Tokyo")
-    calendar = calendar_of(dates)
-    np.testing.assert_allclose(calendar[0, :2], [23 / 24, 6 / 7])
-    assert np.isnan(calendar[1]).all()
+    found = calendar_of(dates)
+    np.testing.assert_allclose(found[0, :2], [23 / 24, 6 / 7])
+    assert np.isnan(found[1]).all()
 
 
 @each("measure", BOTH)
@@ -62,7 +63,7 @@ def test_the_user_sees_only_their_own_columns(measure):
     model = full(measure, random_state=0).fit(X, y)
     assert model.n_features_in_ == 3
     assert model.feature_names_in_.tolist() == ["shop", "when", "price"]
-    sources = {place: column.date for place, column in calendar_columns(fitted_of(model).bag).items()}
+    sources = {place: column.source for place, column in derived_columns(fitted_of(model).bag).items()}
     assert sources == {3: 1, 4: 1, 5: 1, 6: 1}
 
 

@@ -8,6 +8,7 @@ from exactcp._choice.family import Family
 from exactcp._choice.ridge import Kernel, Linear
 from exactcp._choice.sights import Sights
 from exactcp._conformal.bag import Bag
+from exactcp._frames.derived import word_columns
 
 N_TREES = 100
 FOREST_SHARES = (0.0, 0.25, 0.5, 0.75)
@@ -20,6 +21,7 @@ _RBF, _LAPLACIAN = ("rbf", "sqeuclidean"), ("laplacian", "cityblock")
 _LINEAR_PENALTIES = tuple(10.0**power for power in range(-6, 3))
 _KERNEL_PENALTIES = tuple(10.0**power for power in range(-4, 2))
 _CALENDAR_PENALTIES = tuple(10.0**power for power in range(-2, 2))
+_WORD_PENALTIES = tuple(4.0**power for power in range(-5, 2))
 _COST_FOR_ALL_KERNELS, _COST_FOR_ANY_KERNEL = 4e8, 1e9  # as n²d
 
 
@@ -33,6 +35,11 @@ def families_for(bag: Bag) -> list[Family]:
     # So smooth a kernel carries a curve on past the last date, to targets far from any example's.
     families += [Kernel(*_RBF, gamma, _KERNEL_PENALTIES, sights.dateless) for gamma in rbf_gammas]
     families += [Kernel(*_LAPLACIAN, gamma, _KERNEL_PENALTIES, sights.plain) for gamma in laplacian_gammas]
+    if word_columns(bag):
+        # So smooth a kernel is nearly linear, and varies little. A small share of words then counts for much.
+        families.append(Kernel(*_RBF, 1 / 32, _WORD_PENALTIES, sights.dateless.with_words(1 / 64)))
+        families.append(Kernel(*_LAPLACIAN, 1 / 16, _WORD_PENALTIES, sights.plain.with_words(1 / 8)))
+        families.append(Kernel(*_LAPLACIAN, 1 / 4, _WORD_PENALTIES, sights.plain.with_words(3 / 4)))
     if not sights.has_dates:
         return families
 

@@ -7,9 +7,10 @@ falls by pull_i·(t − ŷ) and C_ii rises by pull_i·g_i, where pull_i = g_i / 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats
@@ -22,19 +23,34 @@ class Points:
 
     values: Floats
     unseen: Floats  # for each row, the number of columns that are 1 for it and 0 for all examples
+    words: Any = None  # the `word_vectors`, if the table has texts
     projections: dict["Family", Floats] = field(default_factory=dict)  # what each has worked out of each row
-    _distances: dict[tuple[str, Sight], Floats] = field(default_factory=dict)
+    _distances: dict[tuple[str, tuple[int, ...]], Floats] = field(default_factory=dict)
 
-    def distances(self, examples: Floats, metric: str, sight: Sight) -> Floats:
-        """Return the distances to the examples' points, which all families with this sight share."""
-        key = metric, sight
+    def distances(self, examples: Self, metric: str, sight: Sight) -> Floats:
+        """Return the distances to the examples' points, which all families that see the same columns share."""
+        key = metric, sight.hidden
         if key not in self._distances:
-            self._distances[key] = cdist(sight.of(self.values), sight.of(examples), metric) + self.unseen[:, None]
+            found = cdist(sight.of(self.values), sight.of(examples.values), metric)
+            self._distances[key] = found + self.unseen[:, None]
         return self._distances[key]
+
+    def cosines(self, examples: Self) -> Floats:
+        """Return how alike these rows' words and the examples' are."""
+        return (self.words @ examples.words.T).toarray()
+
+    def afresh(self) -> Self:
+        """Return the rows without what has been worked out of them."""
+        return type(self)(self.values, self.unseen, self.words)
+
+    def equal(self, other: Self) -> bool:
+        are_alike = np.array_equal(self.values, other.values) and np.array_equal(self.unseen, other.unseen)
+        return are_alike and (self.words is None or (self.words != other.words).nnz == 0)
 
     def followed_by(self, more: Self) -> Self:
         both = {family: np.vstack([own, more.projections[family]]) for family, own in self.projections.items()}
-        return type(self)(np.vstack([self.values, more.values]), np.append(self.unseen, more.unseen), both)
+        words = None if self.words is None else sparse.vstack([self.words, more.words], format="csr")
+        return type(self)(np.vstack([self.values, more.values]), np.append(self.unseen, more.unseen), words, both)
 
 
 class FittedFamily(Protocol):
@@ -61,5 +77,5 @@ class Family(Protocol):
     def fit(self, examples: Points, Y: Floats) -> FittedFamily:
         """The fast form."""
 
-    def residual_makers(self, points: Floats) -> Iterator[Floats]:
+    def residual_makers(self, points: Points) -> Iterator[Floats]:
         """The definition: yield each candidate's C for a bag of these points."""

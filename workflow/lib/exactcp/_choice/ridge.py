@@ -43,13 +43,13 @@ class Linear(NamedTuple):
         own = ((values**2).sum(axis=1) + rows.unseen) / self.sight.n_columns
         return np.column_stack([values @ axes, own, np.zeros(len(own))])
 
-    def residual_makers(self, points: Floats) -> Iterator[Floats]:
-        points = self.sight.of(points)
-        return map(partial(_residual_maker, points @ points.T / self.sight.n_columns), self.penalties)
+    def residual_makers(self, points: Points) -> Iterator[Floats]:
+        values = self.sight.of(points.values)
+        return map(partial(_residual_maker, values @ values.T / self.sight.n_columns), self.penalties)
 
 
 class Kernel(NamedTuple):
-    """The kernel exp(−gamma · distance)."""
+    """The kernel exp(−gamma · distance), mixed with the cosine of the rows' words if its sight has those."""
 
     name: str
     metric: str
@@ -62,24 +62,30 @@ class Kernel(NamedTuple):
         return [f"{model}, gamma={self.gamma:g}, rho={rho:g}" for rho in self.penalties]
 
     def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
-        means = (gram := self._gram(examples, examples.values)).mean(axis=0)
+        means = (gram := self._gram(examples, examples)).mean(axis=0)
         values, basis = eigh(gram - means - means[:, None] + means.mean(), driver="evd")
-        return _Spectrum(self, values, basis, partial(self._project, examples.values, means, basis), Y)
+        return _Spectrum(self, values, basis, partial(self._project, examples.afresh(), means, basis), Y)
 
-    def _gram(self, rows: Points, examples: Floats) -> Floats:
-        return np.exp(-self.gamma / self.sight.n_columns * rows.distances(examples, self.metric, self.sight))
+    def _gram(self, rows: Points, examples: Points) -> Floats:
+        gram = np.exp(-self.gamma / self.sight.n_columns * rows.distances(examples, self.metric, self.sight))
+        return self._with_words(gram, rows, examples)
+
+    def _with_words(self, gram: Floats, rows: Points, examples: Points) -> Floats:
+        """A row's value with itself stays 1."""
+        share = self.sight.words
+        return (1 - share) * gram + share * rows.cosines(examples) if share else gram
 
     def between(self, rows: Points, others: Points) -> Floats:
-        return self._gram(Points(rows.values, rows.unseen), others.values)
+        return self._gram(rows.afresh(), others)
 
-    def _project(self, examples: Floats, means: Floats, basis: Floats, rows: Points) -> Floats:
+    def _project(self, examples: Points, means: Floats, basis: Floats, rows: Points) -> Floats:
         own = (gram := self._gram(rows, examples)).mean(axis=1) - means.mean() / 2
         return np.column_stack([(gram - (means - means.mean() / 2) - own[:, None]) @ basis, 1 - 2 * own, own])
 
-    def residual_makers(self, points: Floats) -> Iterator[Floats]:
-        points = self.sight.of(points)
-        gram = np.exp(-self.gamma * cdist(points, points, self.metric) / self.sight.n_columns)
-        return map(partial(_residual_maker, gram), self.penalties)
+    def residual_makers(self, points: Points) -> Iterator[Floats]:
+        values = self.sight.of(points.values)
+        gram = np.exp(-self.gamma * cdist(values, values, self.metric) / self.sight.n_columns)
+        return map(partial(_residual_maker, self._with_words(gram, points, points)), self.penalties)
 
 
 def _residual_maker(gram: Floats, rho: float) -> Floats:

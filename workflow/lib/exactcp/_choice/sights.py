@@ -1,7 +1,8 @@
-"""Which columns a family of candidates sees, where a table has dates.
+"""Which columns a family of candidates sees, where a table has dates or texts.
 
 A kernel weighs all of its columns alike, so a calendar that does not matter would blur the columns that do. Families
 therefore see different parts of it, or none, and the choice among the candidates finds out which part matters.
+In the same way, they give the words of texts one of a few shares, or none.
 """
 
 from typing import NamedTuple, Self
@@ -9,21 +10,27 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats
+from exactcp._choice.texts import without_texts
 from exactcp._conformal.bag import Bag
-from exactcp._frames.calendars import YEAR, calendar_columns
+from exactcp._frames.calendars import DAY, WEEK, YEAR
+from exactcp._frames.derived import derived_columns, of_texts
 
 
 class Sight(NamedTuple):
     n_columns: int  # of the raw table. Distances and products are means over those
     hidden: tuple[int, ...]  # among the encoded columns
     description: str  # what it adds to a candidate's name
+    words: float = 0.0  # their share of a kernel
 
     @classmethod
     def without(cls, bag: Bag, places: list[int], description: str) -> Self:
         """Hide some columns of numbers. The encoding puts all of those first, in their order."""
-        categorical = np.asarray(bag.categorical)
+        categorical = np.asarray(without_texts(bag).categorical)
         hidden = tuple(place - int(categorical[:place].sum()) for place in places)
-        return cls(max(bag.X.shape[1] - len(places), 1), hidden, description)
+        return cls(max(bag.X.shape[1] - len(places) - len(of_texts(bag)), 1), hidden, description)
+
+    def with_words(self, share: float) -> Self:
+        return self._replace(description=f"{self.description} with words at {share:g}", words=share)
 
     def of(self, points: Floats) -> Floats:
         return np.delete(points, self.hidden, axis=1) if self.hidden else points
@@ -40,10 +47,10 @@ class Sights(NamedTuple):
 
     @classmethod
     def of(cls, bag: Bag) -> Self:
-        columns = calendar_columns(bag)
-        dates = sorted({column.date for column in columns.values()})
-        of_year = [place for place, column in columns.items() if column.cycle == YEAR]
-        of_week = [place for place, column in columns.items() if column.cycle != YEAR]
+        columns = derived_columns(bag)
+        dates = [column.source for column in columns.values() if column.part == DAY]
+        of_year = [place for place, column in columns.items() if column.part == YEAR]
+        of_week = [place for place, column in columns.items() if column.part in (DAY, WEEK)]
         return cls(
             plain=Sight.without(bag, of_week + of_year, ""),
             dateless=Sight.without(bag, dates + of_week + of_year, " without dates" if dates else ""),

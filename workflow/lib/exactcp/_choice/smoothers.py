@@ -10,6 +10,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import families_for
 from exactcp._choice.family import Points
+from exactcp._choice.texts import blanked, without_texts, word_vectors
 from exactcp._choice.updates import Candidates
 from exactcp._conformal.bag import Bag
 from exactcp._frames.encoding import TableEncoding, Variant
@@ -38,7 +39,7 @@ class _Fit:
         points -= self.origin
         self.centre = points.mean(axis=0)
         points -= self.centre
-        examples = Points(points, np.zeros(len(points)))
+        examples = Points(points, np.zeros(len(points)), word_vectors(of.bag, of.bag.X))
         self.candidates = Candidates(map_threads(lambda family: family.fit(examples, of.Y), of.families, n_jobs))
         self.numbers, self.Y, self.widest = of.numbers, of.Y, np.ptp(of.Y)
 
@@ -55,21 +56,22 @@ class _Fit:
         for example in gone[::-1].tolist():
             candidates = candidates.without(example)
         for example in range(first_new, len(points)):
-            candidates = candidates.with_row(self._points(points[[example]]), of.Y[: example + 1])
+            row = self._points(points[[example]], word_vectors(of.bag, of.bag.X[[example]]))
+            candidates = candidates.with_row(row, of.Y[: example + 1])
         fit.candidates = candidates
         return fit
 
-    def _points(self, encoded: Floats) -> Points:
+    def _points(self, encoded: Floats, words: Any) -> Points:
         width = len(self.origin)
-        return Points(encoded[:, :width] - self.origin - self.centre, encoded[:, width:].sum(axis=1))
+        return Points(encoded[:, :width] - self.origin - self.centre, encoded[:, width:].sum(axis=1), words)
 
-    def predictions(self, encoded: Floats) -> Floats:
-        return self.candidates.predictions(self._points(encoded), self.Y)
+    def predictions(self, encoded: Floats, words: Any) -> Floats:
+        return self.candidates.predictions(self._points(encoded, words), self.Y)
 
-    def joinings(self, encoded: Floats) -> Iterator[Joining]:
+    def joinings(self, encoded: Floats, words: Any) -> Iterator[Joining]:
         residuals, before = self.candidates.residuals, self.candidates.diagonal
         for prediction, influences, leverages in zip(
-            *self.candidates.joined(self._points(encoded), self.Y), strict=True
+            *self.candidates.joined(self._points(encoded, words), self.Y), strict=True
         ):
             pulls = influences / (1 + leverages[:, None])
             diagonal = before + pulls * influences
@@ -81,7 +83,8 @@ class Smoothers:
 
     def __init__(self, bag: Bag, Y: Floats) -> None:
         self.bag, self.Y, self.families = bag, Y, families_for(bag)
-        self.encoding = TableEncoding(bag.X, bag.categorical, "padded", share_scales=True)
+        rest = without_texts(bag)
+        self.encoding = TableEncoding(rest.X, rest.categorical, "padded", share_scales=True)
         self.fits: Recent[_Fit] = Recent()
         self.block = max(_BLOCK_ENTRIES // (len(bag.y) * sum(len(each.names()) for each in self.families)), 8)
         #: Each example keeps its number through updates, so that the fits of earlier bags can catch up when asked.
@@ -113,23 +116,27 @@ class Smoothers:
     def predictions(self, X: Floats, candidate: int, n_jobs: int) -> Floats:
         """Return one candidate's predictions from the examples alone."""
         fit = self._fit(self.encoding.own_variant, n_jobs)
-        return np.vstack(
-            [fit.predictions(self.encoding.as_fitted(X[rows]))[:, candidate] for rows in blocks(len(X), 256)]
-        )
+        found = []
+        for rows in blocks(len(X), 256):
+            encoded = self.encoding.as_fitted(blanked(self.bag, X[rows]))
+            found.append(fit.predictions(encoded, word_vectors(self.bag, X[rows]))[:, candidate])
+        return np.vstack(found)
 
     def alike(self, X: Floats) -> list[Ints]:
         """Return the positions of the rows that share a fit. `joinings` is fastest for such rows."""
-        n, columns = self.bag.X.shape
+        n, columns = self.encoding.X.shape
         # Fits of a small table are too quick to be worth a warning.
-        variants = self.encoding.variants(X, warn_of_many=n * n * (n + columns) > 2e8)
+        variants = self.encoding.variants(blanked(self.bag, X), warn_of_many=n * n * (n + columns) > 2e8)
         return [rows[block] for rows in variants.values() for block in blocks(len(rows), _PART_ROWS)]
 
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
-        variants = {row: variant for variant, rows in self.encoding.variants(X).items() for row in rows.tolist()}
+        found = self.encoding.variants(blanked(self.bag, X))
+        variants = {row: variant for variant, rows in found.items() for row in rows.tolist()}
         for variant, run in groupby(range(len(X)), variants.__getitem__):
             fit, rows = self._fit(variant, n_jobs), X[list(run)]
             for block in blocks(len(rows), self.block):
-                yield from fit.joinings(self.encoding.test_rows(rows[block], variant))
+                encoded = self.encoding.test_rows(blanked(self.bag, rows[block]), variant)
+                yield from fit.joinings(encoded, word_vectors(self.bag, rows[block]))
 
 
 class RefittedSmoothers(Smoothers):
@@ -141,8 +148,10 @@ class RefittedSmoothers(Smoothers):
     def joinings(self, X: Floats, n_jobs: int) -> Iterator[Joining]:
         for x in X:
             rows = np.vstack([self.bag.X, x])
-            points = TableEncoding(rows, self.bag.categorical, "placed", share_scales=True).as_fitted(rows)
-            makers = (family.residual_makers(points - points[0]) for family in self.families)
+            rest = without_texts(self.bag._replace(X=rows))
+            values = TableEncoding(rest.X, rest.categorical, "placed", share_scales=True).as_fitted(rest.X)
+            points = Points(values - values[0], np.zeros(len(rows)), word_vectors(self.bag, rows))
+            makers = (family.residual_makers(points) for family in self.families)
             yield Joining(*map(np.array, zip(*map(self._joining, chain(*makers)), strict=True)))
 
     def _joining(self, C: Floats) -> tuple[Floats, Floats, Floats]:

@@ -55,7 +55,7 @@ class Candidates:
 
     def _first(self, rows: Points) -> tuple[Points, Floats, Floats]:
         last = self.last[0]
-        if last and np.array_equal(last[0].values, rows.values) and np.array_equal(last[0].unseen, rows.unseen):
+        if last and last[0].equal(rows):
             return last
         influences, leverages = map(np.hstack, zip(*(family.joined(rows) for family in self.families), strict=True))
         self.last[0] = (rows, influences, leverages) if len(leverages) == 1 else None

@@ -14,10 +14,10 @@ from exactcp._checks import GapWarning, TableWarning, warn
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.examples import Examples
 from exactcp._estimators.unfamiliar import Unfamiliar
-from exactcp._frames.calendars import CalendarColumn
 from exactcp._frames.cells import kind_of
 from exactcp._frames.columns import Columns
 from exactcp._frames.dependence import is_id_name, repeating_id
+from exactcp._frames.derived import Derived
 from exactcp._frames.rows import as_pandas, column_of, count_rows, is_frame
 from exactcp._frames.schema import DATE, NUMBER
 from exactcp._frames.timelines import could_be_years, time_of, time_values
@@ -30,8 +30,8 @@ _FALSE_ALARMS = 1e-4  # the most of all calls, where the rows are drawn like the
 def warn_of_new_gaps(bag: Bag, unfamiliar: Unfamiliar) -> None:
     for place in unfamiliar.columns_with_gaps.tolist():
         name = place if bag.names is None else bag.names[place]
-        # Its date has the same gaps, and is named for both.
-        if isinstance(name, CalendarColumn):
+        # Its source has the same gaps, and is named for both.
+        if isinstance(name, Derived):
             continue
         warn(
             f"The column {name!r} has gaps, but no example has one there. Those rows' answers are widened by as "
@@ -72,7 +72,7 @@ def _cells(columns: Columns, rows: Any, position: int) -> pd.Series:
     """Return a column of rows that `columns` has read, with one spelling for each category."""
     cells = column_of(rows, position)
     if position in columns.categories:
-        return pd.Series(columns.categories[position].standard(cells.to_numpy(), columns.keys))
+        return pd.Series(columns.standard_cells(position, cells.to_numpy()))
     return cells
 
 

@@ -9,13 +9,15 @@ import pandas as pd
 
 from exactcp._arrays import Ints
 from exactcp._estimators.copies import Copies, Seen
-from exactcp._estimators.draw import for_full, with_clusters
-from exactcp._estimators.examples import About, Examples
+from exactcp._estimators.draw import PILOT, Draw, for_full, with_clusters
+from exactcp._estimators.examples import About, Asked, Examples
 from exactcp._estimators.fitted import Fitted
 from exactcp._estimators.fitting import Fit, fit_full
 from exactcp._estimators.labels import check_some_weight
+from exactcp._estimators.query import Detour, Query
 from exactcp._estimators.settings import Settings
 from exactcp._estimators.source import Lessons
+from exactcp._estimators.tipping import Tipping
 from exactcp._frames.columns import Columns
 from exactcp._frames.schema import CATEGORY
 
@@ -35,8 +37,12 @@ class FullFit(Fitted):
         lessons: Lessons | None = None,
         old: Self | None = None,
         kept: Any = None,
+        texts: tuple[int, ...] | None = None,
     ) -> Self:
-        """Fit on the examples. They may start with those of an `old` fit at `kept`, which is then updated."""
+        """Fit on the examples. They may start with those of an `old` fit at `kept`, which is then updated.
+
+        The columns at `texts` are read as text, whatever the rule says of these examples.
+        """
         lessons = lessons or Lessons(None if old is None else old.draw)
         columns = columns.with_categories_of(examples.X)
         whole = settings.bag(columns, examples, declared)
@@ -45,6 +51,12 @@ class FullFit(Fitted):
 
         whole = with_clusters(whole, examples)
         draw = for_full(settings, whole, examples, lessons.draw, kept)
+        if texts is None:
+            columns = settings.with_texts(columns, examples, _deciding(draw))
+        else:
+            columns = replace(columns, texts=texts)
+        if columns.texts:
+            whole = with_clusters(settings.bag(columns, examples, declared), examples)
         bag = draw.for_measure(whole)
 
         previous, places = None, None
@@ -125,7 +137,7 @@ class FullFit(Fitted):
         return replace(fitted, source=self.source.keeping(kept, examples, self.columns.names))
 
     def refitted(self, n_jobs: int, **changes: Any) -> Self:
-        """Return a fit on the same examples, in the same roles, but with other `settings`, `columns` or `declared`."""
+        """Return a fit on the same examples, in the same roles, but with other arguments of `of`, such as `columns`."""
         arguments = {"settings": self.settings, "columns": self.columns, "declared": self.declared} | changes
         fitted = self.of(examples=self.examples, n_jobs=n_jobs, lessons=Lessons(self.draw), **arguments)
         return replace(fitted, source=self.source)
@@ -143,14 +155,28 @@ class FullFit(Fitted):
         if self._has_layout_of(columns):
             return replace(self, columns=columns)
         refitted = self.recent.get(columns.kinds, partial(self.refitted, n_jobs, columns=columns))
-        columns = replace(columns, categories=refitted.columns.categories)
+        columns = replace(columns, categories=refitted.columns.categories, strings=refitted.columns.strings)
+        columns = replace(columns, texts=refitted.columns.texts)
         return replace(self, columns=columns, encoder=refitted.encoder, bag=refitted.bag, model=refitted.model)
 
     def _has_layout_of(self, columns: Columns) -> bool:
         """A column that was empty changes the bag's columns if it turns out to hold categories, or dates."""
-        dates_among = self.settings.measure._dates_among
         has_same_categories = np.array_equal(columns.categorical, self.columns.categorical)  # type: ignore[arg-type]
-        return has_same_categories and dates_among(columns) == dates_among(self.columns)
+        has_same_derived = (columns.dates, columns.texts) == (self.columns.dates, self.columns.texts)
+        return has_same_categories and (has_same_derived or not self.settings.measure._takes_derived)
+
+    def query(self, asked: Asked, n_jobs: int) -> Query:
+        query = super().query(asked, n_jobs)
+        if self.draw.is_pilot_apart or not (self.columns.strings and self.settings.measure._takes_derived):
+            return query
+        kinds, deciding = self.columns.kinds, _deciding(self.draw)
+        tipping = self.recent.get(("tipping", kinds), lambda: Tipping.of(self.columns, self.examples.X[deciding]))
+        detours = []
+        for texts, rows in tipping.rows_by_texts(self.columns, asked.rows).items():
+            other = self.recent.get(("texts", kinds, texts), partial(self.refitted, n_jobs, texts=texts))
+            points = self.settings.seen_rows(replace(self.columns, texts=texts), asked.rows[rows])
+            detours.append(Detour(rows, other.model, points))
+        return replace(query, detours=detours) if detours else query
 
     @property
     def copies(self) -> Copies:
@@ -175,3 +201,10 @@ class FullFit(Fitted):
             return pd.DataFrame(columns.standard(part), columns=names).astype(kinds)
 
         return as_frame(self.examples.X), as_frame(rows)
+
+
+def _deciding(draw: Draw) -> Ints | slice:
+    """Return the examples that show which columns are text: a pilot that is apart, or else the whole bag."""
+    if draw.is_pilot_apart:
+        return draw.having(PILOT)
+    return slice(None) if draw.members is None else draw.members

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -37,6 +37,14 @@ class Evaluation(NamedTuple):
     tally: Tally
 
 
+class Detour(NamedTuple):
+    """Some rows that another model of the same examples answers for."""
+
+    rows: Ints
+    model: Any
+    points: Floats  # of those rows, as that model takes them
+
+
 @dataclass
 class Query:
     """It has all that it needs of one fit, so its answers are whole whatever other threads do meanwhile."""
@@ -50,6 +58,7 @@ class Query:
     points: Any  # the rows as the model takes them
     n_jobs: int
     familiar: Familiar | None  # if the answers widen for rows unlike the examples
+    detours: Sequence[Detour] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.asked.groups is not None and self.strata.groups is None:
@@ -92,7 +101,14 @@ class Query:
                     bar.update(len(rows))
 
     def _parts(self, rows: Ints, points: Any) -> Iterator[tuple[Ints, Any, Any]]:
-        for part, model, of_part in self.model.parts(points, self.n_jobs):
+        for detour in self.detours:
+            is_asked, stays = np.isin(detour.rows, rows), ~np.isin(rows, detour.rows)
+            yield from self._parts_of(detour.model, detour.rows[is_asked], detour.points[is_asked])
+            rows, points = rows[stays], points[stays]
+        yield from self._parts_of(self.model, rows, points)
+
+    def _parts_of(self, whole: Any, rows: Ints, points: Any) -> Iterator[tuple[Ints, Any, Any]]:
+        for part, model, of_part in whole.parts(points, self.n_jobs) if len(rows) else []:
             yield rows[part], model, of_part
 
     @cached_property

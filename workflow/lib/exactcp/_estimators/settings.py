@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from exactcp._arrays import Ints
 from exactcp._conformal.bag import Bag
 from exactcp._estimators.examples import About, Examples
 from exactcp._estimators.label_order import check_in_order, extended_order
 from exactcp._estimators.labels import group_numbers, read_groups, read_weights, read_without_gaps
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._estimators.tasks import Task
-from exactcp._frames.calendars import bag_with_calendars, with_calendars
 from exactcp._frames.columns import Columns, Reads
+from exactcp._frames.derived import bag_with_derived, with_derived
 from exactcp._frames.rows import count_rows
 
 
@@ -72,12 +73,18 @@ class Settings:
         """Return all of the examples as a measure sees them. `declared` holds labels that they may lack."""
         rows = columns.standard(examples.X)
         bag = Bag(rows, examples.y, seed=self.seed, names=columns.names, categorical=columns.categorical)
-        bag = bag_with_calendars(bag, self.measure._dates_among(columns))
+        if self.measure._takes_derived:
+            bag = bag_with_derived(bag, columns)
         return self.task.with_outcomes(bag._replace(label_order=columns.label_order), self.scale, declared)
 
     def seen_rows(self, columns: Columns, rows: Any) -> Any:
         """Return rows that `columns` has read as they would stand in that bag."""
-        return with_calendars(columns.standard(rows), self.measure._dates_among(columns))
+        rows = columns.standard(rows)
+        return with_derived(rows, columns) if self.measure._takes_derived else rows
+
+    def with_texts(self, columns: Columns, examples: Examples, deciding: Ints | slice = slice(None)) -> Columns:
+        """Return the columns with the texts whose words the measure is given, as the `deciding` examples show them."""
+        return columns.with_texts_of(examples.X, deciding) if self.measure._takes_derived else columns
 
     def check_comparable(self, bag: Bag) -> None:
         """Raise ValueError where the measure cannot rank a test row among these examples."""

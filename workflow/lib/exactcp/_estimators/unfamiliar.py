@@ -11,6 +11,7 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._frames.derived import of_texts
 from exactcp._pilot.shuffle import shuffled
 
 N_DONORS = 24
@@ -37,6 +38,8 @@ class Familiar:
     def __init__(self, bag: Bag) -> None:
         self.bag = bag
         self.is_number = np.ones(bag.X.shape[1], bool) if bag.categorical is None else ~bag.categorical
+        #: Of a text and its words, only a gap can be unfamiliar.
+        self.is_of_text = np.isin(np.arange(bag.X.shape[1]), of_texts(bag))
 
     @cached_property
     def _ranges(self) -> tuple[Floats, Floats]:
@@ -58,7 +61,7 @@ class Familiar:
         for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))).tolist():
             degrees[:, place] = self._are_new(X[:, place], place)
         near = max(_NEAR, _NEAR_TIMES_ROOT / np.sqrt(len(self.bag.y)))
-        are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number
+        are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number & ~self.is_of_text
         for place in np.flatnonzero(are_beyond.any(axis=0)).tolist():
             beyond = np.flatnonzero(are_beyond[:, place])
             degrees[beyond, place] = (self._overshoots(X[beyond, place], place) - near).clip(0)
@@ -77,7 +80,7 @@ class Familiar:
     def _are_new(self, cells: Floats, place: int) -> Bools:
         column = self.bag.X[:, place]
         are_new = np.isnan(cells) & ~np.isnan(column).any()
-        if self.is_number[place]:
+        if self.is_number[place] or self.is_of_text[place]:
             return are_new
         are_unseen = ~np.isin(cells, column) & ~np.isnan(cells)
         if are_unseen.any():

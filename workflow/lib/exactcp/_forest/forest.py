@@ -15,6 +15,7 @@ from exactcp._forest.table import Coder, Table
 from exactcp._forest.trees import NODE, Keeping, Tree, grow
 from exactcp._forest.twins import Twins
 from exactcp._forest.votes import Ballot, Trees, cast_below, cast_for_rows, tree_at
+from exactcp._frames.derived import word_columns
 from exactcp._jit.compiler import bare_kernel, int64
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned, stream_threads
 from exactcp._jit.vectors import LANES
@@ -48,12 +49,15 @@ class CodedBag:
         self.n_trees = max(int(n_trees), 2)
         self.n_out_of_bag = max(round(OUT_OF_BAG * self.n_trees), 1)
         self.seed = int(np.random.SeedSequence(bag.seed).generate_state(1, np.uint64).view(np.int64)[0])
-        self.coder = Coder(bag.X, bag.categorical, self.seed, n_jobs)
+        # No cut can read the words of a text.
+        self.columns = slice(bag.X.shape[1] - sum(map(len, word_columns(bag).values())))
+        categorical = None if bag.categorical is None else bag.categorical[self.columns]
+        self.coder = Coder(bag.X[:, self.columns], categorical, self.seed, n_jobs)
         self.rows = self.read(bag.X, n_jobs)
         self.twins = Twins(self.rows.keys, bag.y)
 
     def read(self, X: Floats, n_jobs: int) -> Rows:
-        codes, keys = self.coder.encode(X, n_jobs)
+        codes, keys = self.coder.encode(X[:, self.columns], n_jobs)
         return Rows(codes, keys, trees_lacking(keys, self.n_trees, self.n_out_of_bag))
 
 

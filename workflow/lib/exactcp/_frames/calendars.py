@@ -1,18 +1,11 @@
-"""What a date says beside its count of days: its time of day, its weekday and its place in the year.
-
-Each depends on the row alone, so nothing is learnt, and the guarantee stands. They are columns of numbers after the
-user's own, four for each date. A column that never varies is kept, since a test row might be the first to vary it.
-"""
-
-from typing import NamedTuple
+"""What a date says beside its count of days: its time of day, its weekday and its place in the year."""
 
 import numpy as np
 
 from exactcp._arrays import Floats
-from exactcp._conformal.bag import Bag
 
 DAY, WEEK, YEAR = "day", "week", "year"
-_CYCLES = DAY, WEEK, YEAR, YEAR  # of a date's columns, in their order
+CYCLES = DAY, WEEK, YEAR, YEAR  # of a date's columns, in their order
 _SECONDS_A_DAY = 86_400
 _DAYS_OF_400_YEARS = 146_097  # after which dates and weekdays repeat
 _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday, and Monday is 0
@@ -20,37 +13,7 @@ _WEEKDAY_OF_DAY_0 = 3  # 1 January 1970 was a Thursday, and Monday is 0
 _RADIUS = 2**0.5
 
 
-class CalendarColumn(NamedTuple):
-    """What a bag has in place of a name, for a column that comes of a date."""
-
-    date: int  # the position of the user's column
-    cycle: str
-
-
-def with_calendars(rows: Floats, dates: tuple[int, ...]) -> Floats:
-    """Return the rows of a raw table, and after them the calendar of the column at each of these positions."""
-    if not dates:
-        return rows
-    return np.hstack([rows, *(_calendar(rows[:, date]) for date in dates)])
-
-
-def bag_with_calendars(bag: Bag, dates: tuple[int, ...]) -> Bag:
-    """Return the same for a bag. Columns that had no names get their positions."""
-    if not dates:
-        return bag
-    own_names = range(bag.X.shape[1]) if bag.names is None else bag.names
-    added = [CalendarColumn(date, cycle) for date in dates for cycle in _CYCLES]
-    categorical = np.append(np.asarray(bag.categorical), np.zeros(len(added), bool))
-    return bag._replace(X=with_calendars(bag.X, dates), names=[*own_names, *added], categorical=categorical)
-
-
-def calendar_columns(bag: Bag) -> dict[int, CalendarColumn]:
-    """Return the columns of a bag that come of a date, by their positions."""
-    names = () if bag.names is None else bag.names
-    return {place: name for place, name in enumerate(names) if isinstance(name, CalendarColumn)}
-
-
-def _calendar(days: Floats) -> Floats:
+def calendar(days: Floats) -> Floats:
     """Return the shares of the day and of the week that have passed, and the place in the year as a point on a circle.
 
     A column is scaled by its deviation, however small. So all is rounded, and what should not vary has equal bits.
@@ -61,9 +24,9 @@ def _calendar(days: Floats) -> Floats:
     angles = 2 * np.pi * _share_of_year(whole_days.astype("datetime64[D]"))
     # Adding 0 turns −0 into 0.
     circle = np.round(_RADIUS * np.column_stack([np.sin(angles), np.cos(angles)]), 6) + 0.0
-    calendar = np.column_stack([seconds_of_day / _SECONDS_A_DAY, weekdays / 7, circle])
-    calendar[np.isnan(days)] = np.nan
-    return calendar
+    columns = np.column_stack([seconds_of_day / _SECONDS_A_DAY, weekdays / 7, circle])
+    columns[np.isnan(days)] = np.nan
+    return columns
 
 
 def _share_of_year(days: np.ndarray) -> Floats:

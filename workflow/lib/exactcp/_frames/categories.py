@@ -12,7 +12,7 @@ from exactcp._frames.cells import hashed, kind_of
 from exactcp._frames.schema import CATEGORY, EMPTY, NUMBER
 from exactcp._frames.spellings import is_code, spellings_in_use, standard_spelling
 
-Keys = Mapping[float, str]
+Keys = Mapping[float, Any]  # a spelling key, or the `Wording` that stands for one
 
 
 class Categories:
@@ -38,7 +38,9 @@ class Categories:
             return self.respelt.get(number, number)
         key = keys[number]
         # A file of exactcp 0.1 has no keys. There a key can still match the category that is spelt like it.
-        return standard_spelling(number, self.in_use.get(key) or self.in_use.get(hashed([key])[0], []))
+        if key not in self.in_use and isinstance(key, str):
+            key = hashed([key])[0]
+        return standard_spelling(number, self.in_use.get(key, []))
 
     def check(self, column: pd.Series, numbers: Floats, keys: Keys, warn_of_new: bool) -> None:
         """Refuse cells that are no longer text, unless it is certain which categories they mean."""

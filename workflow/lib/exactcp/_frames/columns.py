@@ -1,6 +1,8 @@
 """The columns that an estimator was fitted on, and the checks that later rows must pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,13 +10,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from exactcp._arrays import Bools, Floats
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_magnitude
 from exactcp._frames.categories import Categories, Keys
 from exactcp._frames.cells import as_table, kinds_of, read_cells
 from exactcp._frames.rows import as_pandas, count_rows, own_rows, unmasked
 from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
+from exactcp._frames.texts import Strings, is_text, telling_cells, with_lists_joined
 from exactcp._frames.times import in_days
+from exactcp._frames.words import N_WORD_COLUMNS, Wording, packed, wording_of
 from exactcp._jit.simd import aligned_copy
 
 Reads = Literal["numbers", "table", "anything"]
@@ -32,17 +36,22 @@ class Columns:
     target_is_time: bool = False
     label_order: Any = None  # the categories of y, if it came as an ordered categorical
     categories: dict[int, Categories] = field(default_factory=dict)  # of the examples that the measure is fitted on
+    strings: dict[int, Strings] = field(default_factory=dict)  # the categorical columns that may be text
+    texts: tuple[int, ...] = ()  # those of them whose words the measure is given
 
     @classmethod
     def of(cls, X: Any, reads: Reads, owner: str) -> tuple[Self, Any]:
         """Return the columns of training rows, and a copy of the rows as a measure that `reads` so takes them."""
         kinds: tuple[str, ...] = ()
         keys: Keys = {}
+        strings: dict[int, Strings] = {}
         if reads == "anything":
             rows = own_rows(X)
         elif reads == "table":
-            table = as_table(as_pandas(X))
-            rows, keys = read_cells(table, kinds := kinds_of(table, [EMPTY] * table.shape[1]))
+            given = as_table(as_pandas(X))
+            table, unknown = with_lists_joined(given), [EMPTY] * given.shape[1]
+            rows, keys = read_cells(table, kinds := kinds_of(table, unknown))
+            strings = _new_strings(given, unknown, kinds)
         else:
             numbers, kinds = _numbers(X)
             rows = aligned_copy(numbers)
@@ -51,16 +60,64 @@ class Columns:
             raise ValueError(f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
         noted = _stand_in(owner)
         validate_data(noted, as_pandas(X), skip_check_array=True, ensure_2d=False)
-        columns = cls(reads, count, getattr(noted, "feature_names_in_", None), kinds, keys)
+        columns = cls(reads, count, getattr(noted, "feature_names_in_", None), kinds, keys, strings=strings)
         return columns, columns._checked(rows, owner)
 
     @property
     def categorical(self) -> Bools | None:
         return np.equal(self.kinds, CATEGORY) if self.reads == "table" else None
 
+    @property
+    def dates(self) -> tuple[int, ...]:
+        return tuple(position for position, kind in enumerate(self.kinds) if kind == DATE)
+
     def with_categories_of(self, rows: Any) -> Self:
-        positions = [position for position, kind in enumerate(self.kinds) if kind == CATEGORY]
-        return replace(self, categories={position: Categories(rows[:, position], self.keys) for position in positions})
+        """Return the columns with the categories of these examples. Which of them are text is yet to be found."""
+        categories, strings = {}, dict(self.strings)
+        for position in [position for position, kind in enumerate(self.kinds) if kind == CATEGORY]:
+            keys = self.keys_of(position, rows[:, position])
+            categories[position] = Categories(rows[:, position], keys)
+            if self.is_worded(position):
+                strings[position] = strings[position]._replace(wordings=keys)
+        return replace(self, categories=categories, strings=strings, texts=())
+
+    def with_texts_of(self, rows: Floats, deciding: Ints | slice = slice(None)) -> Self:
+        """Return the columns with the texts that the user has declared, or that the `deciding` examples show."""
+        if not self.strings:
+            return self
+        found = [position for position, cells in self.telling_cells(rows[deciding]).items() if is_text(cells)]
+        declared = [position for position, each in self.strings.items() if each.is_declared]
+        newly = {position: Strings(wordings={}) for position in found if not self.is_worded(position)}
+        columns = replace(self, strings=self.strings | newly).with_categories_of(rows) if newly else self
+        return replace(columns, texts=tuple(sorted(found + declared)))
+
+    def telling_cells(self, rows: Floats) -> dict[int, set[Wording]]:
+        """Return what the rule for text reads of these rows, for each column that is left to it."""
+        cells = {}
+        for position in (position for position, each in self.strings.items() if not each.is_declared):
+            name = position if self.names is None else self.names[position]
+            cells[position] = telling_cells(name, rows[:, position], partial(self.wording, position))
+        return cells
+
+    def is_worded(self, position: int) -> bool:
+        """Tell whether a column's cells are known by their words, and not by their spellings."""
+        return position in self.strings and self.strings[position].wordings is not None
+
+    def wording(self, position: int, number: float) -> Wording:
+        known = self.strings[position].wordings or {}
+        return known.get(number) or wording_of(self.keys[number])
+
+    def keys_of(self, position: int, numbers: Floats) -> Keys:
+        """Return what tells the spellings of one category among these cells of a column."""
+        if not self.is_worded(position):
+            return self.keys
+        return {number: self.wording(position, number) for number in np.unique(numbers[~np.isnan(numbers)]).tolist()}
+
+    def words(self, position: int, numbers: Floats) -> Floats:
+        """Return the word columns of some cells of a text. A gap has gaps in them."""
+        codes, distinct = pd.factorize(numbers)
+        of_distinct = packed([self.wording(position, number) for number in distinct.tolist()])
+        return np.vstack([of_distinct, np.full(N_WORD_COLUMNS, np.nan)])[codes]
 
     def without(self, position: int) -> Self:
         """Return the columns less one. Their categories are yet to be counted."""
@@ -70,6 +127,8 @@ class Columns:
             names=None if self.names is None else np.delete(self.names, position),
             kinds=self.kinds[:position] + self.kinds[position + 1 :],
             categories={},
+            strings={place - (place > position): each for place, each in self.strings.items() if place != position},
+            texts=(),
         )
 
     def means_the_same(self, other: Self) -> bool:
@@ -81,9 +140,12 @@ class Columns:
         if not self.categories and EMPTY not in self.kinds:
             return rows
         rows = np.where(np.equal(self.kinds, EMPTY), np.nan, rows)
-        for position, categories in self.categories.items():
-            rows[:, position] = categories.standard(rows[:, position], self.keys)
+        for position in self.categories:
+            rows[:, position] = self.standard_cells(position, rows[:, position])
         return rows
+
+    def standard_cells(self, position: int, numbers: Floats) -> Floats:
+        return self.categories[position].standard(numbers, self.keys_of(position, numbers))
 
     def read(self, X: Any, owner: str, warn_of_new: bool = False) -> tuple[Self, Any]:
         """Return the columns with what later rows add to them, and those rows in the form of the training rows.
@@ -105,12 +167,15 @@ class Columns:
                 if kind not in (NUMBER, fitted := self.kinds[position] if self.kinds else NUMBER):
                     raise ValueError(f"Column {position} of X held {fitted}s in fit, but now has {kind}s.")
             return self, rows
-        self._check_count(table := as_table(frame), owner)
+        self._check_count(given := as_table(frame), owner)
+        table = with_lists_joined(given)
         rows, keys = read_cells(table, kinds := kinds_of(table, self.kinds))
         for position, categories in self.categories.items():
-            categories.check(table.iloc[:, position], rows[:, position], keys, warn_of_new)
+            if not self.is_worded(position):
+                categories.check(table.iloc[:, position], rows[:, position], keys, warn_of_new)
         known = self.keys if keys.keys() <= self.keys.keys() else {**self.keys, **keys}
-        return replace(self, kinds=kinds, keys=known), self._checked(rows, owner)
+        strings = self.strings | _new_strings(given, self.kinds, kinds)
+        return replace(self, kinds=kinds, keys=known, strings=strings), self._checked(rows, owner)
 
     def _checked(self, rows: Any, owner: str) -> Any:
         self._check_count(rows, owner)
@@ -141,6 +206,13 @@ class Columns:
                     f"Expected {expected}, got {given}."
                 )
         validate_data(fitted, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+
+def _new_strings(table: pd.DataFrame, before: Sequence[str], kinds: Sequence[str]) -> dict[int, Strings]:
+    """Return the columns that may be text, among those whose kind this table is the first to show."""
+    positions = [position for position, kind in enumerate(kinds) if kind == CATEGORY != before[position]]
+    found = {position: Strings.of(table.iloc[:, position]) for position in positions}
+    return {position: each for position, each in found.items() if each is not None}
 
 
 _STAND_INS: dict[str, type] = {}

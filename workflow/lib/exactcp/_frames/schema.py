@@ -5,6 +5,7 @@ from typing import Any
 
 # The kinds that a measure can take. A file's columns may also be "yes/no", a number to it, and "time", a duration.
 NUMBER, CATEGORY, DATE, DURATION, EMPTY = "number", "category", "date", "duration", "empty"
+TEXT = "text"  # a file's column of free text, of which a model keeps no spellings
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -19,7 +20,12 @@ class Column:
     asked_for: bool = False  # whether the user named it as a feature
     is_binary: bool = False  # whether it is 0 or 1, which another file may write as false and true
     first_year: int | None = field(default=None, kw_only=True)  # of the hundred that two digits name, if it is unusual
+    has_words: bool = field(default=False, kw_only=True)  # that the measure is to use, as text and some categories do
     spellings: dict[str, int] = field(default_factory=dict)  # the number of rows of each category
+
+    @property
+    def shown_kind(self) -> str:
+        return TEXT if self.has_words else self.kind
 
     @property
     def description(self) -> str:
@@ -28,7 +34,7 @@ class Column:
             return f"left out as {self.left_out}"
         notes = [self.unit and f"in {self.unit}", self.order and ORDERS[self.order]]
         notes.append(f"{self.gaps:,} gap{'s' * (self.gaps > 1)}" if self.gaps else "")
-        return ", ".join(filter(None, [self.kind, *notes]))
+        return ", ".join(filter(None, [self.shown_kind, *notes]))
 
 
 @dataclass(frozen=True)

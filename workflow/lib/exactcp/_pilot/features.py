@@ -7,6 +7,7 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._pilot.storable import storable
+from exactcp._pilot.words import Words
 
 _MOST_INDICATORS, _MOST_FOR_MEDIANS = 6, 1000
 _MOST_SCALED, _MOST_RANKED = 3072, 48
@@ -86,33 +87,52 @@ class Category:
 @storable
 @dataclass(frozen=True)
 class Features:
-    """Numbers stay as they are, and come before what the categories become. So do gaps, where the pilot has some."""
+    """Numbers stay as they are, and come before what categories and words become. So do gaps, if the pilot has some."""
 
     is_number: Bools
     fills: Floats  # for a gap in each column of numbers: its median, or a gap
     categories: dict[int, Category]
+    texts: dict[int, Words]
 
     @classmethod
-    def fit(cls, X: Floats, categorical: Bools | None, Y: Floats, clusters: Ints) -> tuple[Self, Floats]:
-        """Return also the pilot's own features. Y holds a few centred columns that stand for the target."""
+    def fit(
+        cls, X: Floats, categorical: Bools | None, Y: Floats, clusters: Ints, words: dict[int, list[int]] | None = None
+    ) -> tuple[Self, Floats]:
+        """Return also the pilot's own features. Y holds a few centred columns that stand for the target.
+
+        `words` are the `word_columns` of a bag.
+        """
         is_number = np.ones(X.shape[1], bool) if categorical is None else ~categorical
-        categories, encoded = {}, []
+        categories, texts, encoded = {}, {}, []
         for place in np.flatnonzero(~is_number).tolist():
             categories[place], columns = Category.fit(X[:, place], Y, clusters)
             encoded.append(columns)
+        for place, places in (words or {}).items():
+            texts[place], columns = Words.fit(X, places, Y, clusters)
+            encoded.append(columns)
+            is_number[places] = False
         fills = np.median(X[:_MOST_FOR_MEDIANS, is_number], axis=0)
         fills[np.isnan(X.sum(axis=0)[is_number])] = np.nan
-        return cls(is_number, fills, categories), np.hstack([X[:, is_number], *encoded]) if encoded else X
+        return cls(is_number, fills, categories, texts), np.hstack([X[:, is_number], *encoded]) if encoded else X
 
     def sources(self, X: Floats) -> Ints:
-        """Return the column of X behind each feature. X is any rows."""
-        widths = [category.of_rows(X[:1, place]).shape[1] for place, category in self.categories.items()]
-        return np.append(np.flatnonzero(self.is_number), np.repeat(list(self.categories), widths)).astype(int)
+        """Return the column of X behind each feature, which for words is their text. X is any rows."""
+        widths = [columns.shape[1] for columns in self._encoded(X[:1])]
+        of_encoded = np.repeat([*self.categories, *self.texts], widths)
+        return np.append(np.flatnonzero(self.is_number), of_encoded).astype(int)
+
+    def are_quantities(self, X: Floats) -> Bools:
+        """Tell which features come of numbers or of words, and not of categories. X is any rows."""
+        widths = [np.count_nonzero(self.is_number), *(columns.shape[1] for columns in self._encoded(X[:1]))]
+        return np.repeat([True] + [False] * len(self.categories) + [True] * len(self.texts), widths)
 
     def of_rows(self, X: Floats) -> Floats:
-        encoded = [category.of_rows(X[:, place]) for place, category in self.categories.items()]
         numbers = X[:, self.is_number]
-        return np.hstack([np.where(np.isnan(numbers), self.fills, numbers), *encoded])
+        return np.hstack([np.where(np.isnan(numbers), self.fills, numbers), *self._encoded(X)])
+
+    def _encoded(self, X: Floats) -> list[Floats]:
+        of_categories = [category.of_rows(X[:, place]) for place, category in self.categories.items()]
+        return of_categories + [words.of_rows(X) for words in self.texts.values()]
 
 
 def _knots(ascending: Floats) -> tuple[Floats, Floats]:

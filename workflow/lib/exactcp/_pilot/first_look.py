@@ -9,6 +9,7 @@ from exactcp._arrays import Bools, Floats
 from exactcp._checks import LARGEST
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.explained import are_explained
+from exactcp._frames.derived import of_texts, word_columns
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Squared
 from exactcp._pilot.features import Features, Scales
 from exactcp._pilot.learners import part_of
@@ -26,7 +27,7 @@ def _left_out_fits(pilot: Bag, values: Floats, n_jobs: int) -> Floats:
     """Return the fits of the first rows, which have these values."""
     first = part_of(pilot, np.arange(len(values)))
     Y = (values - values.mean())[:, None]
-    _, F = Features.fit(first.X, first.categorical, Y, first.clusters)
+    _, F = Features.fit(first.X, first.categorical, Y, first.clusters, word_columns(first))
     folds = first.clusters % N_FOLDS
     _, fits = Boosted.fit(F, Y, folds, Squared(), _ROUNDS, _RATE, pilot.seed, n_jobs)
     return values.mean() + fits[folds, np.arange(len(folds)), 0]
@@ -34,7 +35,8 @@ def _left_out_fits(pilot: Bag, values: Floats, n_jobs: int) -> Floats:
 
 def _standard_numbers(pilot: Bag, n_rows: int) -> Floats:
     """Return the standard scores of the first rows' numbers, and a column of zeros in case there are none."""
-    numbers = pilot.X[:n_rows] if pilot.categorical is None else pilot.X[:n_rows, ~pilot.categorical]
+    categorical = [] if pilot.categorical is None else np.flatnonzero(pilot.categorical).tolist()
+    numbers = np.delete(pilot.X[:n_rows], categorical + of_texts(pilot), axis=1)
     numbers = np.column_stack([numbers[:, :_MOST_NUMBERS], np.zeros(n_rows)])
     scales = Scales(numbers, importances=np.ones(numbers.shape[1]))
     return scales(numbers)[:, : scales.n_plain]

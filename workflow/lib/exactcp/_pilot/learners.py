@@ -9,6 +9,7 @@ import pandas as pd
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._frames.derived import word_columns
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._pilot.boosted_trend import BoostedTrend
@@ -93,7 +94,7 @@ class Learners:
 
         # A few centred columns stand for Y in the means of categories and in the metric.
         main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
-        features, F = Features.fit(pilot.X, pilot.categorical, main, pilot.clusters)
+        features, F = Features.fit(pilot.X, pilot.categorical, main, pilot.clusters, word_columns(pilot))
 
         # For a target, kriging corrects what further trees would find.
         rounds = 200 + min(n // 50, 400 if pilot.n_classes else 80)
@@ -111,10 +112,10 @@ class Learners:
         # With more parts, each model learns from more rows, which pays while those are few.
         takes_more_parts = n < _FEW_ROWS and pilot.clusters.max() + 1 >= N_PARTS
         parts = pilot.clusters % N_PARTS if takes_more_parts else folds
-        from_numbers = scales.kept[scales.sources[: scales.n_plain]] < np.count_nonzero(features.is_number)
+        from_numbers = features.are_quantities(pilot.X)[scales.kept[scales.sources[: scales.n_plain]]]
         lesson = Lesson(
             first_rows=Inputs(pilot.X[:n_dense], F[:n_dense], S, _mapped(S, A)),
-            categorical=np.flatnonzero(~features.is_number),
+            categorical=np.array(list(features.categories), int),
             numbers=np.flatnonzero(from_numbers),
             importances=boosted.importances[scales.kept][scales.sources],
             features=F,

@@ -107,7 +107,7 @@ IMPROVEMENTS = [
     ),
     Improvement(
         "0.3.0",
-        _of_fit(lambda fitted: fitted.settings.measure._dates_among(fitted.columns)),
+        _of_fit(lambda fitted: fitted.settings.measure._takes_derived and fitted.columns.dates),
         "a date also gives its time of day, weekday and place in the year",
     ),
     Improvement(

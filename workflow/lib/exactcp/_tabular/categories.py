@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from exactcp._frames.spellings import spelling_key, spellings_in_use, standard_spelling
@@ -14,13 +15,24 @@ from exactcp._tabular.errors import listed, quoted
 from exactcp._tabular.table import BLANKS, Table, matching
 
 
-def read_categories(table: Table, column: int, known: Mapping[str, int] | None) -> pd.Categorical:
-    """Return a column's categories. `known` counts those of the training table, where this is a later one."""
+def read_texts(table: Table, column: int) -> pd.Categorical:
+    """Return a column's cells as they are spelt."""
+    return _categorical(*_distinct(table, column)[1:])
+
+
+def _distinct(table: Table, column: int) -> tuple[pa.Array, list[str], np.ndarray]:
+    """Return the different cells as they are stored and as text, and each row's position among them."""
     filled = table.filled(column, BLANKS)
     distinct = filled.unique().drop_null()
     codes = np.asarray(pc.index_in(filled, distinct).fill_null(-1))
     # An accent is the same letter whether it is stored with it or after it, and a space is a space.
     texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in distinct.to_pylist()]
+    return distinct, texts, codes
+
+
+def read_categories(table: Table, column: int, known: Mapping[str, int] | None, warns: bool = True) -> pd.Categorical:
+    """Return a column's categories. `known` counts those of the training table, where this is a later one."""
+    distinct, texts, codes = _distinct(table, column)
     counts = count_spellings(_categorical(texts, codes)) if known is None else known
     in_use = spellings_in_use(counts, spelling_key)
     alike = [in_use.get(spelling_key(text), []) for text in texts]
@@ -31,6 +43,8 @@ def read_categories(table: Table, column: int, known: Mapping[str, int] | None) 
     if (doubtful := is_new & matching(distinct, r"^[\d.,]+[eE]\+\d+$") | np.array(is_either, bool)).any():
         problem = "cannot be matched to a category of the training table for certain"
         raise table.stray(column, np.append(doubtful, False)[codes], problem, "Save the column as text.")
+    if not warns:
+        return _categorical(standard, codes)
     place = f"{table.source}, column {quoted(table.names[column])}"
     if respelt := {text: f"as {quoted(to)}" for text, to in zip(texts, standard, strict=True) if text != to}:
         warnings.warn(f"{place}: read {listed(list(respelt), list(respelt.values()))}.", stacklevel=2)

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from exactcp._frames.schema import Column
+from exactcp._frames.schema import TEXT, Column
 from exactcp._tabular import numbers
-from exactcp._tabular.categories import count_spellings, read_categories
+from exactcp._tabular.categories import count_spellings, read_categories, read_texts
 from exactcp._tabular.dates import read_dates
 from exactcp._tabular.durations import read_times
 from exactcp._tabular.errors import Faults
@@ -56,8 +56,11 @@ class ColumnReader:
                     self._keep(position, column, read_times(self._table, position))
                 elif column.kind == "yes/no":
                     self._read_answers(position, column)
+                elif column.kind == TEXT:
+                    self._keep(position, column, read_texts(self._table, position))
                 elif column.kind == "category":
-                    cells = read_categories(self._table, position, column.spellings if is_later else None)
+                    known = column.spellings if is_later else None
+                    cells = read_categories(self._table, position, known, warns=not column.has_words)
                     self._keep(
                         position, column if is_later else replace(column, spellings=count_spellings(cells)), cells
                     )

@@ -15,7 +15,7 @@ from exactcp._tabular.numbers import ANY_NUMBER, common_unit, without_unit
 from exactcp._tabular.table import BLANKS, Table, matching
 
 YES, NO = ("true", "yes", "t", "y"), ("false", "no", "f", "n")
-ID = "an id"
+ID, FREE_TEXT = "an id", "free text"
 
 _FEW_VALUES = 20
 _FEW_CELLS, _FEW_SHARE = 3, 0.2
@@ -57,7 +57,7 @@ def describe(table: Table, column: int) -> Column:
     enough = n_values > _FEW_VALUES or (n_values == n_cells > _FEW_CELLS + 1) or ID_NAME.search(words(name))
     if 2 * n_values > n_cells and enough:
         is_prose = pc.mean(pc.count_substring(values, " ")).as_py() >= 2
-        return Column(name, "category", left_out="free text" if is_prose else ID)
+        return Column(name, "category", left_out=FREE_TEXT if is_prose else ID)
     return Column(name, "category")
 
 

@@ -13,12 +13,20 @@ from numpy.typing import NDArray
 
 from exactcp._arrays import Ints
 from exactcp._frames.ids import cluster_numbers, hashed_ids
-from exactcp._frames.schema import Column, Schema
+from exactcp._frames.schema import TEXT, Column, Schema
+from exactcp._frames.texts import as_lists
 from exactcp._tabular.errors import TableError, listed, quoted
 
 _ROWS_PER_BLOCK = 4096
 _SENTINEL = re.compile(r"-?9{2,}(\.9+)?")
-_HEADINGS = {"number": "numbers", "yes/no": "yes/no", "date": "dates", "time": "times", "category": "categories"}
+_HEADINGS = {
+    "number": "numbers",
+    "yes/no": "yes/no",
+    "date": "dates",
+    "time": "times",
+    "category": "categories",
+    TEXT: "text",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,15 @@ class LoadedTable(Schema):
     def frame(self) -> pd.DataFrame:
         """The features as numbers, booleans, dates and categories, with gaps."""
         return pd.DataFrame({name: self.values[name] for name in self.features}, copy=False)
+
+    @cached_property
+    def inputs(self) -> pd.DataFrame:
+        """The same for an estimator, with the columns whose words it is to use declared as text."""
+        texts = [column.name for column in self.columns if column.has_words and not column.left_out]
+        frame = self.frame.copy(deep=False)
+        for name in texts:
+            frame[name] = as_lists(self.values[name])
+        return frame
 
     @cached_property
     def X(self) -> NDArray[np.float64]:
@@ -112,7 +129,7 @@ class LoadedTable(Schema):
         """Return a few lines on how the columns were read."""
         lines = []
         for kind, heading in _HEADINGS.items():
-            if columns := [column for column in self.columns if column.kind == kind and not column.left_out]:
+            if columns := [column for column in self.columns if column.shown_kind == kind and not column.left_out]:
                 # Those with something to say come first, since a long list is cut short.
                 columns.sort(key=lambda column: (not (column.unit or column.order), not column.gaps))
                 notes = [column.description.removeprefix(kind).removeprefix(", ") for column in columns]

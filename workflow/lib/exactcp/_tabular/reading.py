@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from exactcp._tabular.loaded import LoadedTable
 from exactcp._tabular.numbers import without_strays
 from exactcp._tabular.table import BLANKS, GAPS, Table
 from exactcp._tabular.task import TASKS, infer_task
+from exactcp._tabular.texts import declared_text, with_words
 from exactcp._tabular.timeline import TimeReader, read_timeline, series_cells
 from exactcp._tabular.totals import check_training_totals, warn_of_new_totals
 
@@ -42,6 +44,8 @@ def read_examples(
     keep: Sequence[str] = (),
     use: Sequence[str] = (),
     category: Sequence[str] = (),
+    text: Sequence[str] = (),
+    words: bool = False,
     group: str | None = None,
     cluster: str | bool = False,
     time: str | bool = False,
@@ -53,6 +57,9 @@ def read_examples(
 
     The columns in `ignore` must be there, so that a typing error cannot leave one in; those in `keep` belong to a later
     table and need not. Those in `use` are features whatever they look like, and those in `category` are categories.
+    For a measure that takes `words`, text is a feature too: the columns in `text`, and those that look like it. The
+    first of `keep` that the table has is returned as text.
+
     Without `task`, the target suggests one. `cluster` names the id that rows share, or is True to look for one.
     So does `time` for the column that puts the rows in order. The `series` of a regression are looked for unless named.
     """
@@ -63,15 +70,13 @@ def read_examples(
     target_columns, group_columns = table.require(targets), table.require(grouping)
     if set(target_columns) & set(group_columns):
         raise TableError("The target cannot be the group. The `mondrian` option holds the level within each class.")
-    categories = set(table.require(category))
+    categories, texts = set(table.require(category)), set(table.require(text))
     number_columns = table.require(options.number)
-    if both := categories.intersection(number_columns):
-        raise TableError(
-            f"{quoted(table.names[both.pop()])} cannot be in both the `number` option and the `category` option."
-        )
-    used = categories.union(table.require(use))
+    _check_apart(table, {"number": set(number_columns), "category": categories, "text": texts})
+    used = categories.union(texts, table.require(use))
     unwanted = {*target_columns, *table.require(ignore)}
-    kept = {position for position in map(table.find, keep) if position is not None} - used - unwanted
+    to_keep = [position for position in map(table.find, keep) if position is not None]
+    kept = set(to_keep) - used - unwanted
     left_out = unwanted | kept
     candidates = [position for position in range(len(table.names)) if position not in left_out]
     index = [position for position in candidates if position in table.index and position not in used]
@@ -85,7 +90,8 @@ def read_examples(
     id_columns += [position for position in named_as_ids(table) if cluster is True and position not in taken]
     # These are no features, but the user has not asked to ignore them.
     aside = {*kept, *(position for position in index if table.names[position])} if time else set()
-    table = table.having({*candidates, *taken, *id_columns, *series_columns, *aside}).with_gaps(options.gap)
+    table = table.having({*candidates, *taken, *id_columns, *series_columns, *aside, *to_keep[:1]})
+    table = table.with_gaps(options.gap)
     table = without_strays(table, table.columns.keys() & number_columns)
     if drop_unlabelled and targets:
         table = _labelled(table, target_columns[0])
@@ -96,10 +102,15 @@ def read_examples(
     for position in candidates:
         with faults.noted():
             if _is_named(table, position):
-                column = (
-                    Column(table.names[position], "category") if position in categories else reader.describe(position)
-                )
-                columns[position] = replace(column, left_out=None, asked_for=True) if position in used else column
+                name = table.names[position]
+                if position in texts:
+                    columns[position] = declared_text(name, words)
+                elif position in categories:
+                    columns[position] = Column(name, "category", asked_for=True)
+                else:
+                    column = reader.describe(position)
+                    column = with_words(table, position, column) if words else column
+                    columns[position] = replace(column, left_out=None, asked_for=True) if position in used else column
     if targets and not task:
         with faults.noted():
             task = infer_task(table, target_columns[0])
@@ -144,6 +155,7 @@ def read_examples(
     examples = replace(
         examples, id_cells=ids, cluster=next(iter(ids)) if isinstance(cluster, str) else repeating_id(ids)
     )
+    examples = replace(examples, kept={table.names[position]: table.text(position) for position in to_keep[:1]})
     check_training_totals(table, examples)
     return examples
 
@@ -219,6 +231,13 @@ def read_matching(
         check_training_totals(table, examples)
     warn_of_new_totals(examples)
     return examples
+
+
+def _check_apart(table: Table, columns_by_option: dict[str, set[int]]) -> None:
+    for (first, ours), (second, theirs) in combinations(columns_by_option.items(), 2):
+        if ours & theirs:
+            name = quoted(table.names[min(ours & theirs)])
+            raise TableError(f"{name} cannot be in both the `{first}` option and the `{second}` option.")
 
 
 def _some(name: str | None) -> list[str]:

@@ -45,7 +45,7 @@ class Auto(ClassificationMeasure):
     _reads = "table"
     _leaves_out_copies = True
     _widens = True
-    _takes_calendars = True
+    _takes_derived = True
     _predicts_classes = True
     _pilot_from = 1500
 

@@ -52,7 +52,7 @@ class AutoResidual(RegressionMeasure):
     _reads = "table"
     _leaves_out_copies = True
     _widens = True
-    _takes_calendars = True
+    _takes_derived = True
     _pilot_from = 300
 
     def score(self, X: Any, y: Any, x: Any, target: float) -> float:

@@ -15,9 +15,8 @@ from exactcp._conformal.regions import Targets
 from exactcp._conformal.scan import TOLERANCE, FullScan, InductiveScan
 from exactcp._conformal.standard import AllScores, Score, StandardClassification, StandardRegression
 from exactcp._conformal.ties import Tolerance
-from exactcp._frames.columns import Columns, Reads
+from exactcp._frames.columns import Reads
 from exactcp._frames.encoding import Unseen
-from exactcp._frames.schema import DATE
 
 Encoder = Callable[[Any], Any]
 
@@ -36,7 +35,7 @@ _DERIVED = [
     "_pilot_from",
     "_leaves_out_copies",
     "_widens",
-    "_takes_calendars",
+    "_takes_derived",
 ]
 
 
@@ -55,7 +54,7 @@ class Measure(BaseEstimator, ABC):
     _pilot_from: ClassVar[float] = np.inf  # the number of examples from which a bag has a pilot
     _leaves_out_copies: ClassVar[bool] = False  # where they cannot be chance
     _widens: ClassVar[bool] = False  # its answers for rows unlike the examples. It must read a raw table
-    _takes_calendars: ClassVar[bool] = False  # of the dates in a raw table, as further columns
+    _takes_derived: ClassVar[bool] = False  # columns: the calendars of a raw table's dates, and the words of its texts
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """Let a user's `score` replace the fast forms that it would inherit from a built-in measure."""
@@ -83,12 +82,6 @@ class Measure(BaseEstimator, ABC):
     def _advice(self, bag: Bag) -> str | None:
         """Return a warning where the settings suit this bag badly."""
         return None
-
-    def _dates_among(self, columns: Columns) -> tuple[int, ...]:
-        """Return the positions of the columns whose calendars the measure is given."""
-        if not self._takes_calendars:
-            return ()
-        return tuple(position for position, kind in enumerate(columns.kinds) if kind == DATE)
 
     def _encoder(self, X: Floats) -> Encoder:
         """Return what turns rows into the points that the measure works on."""

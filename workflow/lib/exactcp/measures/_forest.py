@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from exactcp._arrays import Floats
@@ -9,8 +10,8 @@ from exactcp._checks import check_count
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.ties import Tolerance
 from exactcp._forest.classification import TOLERANCE, JoinedClassification, RegrownClassification, Shares
-from exactcp._frames.calendars import bag_with_calendars, with_calendars
 from exactcp._frames.columns import Columns
+from exactcp._frames.derived import bag_with_derived, with_derived
 from exactcp.measures._base import ClassificationMeasure, Measure
 
 
@@ -21,8 +22,10 @@ def read_table(X: Any, x: Any, measure: Measure) -> tuple[Bag, Floats]:
     columns, row = columns.read(pd.DataFrame([list(x)], columns=columns.names), owner)
     columns = columns.with_categories_of(rows)
     bag = Bag(columns.standard(rows), None, categorical=columns.categorical)
-    dates = measure._dates_among(columns)
-    return bag_with_calendars(bag, dates), with_calendars(columns.standard(row), dates)[0]
+    if not measure._takes_derived:
+        return bag, columns.standard(row)[0]
+    columns = columns.with_texts_of(np.vstack([rows, row]))
+    return bag_with_derived(bag, columns), with_derived(columns.standard(row), columns)[0]
 
 
 class Forest(ClassificationMeasure):
