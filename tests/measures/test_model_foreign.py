@@ -68,7 +68,7 @@ class Pinned:
 
 def calibrated(measure, y, rows=X, **settings):
     estimator = InductiveConformalClassifier if measure.task == "classification" else InductiveConformalRegressor
-    return estimator(measure, **settings).fit(rows[CALIBRATION], y[CALIBRATION])
+    return estimator(measure, random_state=0, **settings).fit(rows[CALIBRATION], y[CALIBRATION])
 
 
 def plain_intervals(lower, upper, spreads=1.0):
@@ -146,7 +146,8 @@ def test_a_model_beside_a_fixed_one_is_still_fitted():
     measure = ModelResidual(Pinned(line), grid=4, spread=Ridge())
     assert calibrated(measure, Y).n_calibration_ == 75
     assert clone(measure).spread is not measure.spread
-    one, two = (full(measure, n_jobs=n_jobs).fit(X[:20], Y[:20]).predict_interval(X[NEW][:1]) for n_jobs in (1, 2))
+    fits = [full(measure, n_jobs=n_jobs, random_state=0).fit(X[:20], Y[:20]) for n_jobs in (1, 2)]
+    one, two = (fit.predict_interval(X[NEW][:1]) for fit in fits)
     assert np.isfinite(one).all() and np.array_equal(one, two)
 
 
