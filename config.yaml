@@ -147,6 +147,16 @@ crps:
   rows: [1000, 5000]  # three quarters of them train; a table with too few rows sits that size out
   splits: 5  # the first of the benchmark's five
 
+# Columns of text, beside TF-IDF features made by hand. Only the target `text` runs it (docs/efficiency.md).
+text:
+  cases:
+    - {table: fastfood, n: 250, splits: 10, test_rows: 30}
+    - {table: biomass_names, n: 200, splits: 10, test_rows: 40}
+    - {table: birds, n: 500, splits: 8, test_rows: 150}
+    - {table: loans, n: 3000, splits: 8, test_rows: 1000}
+    - {table: movie_titles, n: 3000, splits: 6, test_rows: 1000}
+    - {table: fine_foods, n: 3000, splits: 8, test_rows: 1000}
+
 # Repeats, time and shift, beside published results and MAPIE. Only the target `dependence` runs it (docs/dependence.md).
 dependence:
   # The default regressor takes part in the first `default_trials`.

@@ -109,6 +109,14 @@ def test_the_crps_study_is_in_the_report_and_beats_its_linear_model():
     assert "Distributions beside foundation models" in (RESULTS / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.skipif(not (RESULTS / "text").exists(), reason="needs the target `text` in the smoke run")
+def test_the_text_study_is_in_the_report_and_judges_no_single_split():
+    (row,) = table("text_by_table").itertuples()
+    assert 0.5 < row.over_by_hand < 2
+    assert table("claims").set_index("name").verdict["text_near_tfidf"] == "not tested"
+    assert "Columns of text" in (RESULTS / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.skipif(not (RESULTS / "forecast").exists(), reason="needs the target `forecast` in the smoke run")
 def test_the_forecast_study_is_in_the_report_and_judges_no_part_of_a_set():
     (row,) = table("forecast_sets").itertuples()

@@ -35,6 +35,8 @@ efficiency:
 
 crps: {tables: [WhiteWine], rows: [1000], splits: 1}
 
+text: {cases: [{table: fastfood, n: 60, splits: 1, test_rows: 20}]}
+
 # This needs its table: from $EXACTCP_DATA, the cache or the network.
 clear: {tables: [airfoil], splits: 1}
 

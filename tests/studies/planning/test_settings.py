@@ -57,6 +57,14 @@ def test_a_bad_setting_of_a_measure_is_refused(name, key, value):
     assert re.search(rf"measures\.{name}\b.*{key}", refusal(measures={name: {key: value}}))
 
 
+def test_a_bad_case_of_the_text_study_is_refused():
+    cases = [{"table": table, "n": 500, "splits": 1, "test_rows": 20} for table in ("bird", "fastfood", "fastfood")]
+    message = refusal(text={"cases": cases})
+    assert "text.cases.bird: unknown key; did you mean 'birds'?" in message
+    assert "each table may be named once" in message
+    assert "fastfood needs 20 rows left to test on" in message
+
+
 def test_numbers_and_switches_may_come_as_text():
     entry = {"rho": "1e-3", "fit_intercept": "false", "kernel": "rbf", "gamma": "null"}
     config = plan(measures={"lssvm": entry}, comparison={"refit_budget": "1e9"}).config

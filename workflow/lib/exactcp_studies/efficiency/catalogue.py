@@ -16,7 +16,37 @@ class Source(NamedTuple):
     rows: int  # that have a target
     dropped: tuple[str, ...] = ()  # other targets, what gives the target away, names, and the authors' own split
     package: str = "modeldata"
+    name: str = ""  # in the package, where it has another one here
+    text: str = ""  # the column of short texts
+    kept: tuple[str, ...] = ()  # if given, the only features beside the text
 
+
+_VOTE_SHARES = tuple(f"r{i}" for i in range(1, 11))
+
+# Those of the study `text`. The names of the samples and the movies' titles were chosen as texts of little use.
+TEXT_TABLES = {
+    "fastfood": Source("regression", "calories", 515, package="openintro", text="item", kept=("restaurant",)),
+    "biomass_names": Source("regression", "HHV", 536, ("dataset",), name="biomass", text="sample"),
+    "loans": Source(
+        "regression",
+        "annual_income",
+        10000,
+        package="openintro",
+        name="loans_full_schema",
+        text="emp_title",
+        kept=("emp_length", "state", "homeownership", "loan_purpose", "loan_amount", "term", "application_type"),
+    ),
+    "movie_titles": Source("regression", "rating", 58788, _VOTE_SHARES, "ggplot2movies", name="movies", text="title"),
+    "birds": Source(
+        "classification",
+        "effect",
+        1973,
+        package="openintro",
+        text="remarks",
+        kept=("phase_of_flt", "height", "speed", "ac_mass", "num_engs", "time_of_day"),
+    ),
+    "fine_foods": Source("classification", "score", 4000, name="training_data", text="review"),
+}
 
 TABLES = {
     "credit_data": Source("classification", "Status", 4454),
@@ -44,9 +74,10 @@ TABLES = {
     "diamonds": Source("regression", "price", 53940, (), "ggplot2"),
     "CPS1988": Source("regression", "wage", 28155, (), "AER"),
     "hotel_rates": Source("regression", "avg_price_per_room", 15402),
-    "movies": Source("regression", "rating", 58788, ("title", *(f"r{i}" for i in range(1, 11))), "ggplot2movies"),
+    "movies": Source("regression", "rating", 58788, ("title", *_VOTE_SHARES), "ggplot2movies"),
     "nycflights": Source("regression", "arr_delay", 32735, ("arr_time",), "openintro"),
     "gss_wages": Source("regression", "realrinc", 37887, (), "stevedata"),
+    **TEXT_TABLES,
 }
 
 
