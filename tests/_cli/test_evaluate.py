@@ -215,3 +215,25 @@ def test_the_command_mends_a_class_that_falls_short(run):
     assert (
         "falls short" not in run("evaluate t.csv --target y --measure lssvm --param fit_intercept=true --mondrian").out
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["--measure ridge_residual --measure auto", "--time day --horizon 20"])
+def test_the_page_and_the_terminal_show_the_columns_that_matter(run, tmp_path, options):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(120, 17)).round(2)).add_prefix("x").rename(columns={"x9": MARKUP})
+    table.assign(day=np.arange(120), y=5 * table[MARKUP] + 2 * table.x3).to_csv("table.csv", index=False)
+    said = run(f"evaluate table.csv --target y --ignore day --max-rows 20 --report page.html {options}").out
+    page = Page(tmp_path / "page.html")
+    first = next(place for place, row in enumerate(page.rows) if row[:1] == [MARKUP[:39] + "…"])
+    shares = [float(row[1].removesuffix("%")) for row in page.rows[first : first + 16]]
+    assert page.rows[first + 1][0] == "x3" and page.rows[first + 15][0] == "2 more"
+    assert shares[0] > 50 and sum(shares) == pytest.approx(100, abs=1)
+    assert "script" not in page.tags and "describes the model, and not what causes" in page.text
+    assert "The model of auto_residual leans most on" in said
+
+
+def test_a_measure_without_importances_shows_none(run, tmp_path):
+    houses().to_csv("houses.csv", index=False)
+    said = run("evaluate houses.csv --target price --measure ridge_residual --report page.html").out
+    assert "leans" not in said and "Importance" not in Page(tmp_path / "page.html").text

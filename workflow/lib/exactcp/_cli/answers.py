@@ -74,7 +74,9 @@ class Answers:
         """Those of the later rows. They are made at once, so that a warning counts all that it concerns."""
         later, quantiles = self.new.later, self.layout.quantiles or None
         rows = self.model.history.to_forecast(later)
-        frame = self.model.forecaster.predict_frame(rows, self.options.level, quantiles=quantiles, groups=later.groups)
+        frame = self.model.forecaster.predict_frame(
+            rows, self.options.level, quantiles=quantiles, explain=self.explains, groups=later.groups
+        )
         return frame.set_axis(np.flatnonzero(self.new.is_later))
 
     def _of_others(self, rows: slice) -> pd.DataFrame:
@@ -89,7 +91,7 @@ class Answers:
         if self._by_ids is None:
             return self.model.estimator.predict_frame(X, level, **asked, weights=weights)
         frame = self._by_ids.predict_frame(X, ids, level, layout, groups, weights)
-        return self._by_ids.explained(X, ids, frame, level, range(len(self._by_ids.ids))) if self.explains else frame
+        return self._by_ids.explained(X, ids, frame, level) if self.explains else frame
 
     @cached_property
     def _by_ids(self) -> ByIds | None:

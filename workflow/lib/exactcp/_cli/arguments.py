@@ -93,8 +93,8 @@ def _add_predict(parser: ArgumentParser) -> None:
     add("--non-empty", action="store_true", help="put the predicted label into a set that would be empty")
     add("--shift", action="store_true", help="weigh the rows of TRAIN so that they stand for those of NEW")
     add("--probabilities", action="store_true", help="add each label's calibrated probability")
-    add("--explain", action="store_true", help="add whether a row is unusual, similar examples, and what drives it")
     _add_quantiles(parser)
+    _add_explain(parser)
 
     group = parser.add_argument_group("selection, which adds the column `selected`")
     add = group.add_mutually_exclusive_group().add_argument
@@ -121,6 +121,11 @@ def _add_quantiles(parser: ArgumentParser) -> None:
     )
 
 
+def _add_explain(parser: ArgumentParser) -> None:
+    meaning = "add whether each row is unusual, three similar examples, and the columns that drive its answer"
+    parser.add_argument("--explain", action="store_true", help=meaning)
+
+
 def _add_forecast(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s TABLE --target COLUMN --horizon N [options]"
     parser.set_defaults(task="regression", raw=False)
@@ -130,6 +135,7 @@ def _add_forecast(parser: ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add("--report", type=Path, metavar="FILE", help="also write a self-contained HTML page")
     _add_quantiles(parser)
+    _add_explain(parser)
     group = parser.add_argument_group("method")
     _add_timeline(group, needs_horizon=True)
     _add_level(group)
@@ -301,6 +307,7 @@ def add_table_options(parser: ArgumentParser, *, columns: bool = True) -> None:
         ("--ignore", "not a feature"),
         ("--use", "a feature, though it looks like an id or free text"),
         ("--category", "a feature whose cells are categories, though they look like numbers or dates"),
+        ("--text", "a feature whose words the measure auto uses, whatever it looks like"),
     ]:
         if columns:
             add(option, action="append", default=[], metavar="COLUMN", help=f"{meaning}; repeatable")

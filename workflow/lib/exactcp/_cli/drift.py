@@ -67,7 +67,7 @@ def _within_table(options: Namespace) -> Watch:
         if options.measure not in (None, *_WITHOUT_TARGET):
             raise ValueError(f"Without --target, the measure is {' or '.join(_WITHOUT_TARGET)}.")
     task = None if options.target is None else shared.task_asked_for(options)
-    table = _without_dates(shared.read_training(options.table, options, task))
+    table = _without_dates(shared.read_training(options.table, options, task, [options.measure]))
     name = shared.measure_name(options.measure or _DEFAULT_MEASURE[table.task], table.task)
     estimator = _estimator(name, options)
     tell(table.description)
@@ -92,7 +92,7 @@ def _after_model(options: Namespace) -> Watch:
     if new.y is None:
         fitted = fitted_of(estimator)
         old, X = fitted.examples_beside(X, new.features)
-        watched = _without_dates(new).features
+        watched = _without_dates(shared.without_text(new, "Drift without the target")).features
         old, X = old[watched], X[watched]
         groups = None if groups is None else group_numbers(pd.Series(groups))
         detector = ConformalAnomalyDetector(SimplifiedKNN(), n_jobs=options.cores, encode=not options.raw)

@@ -20,7 +20,7 @@ def evaluate(options: Namespace) -> None:
     """Print coverage and size for each measure, beside split CP, and write the page if one is asked for."""
     task = shared.task_asked_for(options)
     with page_file(options.report, options.table) as file:
-        table = shared.read_training(options.table, options, task)
+        table = shared.read_training(options.table, options, task, options.measure or ["auto"])
         tell(table.description)
         settings = _options_by_measure(options, table.task)
         estimators = {name: shared.make_estimator(name, own) for name, own in settings.items()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exactcp._estimators.source import Source
+from exactcp._arrays import Floats
 from exactcp._explain.phrases import item
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import quoted
@@ -15,7 +15,10 @@ _BETWEEN = ", "
 
 @dataclass(frozen=True)
 class ExampleNames:
-    source: Source
+    """The arrays are those of a `Source`."""
+
+    row_numbers: Floats
+    updates: Floats
     train: LoadedTable | None = None  # a saved model has none
 
     def of(self, similar: pd.Series) -> list[str]:
@@ -30,14 +33,14 @@ class ExampleNames:
         if self.train is not None:
             return f"{said} their row numbers in {self.train.source}"
         said += " their row numbers in the table of `exactcp fit`, since a saved model holds no kept values"
-        if (self.source.updates > 0).any():
+        if (self.updates > 0).any():
             said += ". '14 of update 2' is row 14 of the table that the second update added"
-        if np.isnan(self.source.row_numbers).any():
+        if np.isnan(self.row_numbers).any():
             said += ". 'example 14' is the 14th row that the model holds, and came from Python or an earlier release"
         return said
 
     def _name(self, position: int) -> str:
-        number, update = self.source.row_numbers[position], self.source.updates[position]
+        number, update = self.row_numbers[position], self.updates[position]
         if np.isnan(number):
             return f"example {position + 1}"
         if update:

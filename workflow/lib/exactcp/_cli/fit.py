@@ -14,7 +14,7 @@ def fit(options: Namespace) -> None:
     task = shared.task_asked_for(options)
     notes: list[str] = []
     with model_file(options.output, options.train) as file:
-        train = shared.read_training(options.train, options, task)
+        train = shared.read_training(options.train, options, task, [options.measure])
         name = shared.measure_name(options.measure, train.task)
         estimator = shared.make_estimator(name, options)
         model = TableModel.blank(train, options, options_of_fit(options, train.task))

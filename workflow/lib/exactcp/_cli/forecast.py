@@ -9,11 +9,15 @@ import pandas as pd
 
 from exactcp._arrays import Ints
 from exactcp._cli import shared
+from exactcp._cli.example_names import ExampleNames
 from exactcp._cli.history import History, written_times
 from exactcp._cli.output import csv_file, page_file
 from exactcp._cli.remarks import BACKTESTED, of_series
 from exactcp._cli.terminal import progress, tell, warnings_kept
+from exactcp._cli.unusual import TOO_FEW
 from exactcp._estimators.answer_frames import Layout
+from exactcp._estimators.base import fitted_of
+from exactcp._forecast.explanations import ForecastExplainer
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import listed, quoted
 from exactcp._tabular.files import STANDARD_STREAM
@@ -26,17 +30,18 @@ def forecast(options: Namespace) -> None:
     """Write a row for each series and each step of the horizon."""
     task = shared.task_asked_for(options)
     layout = Layout.checked(None, list(chain.from_iterable(options.quantiles or [])), False, False)
+    names = [*layout.names, *shared.explanations_asked_for(options, task)]
     with csv_file(options.output, inputs=[options.table]) as file, page_file(options.report, options.table) as page:
         table = shared.read_training(options.table, options, task)
         history = History.of_table(table, options)
-        _check_output(history, layout, options.horizon)
+        _check_output(history, names, options.horizon)
         unknown = _not_known_ahead(history)
         with warnings_kept() as cautions:
             forecaster = shared.fitted_forecaster(history, options, without=unknown)
             rows, groups = _next_rows(forecaster, history, unknown, options.horizon)
             with progress("Forecasting"):
                 answers = forecaster.predict_frame(
-                    rows, options.level, quantiles=layout.quantiles or None, groups=groups
+                    rows, options.level, quantiles=layout.quantiles or None, explain=options.explain, groups=groups
                 )
 
         tell(table.description)
@@ -49,6 +54,8 @@ def forecast(options: Namespace) -> None:
             f"forecasting {len(rows):,} row(s) at level {options.level}, for {options.horizon:,} step(s) after "
             f"{history.end} in {quoted(forecaster.time_)}: {of_series(history, forecaster)}. {BACKTESTED}"
         )
+        if options.explain:
+            answers = _with_row_numbers(answers, forecaster, table)
         if page:
             from exactcp._findings.forecast_page import render_forecast_page
 
@@ -60,8 +67,16 @@ def forecast(options: Namespace) -> None:
         tell(f"the page is in {options.report}")
 
 
-def _check_output(history: History, layout: Layout, horizon: int) -> None:
-    if clash := {history.time, *history.series} & set(layout.names):
+def _with_row_numbers(answers: pd.DataFrame, forecaster: Any, table: LoadedTable) -> pd.DataFrame:
+    if not ForecastExplainer(fitted_of(forecaster), 1).can_find_unusual:
+        tell(TOO_FEW)
+    example_names = ExampleNames(table.row_numbers.astype(np.float64), np.zeros(len(table.row_numbers)), table)
+    tell(example_names.meaning)
+    return answers.assign(similar=example_names.of(answers["similar"]))
+
+
+def _check_output(history: History, names: list[str], horizon: int) -> None:
+    if clash := {history.time, *history.series} & set(names):
         raise ValueError(f"The output has a column {clash.pop()!r} of its own. Rename that of the table.")
     if history.n_series * horizon > _MOST_ROWS:
         raise ValueError(

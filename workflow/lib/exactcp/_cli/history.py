@@ -13,7 +13,7 @@ from exactcp._estimators.full_fit import FullFit
 from exactcp._estimators.labels import group_numbers
 from exactcp._estimators.source import Source
 from exactcp._frames.ids import hashed_ids
-from exactcp._frames.schema import CATEGORY, DATE, Column, Schema
+from exactcp._frames.schema import CATEGORY, DATE, TEXT, Column, Schema
 from exactcp._frames.timelines import series_of, time_of, time_values
 from exactcp._frames.times import as_dates
 from exactcp._tabular import LoadedTable
@@ -47,7 +47,9 @@ class History:
             return cls._empty(schema, options)
         features = [column for column in schema.columns if not column.left_out]
         cells = {
-            column.name: _restored(column, numbers) for column, numbers in zip(features, examples.X.T, strict=True)
+            column.name: _restored(column, numbers)
+            for column, numbers in zip(features, examples.X.T, strict=True)
+            if _may_serve(column)
         }
         if schema.time is not None and source.times is not None:
             times = pd.Series(_restored(schema.time, source.times))
@@ -113,7 +115,8 @@ class History:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        wanted = {*self.schema.features, self.time, *self.series}
+        features = [column.name for column in self.schema.columns if not column.left_out and column.kind != TEXT]
+        wanted = {*features, self.time, *self.series}
         return self.cells[[name for name in self.cells if name in wanted]]
 
     @property
@@ -172,13 +175,21 @@ def written_times(times: pd.Series) -> list[str]:
     return [text.replace("T", " ") for text in np.datetime_as_string(dates, unit=unit)]
 
 
+def _may_serve(column: Column) -> bool:
+    """Forecasts use no words, but a column that the user has called text may still name the series."""
+    return not column.left_out and (column.kind != TEXT or column.asked_for)
+
+
 def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
     cells: dict[str, Any] = {}
-    for column in table.columns:
-        if column.left_out:
-            continue
+    for column in filter(_may_serve, table.columns):
         values = table.frame[column.name]
-        cells[column.name] = values if column.kind == CATEGORY else _restored(column, time_values(values))
+        if column.kind == CATEGORY:
+            cells[column.name] = values
+        elif column.kind == TEXT:
+            cells[column.name] = _named_by_hash(group_numbers(values))
+        else:
+            cells[column.name] = _restored(column, time_values(values))
     if table.time is not None and table.times is not None:
         cells[table.time.name] = _restored(table.time, table.times)
     for name, texts in table.series_cells.items():
@@ -190,7 +201,7 @@ def _cells_of_table(table: LoadedTable, hides_ids: bool) -> pd.DataFrame:
 
 def _restored(column: Column, numbers: Floats) -> Any:
     """Return the dates or categories that a fit keeps as numbers. All other kinds stay numbers."""
-    if column.kind == CATEGORY:
+    if column.kind in (CATEGORY, TEXT):
         return _categories(_spelt(column, numbers))
     if column.kind == DATE:
         return as_dates(numbers)
@@ -198,7 +209,7 @@ def _restored(column: Column, numbers: Floats) -> Any:
 
 
 def _spelt(column: Column, numbers: Any) -> pd.Series:
-    """A category that was learnt in Python has no known spelling, and goes by its number."""
+    """A text, or a category that was learnt in Python, has no known spelling, and goes by its number."""
     known = list(column.spellings)
     texts = dict(zip(group_numbers(pd.Series(known)).tolist(), known, strict=True))
     codes, distinct = pd.factorize(numbers)

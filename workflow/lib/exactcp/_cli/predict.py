@@ -18,7 +18,6 @@ from exactcp._cli.selection import COLUMN, check_selectable, is_selecting, selec
 from exactcp._cli.terminal import batches, progress, tell
 from exactcp._cli.unusual import tell_of_unusual
 from exactcp._estimators.answer_frames import Layout
-from exactcp._estimators.explanations import can_explain, explanation_columns
 from exactcp._shift.weights import shift_weights
 from exactcp._tabular import LoadedTable
 from exactcp._tabular.errors import quoted
@@ -73,7 +72,7 @@ def _from_table(options: Namespace, notes: list[str]) -> Answers:
         raise ValueError("--sheet can be given twice at most: for TRAIN and for NEW.")
     if options.train == options.new == STANDARD_STREAM:
         raise ValueError("Only one of TRAIN and NEW can be standard input.")
-    train = shared.read_training(options.train, options, task)
+    train = shared.read_training(options.train, options, task, [options.measure])
     model = TableModel.blank(train, options)
     if model.is_stream and options.shift:
         raise ValueError("For classes, use --time for later rows or --shift for another population, but not both.")
@@ -88,8 +87,9 @@ def _from_table(options: Namespace, notes: list[str]) -> Answers:
         return Answers(model, new, layout, options, example_names=_example_names(model, options, train))
     weights, new_weights = None, None
     if options.shift:
+        old, now = (shared.without_text(table.without_id(), "--shift").frame for table in (train, new.others))
         with progress("Weighing"):
-            weights, new_weights = shift_weights(train.without_id().frame, new.others.without_id().frame, options.seed)
+            weights, new_weights = shift_weights(old, now, options.seed)
     is_new = model.are_new(new.others)
     if model.is_stream or new.others.ids is None or not is_new.all():
         model.fit_for_known_ids(estimator, train, options, notes.append, weights)
@@ -111,7 +111,7 @@ def _from_model(options: Namespace, notes: list[str]) -> Answers:
 
 
 def _example_names(model: TableModel, options: Namespace, train: LoadedTable | None = None) -> ExampleNames | None:
-    return ExampleNames(model.source, train) if options.explain else None
+    return ExampleNames(model.source.row_numbers, model.source.updates, train) if options.explain else None
 
 
 def _new_rows(model: TableModel, options: Namespace) -> NewRows:
@@ -129,15 +129,13 @@ def _layout(estimator: Any, new: LoadedTable, options: Namespace) -> Layout:
         raise ValueError("--non-empty is for classification, and this task is regression.")
     if options.probabilities and not hasattr(estimator, "predict_proba"):
         raise ValueError("--probabilities needs a measure that predicts a class: auto, forest, lssvm or model.")
-    if options.explain and not can_explain(estimator.measure):
-        raise ValueError(f"--explain needs the default measure, auto, and this one is {options.measure}.")
     classes = np.array(new.labels, object) if is_classification else None
     quantiles = list(chain.from_iterable(options.quantiles or []))
     layout = Layout.checked(classes, quantiles, options.probabilities, options.non_empty)
 
-    names = {*layout.names, COLUMN} if is_selecting(options) else set(layout.names)
-    if options.explain:
-        names.update(explanation_columns(is_regression=not is_classification))
+    names = {*layout.names, *shared.explanations_asked_for(options, new.task)}
+    if is_selecting(options):
+        names.add(COLUMN)
     if clash := names & new.kept.keys():
         raise ValueError(f"--keep {clash.pop()}: the output has a column of that name. Rename it.")
     return layout

@@ -142,7 +142,10 @@ def _tell_of_shift(model: TableModel, new: LoadedTable, options: Namespace, has_
         ids = ids[~np.isnan(ids)]
         new = new.without_id()
     old, now = fitted_of(estimator).examples_beside(shared.features(new, options), new.features)
-    compared = new.without_id().features
+    texts = shared.texts_of(new)
+    compared = [name for name in new.without_id().features if name not in texts]
+    if not compared:
+        return
     old, now = old[compared], now[compared]
 
     if ids is None:

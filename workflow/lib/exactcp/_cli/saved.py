@@ -22,7 +22,7 @@ from exactcp._storage import archive, load
 # The names of these options are part of the file format. The first shape the model, and the others are defaults.
 _FIXED = (
     *("target", "task", "measure", "param", "raw", "mondrian", "cluster", "time", "group", "seed"),
-    *("log_target", "log1p_target", "target_range", "ignore", "use", "category", "copies", "series"),
+    *("log_target", "log1p_target", "target_range", "ignore", "use", "category", "text", "copies", "series"),
 )
 _DEFAULTS = (
     *("level", "horizon", "keep", "gap", "number", "drop_unlabelled"),

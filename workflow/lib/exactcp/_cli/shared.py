@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from exactcp._cli.history import History
 from exactcp._cli.terminal import progress
+from exactcp._estimators import explanations
 from exactcp._estimators.full_classifier import FullConformalClassifier
 from exactcp._estimators.full_regressor import FullConformalRegressor
 from exactcp._estimators.labels import check_several
 from exactcp._estimators.target_scales import TargetScale, checked_scale
+from exactcp._explain.explainer import explanation_columns
 from exactcp._forecast.forecaster import ConformalForecaster
-from exactcp._frames.schema import Schema
+from exactcp._frames.schema import TEXT, Schema
 from exactcp._tabular import LoadedTable, read_examples, read_matching
 from exactcp._tabular.header import name_order
 from exactcp.measures import MEASURES
@@ -36,6 +38,23 @@ _TASK_OF_OPTION = {
 def takes_tables(name: str | None) -> bool:
     """Tell whether the measure of this name needs no encoding of a table."""
     return name is not None and name.removesuffix("_residual") in _FOR_TABLES
+
+
+def takes_words(name: str | None) -> bool:
+    return name in ("auto", "auto_residual")
+
+
+def can_explain(options: Namespace, task: str | None) -> bool:
+    return explanations.can_explain(make_measure(measure_name(options.measure, task), options))
+
+
+def explanations_asked_for(options: Namespace, task: str | None) -> list[str]:
+    """Return the columns that --explain adds."""
+    if not options.explain:
+        return []
+    if not can_explain(options, task):
+        raise ValueError(f"--explain needs the default measure, auto, and this one is {options.measure}.")
+    return explanation_columns(is_regression=task == "regression")
 
 
 def measure_name(name: str, task: str | None) -> str:
@@ -74,10 +93,14 @@ def file_options(options: Namespace, last: bool = False) -> dict[str, Any]:
     return {"sheet": sheet} | {name: getattr(options, name) for name in for_both}
 
 
-def read_training(path: Path, options: Namespace, task: str | None) -> LoadedTable:
-    """Read the table that has the targets, with its columns in the order of their names."""
-    chosen = ("ignore", "keep", "use", "category", "group", "series", "drop_unlabelled")
+def read_training(path: Path, options: Namespace, task: str | None, measures: Sequence[str] = ()) -> LoadedTable:
+    """Read the table that has the targets, with its columns in the order of their names.
+
+    Its free text is a feature if one of the `measures` takes words.
+    """
+    chosen = ("ignore", "keep", "use", "category", "text", "group", "series", "drop_unlabelled")
     columns = {name: getattr(options, name) for name in chosen if name in options}
+    columns["words"] = any(map(takes_words, measures)) and not options.raw
     for name in ("cluster", "time"):
         # True lets the reader look for it.
         columns[name] = (getattr(options, name) or True) if name in options else False
@@ -129,7 +152,19 @@ def _check_targets(table: LoadedTable, options: Namespace) -> None:
 
 
 def features(table: LoadedTable, options: Namespace) -> Any:
-    return table.X if options.raw else table.frame
+    return table.X if options.raw else table.inputs
+
+
+def texts_of(table: Schema) -> list[str]:
+    """Return the features that are free text."""
+    return [column.name for column in table.columns if column.kind == TEXT and not column.left_out]
+
+
+def without_text(table: LoadedTable, who: str) -> LoadedTable:
+    """Return the table for what takes no words, and would find a new category in each row of free text."""
+    if texts_of(table) == table.features:
+        raise ValueError(f"{who} does not use words, and {table.source} has no other feature.")
+    return table.without(lambda column: column.kind == TEXT, "free text")
 
 
 def history(table: LoadedTable, options: Namespace) -> tuple[pd.DataFrame, str, list[str]] | None:

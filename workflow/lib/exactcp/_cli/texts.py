@@ -4,8 +4,8 @@ PREDICT = """\
 Learn from the rows of TRAIN and predict the rows of NEW, by exact full conformal
 prediction. Both are CSV, TSV, workbook or Parquet files, which may be compressed, or -
 for standard input. Every column of TRAIN but the target is a feature, found in NEW
-by name: numbers, categories, yes/no or dates, with or without gaps. In place of
-TRAIN and --target, give a MODEL that `exactcp fit` saved.
+by name: numbers, categories, yes/no, dates or short texts, with or without gaps.
+In place of TRAIN and --target, give a MODEL that `exactcp fit` saved.
 """
 PREDICT_EPILOG = """\
 output, one CSV row for each row of NEW:
@@ -41,7 +41,8 @@ series are left out: to use those, give `exactcp predict` a table of future rows
 """
 FORECAST_EPILOG = """\
 output, one CSV row for each series and step:
-  the series, the time, prediction, lower, upper, and q_Q for each quantile
+  the series, the time, prediction, lower, upper, and q_Q for each quantile;
+  with --explain also unusual, similar, drivers and wide_because
 
 examples:
   exactcp forecast visitors.csv --target count --horizon 28

@@ -6,6 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from exactcp._cli import shared
 from exactcp._cli.terminal import progress
@@ -22,7 +25,7 @@ def findings_of(
     """`settings` are the options as each estimator has them."""
     X, y = shared.features(table, options), np.asarray(table.y)
     trials = Trials(
-        estimators,
+        {name: _with_own_columns(name, estimator, table) for name, estimator in estimators.items()},
         X,
         y,
         options.level,
@@ -38,6 +41,14 @@ def findings_of(
     if later_rows := _trial_of_later_rows(trials, table, options, settings):
         tried = later_rows(tried, is_asked=True) if asks_about_time else if_possible(LATER, tried, later_rows)
     return Findings(table, options.level, **vars(tried))
+
+
+def _with_own_columns(name: str, estimator: Any, table: LoadedTable) -> Any:
+    """Keep the free text that one measure uses from another that takes no words."""
+    if shared.takes_words(name) or not shared.texts_of(table):
+        return estimator
+    own = shared.without_text(table, f"The measure {name}").features
+    return make_pipeline(FunctionTransformer(pd.DataFrame.filter, kw_args={"items": own}), estimator)
 
 
 def _without_time(trials: Trials, table: LoadedTable, options: Namespace) -> Tried:

@@ -35,7 +35,8 @@ def restored_source(record: Record) -> Source:
 def source_of_format_1(record: Record, examples: Examples) -> Source:
     """That format has only ids that repeat, as text in the table's order, and a whole estimator for new ids."""
     schema = Schema.from_record(record["schema"])
-    options: dict[str, Any] = {"copies": "auto", "number": [], "series": [], "horizon": None} | record["options"]
+    options: dict[str, Any] = {"copies": "auto", "number": [], "text": [], "series": [], "horizon": None}
+    options |= record["options"]
     id_columns = {}
     if not options["cluster"]:
         names = [*(column.name for column in schema.columns), *options["ignore"], *options["keep"]]
