@@ -85,7 +85,7 @@ class Answers:
         ids, groups, weights = (
             None if each is None else each[rows] for each in (table.ids, table.groups, self.weights)
         )
-        asked = layout.options | {"explain": self.explains, "groups": groups}
+        asked: dict[str, Any] = layout.options | {"explain": self.explains, "groups": groups}
         if self.model.stream is not None:
             return self.model.stream.predict_frame(X, **asked)
         if self._by_ids is None:

@@ -28,7 +28,7 @@ def compare(
 ) -> Outcomes:
     """Cross-validate each estimator, and split CP beside each full one. `options` are those of `cross_validate`."""
     outcomes = {}
-    for_split = options | {"details": set(options.get("details", ())) - {"importances"}}
+    for_split: dict[str, Any] = options | {"details": set(options.get("details", ())) - {"importances"}}
     for name, estimator in estimators.items():
         if method_of(estimator) == SPLIT:
             outcomes[name, SPLIT] = cross_validate(estimator, X, y, folds, level, **options)

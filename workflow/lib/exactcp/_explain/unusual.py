@@ -83,12 +83,12 @@ def _codes(axes: list[Axis], X: Floats) -> list[Ints]:
 def _dependent_pairs(codes: list[Ints]) -> list[tuple[int, int]]:
     """Pair each column with the one that has the greatest χ² with it, once both are cut into a few parts."""
     n_columns, n_rows = len(codes), len(codes[0])
-    indicators = np.zeros((n_columns, _N_PARTS, n_rows))
-    for of_column, column in zip(indicators, codes, strict=True):
+    by_column = np.zeros((n_columns, _N_PARTS, n_rows))
+    for of_column, column in zip(by_column, codes, strict=True):
         _, distinct, counts = np.unique(column, return_inverse=True, return_counts=True)
         middles = (np.cumsum(counts) - counts / 2) / n_rows
         of_column[(_N_PARTS * middles).astype(int)[distinct], np.arange(n_rows)] = 1
-    indicators = indicators.reshape(-1, n_rows)
+    indicators = by_column.reshape(-1, n_rows)
     sizes = np.maximum(indicators.sum(axis=1), 1)
     # χ²/n + 1 = Σ observed² / (row total × column total).
     ratios = (indicators @ indicators.T) ** 2 / np.outer(sizes, sizes)

@@ -60,8 +60,9 @@ def with_lists_joined(table: pd.DataFrame) -> pd.DataFrame:
 
 def as_lists(cells: pd.Categorical) -> np.ndarray:
     """Return the cells in the form that declares them text."""
-    lists = np.fromiter(((text,) for text in cells.categories), object, len(cells.categories))
-    return np.append(lists, None)[cells.codes]
+    lists = [(text,) for text in cells.categories]
+    # A gap has the code −1.
+    return np.fromiter([*lists, None], object)[cells.codes]
 
 
 def telling_cells(heading: Any, numbers: Floats, wording: Callable[[float], Wording]) -> set[Wording]:

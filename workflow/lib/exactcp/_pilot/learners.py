@@ -14,7 +14,7 @@ from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import blocks, map_threads
 from exactcp._pilot.boosted_trend import BoostedTrend
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Logistic, Squared
-from exactcp._pilot.features import Features, Scales
+from exactcp._pilot.features import N_MAIN, N_MAIN_FOR_WORDS, Features, Scales
 from exactcp._pilot.kriging import blank_factors, krige
 from exactcp._pilot.linear import Linear
 from exactcp._pilot.metric import Covariance, first_map, fit_metric, main_directions
@@ -93,8 +93,10 @@ class Learners:
         clusters = pilot.clusters if pilot.clusters.max() + 1 < n else None
 
         # A few centred columns stand for Y in the means of categories and in the metric.
-        main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
-        features, F = Features.fit(pilot.X, pilot.categorical, main, pilot.clusters, word_columns(pilot))
+        words = word_columns(pilot)
+        directions = (Y - Y.mean(axis=0)) @ main_directions(Y, N_MAIN_FOR_WORDS if words else N_MAIN)
+        main = directions[:, :N_MAIN]
+        features, F = Features.fit(pilot.X, pilot.categorical, directions, pilot.clusters, words)
 
         # For a target, kriging corrects what further trees would find.
         rounds = 200 + min(n // 50, 400 if pilot.n_classes else 80)
@@ -112,10 +114,11 @@ class Learners:
         # With more parts, each model learns from more rows, which pays while those are few.
         takes_more_parts = n < _FEW_ROWS and pilot.clusters.max() + 1 >= N_PARTS
         parts = pilot.clusters % N_PARTS if takes_more_parts else folds
-        from_numbers = features.are_quantities(pilot.X)[scales.kept[scales.sources[: scales.n_plain]]]
+        sources = features.sources(pilot.X)[scales.kept[scales.sources[: scales.n_plain]]]
+        from_numbers = ~np.isin(sources, list(features.categories))
         lesson = Lesson(
             first_rows=Inputs(pilot.X[:n_dense], F[:n_dense], S, _mapped(S, A)),
-            categorical=np.array(list(features.categories), int),
+            categorical=features.categorical,
             numbers=np.flatnonzero(from_numbers),
             importances=boosted.importances[scales.kept][scales.sources],
             features=F,

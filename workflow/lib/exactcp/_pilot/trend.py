@@ -31,7 +31,7 @@ class Lesson(NamedTuple):
 
     first_rows: Inputs  # as many as the bound on memory allows in every form
     categorical: Ints  # the raw columns that hold categories
-    numbers: Ints  # the scaled columns that are the standard scores or the marks of numbers, or come of words
+    numbers: Ints  # the scaled columns that are the standard scores or the marks of numbers, or come of texts
     importances: Floats  # of the scaled columns, to boosting
     features: Floats  # of all rows
     Y: Floats  # (rows, outputs): the target, or the indicators of the classes

@@ -1,7 +1,7 @@
 """The words of a text as a few numbers, by what the pilot teaches."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,8 +14,9 @@ from exactcp._arrays import Floats, Ints
 from exactcp._frames.words import word_marks
 from exactcp._pilot.storable import storable
 
-_MOST_WORDS, _N_TOPICS, _MOST_ROWS_FOR_TOPICS = 20_000, 8, 20_000
-_N_PARTS, _PENALTIES = 5, (1.0, 4.0, 16.0)
+_MOST_WORDS, _N_TOPICS = 20_000, 8
+_N_PARTS, _PENALTIES = 6, (0.5, 2.0, 8.0)
+_ROWS_TO_JUDGE, _MOST_ROWS = 10_000, 100_000
 
 
 @storable
@@ -29,20 +30,21 @@ class Words:
     axes: Floats  # for each of those words, its coefficients and then its part in each topic
 
     @classmethod
-    def fit(cls, X: Floats, places: list[int], Y: Floats, clusters: Ints) -> tuple[Self, Floats]:
-        """Return also the pilot's own features. A row's prediction there is from other rows."""
+    def fit(cls, X: Floats, places: list[int], aims: list[Floats], clusters: Ints) -> tuple[Self, Floats]:
+        """Return also the pilot's own features. Each of the `aims` is predicted, and may be of the first rows alone."""
         marks = word_marks(X[:, places])
         counts = marks.sum(axis=0)
-        # The first word stands even if it is rare, so that there is one.
-        known = np.sort(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1).clip(1, _MOST_WORDS)])
+        # scikit-learn needs one word at least.
+        n_known = np.clip(np.count_nonzero(counts > 1), 1, _MOST_WORDS)
+        known = np.sort(np.argsort(-counts, kind="stable")[:n_known])
         rarities = TfidfTransformer().fit(marks[:, known]).idf_
         weighted = _weighted(marks, known, rarities)
 
-        left_out, coefficients = _cross_fitted(weighted, Y, clusters % _N_PARTS)
-        first = weighted[:_MOST_ROWS_FOR_TOPICS]
+        left_out, coefficients = zip(*(_best_ridge(weighted, Y, clusters % _N_PARTS) for Y in aims), strict=True)
+        first = weighted[:_ROWS_TO_JUDGE]
         topics = randomized_svd(first, min(_N_TOPICS, *first.shape), random_state=0)[2].T
-        words = cls(np.array(places), known, rarities, np.hstack([coefficients, topics]))
-        return words, np.column_stack([left_out, weighted @ topics, _lengths(marks)])
+        words = cls(np.array(places), known, rarities, np.hstack([*coefficients, topics]))
+        return words, np.column_stack([*left_out, weighted @ topics, _lengths(marks)])
 
     def of_rows(self, X: Floats) -> Floats:
         marks = word_marks(X[:, self.places])
@@ -57,20 +59,27 @@ def _lengths(marks: sparse.csr_array) -> Floats:
     return np.log1p(marks.sum(axis=1))
 
 
-def _cross_fitted(weighted: sparse.csr_array, Y: Floats, parts: Ints) -> tuple[Floats, Floats]:
-    """Return each row's prediction from the other parts, and the mean of those fits, at the best penalty."""
-    found = []
-    for penalty in _PENALTIES:
-        left_out, fits = np.zeros(Y.shape), []
-        for part in range(_N_PARTS):
-            is_own = parts == part
-            fits.append(_coefficients(weighted[~is_own], Y[~is_own], penalty))
-            left_out[is_own] = weighted[is_own] @ fits[-1]
-        found.append((left_out, np.mean(fits, axis=0)))
-    return min(found, key=lambda each: np.sum((Y - each[0]) ** 2))
+class _Ridge(NamedTuple):
+    left_out: Floats  # each row's prediction from the other parts
+    coefficients: Floats  # the mean of those of the parts
 
 
-def _coefficients(weighted: sparse.csr_array, Y: Floats, penalty: float) -> Floats:
-    if not len(Y):
-        return np.zeros((weighted.shape[1], Y.shape[1]))
-    return ridge_regression(weighted, Y, penalty, solver="lsqr").reshape(Y.shape[1], -1).T
+def _best_ridge(weighted: sparse.csr_array, Y: Floats, parts: Ints) -> _Ridge:
+    """Return the fit at the penalty that predicts the first rows best."""
+    first = Y[:_ROWS_TO_JUDGE]
+    tried = {penalty: _ridge(weighted, first, parts, penalty) for penalty in _PENALTIES}
+    best = min(tried, key=lambda penalty: np.sum((first - tried[penalty].left_out[: len(first)]) ** 2))
+    return tried[best] if len(Y) == len(first) else _ridge(weighted, Y[:_MOST_ROWS], parts, best)
+
+
+def _ridge(weighted: sparse.csr_array, Y: Floats, parts: Ints, penalty: float) -> _Ridge:
+    """Learn from the first rows, for which Y is given, and predict all."""
+    left_out, fits = np.zeros((len(parts), Y.shape[1])), []
+    for part in np.unique(parts):
+        others = np.flatnonzero(parts[: len(Y)] != part)
+        coefficients = np.zeros((Y.shape[1], weighted.shape[1]))
+        if len(others):
+            coefficients[:] = ridge_regression(weighted[others], Y[others], penalty, solver="lsqr")
+        left_out[parts == part] = weighted[parts == part] @ coefficients.T
+        fits.append(coefficients.T)
+    return _Ridge(left_out, np.mean(fits, axis=0))
