@@ -36,10 +36,10 @@ def families_for(bag: Bag) -> list[Family]:
     families += [Kernel(*_RBF, gamma, _KERNEL_PENALTIES, sights.dateless) for gamma in rbf_gammas]
     families += [Kernel(*_LAPLACIAN, gamma, _KERNEL_PENALTIES, sights.plain) for gamma in laplacian_gammas]
     if word_columns(bag):
-        # So smooth a kernel is nearly linear, and varies little. A small share of words then counts for much.
-        families.append(Kernel(*_RBF, 1 / 32, _WORD_PENALTIES, sights.dateless.with_words(1 / 64)))
-        families.append(Kernel(*_LAPLACIAN, 1 / 16, _WORD_PENALTIES, sights.plain.with_words(1 / 8)))
-        families.append(Kernel(*_LAPLACIAN, 1 / 4, _WORD_PENALTIES, sights.plain.with_words(3 / 4)))
+        # From nearly linear in the words, to letting them act together with the other columns.
+        families.append(Kernel(*_RBF, 1 / 32, _WORD_PENALTIES, sights.dateless.with_words(1024)))
+        families.append(Kernel(*_LAPLACIAN, 1 / 4, _WORD_PENALTIES, sights.plain.with_words(256)))
+        families.append(Kernel(*_LAPLACIAN, 1 / 16, _WORD_PENALTIES, sights.plain.with_words(64)))
     if not sights.has_dates:
         return families
 

@@ -35,9 +35,10 @@ class Points:
             self._distances[key] = found + self.unseen[:, None]
         return self._distances[key]
 
-    def cosines(self, examples: Self) -> Floats:
-        """Return how alike these rows' words and the examples' are."""
-        return (self.words @ examples.words.T).toarray()
+    def unshared_words(self, examples: Self) -> Floats:
+        """Count for each row and example the words that only one of them has."""
+        shared = (self.words @ examples.words.T).toarray()
+        return self.words.sum(axis=1)[:, None] + examples.words.sum(axis=1) - 2 * shared
 
     def afresh(self) -> Self:
         """Return the rows without what has been worked out of them."""

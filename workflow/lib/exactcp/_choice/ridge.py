@@ -49,7 +49,7 @@ class Linear(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """The kernel exp(−gamma · distance), mixed with the cosine of the rows' words if its sight has those."""
+    """The kernel exp(−gamma · distance). If its sight has words, it also falls with each that only one row has."""
 
     name: str
     metric: str
@@ -71,9 +71,8 @@ class Kernel(NamedTuple):
         return self._with_words(gram, rows, examples)
 
     def _with_words(self, gram: Floats, rows: Points, examples: Points) -> Floats:
-        """A row's value with itself stays 1."""
-        share = self.sight.words
-        return (1 - share) * gram + share * rows.cosines(examples) if share else gram
+        reach = self.sight.word_reach
+        return gram * np.exp(-rows.unshared_words(examples) / reach) if reach else gram
 
     def between(self, rows: Points, others: Points) -> Floats:
         return self._gram(rows.afresh(), others)

@@ -2,7 +2,7 @@
 
 A kernel weighs all of its columns alike, so a calendar that does not matter would blur the columns that do. Families
 therefore see different parts of it, or none, and the choice among the candidates finds out which part matters.
-In the same way, they give the words of texts one of a few shares, or none.
+In the same way, they give the words of texts one of a few weights, or none.
 """
 
 from typing import NamedTuple, Self
@@ -20,7 +20,7 @@ class Sight(NamedTuple):
     n_columns: int  # of the raw table. Distances and products are means over those
     hidden: tuple[int, ...]  # among the encoded columns
     description: str  # what it adds to a candidate's name
-    words: float = 0.0  # their share of a kernel
+    word_reach: int = 0  # so many unshared words divide a kernel by e. With 0, no words are seen
 
     @classmethod
     def without(cls, bag: Bag, places: list[int], description: str) -> Self:
@@ -29,8 +29,8 @@ class Sight(NamedTuple):
         hidden = tuple(place - int(categorical[:place].sum()) for place in places)
         return cls(max(bag.X.shape[1] - len(places) - len(of_texts(bag)), 1), hidden, description)
 
-    def with_words(self, share: float) -> Self:
-        return self._replace(description=f"{self.description} with words at {share:g}", words=share)
+    def with_words(self, reach: int) -> Self:
+        return self._replace(description=f"{self.description} with words at 1/{reach}", word_reach=reach)
 
     def of(self, points: Floats) -> Floats:
         return np.delete(points, self.hidden, axis=1) if self.hidden else points

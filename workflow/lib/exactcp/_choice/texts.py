@@ -1,11 +1,10 @@
-"""The texts of a small table, as sparse vectors of the length 1. The encoding of the other columns passes over them.
+"""The texts of a small table, as sparse vectors that mark their words. The other columns' encoding passes over them.
 
 A vector depends on its row alone, so a new text needs no new fit.
 """
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
@@ -34,10 +33,10 @@ def blanked(bag: Bag, X: Floats) -> Floats:
 
 
 def word_vectors(bag: Bag, X: Floats) -> sparse.csr_array | None:
-    """Each text has an equal part in a vector. Its whole cell, or its gap, counts as one more word."""
+    """Each text has its own part of a vector. Its whole cell, or its gap, counts as one more word."""
     parts = []
     for text, places in word_columns(bag).items():
         wholes = np.nan_to_num(X[:, text]).astype(np.int64) % N_HASHES
         marks = sparse.csr_array((np.ones(len(X)), (np.arange(len(X)), wholes)), shape=(len(X), N_HASHES))
-        parts.append(normalize(sparse.hstack([word_marks(X[:, places]), marks], format="csr")))
-    return sparse.hstack(parts, format="csr") / np.sqrt(len(parts)) if parts else None
+        parts += [word_marks(X[:, places]), marks]
+    return sparse.hstack(parts, format="csr") if parts else None

@@ -36,6 +36,8 @@ class AutoResidual(RegressionMeasure):
     target scores infinity, as does its only one beyond a value that many share. The regions are exact. They are then
     widened for a row that lies far beyond the examples, or has a gap or a category that those never had.
 
+    The words of a column of short texts are features too.
+
     The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 
     Examples
