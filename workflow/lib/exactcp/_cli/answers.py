@@ -3,6 +3,7 @@
 from argparse import Namespace
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd

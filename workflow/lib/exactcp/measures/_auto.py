@@ -29,8 +29,8 @@ class Auto(ClassificationMeasure):
     process, ridge regression and local kriging is learnt. A test row is ranked among the others by the score ``−f_y``,
     and all serve as neighbours in kriging.
 
-    Both use the words of a column of short texts. A set is widened for a row that lies far beyond the examples, or has a
-    gap or a category that those never had.
+    Both use the words of a column of short texts. A set is widened for a row that lies far beyond the examples, or has
+    a gap or a category that those never had.
 
     The fitted estimator's `candidates_` shows how each candidate does, and its `ranked_` which examples are ranked.
 
