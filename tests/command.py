@@ -14,6 +14,11 @@ def run(capsys, command, status=0):
     return " ".join(out.split()), " ".join(err.split())
 
 
+def write(**tables):
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+
+
 def people(name):
     rng, person = np.random.default_rng(0), np.repeat(np.arange(400), 6)
     x = rng.normal(size=400)[person] + 1e-4 * rng.normal(size=2400)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from command import write
 from exactcp import ConformalForecaster, FullConformalRegressor, load, save
 from exactcp._cli import main
 from exactcp._cli.model import TableModel
@@ -22,11 +23,6 @@ def houses(n, seed=0):
     rng = np.random.default_rng(seed)
     size = rng.permutation(n) * 100 / n + 50.125 + seed / 100
     return pd.DataFrame({"size": size, "price": (2 * size + rng.normal(0, 3, n)).round(1)})
-
-
-def write(**tables):
-    for name, table in tables.items():
-        table.to_csv(f"{name}.csv", index=False)
 
 
 def firsts(answers):

@@ -1,7 +1,6 @@
 """`exactcp fit` and `update`, and the other commands on the file that they write."""
 
 import io
-import shlex
 import subprocess
 import sys
 import threading
@@ -12,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from command import write
 from exactcp import AdaptiveConformal, FullConformalRegressor, load, save
-from exactcp._cli import main
 from exactcp._files import locked, written_whole
 from exactcp._frames.ids import hashed_ids
 
@@ -31,23 +30,6 @@ def sales(n, seed=0):
 def _tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(train=sales(120), more=sales(30, 1), new=sales(40, 2), both=pd.concat([sales(120), sales(30, 1)]))
-
-
-def write(**tables):
-    for name, table in tables.items():
-        table.to_csv(f"{name}.csv", index=False)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        try:
-            assert main(shlex.split(command)) == status
-        except SystemExit as stop:
-            assert stop.code == status
-        return capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.slow

@@ -1,15 +1,14 @@
 """Columns of text in the commands."""
 
 import io
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from command import write
 from exactcp import FullConformalRegressor
-from exactcp._cli import main
 
 pytestmark = pytest.mark.slow
 WORDS = ["amber", "brisk", "cedar", "dusty", "eager", "fancy", "grand", "hazel", "ivory", "jolly", "kindly", "lunar"]
@@ -27,20 +26,6 @@ def goods(n, seed=0):
 def _tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(train=goods(100), more=goods(20, 1), new=goods(30, 2), both=pd.concat([goods(100), goods(20, 1)]))
-
-
-def write(**tables):
-    for name, table in tables.items():
-        table.to_csv(f"{name}.csv", index=False)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        assert main(shlex.split(command)) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def test_the_command_uses_the_words_as_python_does(run):

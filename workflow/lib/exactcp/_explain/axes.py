@@ -41,7 +41,7 @@ class Numbers:
         # A column that is nearly always the same has only its range to go by.
         spread = ((high - low) or (np.nanmax(column) - np.nanmin(column))) / 4
         between = np.pad(np.abs(_PLACES - _PLACES[:, None]), (0, 1))
-        n_gaps = np.count_nonzero(np.isnan(column))
+        n_gaps = int(np.isnan(column).sum())
         between[:-1, -1] = np.inf
         between[-1, :-1] = _mismatch(n_gaps or 4 * n_examples)
         return cls(centre, spread, between)
