@@ -42,12 +42,14 @@ def test_a_name_that_is_new_is_priced_by_its_words(estimator, n):
 
 @each("n", [100, 600])
 def test_words_that_say_nothing_cost_little(n):
-    X, y = goods(AutoResidual(), n + 200, worth=0)
-    sizes = []
-    for table in (X, X.drop(columns="product")):
-        intervals = full(AutoResidual(), random_state=0).fit(table[:n], y[:n]).predict_interval(table[n:])
-        sizes.append(np.ptp(intervals, axis=1).mean())
-    assert sizes[0] < 1.1 * sizes[1]
+    """Another column changes which rows are ranked. That alone can move one table's width by a tenth."""
+    with_words, without = [], []
+    for seed in range(8):
+        X, y = goods(AutoResidual(), n + 50, seed, worth=0)
+        for table, sizes in (X, with_words), (X.drop(columns="product"), without):
+            intervals = full(AutoResidual(), random_state=0).fit(table[:n], y[:n]).predict_interval(table[n:])
+            sizes.append(np.ptp(intervals, axis=1).mean())
+    assert np.mean(with_words) < 1.1 * np.mean(without)
 
 
 def test_to_a_named_measure_a_text_is_a_category():
@@ -107,6 +109,15 @@ def test_a_saved_model_equals_the_definition_and_holds_no_words(measure, n, tmp_
     standard = full(measure, algorithm="standard", random_state=0).fit(X[4:], y[4:])
     assert_same(load(tmp_path / "model"), standard, X[:4])
     assert b"gold" not in (tmp_path / "model").read_bytes()
+
+
+@each("n", [100, 420])
+def test_a_saved_split_estimator_knows_the_words_of_the_rows_that_calibrate(n, tmp_path):
+    X, y = goods(AutoResidual(), n)
+    model = InductiveConformalRegressor(random_state=0).fit(X[4:], y[4:])
+    save(model, tmp_path / "model")
+    assert texts_of(model) == (1,)
+    np.testing.assert_allclose(load(tmp_path / "model").predict_interval(X[:4]), model.predict_interval(X[:4]))
 
 
 @pytest.mark.parametrize(("n", "n_fits"), [(40, 20), (400, 8)])

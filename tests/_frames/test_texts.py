@@ -2,6 +2,7 @@
 
 import uuid
 from itertools import product
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ FIELDS = ["sales", "software", "payroll", "safety", "freight"]
 ROLES = ["manager", "clerk", "analyst", "engineer"]
 TITLES = [" ".join(words) for words in product(RANKS, FIELDS, ROLES)]
 GIVEN, FAMILY = ["Maria", "John", "Wei", "Ada", "Bo", "Omar"], ["Stone", "Brook", "Field", "Marsh", "Heath", "Wood"]
+LETTERS = np.random.default_rng(0).choice(list(ascii_uppercase), 12 * 2000)
 
 TEXTS = {
     "titles": TITLES,
@@ -32,6 +34,7 @@ OTHERS = {
     "codes": [f"AB-{number:04}" for number in range(120)],
     "codes with words": [f"Purchase order {number}" for number in range(120)],
     "codes after a few phrases": [f"{TITLES[number % 12]} #{number}" for number in range(120)],
+    "many codes of letters": [" ".join(groups) for groups in LETTERS.view("U4").reshape(-1, 3)],
     "UUIDs": [str(uuid.UUID(int=number * 3**75)) for number in range(120)],
     "slugs": [title.replace(" ", "-") for title in TITLES],
     "e-mail addresses": [f"{title.replace(' ', '.')}@example.org" for title in TITLES],

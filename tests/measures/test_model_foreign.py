@@ -406,3 +406,25 @@ def test_boosters_give_the_answers_of_crepes(tmp_path):
         peer = crepes.ConformalClassifier().fit(scores[np.arange(300), y][CALIBRATION])
         found = calibrated(Model(booster), y, rows).predict_p(rows[NEW])
         np.testing.assert_allclose(found, peer.predict_p(scores[NEW], smoothing=False))
+
+
+def test_a_column_of_probabilities_stays_one_where_a_batch_has_only_whole_numbers():
+    past = pd.DataFrame({"p": chances(X)[:, 0]})
+    model = InductiveConformalClassifier(Model(itemgetter("p"), classes=[1, 0])).fit(past, 1 - TWO)
+    assert model.predict(pd.DataFrame({"p": [0, 1]})).tolist() == [1, 0]
+
+
+def test_columns_that_are_named_by_text_stand_for_labels_that_are_numbers():
+    past = pd.DataFrame(chances(X), columns=["0", "1", "2"])[["2", "0", "1"]]
+    model = InductiveConformalClassifier(Model(lambda rows: rows)).fit(past, THREE)
+    assert model.predict(pd.DataFrame(np.eye(3), columns=past.columns)).tolist() == [2, 0, 1]
+
+
+@pytest.mark.extras
+def test_a_booster_is_not_given_its_columns_in_another_order():
+    lightgbm = pytest.importorskip("lightgbm")
+    rows = FRAME.rename(columns={"a": "a b"})
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(rows[TRAIN], Y[TRAIN]), 2)
+    calibrated(ModelResidual(booster), Y, rows)
+    with pytest.raises(ValueError, match="but X has them in the order"):
+        calibrated(ModelResidual(booster), Y, rows[["c", "b", "a b"]])

@@ -78,7 +78,8 @@ class Columns:
             keys = self.keys_of(position, rows[:, position])
             categories[position] = Categories(rows[:, position], keys)
             if self.is_worded(position):
-                strings[position] = strings[position]._replace(wordings=keys)
+                # Those of other rows stay, since a file has no other record of the rows that calibrate.
+                strings[position] = strings[position]._replace(wordings={**(strings[position].wordings or {}), **keys})
         return replace(self, categories=categories, strings=strings, texts=())
 
     def with_texts_of(self, rows: Floats, deciding: Ints | slice = slice(None)) -> Self:

@@ -5,8 +5,8 @@ import re
 from exactcp._frames.dependence import is_id_name, words
 
 _HEADING = re.compile(
-    r"\b(first|given|middle|last|family|full|sur|nick|user|contact|owner|host|driver|passenger|player) ?name$"
-    r"|\b(address|addr|street|e ?mail|phone|author)( line)? ?\d?$"
+    r"\b(first|given|middle|last|family|full|sur|nick|user|contact|owner|host|driver|passenger|player|street) ?name$"
+    r"|\b(address|addr|street|e ?mail|phone|authors?)( line)? ?\d?$"
 )
 # Common ones of several languages, without those that are often other words. A tenth of a column of names has one.
 _GIVEN_NAMES = """

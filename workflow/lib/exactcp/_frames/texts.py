@@ -12,11 +12,13 @@ import pandas as pd
 
 from exactcp._arrays import Floats
 from exactcp._frames.people import names_people
-from exactcp._frames.words import PERSONAL, PHRASE, Wording, hashes_in
+from exactcp._frames.words import MOST_WORDS, PERSONAL, PHRASE, Wording, hashes_in
 
 _FEW_PHRASES, _MOST_CELLS = 30, 2000
 _PHRASES_OF_A_COMMON_WORD, _FEWEST_COMMON_WORDS = 2, 5
 _CELLS_FOR_A_PHRASE, _CELLS_FOR_A_PERSON = 2, 10
+# Among many codes of letters, some groups recur by chance, and so do their hashes.
+_WORDS_FOR_A_REPEAT = 10
 
 
 class Strings(NamedTuple):
@@ -83,9 +85,16 @@ def is_text(cells: Collection[Wording]) -> bool:
 def may_tip(cells: Collection[Wording]) -> bool:
     """Tell whether one more cell could change what `is_text` says. Where this says no, none can."""
     now = _Counts.of(cells)
+    joined = now._replace(cells=now.cells + 1, words=now.words + MOST_WORDS)
     if now.show_text():
-        return not now._replace(cells=now.cells + 1, personal=now.personal + 1).show_text()
-    best = _Counts(now.cells + 1, now.phrases + 1, now.personal, now.wordings + 1, _FEWEST_COMMON_WORDS)
+        worst = joined._replace(personal=now.personal + 1)
+        return not worst.show_text()
+    best = joined._replace(
+        phrases=now.phrases + 1,
+        wordings=now.wordings + 1,
+        common_words=_FEWEST_COMMON_WORDS,
+        repeats=now.repeats + MOST_WORDS,
+    )
     return best.show_text()
 
 
@@ -94,7 +103,9 @@ class _Counts(NamedTuple):
     phrases: int
     personal: int
     wordings: int  # of the phrases, without their numbers and codes
-    common_words: int  # of those
+    words: int  # in those
+    repeats: int  # the words that an earlier wording has too
+    common_words: int  # the different ones among those
 
     @classmethod
     def of(cls, cells: Iterable[Wording]) -> Self:
@@ -102,7 +113,9 @@ class _Counts(NamedTuple):
         wordings = {cell.plain for cell in cells if cell.form == PHRASE}
         uses = np.bincount(hashes_in(b"".join(wordings)), minlength=1)
         n_common = int(np.count_nonzero(uses >= _PHRASES_OF_A_COMMON_WORD))
-        return cls(forms.total(), forms[PHRASE], forms[PERSONAL], len(wordings), n_common)
+        n_words = int(uses.sum())
+        n_repeats = n_words - int(np.count_nonzero(uses))
+        return cls(forms.total(), forms[PHRASE], forms[PERSONAL], len(wordings), n_words, n_repeats, n_common)
 
     def show_text(self) -> bool:
         return (
@@ -110,4 +123,5 @@ class _Counts(NamedTuple):
             and _CELLS_FOR_A_PERSON * self.personal < self.cells
             and self.wordings > _FEW_PHRASES
             and self.common_words >= _FEWEST_COMMON_WORDS
+            and _WORDS_FOR_A_REPEAT * self.repeats >= self.words
         )

@@ -38,8 +38,19 @@ class Foreign:
     method: Any
 
     def predict(self, X: Any) -> Any:
+        _check_column_order(self.model, X)
         # A copy, since a function may add or drop columns in place.
         return getattr(self.model, self.method)(own_rows(X))
+
+
+def _check_column_order(model: Any, X: Any) -> None:
+    """A LightGBM booster knows the names of its columns, with _ for a space, but takes them by position."""
+    if not callable(getattr(model, "feature_name", None)):
+        return
+    known = list(model.feature_name())
+    given = [str(name).replace(" ", "_") for name in getattr(X, "columns", ())]
+    if given != known and sorted(given) == sorted(known):
+        raise ValueError(f"The model has learnt from the columns {known}, but X has them in the order {given}.")
 
 
 def as_columns(answers: Any, X: Any, name: str) -> np.ndarray:

@@ -46,25 +46,26 @@ class Labelled:
     foreign: Foreign
     classes_: np.ndarray
     names: list[Any]  # of the columns that it gives, if they have any
+    may_give_labels: bool  # if it first gave floats, then whole numbers are probabilities too
 
     @classmethod
     def of(cls, foreign: Foreign, classes: Any, X: Any, labels: np.ndarray) -> Self:
         """Take the `classes` that the user gave, or else the model's own, or else the examples' `labels`."""
         rows = take_rows(X, np.arange(min(count_rows(X), 2)))
         answers = as_pandas(foreign.predict(rows))
-        names = _names_of(answers)
+        names, values = _names_of(answers), as_columns(answers, rows, "estimator")
         own = getattr(foreign.model, "classes_", None)
         if classes is None and own is not None:
             classes = own
         else:
             if classes is None:
-                classes = names if len(names) > 1 else _implied(as_columns(answers, rows, "estimator"), labels)
+                classes = _named(names, labels) if len(names) > 1 else _implied(values, labels)
             _check_has_all(pd.Index(classes).tolist(), labels)
         check_classes(classes)
         known = pd.Index(classes)
         _check_order(known.tolist(), names)
         _check_order(known.tolist(), [] if own is None else list(own))
-        return cls(foreign, known.to_numpy(), names)
+        return cls(foreign, known.to_numpy(), names, _are_labels(values))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return a number for each row and class, which is larger for a likelier class."""
@@ -72,7 +73,7 @@ class Labelled:
         if _names_of(answers) != self.names:
             raise ValueError(f"estimator gave the columns {self.names} before, but now {_names_of(answers)}.")
         values = as_columns(answers, X, "estimator")
-        if _are_labels(values):
+        if self.may_give_labels and _are_labels(values):
             return self._of_labels(values[:, 0])
         if values.dtype.kind not in "biuf":
             raise ValueError(f"estimator must give probabilities or labels; got {values[0].tolist()}.")
@@ -111,6 +112,13 @@ def _names_of(answers: Any) -> list[Any]:
         return [answers.name] if isinstance(answers.name, str) else []
     names = answers.columns.tolist() if isinstance(answers, pd.DataFrame) else []
     return [] if names == list(range(len(names))) else names
+
+
+def _named(names: list[Any], labels: np.ndarray) -> list[Any]:
+    """The header of a CSV file is read as text, also where the labels are numbers."""
+    numbers = pd.to_numeric(pd.Series(names), errors="coerce")
+    are_numbers = pd.Index(labels.tolist()).dtype.kind in "iuf" and numbers.notna().all()
+    return numbers.tolist() if are_numbers else names
 
 
 def _implied(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
