@@ -420,7 +420,6 @@ def test_columns_that_are_named_by_text_stand_for_labels_that_are_numbers():
     assert model.predict(pd.DataFrame(np.eye(3), columns=past.columns)).tolist() == [2, 0, 1]
 
 
-@pytest.mark.extras
 def test_a_booster_is_not_given_its_columns_in_another_order():
     lightgbm = pytest.importorskip("lightgbm")
     rows = FRAME.rename(columns={"a": "a b"})
