@@ -19,6 +19,8 @@ from exactcp import (
     load,
     save,
 )
+from exactcp._estimators.base import fitted_of
+from exactcp._estimators.explanations import explainer_of
 from exactcp.measures import KNNResidual
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -62,7 +64,9 @@ def test_drivers_name_the_columns_and_directions_of_a_target(kind, n):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(("kind", "n"), CLASSIFIERS)
 def test_drivers_of_a_class_speak_for_or_against_the_predicted_one(kind, n, n_classes):
-    frame = explained(fitted(kind, n, n_classes), {"area": 2, "age": 0.8, "city": "a"}, {"area": -2, "age": -1})
+    # Where the area alone leaves no doubt, a model's answer does not depend on the age. So the age is far out too.
+    rows = {"area": 2, "age": 1.5, "city": "a"}, {"area": -2, "age": -1.5}
+    frame = explained(fitted(kind, n, n_classes), *rows)
     assert frame.prediction.tolist() == ["high", "low"]
     assert frame.drivers.str.startswith("area (+)").all()
     assert frame.drivers.str.contains("age (-)", regex=False).all()
@@ -157,11 +161,39 @@ def test_positions_count_copies_and_follow_an_update():
     X, y = houses(150, 0)
     twice = np.repeat(np.arange(150), 2)
     model = FullConformalRegressor(random_state=0, copies="drop").fit(X.iloc[twice], y.iloc[twice])
-    assert set(positions(model.predict_frame(X[7:8], explain=True).similar.item())[:2]) == {14, 15}
+    nearest = positions(model.predict_frame(X[7:8], explain=True).similar.item())
+    assert twice[nearest[0]] == 7
     model.forget([0, 1]).partial_fit(*houses(1, 5))
     frame = model.predict_frame(pd.concat([X[7:8], houses(1, 5)[0]]), explain=True)
-    assert set(positions(frame.similar.iloc[0])[:2]) == {12, 13}
+    assert positions(frame.similar.iloc[0])[0] in {12, 13}
     assert positions(frame.similar.iloc[1])[0] == 298
+
+
+@pytest.mark.parametrize("kind", [FullConformalRegressor, InductiveConformalRegressor])
+def test_similar_examples_are_no_copies_of_each_other(kind):
+    X, y = houses(150, 0)
+    thrice = np.tile(np.arange(150), 3)
+    frame = kind(random_state=0).fit(X.iloc[thrice], y.iloc[thrice]).predict_frame(X[:10], explain=True)
+    for row, text in enumerate(frame.similar):
+        assert thrice[positions(text)[0]] == row
+        assert len(set(thrice[positions(text)])) == 3
+
+
+def test_further_rows_of_a_cluster_can_be_similar():
+    X, y = houses(150, 0)
+    model = FullConformalRegressor(random_state=0).fit(X, y, clusters=np.arange(150) // 3)
+    assert [positions(text)[0] for text in model.predict_frame(X, explain=True).similar] == list(range(150))
+
+
+@pytest.mark.parametrize(("kind", "n"), REGRESSORS)
+def test_a_wide_interval_always_has_a_reason(kind, n):
+    model, X = fitted(kind, n), houses(300, 1)[0]
+    answers = model.predict_frame(X)
+    # No column has to do with this width.
+    answers["upper"] += 4 * (answers.upper - answers.lower)
+    reasons = explainer_of(fitted_of(model)).explained(X, answers, 0.9).wide_because
+    assert (reasons != "").all()
+    assert (reasons == "no single column").any()
 
 
 def test_after_calibrate_the_positions_are_among_the_rows_of_fit():

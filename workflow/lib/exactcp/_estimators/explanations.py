@@ -47,10 +47,15 @@ class _FitExplainer(Explainer):
     def _points(self, X: Any) -> Floats:
         return self.fitted.points_of(X)
 
+    @property
+    def _without_copies(self) -> Ints | None:
+        """The examples that are not left out as copies, or None for all. Further rows of a cluster are no copies."""
+        return self.fitted.draw.members if self.fitted.all_examples.clusters is None else None
+
     def _ordinary(self) -> Bag:
         """Copies would make a new row look more alone than an example. The labels take no part."""
-        examples, members = self.fitted.all_examples, self.fitted.draw.members
-        if examples.clusters is None and members is not None:
+        examples, members = self.fitted.all_examples, self._without_copies
+        if members is not None:
             examples = examples.take(members)
         rows = self.columns.standard(examples.X)
         bag = Bag(rows, np.zeros(len(rows)), seed=self.fitted.settings.seed, categorical=self.columns.categorical)
@@ -60,7 +65,9 @@ class _FitExplainer(Explainer):
         positions = self.fitted.given_positions
         if positions is None:
             return None
-        return self.fitted.points(self.fitted.all_examples.X[: len(positions)]), positions
+        members = self._without_copies
+        rows = slice(len(positions)) if members is None else members[members < len(positions)]
+        return self.fitted.points(self.fitted.all_examples.X[rows]), positions[rows]
 
     def _mixed(self) -> Trial:
         return self._trial(mixed_rows(self.fitted.bag))

@@ -16,6 +16,7 @@ from exactcp._pilot.boosting import Logistic, Squared
 _N_BANDS, _LEAST_EFFECT = 10, 0.03
 # An interval of one point has no logarithm, so every width gains this share of the median of the others.
 _FLOOR = 0.05
+_WILD_SHARE, _LEAST_WILD = 0.02, 10.0  # of the answers at each end, and in widths beyond the others
 
 
 def _shares(effects: Floats) -> Floats:
@@ -61,10 +62,17 @@ class TargetDrivers:
 
     @classmethod
     def fit(cls, mixed: Bag, glance: Floats, usual: Floats, n_jobs: int) -> Self:
-        outputs = _in_widths(glance[:, 0], widths_of(glance))
+        outputs = _tamed(_in_widths(glance[:, 0], widths_of(glance)))
         stand_in = StandIn.fit(mixed, outputs[:, None], Squared(), n_jobs)
         # An effect must show beside the width, and beside the stand-in's own errors.
         return cls(stand_in, _shares(stand_in.effects(usual)), _LEAST_EFFECT * max(outputs.std(), 1))
+
+
+def _tamed(outputs: Floats) -> Floats:
+    """Draw in a few wild answers, beside which no other effect would show."""
+    low, high = np.quantile(outputs, [_WILD_SHARE, 1 - _WILD_SHARE])
+    margin = max(high - low, _LEAST_WILD)
+    return outputs.clip(low - margin, high + margin)
 
 
 def widths_of(glance: Floats) -> Floats:

@@ -25,6 +25,7 @@ _LEVEL = 0.9  # of the intervals that the stand-ins learn from
 # As logarithms: how much wider than usual an interval must be, and how much wider a column must make it.
 _WIDE, _REASON = np.log(1.15), np.log(1.08)
 _LEAST_IMPORTANCE = 1e-9
+_SHARE_OF_EXCESS = 1 / 3  # that makes a lesser effect the reason, where there is no other
 
 
 def explanation_columns(is_regression: bool) -> list[str]:
@@ -74,6 +75,10 @@ class Explainer(ABC):
     def _unfamiliar(self, points: Floats) -> Bools:
         """Mark in the user's columns the cells that a model can have learnt nothing of."""
 
+    def _leads(self, X: Any, level: float) -> Floats | float:
+        """Return the logarithm of how much wider each row's interval is for lying ahead in time."""
+        return 0.0
+
     @property
     def can_find_unusual(self) -> bool:
         return self._unusual is not None
@@ -93,11 +98,12 @@ class Explainer(ABC):
         """
         names = explanation_columns(self.classes is None)
         with one_blas_thread():
-            columns = [[]] * len(names) if X is None else self._explanations(self._points(X), answers, level, numbers)
+            columns = [[]] * len(names) if X is None else self._explanations(X, answers, level, numbers)
         added = pd.DataFrame(dict(zip(names, columns, strict=True)), index=answers.index)
         return pd.concat([answers, added.astype(dict.fromkeys(names, str) | {"unusual": bool})], axis=1)
 
-    def _explanations(self, points: Floats, answers: pd.DataFrame, level: float, numbers: Ints | None) -> list[Any]:
+    def _explanations(self, X: Any, answers: pd.DataFrame, level: float, numbers: Ints | None) -> list[Any]:
+        points = self._points(X)
         are_unfamiliar = self._unfamiliar(points)
         columns = [
             self._unusual_cells(points).any(axis=1),
@@ -106,7 +112,7 @@ class Explainer(ABC):
         ]
         if self.classes is None:
             widths = (answers["upper"] - answers["lower"]).to_numpy()
-            columns.append(self._width_texts(points, are_unfamiliar, widths, level))
+            columns.append(self._width_texts(points, are_unfamiliar, widths, self._leads(X, level), level))
         return columns
 
     @cached_property
@@ -166,32 +172,45 @@ class Explainer(ABC):
         positions = similar.nearest(points, self.n_jobs)
         return phrases.similar(positions if numbers is None else numbers[positions])
 
-    def _width_texts(self, points: Floats, are_unfamiliar: Bools, widths: Floats, level: float) -> list[str]:
+    def _width_texts(
+        self, points: Floats, are_unfamiliar: Bools, widths: Floats, leads: Floats | float, level: float
+    ) -> list[str]:
         drivers = self._once("widths", lambda: WidthDrivers.fit(*self._lesson, self.n_jobs))
         by_level: Recent[Floats] = self._once("by level", Recent)
         usual_widths = by_level.get(level, lambda: widths_of(self._usual().glance(level)))
         excesses = drivers.excesses(widths, usual_widths)
-        effects = drivers.effects(points)
+        # The distance in time counts as one more column.
+        effects = np.column_stack([drivers.effects(points), np.broadcast_to(leads, len(points))])
+        are_unfamiliar = np.pad(are_unfamiliar, [(0, 0), (0, 1)])
 
         # What the cells' values do not account for comes of their being unfamiliar, or of the row's group.
         is_widened = excesses - effects.sum(axis=1) >= _WIDE
         are_to_blame = are_unfamiliar & is_widened[:, None]
-        to_blame = phrases.largest(are_to_blame * (self._drivers.importances + _LEAST_IMPORTANCE), _LEAST_IMPORTANCE)
+        importances = np.append(self._drivers.importances, 0) + _LEAST_IMPORTANCE
+        to_blame = phrases.largest(are_to_blame * importances, _LEAST_IMPORTANCE)
         widening = phrases.largest(effects * ~are_unfamiliar, _REASON)
 
-        texts = [""] * len(points)
-        for row in np.flatnonzero(excesses >= _WIDE).tolist():
-            reasons = [self._reason(points[row], column, is_unfamiliar=True) for column in to_blame[row]]
+        def reasons(row: int) -> list[str]:
+            def named(columns: list[int]) -> list[str]:
+                return [self._reason(points[row], column, are_unfamiliar[row, column]) for column in columns]
+
             if np.isinf(widths[row]):
-                reasons.append("too few examples")
-            else:
-                reasons += [self._reason(points[row], column, is_unfamiliar=False) for column in widening[row]]
-            if self.has_groups and is_widened[row] and not reasons:
-                reasons.append("its group")
-            texts[row] = phrases.listed(reasons)
-        return texts
+                return [*named(to_blame[row]), "too few examples"]
+            if to_blame[row] or widening[row]:
+                return named(to_blame[row] + widening[row])
+            if self.has_groups and is_widened[row]:
+                return ["its group"]
+            if effects[row].max() >= _SHARE_OF_EXCESS * excesses[row]:
+                return named([int(effects[row].argmax())])
+            return ["no single column"]
+
+        # An unfamiliar cell is named even in a row whose intervals are otherwise narrow, as a small shop's are.
+        is_wide = (excesses >= _WIDE) | are_to_blame.any(axis=1)
+        return [phrases.listed(reasons(row)) if wide else "" for row, wide in enumerate(is_wide.tolist())]
 
     def _reason(self, point: Floats, column: int, is_unfamiliar: bool) -> str:
+        if column == len(self._names):
+            return "far ahead"
         name = self._names[column]
         if np.isnan(point[column]):
             return f"lacks {name}"

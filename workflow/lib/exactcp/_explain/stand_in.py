@@ -18,23 +18,18 @@ from exactcp._pilot.features import Features
 from exactcp._pilot.metric import main_directions
 from exactcp._pilot.shuffle import shuffled
 
-_N_MIXED = 3000
-_SHARE_SWAPPED = 0.3
+N_MIXED = 3000
+SHARE_SWAPPED = 0.3
 _ROUNDS, _RATE = 80, 0.15
-
-
-def lenders(rows: Ints, n_columns: int, seed: int) -> Ints:
-    """Return for each cell of the mixed rows which of these rows, in random order, it is taken from."""
-    rng = np.random.default_rng([seed, 2])
-    shape = _N_MIXED, n_columns
-    own = np.resize(rows, _N_MIXED)[:, None]
-    return np.where(rng.random(shape) < _SHARE_SWAPPED, rng.choice(rows, shape), own)
 
 
 def mixed_rows(bag: Bag) -> Bag:
     """Return examples in which some cells are those of others. What is derived from a cell moves with it."""
     owners = own_columns(bag)
-    rows = lenders(shuffled(bag), owners.max() + 1, bag.seed)[:, owners]
+    order, rng = shuffled(bag), np.random.default_rng([bag.seed, 2])
+    shape = N_MIXED, owners.max() + 1
+    own = np.resize(order, N_MIXED)[:, None]
+    rows = np.where(rng.random(shape) < SHARE_SWAPPED, rng.choice(order, shape), own)[:, owners]
     return bag._replace(X=bag.X[rows, np.arange(len(owners))], y=None, in_pilot=None, clusters=None)
 
 

@@ -4,7 +4,6 @@ No setting is fitted, so one pass over a series gives its forecast from every or
 """
 
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from exactcp._forecast import design, kalman, scales
 from exactcp._forecast.clock import Cycle
 from exactcp._forecast.design import Design
 from exactcp._forecast.history import History, Points
+from exactcp._forecast.strange import Baseline, straight_beyond, with_gaps_lent
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
 
 # Variances, over that of the noise. The models are an even sample of all combinations.
@@ -36,15 +36,6 @@ _PLAIN: dict[str, list[float]] = {"level": [1e-7, 100], "drift": [0, 1], "year":
 _N_MODELS = 64
 _UNKNOWN_LEVEL = 1e6
 _BLOCK_ROWS = 16_384
-
-
-class Baseline(NamedTuple):
-    """For each pair of an origin and a later row."""
-
-    centres: Floats
-    deviations: Floats
-    nearness: Floats  # the share of its deviation that the row would still have as the very next one
-    contrasts: Floats  # (pairs, kinds): how much higher the models of a kind forecast, in deviations
 
 
 def _setting_of(cycle: Cycle) -> str:
@@ -106,6 +97,17 @@ class Bank:
         of_scales = np.tile(np.eye(3)[[scales.PLAIN, scales.LOGARITHM]], len(settings))
         #: (kinds, models × scales)
         self.kinds = np.vstack([np.repeat(of_models, 3, axis=1), of_scales])
+
+    def forecast_from_ends(self, later: Points, n_jobs: int) -> Baseline:
+        """Forecast from the whole history, with care for cells that are new to their series."""
+
+        def plainly(rows: Points) -> Baseline:
+            return self.forecast(self.history.last_rows[rows.series], rows, n_jobs)
+
+        def without_gaps(rows: Points) -> Baseline:
+            return straight_beyond(self.history, rows, self.design.scores, plainly)
+
+        return with_gaps_lent(self.history, later, without_gaps)
 
     def forecast(self, origins: Ints, later: Points, n_jobs: int) -> Baseline:
         """An origin is the last row of the history that its forecast may know."""

@@ -34,6 +34,10 @@ class Score(NamedTuple):
     def of(self, cells: Floats) -> Floats:
         return np.nan_to_num((self._values(cells) - self.mean) / self.spread).clip(-_FARTHEST, _FARTHEST)
 
+    def within_limits(self, column: Floats) -> Floats:
+        """Draw in the cells of a plain score to where it stops growing."""
+        return column.clip(self.mean - _FARTHEST * self.spread, self.mean + _FARTHEST * self.spread)
+
     def _values(self, cells: Floats) -> Floats:
         column = cells[:, self.place]
         return column if self.least is None else np.log(column.clip(self.least / 2))

@@ -1,8 +1,6 @@
 """What explains forecasts: the rows of the history, moved to the times that follow it."""
 
 from dataclasses import replace
-from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,21 +8,21 @@ import pandas as pd
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.examples import About
 from exactcp._estimators.explanations import unfamiliar_cells
 from exactcp._estimators.settings import Settings
 from exactcp._estimators.tasks import Regression
 from exactcp._estimators.unfamiliar import Familiar
 from exactcp._explain.explainer import Explainer, Trial
-from exactcp._explain.stand_in import lenders
-from exactcp._forecast.fit import ForecastFit
+from exactcp._explain.stand_in import N_MIXED, SHARE_SWAPPED
+from exactcp._forecast.fit import ForecastFit, ends_of
 from exactcp._forecast.layout import as_frame
 from exactcp._frames.columns import Columns
 from exactcp._frames.derived import own_columns
 from exactcp.measures import AutoResidual
 
-_MOST_STEPS, _MOST_USUAL = 1000, 1000
+_MOST_STEPS, _N_USUAL = 1000, 1000
+_FEW_ROWS = 10  # whose range says so little that the margin around it is doubled
 
 
 class ForecastExplainer(Explainer):
@@ -62,33 +60,75 @@ class ForecastExplainer(Explainer):
 
     def _unfamiliar(self, points: Floats) -> Bools:
         familiar = self._once("familiar", lambda: Familiar(self.bag._replace(X=self._timeless(self.bag.X))))
-        return unfamiliar_cells(familiar, points)
+        return unfamiliar_cells(familiar, points) | self._new_to_series(points)
 
-    @cached_property
-    def _later_rows(self) -> pd.DataFrame:
-        """Mixed rows of the series that have not ended long ago, at the times that were backtested."""
+    def _unusual_cells(self, points: Floats) -> Bools:
+        return super()._unusual_cells(points) | (self._new_to_series(points) & self.can_find_unusual)
+
+    def _new_to_series(self, points: Floats) -> Bools:
+        """Mark a gap that the row's own series has never had, and a number far beyond its range."""
+
+        def by_series(rows: Floats) -> pd.DataFrame:
+            keys = np.nan_to_num(rows[:, : len(self.fit.layout.series)], nan=-1)
+            return pd.DataFrame(self._judged(rows), pd.MultiIndex.from_arrays([np.zeros(len(rows)), *keys.T]))
+
+        def learn() -> list[pd.DataFrame]:
+            past = by_series(self.bag.X)
+            levels = list(range(past.index.nlevels))
+            cells = past.groupby(level=levels)
+            return [cells.min(), cells.max(), cells.count(), past.isna().groupby(level=levels).sum()]
+
+        later = by_series(points)
+        keys = later.index if self.fit.layout.series else later.index.get_level_values(0)
+        lows, highs, counts, n_gaps = (each.reindex(keys).to_numpy(float) for each in self._once("series", learn))
+        cells = later.to_numpy()
+        margins = (highs - lows) * (1 + _FEW_ROWS / counts.clip(1))
+        are_far = (margins > 0) & ((cells < lows - margins) | (cells > highs + margins))
+        return (are_far & ~np.asarray(self.columns.categorical)) | (np.isnan(cells) & (n_gaps == 0))
+
+    def _leads(self, X: Any, level: float) -> Floats:
+        return self.fit.leads(as_frame(X), ends_of(level), self.n_jobs)
+
+    def _later_rows(self, n_rows: int, are_mixed: bool) -> pd.DataFrame:
+        """Return recent rows of the series that have not ended long ago, at the times that were backtested."""
         history, layout, frame = self.fit.history, self.fit.layout, self.fit.given.frame
         reach = int(np.clip(self.fit.ranking().reach, 1, _MOST_STEPS))
         ends = history.points.steps[history.last_rows]
-        is_current = ends[history.points.series] >= ends.max() - reach
         rng = np.random.default_rng(self.bag.seed)
-        rows = lenders(rng.permutation(history.order[is_current]), 1 + len(layout.others), self.bag.seed)
+        series = rng.choice(history.points.series[ends[history.points.series] >= ends.max() - reach], n_rows)
 
-        later = frame[layout.series].iloc[rows[:, 0]].reset_index(drop=True)
-        later[layout.time] = rng.choice(history.clock.after(history.points.times, reach), len(rows))
-        for place, name in enumerate(layout.others, 1):
-            later[name] = frame[name].iloc[rows[:, place]].array
+        def drawn() -> Ints:
+            return history.order[history.recent_rows(series, rng.random(n_rows))]
+
+        rows = drawn()
+        later = frame.iloc[rows].reset_index(drop=True)
+        times = self._later_times(reach)
+        # Near times are the more usual, and the stand-ins must learn all.
+        chances = np.ones(len(times)) if are_mixed else 1 / np.arange(1, len(times) + 1)
+        later[layout.time] = rng.choice(times, n_rows, p=chances / chances.sum())
+        # Cells are lent within a series, since its models know nothing of another's.
+        for name in layout.others if are_mixed else []:
+            lenders = np.where(rng.random(n_rows) < SHARE_SWAPPED, drawn(), rows)
+            later[name] = frame[name].iloc[lenders].array
         return later
 
+    def _later_times(self, reach: int) -> np.ndarray:
+        """Where all steps within the reach fall in closed hours, the first open one serves."""
+        clock, past = self.fit.history.clock, self.fit.history.points.times
+        times = clock.after(past, reach)
+        return times if len(times) else clock.after(past, int(7 / clock.step) + 1)[:1]
+
     def _mixed(self) -> Trial:
-        return self._trial(self._later_rows)
+        return self._trial(self._later_rows(N_MIXED, are_mixed=True))
 
     def _usual(self) -> Trial:
-        return self._trial(self._later_rows.iloc[:_MOST_USUAL])
+        return self._trial(self._later_rows(_N_USUAL, are_mixed=False))
 
     def _trial(self, later: pd.DataFrame) -> Trial:
         def glance(level: float) -> Floats:
-            tail = Fraction(exact_significance(level), 2)
-            return self.fit.glance(later, [tail, 1 - tail], self.n_jobs)
+            found = self.fit.glance(later, ends_of(level), self.n_jobs)
+            # Each is made as narrow as a next row, since what the distance adds is known without a stand-in.
+            centres = found[:, :1]
+            return centres + (found - centres) / np.exp(self._leads(later, level))[:, None]
 
         return Trial(self.bag._replace(X=self._points(later), y=None), glance)

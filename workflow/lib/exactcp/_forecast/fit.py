@@ -11,6 +11,7 @@ import pandas as pd
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.distributions import LOWER, UPPER
+from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.target_scales import TargetScale, checked_scale
 from exactcp._forecast import cautions
 from exactcp._forecast.backtest import Backtest, backtest, whole_steps
@@ -39,6 +40,11 @@ class Given(NamedTuple):
 class Answers(NamedTuple):
     predictions: Floats
     quantiles: Floats  # (rows, shares)
+
+
+def ends_of(level: float) -> list[Fraction]:
+    tail = exact_significance(level) / 2
+    return [tail, 1 - tail]
 
 
 @dataclass(frozen=True)
@@ -124,6 +130,22 @@ class ForecastFit:
         later, _ = self.read(frame)
         return self.scale.back(self._of_known_series(later, shares, None, n_jobs))
 
+    def leads(self, frame: pd.DataFrame, shares: Sequence[Fraction], n_jobs: int) -> Floats:
+        """Return the logarithm of how much wider each row's interval is than if the row were the very next one."""
+        later, ahead = self.read(frame)
+        leads = np.zeros(len(ahead))
+        rows = np.flatnonzero((later.series >= 0) & (ahead > 1))
+        if not len(rows) or not all(map(self.ranking().can_give, shares)):
+            return leads
+        both = later.take(np.tile(rows, 2))
+        both.steps[len(rows) :] -= ahead[rows] - 1
+        pairs = Pairs.from_ends(self.bank, both, n_jobs)
+        errors = self.ranking().quantiles(whole_steps(pairs.ahead), pairs.nearness, shares)
+        # In the unit of the row's own noise, so that a busy season does not count.
+        far, near = np.split(np.ptp(errors, axis=1) / pairs.nearness, 2)
+        leads[rows] = np.log(np.divide(far, near, out=np.ones(len(rows)), where=near > 0).clip(1))
+        return leads
+
     def _rankings_of(self, groups: Floats | None) -> list[tuple[Bools | slice, Ranking]]:
         """Return the rows of each group, with their ranking."""
         if groups is None:
@@ -133,7 +155,7 @@ class ForecastFit:
     def _of_known_series(self, later: Points, shares: Sequence[Fraction], groups: Floats | None, n_jobs: int) -> Floats:
         """Return the predictions, and then a column for each quantile."""
         origins = self.history.last_rows[later.series]
-        pairs = Pairs.of(self.bank, origins, later, n_jobs)
+        pairs = Pairs.from_ends(self.bank, later, n_jobs)
         centres, units = self.tested.correction.advice(pairs, n_jobs).applied(pairs, self.tested.trust)
         errors = np.zeros((len(origins), 1 + len(shares)))
         for rows, ranking in self._rankings_of(groups):

@@ -13,7 +13,6 @@ from sklearn.utils import check_random_state
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import check_count, check_flag
-from exactcp._conformal.levels import exact_significance
 from exactcp._estimators.answer_frames import Layout as FrameLayout
 from exactcp._estimators.answer_frames import read_quantiles
 from exactcp._estimators.base import fitted_of
@@ -23,7 +22,7 @@ from exactcp._estimators.labels import group_numbers, read_groups
 from exactcp._estimators.tasks import Regression
 from exactcp._forecast.correction import Settings
 from exactcp._forecast.explanations import ForecastExplainer
-from exactcp._forecast.fit import Answers, ForecastFit, Given
+from exactcp._forecast.fit import Answers, ForecastFit, Given, ends_of
 from exactcp._forecast.layout import Layout, as_frame
 from exactcp._frames.by_name import picked_by_name
 from exactcp._frames.rows import join_rows
@@ -80,6 +79,8 @@ class ConformalForecaster(RegressorMixin, Holder):
     history_ : (pandas.DataFrame, ndarray)
         The rows and their targets. Dates are on the clock of their own time zone.
     n_examples_ : int
+    feature_importances_ : pandas.Series
+        Each column's share of what moves the forecasts, by its name.
 
     Examples
     --------
@@ -151,7 +152,7 @@ class ConformalForecaster(RegressorMixin, Holder):
     def predict_interval(self, X: Any, confidence_level: Levels = 0.9, groups: ArrayLike | None = None) -> Floats:
         """Return intervals with equal chances on both sides, of shape (rows, 2). A list of levels adds a last axis."""
         levels = read_levels(confidence_level)
-        answers, _ = self._answers(X, [share for level in levels for share in _ends_of(level)], groups)
+        answers, _ = self._answers(X, [share for level in levels for share in ends_of(level)], groups)
         return by_level(np.hsplit(answers.quantiles, len(levels)), confidence_level)
 
     def predict_quantiles(self, X: Any, quantiles: Levels, groups: ArrayLike | None = None) -> Floats:
@@ -176,7 +177,7 @@ class ConformalForecaster(RegressorMixin, Holder):
         check_flag("explain", explain)
         layout = FrameLayout.checked(None, quantiles, probabilities=False, non_empty=False)
         shares = read_quantiles(layout.quantiles) if layout.quantiles else []
-        answers, index = self._answers(X, [*_ends_of(confidence_level), *shares], groups)
+        answers, index = self._answers(X, [*ends_of(confidence_level), *shares], groups)
         frame = layout.of_intervals(answers.predictions, *np.hsplit(answers.quantiles, [2]))
         if explain:
             rows, _ = picked_by_name(X, self._fitted.layout.names, takes_anything=False)
@@ -234,6 +235,10 @@ class ConformalForecaster(RegressorMixin, Holder):
         return len(self._fitted.given.y)
 
     @property
+    def feature_importances_(self) -> pd.Series:
+        return ForecastExplainer(self._fitted, count_threads(self.n_jobs)).importances()
+
+    @property
     def _fitted(self) -> ForecastFit:
         return fitted_of(self)
 
@@ -270,8 +275,3 @@ def _given(layout: Layout, frame: pd.DataFrame, y: Any, groups: Any) -> Given:
 
 def _numbered(groups: Any, frame: pd.DataFrame) -> Floats | None:
     return None if groups is None else group_numbers(read_groups(groups, len(frame)))
-
-
-def _ends_of(level: float) -> list[Fraction]:
-    tail = exact_significance(level) / 2
-    return [tail, 1 - tail]

@@ -77,6 +77,10 @@ class History:
         n_changes = np.append(0, np.diff(self.y) != 0).cumsum()
         return n_changes[rows] > n_changes[self.starts[self.points.series[rows]]]
 
+    def recent_rows(self, series: Ints, shares: Floats) -> Ints:
+        """Return for each series the row that lies this share of the way back through its last third."""
+        return self.last_rows[series] - (shares * np.diff(self.starts)[series] / 3).astype(np.intp)
+
     def read(self, frame: pd.DataFrame) -> Points:
         names, times, cells = self._read(frame)
         return Points(self.names.get_indexer(names), times, self.clock.steps(times), cells)

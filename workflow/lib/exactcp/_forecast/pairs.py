@@ -9,6 +9,7 @@ import pandas as pd
 from exactcp._arrays import Floats, Ints
 from exactcp._forecast.baseline import Bank
 from exactcp._forecast.history import History, Points
+from exactcp._forecast.strange import Baseline
 
 _FEWEST_PAIRS, _MOST_PAIRS = 6000, 40_000
 _FEWEST_DRAWS = 3  # for one row
@@ -27,8 +28,17 @@ class Pairs:
 
     @classmethod
     def of(cls, bank: Bank, origins: Ints, later: Points, n_jobs: int) -> Self:
-        history = bank.history
-        centres, deviations, nearness, contrasts = bank.forecast(origins, later, n_jobs)
+        return cls._of(bank.history, origins, later, bank.forecast(origins, later, n_jobs))
+
+    @classmethod
+    def from_ends(cls, bank: Bank, later: Points, n_jobs: int) -> Self:
+        """Pair each row with the last one of its series."""
+        origins = bank.history.last_rows[later.series]
+        return cls._of(bank.history, origins, later, bank.forecast_from_ends(later, n_jobs))
+
+    @classmethod
+    def _of(cls, history: History, origins: Ints, later: Points, baseline: Baseline) -> Self:
+        centres, deviations, nearness, contrasts = baseline
         steps = history.points.steps[origins]
         ahead = later.steps - steps
         if history.is_log:
