@@ -287,3 +287,12 @@ def test_a_forecast_is_explained_by_the_users_columns():
     assert ((similar.shop == 2) & (similar.promo == 1)).all()
     assert similar.day.iloc[0].day_name() == "Sunday"
     pd.testing.assert_frame_equal(frame[:0], forecaster.predict_frame(later[:0], explain=True))
+
+
+@pytest.mark.slow
+def test_columns_that_are_numbered_go_by_the_users_numbers(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=[7, 3, 0])
+    save(FullConformalRegressor(random_state=0).fit(X, 5 * X[7] + 0.1 * X[3]), tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert model.feature_importances_.idxmax() == 7
+    assert model.predict_frame(X.nlargest(1, 7), explain=True).drivers.item().startswith("column 7 (+)")

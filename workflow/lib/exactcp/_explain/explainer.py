@@ -85,11 +85,11 @@ class Explainer(ABC):
 
     def unusual(self, X: Any) -> pd.DataFrame:
         """Mark in each unusual row the columns that make it so."""
-        return pd.DataFrame(self._unusual_cells(self._points(X)), columns=self.columns.names)
+        return pd.DataFrame(self._unusual_cells(self._points(X)), columns=self.columns.headings)
 
     def importances(self) -> pd.Series:
         with one_blas_thread():
-            return pd.Series(self._drivers.importances, self.columns.names, name="importance", copy=True)
+            return pd.Series(self._drivers.importances, self.columns.headings, name="importance", copy=True)
 
     def explained(self, X: Any, answers: pd.DataFrame, level: float, numbers: Ints | None = None) -> pd.DataFrame:
         """Return the answers for X, which is None if it has no rows, with their explanations.
@@ -118,7 +118,7 @@ class Explainer(ABC):
     @cached_property
     def _names(self) -> list[str]:
         if self.columns.names is None:
-            return [f"column {position}" for position in range(len(self.columns.kinds))]
+            return [f"column {number}" for number in self.columns.headings]
         return list(map(phrases.item, self.columns.names))
 
     def _once(self, name: str, learn: Callable[[], Part]) -> Part:

@@ -38,6 +38,7 @@ class Columns:
     categories: dict[int, Categories] = field(default_factory=dict)  # of the examples that the measure is fitted on
     strings: dict[int, Strings] = field(default_factory=dict)  # the categorical columns that may be text
     texts: tuple[int, ...] = ()  # those of them whose words the measure is given
+    numbering: Any = None  # a frame's headings, if they are whole numbers. scikit-learn takes those for no names
 
     @classmethod
     def of(cls, X: Any, reads: Reads, owner: str) -> tuple[Self, Any]:
@@ -60,12 +61,22 @@ class Columns:
             raise ValueError(f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
         noted = _stand_in(owner)
         validate_data(noted, as_pandas(X), skip_check_array=True, ensure_2d=False)
-        columns = cls(reads, count, getattr(noted, "feature_names_in_", None), kinds, keys, strings=strings)
+        names = getattr(noted, "feature_names_in_", None)
+        is_numbered = isinstance(X, pd.DataFrame) and X.columns.dtype.kind in "iu"
+        numbering = np.array(X.columns) if is_numbered else None
+        columns = cls(reads, count, names, kinds, keys, strings=strings, numbering=numbering)
         return columns, columns._checked(rows, owner)
 
     @property
     def categorical(self) -> Bools | None:
         return np.equal(self.kinds, CATEGORY) if self.reads == "table" else None
+
+    @property
+    def headings(self) -> Any:
+        """What the user calls the columns: their names, or else their numbers."""
+        if self.names is not None:
+            return self.names
+        return np.arange(len(self.kinds)) if self.numbering is None else self.numbering
 
     @property
     def dates(self) -> tuple[int, ...]:
@@ -126,6 +137,7 @@ class Columns:
             self,
             count=None if self.count is None else self.count - 1,
             names=None if self.names is None else np.delete(self.names, position),
+            numbering=None if self.numbering is None else np.delete(self.numbering, position),
             kinds=self.kinds[:position] + self.kinds[position + 1 :],
             categories={},
             strings={place - (place > position): each for place, each in self.strings.items() if place != position},

@@ -32,7 +32,7 @@ from exactcp.measures import Bootstrap
 from exactcp.measures._bootstrap import _Ensemble
 
 _SETTINGS = ("measure", "seed", "algorithm", "mondrian", "encode", "target_transform", "target_range", "copies")
-_COLUMNS = ("count", "names", "kinds", "target_is_time", "label_order")
+_COLUMNS = ("count", "names", "numbering", "kinds", "target_is_time", "label_order")
 
 
 def inputs_record(settings: Settings, columns: Columns, examples: Examples, others: Examples | None = None) -> Record:
