@@ -36,9 +36,12 @@ class Points:
         return self._distances[key]
 
     def unshared_words(self, examples: Self) -> Floats:
-        """Count for each row and example the words that only one of them has."""
-        shared = (self.words @ examples.words.T).toarray()
-        return self.words.sum(axis=1)[:, None] + examples.words.sum(axis=1) - 2 * shared
+        """Count for each row and example the words that only one of them has. All families with words share this."""
+        key = "words", ()
+        if key not in self._distances:
+            shared = (self.words @ examples.words.T).toarray()
+            self._distances[key] = self.words.sum(axis=1)[:, None] + examples.words.sum(axis=1) - 2 * shared
+        return self._distances[key]
 
     def afresh(self) -> Self:
         """Return the rows without what has been worked out of them."""

@@ -21,6 +21,7 @@ from exactcp._forecast.forecaster import ConformalForecaster
 from exactcp._frames.schema import TEXT, Schema
 from exactcp._tabular import LoadedTable, read_examples, read_matching
 from exactcp._tabular.header import name_order
+from exactcp._tabular.kinds import FREE_TEXT
 from exactcp.measures import MEASURES
 
 # These take a table's columns as they are.
@@ -164,7 +165,7 @@ def without_text(table: LoadedTable, who: str) -> LoadedTable:
     """Return the table for what takes no words, and would find a new category in each row of free text."""
     if texts_of(table) == table.features:
         raise ValueError(f"{who} does not use words, and {table.source} has no other feature.")
-    return table.without(lambda column: column.kind == TEXT, "free text")
+    return table.without(lambda column: column.kind == TEXT, FREE_TEXT)
 
 
 def history(table: LoadedTable, options: Namespace) -> tuple[pd.DataFrame, str, list[str]] | None:

@@ -97,9 +97,8 @@ class Fitted(ABC):
             raise NotFittedError("With calibration_size=None, call calibrate(X, y) before predicting.")
 
     def points_of(self, X: Any) -> Any:
-        """Return the user's rows as points, with no warning. A column that the examples left empty stays so."""
-        columns, rows = self.columns.read(self.in_order(X), self.settings.task.owner)
-        return self.encoder(self.settings.seen_rows(replace(columns, kinds=self.columns.kinds), rows))
+        """Return the user's rows as points, with no warning."""
+        return self.encoder(self.settings.quietly_seen(self.columns, self.in_order(X)))
 
     def points(self, rows: Any) -> Any:
         """Return rows that `columns` has read as the points that `model` takes."""

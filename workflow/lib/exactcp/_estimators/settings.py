@@ -82,6 +82,11 @@ class Settings:
         rows = columns.standard(rows)
         return with_derived(rows, columns) if self.measure._takes_derived else rows
 
+    def quietly_seen(self, columns: Columns, X: Any) -> Any:
+        """Return the same for the user's rows, with no warning. A column that the examples left empty stays so."""
+        later, rows = columns.read(X, self.task.owner)
+        return self.seen_rows(replace(later, kinds=columns.kinds), rows)
+
     def with_texts(self, columns: Columns, examples: Examples, deciding: Ints | slice = slice(None)) -> Columns:
         """Return the columns with the texts whose words the measure is given, as the `deciding` examples show them."""
         return columns.with_texts_of(examples.X, deciding) if self.measure._takes_derived else columns

@@ -14,7 +14,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._explain.credits import Credits
 from exactcp._frames.derived import own_columns, word_columns
 from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Loss
-from exactcp._pilot.features import Features
+from exactcp._pilot.features import N_MAIN, Features
 from exactcp._pilot.metric import main_directions
 from exactcp._pilot.shuffle import shuffled
 
@@ -45,7 +45,7 @@ class StandIn:
     def fit(cls, mixed: Bag, Y: Floats, loss: Loss, n_jobs: int) -> Self:
         """Y has what the model gives for the mixed rows."""
         rows, owners = np.arange(len(Y)), own_columns(mixed)
-        main = (Y - Y.mean(axis=0)) @ main_directions(Y, 3)
+        main = (Y - Y.mean(axis=0)) @ main_directions(Y, N_MAIN)
         # A text comes many times among the mixed rows, and would be learnt by heart. A new one has only its words.
         X, words = mixed.X.copy(), word_columns(mixed)
         X[:, list(words)] = np.nan

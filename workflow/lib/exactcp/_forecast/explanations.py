@@ -1,6 +1,5 @@
 """What explains forecasts: the rows of the history, moved to the times that follow it."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,7 @@ class ForecastExplainer(Explainer):
 
     def _points(self, X: Any) -> Floats:
         frame = self.fit.layout.with_plain_times(as_frame(X)).rename(columns=str)
-        columns, rows = self.columns.read(frame, self.settings.task.owner)
-        return self.settings.seen_rows(replace(columns, kinds=self.columns.kinds), rows)
+        return self.settings.quietly_seen(self.columns, frame)
 
     def _timeless(self, points: Floats) -> Floats:
         """Every later row has a time that no example has, so that says nothing."""
@@ -93,9 +91,8 @@ class ForecastExplainer(Explainer):
         """Return recent rows of the series that have not ended long ago, at the times that were backtested."""
         history, layout, frame = self.fit.history, self.fit.layout, self.fit.given.frame
         reach = int(np.clip(self.fit.ranking().reach, 1, _MOST_STEPS))
-        ends = history.points.steps[history.last_rows]
         rng = np.random.default_rng(self.bag.seed)
-        series = rng.choice(history.points.series[ends[history.points.series] >= ends.max() - reach], n_rows)
+        series = rng.choice(history.points.series[history.are_current(reach)[history.points.series]], n_rows)
 
         def drawn() -> Ints:
             return history.order[history.recent_rows(series, rng.random(n_rows))]

@@ -72,10 +72,29 @@ class History:
         is_repeat = (np.diff(self.points.times) == 0) & (np.diff(self.points.series) == 0)
         return 3 * is_repeat.sum() > len(self.y)
 
+    @cached_property
+    def ranges(self) -> tuple[Floats, Floats]:
+        """The least and the greatest cell of each series, in each other column."""
+        cells, firsts = self.points.cells, self.starts[:-1]
+        return np.fmin.reduceat(cells, firsts), np.fmax.reduceat(cells, firsts)
+
+    @cached_property
+    def had_gaps(self) -> Bools:
+        """For each series and each other column."""
+        return np.logical_or.reduceat(np.isnan(self.points.cells), self.starts[:-1])
+
+    @cached_property
+    def _n_changes(self) -> Ints:
+        return np.append(0, np.diff(self.y) != 0).cumsum()
+
+    def are_current(self, reach: int) -> Bools:
+        """Tell which series have not ended more than so many steps before the last."""
+        ends = self.points.steps[self.last_rows]
+        return ends >= ends.max() - reach
+
     def has_varied(self, rows: Ints) -> Bools:
         """Tell whether each row's series has had two values up to there. Until it has, its errors have no unit."""
-        n_changes = np.append(0, np.diff(self.y) != 0).cumsum()
-        return n_changes[rows] > n_changes[self.starts[self.points.series[rows]]]
+        return self._n_changes[rows] > self._n_changes[self.starts[self.points.series[rows]]]
 
     def recent_rows(self, series: Ints, shares: Floats) -> Ints:
         """Return for each series the row that lies this share of the way back through its last third."""

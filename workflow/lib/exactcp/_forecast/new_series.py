@@ -16,8 +16,7 @@ _BLOCK_ROWS = 1000
 
 def others_of(history: History, reach: int, seed: int) -> Ints:
     """Return some of the series that have not ended long ago."""
-    ends = history.points.steps[history.last_rows]
-    return np.random.default_rng(seed).permutation(np.flatnonzero(ends >= ends.max() - reach))[:_MOST_OTHERS]
+    return np.random.default_rng(seed).permutation(np.flatnonzero(history.are_current(reach)))[:_MOST_OTHERS]
 
 
 def among_others(later: Points, others: Ints, shares: Sequence[Fraction], answer: Callable[[Points], Floats]) -> Floats:

@@ -31,8 +31,7 @@ Forecast = Callable[[Points], Baseline]
 
 def with_gaps_lent(history: History, later: Points, forecast: Forecast) -> Baseline:
     """Recent rows of the series fill a gap that it has never had. The forecast is the mixture of theirs."""
-    had_gaps = np.logical_or.reduceat(np.isnan(history.points.cells), history.starts[:-1])
-    are_new = np.isnan(later.cells) & ~had_gaps[later.series]
+    are_new = np.isnan(later.cells) & ~history.had_gaps[later.series]
     counts = np.where(are_new.any(axis=1), _N_DONORS, 1)
     firsts = counts.cumsum() - counts
     rows = np.repeat(np.arange(len(counts)), counts)
@@ -50,8 +49,7 @@ def with_gaps_lent(history: History, later: Points, forecast: Forecast) -> Basel
 
 def straight_beyond(history: History, later: Points, scores: list[Score], forecast: Forecast) -> Baseline:
     """Far beyond the range of a series' own numbers, its forecast goes on in a straight line."""
-    lows = np.fmin.reduceat(history.points.cells, history.starts[:-1])[later.series]
-    highs = np.fmax.reduceat(history.points.cells, history.starts[:-1])[later.series]
+    lows, highs = (ends[later.series] for ends in history.ranges)
     numbers = np.full(later.cells.shape, np.nan)
     for score in scores:
         if score.least is None:
