@@ -26,7 +26,7 @@ from exactcp._estimators.source import Source
 from exactcp._estimators.unfamiliar import Familiar
 from exactcp._estimators.with_copies import WithCopies
 from exactcp._frames.columns import Columns
-from exactcp._frames.rows import as_pandas, count_rows
+from exactcp._frames.rows import as_pandas, count_rows, has_columns
 from exactcp._recent import Recent
 from exactcp.measures._base import Encoder
 
@@ -141,7 +141,7 @@ class Fitted(ABC):
 
     def in_order(self, X: Any) -> Any:
         """The command chose the columns of its fits and their order, so a caller need not know either."""
-        if self.source is None or self.columns.names is None:
+        if self.source is None or self.columns.names is None or has_columns(X, self.columns.names):
             return X
         frame = as_pandas(X)
         has_all = set(self.columns.names) <= set(getattr(frame, "columns", ()))

@@ -11,6 +11,7 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._frames.cells import distinct_numbers
 from exactcp._frames.derived import of_texts
 from exactcp._pilot.shuffle import shuffled
 
@@ -46,6 +47,20 @@ class Familiar:
         return np.fmin.reduce(self.bag.X), np.fmax.reduce(self.bag.X)
 
     @cached_property
+    def _is_full(self) -> Bools:
+        return ~np.isnan(self.bag.X).any(axis=0)
+
+    @cached_property
+    def _categories(self) -> dict[int, set[float]]:
+        """Those of each column in which a new one is rare."""
+        categories = {}
+        for place in np.flatnonzero(~self.is_number & ~self.is_of_text).tolist():
+            distinct, counts = np.unique(self.bag.X[:, place], return_counts=True)
+            if np.count_nonzero(counts == 1) < _USUAL_NOVELTY * len(self.bag.X):
+                categories[place] = distinct_numbers(distinct)
+        return categories
+
+    @cached_property
     def donors(self) -> Floats:
         """Examples from the whole range of the labels or targets."""
         order = shuffled(self.bag)
@@ -57,9 +72,11 @@ class Familiar:
         is_gap = np.isnan(X)
         # No model uses a column that never varied.
         varies = lows < highs
-        degrees = np.zeros(X.shape)
-        for place in np.flatnonzero(varies & (~self.is_number | is_gap.any(axis=0))).tolist():
-            degrees[:, place] = self._are_new(X[:, place], place)
+        are_new = is_gap & self._is_full
+        for place, known in self._categories.items():
+            if unseen := distinct_numbers(X[:, place]) - known:
+                are_new[:, place] |= np.isin(X[:, place], list(unseen))
+        degrees = (are_new & varies).astype(float)
         near = max(_NEAR, _NEAR_TIMES_ROOT / np.sqrt(len(self.bag.y)))
         are_beyond = ((lows > X) | (highs < X)) & varies & self.is_number & ~self.is_of_text
         for place in np.flatnonzero(are_beyond.any(axis=0)).tolist():
@@ -76,17 +93,6 @@ class Familiar:
         """Return each of some of those rows once for each donor, as (rows × donors, columns)."""
         lent = np.where(found.cells[rows, None], self.donors, found.anchors[rows, None])
         return lent.reshape(-1, lent.shape[-1])
-
-    def _are_new(self, cells: Floats, place: int) -> Bools:
-        column = self.bag.X[:, place]
-        are_new = np.isnan(cells) & ~np.isnan(column).any()
-        if self.is_number[place] or self.is_of_text[place]:
-            return are_new
-        are_unseen = ~np.isin(cells, column) & ~np.isnan(cells)
-        if are_unseen.any():
-            _, counts = np.unique(column, return_counts=True)
-            are_new |= are_unseen & (np.count_nonzero(counts == 1) < _USUAL_NOVELTY * len(column))
-        return are_new
 
     def _overshoots(self, cells: Floats, place: int) -> Floats:
         low, high = (ends[place] for ends in self._ranges)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from exactcp._frames.rows import column_names, columns_named, is_frame
+from exactcp._frames.rows import column_names, columns_named, has_columns, is_frame
 
 
 def picked_by_name(X: Any, names: Any, takes_anything: bool) -> tuple[Any, pd.Index | None]:
@@ -22,7 +22,7 @@ def picked_by_name(X: Any, names: Any, takes_anything: bool) -> tuple[Any, pd.In
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
     if _has_no_rows(X):
         return None, pd.RangeIndex(0) if index is None else index
-    if names is None or not is_frame(X) or len(X.shape) != 2:
+    if names is None or not is_frame(X) or len(X.shape) != 2 or has_columns(X, names):
         return X, index
 
     given = pd.Index(column_names(X))
@@ -31,7 +31,8 @@ def picked_by_name(X: Any, names: Any, takes_anything: bool) -> tuple[Any, pd.In
     missing = [name for name in names if name not in given]
     if missing:
         raise ValueError(f"X lacks the column(s) {missing}, which the examples have. It has {given.tolist()[:20]}.")
-    twice = [name for name in names if name in given[given.duplicated()]]
+    repeated = given[given.duplicated()]
+    twice = [name for name in names if name in repeated]
     if twice:
         raise ValueError(f"X has the column(s) {twice} more than once, so it is not clear which is meant.")
     return columns_named(X, list(names)), index

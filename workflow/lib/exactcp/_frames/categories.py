@@ -1,6 +1,7 @@
 """The categories that the examples have, and which of them a later cell means."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from exactcp._arrays import Floats
 from exactcp._checks import TableWarning, warn
-from exactcp._frames.cells import hashed, kind_of
+from exactcp._frames.cells import distinct_numbers, hashed, kind_of
 from exactcp._frames.schema import CATEGORY, EMPTY, NUMBER
 from exactcp._frames.spellings import is_code, spellings_in_use, standard_spelling
 
@@ -28,8 +29,18 @@ class Categories:
             if (standard := standard_spelling(number, self.in_use[keys.get(number, number)])) != number
         }
 
+    @cached_property
+    def _sole_spellings(self) -> set[float]:
+        return {spellings[0] for spellings in self.in_use.values() if len(spellings) == 1}
+
+    def are_standard(self, numbers: Floats) -> bool:
+        """Tell whether each cell is a gap, or a known category in the one spelling that the examples use for it."""
+        return distinct_numbers(numbers) <= self._sole_spellings
+
     def standard(self, numbers: Floats, keys: Keys) -> Floats:
         """Return the numbers with each spelling replaced by the one that the examples use."""
+        if self.are_standard(numbers):
+            return numbers
         codes, distinct = pd.factorize(numbers)
         return np.append([self._standard(number, keys) for number in distinct.tolist()], np.nan)[codes]
 

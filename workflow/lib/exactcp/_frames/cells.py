@@ -5,6 +5,7 @@ number is the same in every table, seen before or not. Two of a million categori
 which would merge them and leave the guarantee as it is. A column with no values has no kind yet.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
@@ -26,6 +27,7 @@ _KINDS = {
     **dict.fromkeys(["date", "datetime", "datetime64", "period"], DATE),
     **dict.fromkeys(["timedelta", "timedelta64", "time"], DURATION),
 }
+_MANY_CELLS = 64  # from which a call to pandas pays
 
 
 def as_table(X: Any) -> pd.DataFrame:
@@ -42,6 +44,8 @@ def as_table(X: Any) -> pd.DataFrame:
 
 def kind_of(column: pd.Series) -> str | None:
     """Return what a column holds, which its type says, or None if it mixes kinds."""
+    if _is_plain_number(column.dtype):
+        return EMPTY if np.isnan(column.to_numpy()).all() else NUMBER
     if not len(column := column.dropna()):
         return EMPTY
     if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("dictionary"):
@@ -50,8 +54,12 @@ def kind_of(column: pd.Series) -> str | None:
     return DATE if held == "string" and are_plain_dates(column) else _KINDS.get(held)
 
 
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
 def _is_numbers(table: pd.DataFrame) -> bool:
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes)
+    return all(map(_is_plain_number, table.dtypes.tolist()))
 
 
 def kinds_of(table: pd.DataFrame, known: Sequence[str]) -> tuple[str, ...]:
@@ -75,7 +83,10 @@ def kinds_of(table: pd.DataFrame, known: Sequence[str]) -> tuple[str, ...]:
 
 def category_texts(column: pd.Series) -> tuple[Ints, list[str]]:
     """Return each cell's position among the distinct texts, with −1 for a gap, and those texts."""
-    codes, values = pd.factorize(column.astype(object) if isinstance(column.dtype, pd.ArrowDtype) else column)
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(object)
+    # For a series, pandas would build an index, which takes longer than a few rows do.
+    codes, values = pd.factorize(column.values if column.dtype.kind == "O" else column)
     # A gap turns a column of whole numbers into floats, so 1.0 is the category 1.
     cells = np.asarray(values) if values.dtype.kind == "f" else values
     return codes, [str(int(cell) if pd.api.types.is_float(cell) and cell.is_integer() else cell) for cell in cells]
@@ -84,6 +95,12 @@ def category_texts(column: pd.Series) -> tuple[Ints, list[str]]:
 def hashed(texts: Iterable[str]) -> Floats:
     digests = b"".join(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
     return (np.frombuffer(digests, "<u8") >> 12).astype(float)
+
+
+def distinct_numbers(cells: Floats) -> set[float]:
+    """Return the different numbers among some cells, without the gaps."""
+    fewer = cells if len(cells) < _MANY_CELLS else pd.unique(cells)
+    return {number for number in fewer.tolist() if not math.isnan(number)}
 
 
 def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[Floats, dict[float, str]]:
@@ -99,8 +116,11 @@ def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[Floats, dict[
         for position, ((name, column), kind) in enumerate(zip(table.items(), kinds, strict=True)):
             if kind == CATEGORY:
                 codes, texts = category_texts(column)
-                cells[:, position] = np.append(numbers := hashed(texts), np.nan)[codes]
-                keys.update(zip(numbers.tolist(), map(spelling_key, texts), strict=True))
+                numbers = hashed(texts).tolist()
+                cells[:, position] = np.array([*numbers, np.nan])[codes]
+                keys.update(zip(numbers, map(spelling_key, texts), strict=True))
+            elif kind == NUMBER and _is_plain_number(column.dtype):
+                cells[:, position] = column.values
             elif (found := kind_of(column)) == kind != EMPTY:
                 cells[:, position] = column.to_numpy(float, na_value=np.nan) if kind == NUMBER else in_days(column)
             elif found != EMPTY:

@@ -14,7 +14,7 @@ from exactcp._arrays import Bools, Floats, Ints
 from exactcp._checks import check_magnitude
 from exactcp._frames.categories import Categories, Keys
 from exactcp._frames.cells import as_table, kinds_of, read_cells
-from exactcp._frames.rows import as_pandas, count_rows, own_rows, unmasked
+from exactcp._frames.rows import as_pandas, count_rows, has_columns, own_rows, unmasked
 from exactcp._frames.schema import CATEGORY, DATE, DURATION, EMPTY, NUMBER
 from exactcp._frames.texts import Strings, is_text, telling_cells, with_lists_joined
 from exactcp._frames.times import in_days
@@ -184,7 +184,7 @@ class Columns:
         table = with_lists_joined(given)
         rows, keys = read_cells(table, kinds := kinds_of(table, self.kinds))
         for position, categories in self.categories.items():
-            if not self.is_worded(position):
+            if not (self.is_worded(position) or categories.are_standard(rows[:, position])):
                 categories.check(table.iloc[:, position], rows[:, position], keys, warn_of_new)
         known = self.keys if keys.keys() <= self.keys.keys() else {**self.keys, **keys}
         strings = self.strings | _new_strings(given, self.kinds, kinds)
@@ -209,6 +209,8 @@ class Columns:
             )
 
     def _check_names(self, X: Any, owner: str) -> None:
+        if has_columns(X, self.names):
+            return
         fitted = _stand_in(owner)
         if self.names is not None:
             fitted.feature_names_in_, given, expected = self.names, list(getattr(X, "columns", ())), list(self.names)

@@ -69,6 +69,11 @@ def column_names(frame: Any) -> list[Any]:
     return list(frame.columns) if isinstance(frame, pd.DataFrame) else _wrapped(frame).columns
 
 
+def has_columns(X: Any, names: Any) -> bool:
+    """Tell whether X is a pandas frame with just these columns, in this order."""
+    return isinstance(X, pd.DataFrame) and names is not None and X.columns.tolist() == list(names)
+
+
 def columns_named(frame: Any, names: list[str]) -> Any:
     return frame[names] if isinstance(frame, pd.DataFrame) else _wrapped(frame).select(names).to_native()
 

@@ -38,10 +38,14 @@ class Strings(NamedTuple):
 
 def holds_lists(column: pd.Series) -> bool:
     """Tell whether the cells are lists of words, which is how a user declares text."""
-    if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
+    if not _allows_lists(column.dtype):
         return False
-    filled = np.flatnonzero(column.notna())
+    filled = np.flatnonzero(pd.notna(column.values))
     return len(filled) > 0 and _is_list(column.iloc[filled[0]])
+
+
+def _allows_lists(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype | pd.ArrowDtype) and dtype.kind == "O"
 
 
 def _is_list(cell: Any) -> bool:
@@ -50,7 +54,7 @@ def _is_list(cell: Any) -> bool:
 
 def with_lists_joined(table: pd.DataFrame) -> pd.DataFrame:
     """Return the table with a string in place of each list of words."""
-    for position in np.flatnonzero([dtype.kind == "O" for dtype in table.dtypes]).tolist():
+    for position in _may_hold_lists(table):
         column = table.iloc[:, position]
         if holds_lists(column):
             texts = [" ".join(map(str, cell)) if _is_list(cell) else cell for cell in column.tolist()]
@@ -58,6 +62,15 @@ def with_lists_joined(table: pd.DataFrame) -> pd.DataFrame:
             # As categories, since strings could pass for dates.
             table.isetitem(position, pd.Categorical(texts))
     return table
+
+
+def _may_hold_lists(table: pd.DataFrame) -> list[int]:
+    """Return the positions of the columns that neither their type nor their first cell rules out."""
+    positions = np.flatnonzero([_allows_lists(dtype) for dtype in table.dtypes.tolist()])
+    if not len(positions) or not len(table):
+        return []
+    firsts = table.iloc[:1].take(positions, axis=1).to_numpy(object)[0]
+    return positions[[not isinstance(cell, str) for cell in firsts]].tolist()
 
 
 def as_lists(cells: pd.Categorical) -> np.ndarray:
