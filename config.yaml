@@ -134,20 +134,20 @@ efficiency:
       - {n: 50000, splits: 1}
     test_rows: 3000
 
-# Interval widths beside those that CLEAR published. Only the target `clear` runs it (docs/efficiency.md).
+# Interval widths beside those that CLEAR published. It runs only when named (docs/efficiency.md).
 clear:
   tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer, kin8nm, powerplant, sulfur,
            naval_propulsion, ailerons, miami_housing, elevator, ca_housing]
   splits: 10  # the first of CLEAR's ten
 
-# Whole distributions, beside the published CRPS of foundation models. Only the target `crps` runs it (docs/efficiency.md).
+# Whole distributions, beside the published CRPS of foundation models. It runs only when named (docs/efficiency.md).
 crps:
   tables: [Bank8FM, CalHousing, CPS88Wages, CPUact, CpuSmall, Diamonds, Digits, GridStability, HealthInsurance,
            House16H, Kin8nm, MiamiHousing, Pol, Protein, Puma8NH, WhiteWine]
   rows: [1000, 5000]  # three quarters of them train; a table with too few rows sits that size out
   splits: 5  # the first of the benchmark's five
 
-# Columns of text, beside TF-IDF features made by hand. Only the target `text` runs it (docs/efficiency.md).
+# Columns of text, beside TF-IDF features made by hand. It runs only when named (docs/efficiency.md).
 text:
   cases:
     - {table: fastfood, n: 250, splits: 10, test_rows: 30}
@@ -157,7 +157,7 @@ text:
     - {table: movie_titles, n: 3000, splits: 6, test_rows: 1000}
     - {table: fine_foods, n: 3000, splits: 8, test_rows: 1000}
 
-# Repeats, time and shift, beside published results and MAPIE. Only the target `dependence` runs it (docs/dependence.md).
+# Repeats, time and shift, beside published results and MAPIE. It runs only when named (docs/dependence.md).
 dependence:
   # The default regressor takes part in the first `default_trials`.
   airfoil: {trials: 5000, default_trials: 200}
@@ -171,7 +171,7 @@ dependence:
   # Streams that are timed for `steps` rows, up to `n` examples.
   steps: [{n: 200, steps: 100}, {n: 680, steps: 160}, {n: 1400, steps: 170}, {n: 5000, steps: 200}, {n: 50000, steps: 200}]
 
-# Forecasts beside Chronos-Bolt's published loss and automatic ETS. Only the target `forecast` runs it.
+# Forecasts beside Chronos-Bolt's published loss and automatic ETS. It runs only when named (docs/forecasts.md).
 forecast:
   sets: [m3_monthly, m3_quarterly, m3_yearly, tourism_monthly, tourism_quarterly]
   most_series: null  # of each set; all
@@ -183,7 +183,7 @@ forecast:
   cases: [seasons, hours, line, stores, texas, house_sales, fortnights]
   draws: 3  # of each case
 
-# Selection, probabilities and the drift monitor beside their peers. Only the target `decisions` runs it (docs/decisions.md).
+# Selection, probabilities and the drift monitor beside their peers. It runs only when named (docs/decisions.md).
 decisions:
   # Tables of the efficiency study that have classes, with `sizes` and `test_rows` as there.
   tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
