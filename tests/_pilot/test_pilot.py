@@ -117,6 +117,10 @@ def test_a_test_row_moves_scores_and_the_shortcut_counts_them_with_weights(measu
         np.testing.assert_allclose(
             model.tally(rows, reference, 1), ClassificationModel.tally(model, rows, reference, 1)
         )
+        for shared in False, True:
+            asked = rows, reference, shared, 1
+            plain = ClassificationModel.probability_bounds(model, *asked)
+            np.testing.assert_allclose(model.probability_bounds(*asked), plain, atol=1e-12)
         return
     model, targets = state.model.model, y[400:]
     assert sum(stretch.slopes.any() for (stretch,) in model.stretches(rows, 1)) > 50

@@ -1,6 +1,7 @@
 """Inductive conformal prediction: a measure fitted on one part of the examples, and the scores of another."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from exactcp._conformal.models import ClassificationModel, LineConsumer, LineMod
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines
+from exactcp._conformal.standing_curves import Joined, StandingCurves
 from exactcp._conformal.stretches import Stretch
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.unimodal import without_dips
@@ -37,9 +39,13 @@ class InductiveClassification(ClassificationModel):
         others = np.tile(self.ranking.scores, (self.bag.n_classes, 1))
         return (np.column_stack([others, own]) for own in self.scorer.scores(X, n_jobs))
 
-    def predictions(self, X: Any, n_jobs: int) -> Iterator[list[Floats]]:
-        others = self.scorer.predictions(self.bag.X, n_jobs)
-        return ([np.vstack([others, own])] * self.bag.n_classes for own in self.scorer.predictions(X, n_jobs))
+    @cached_property
+    def _curves(self) -> StandingCurves:
+        return StandingCurves(self.scorer.predictions(self.bag.X, 1), self.tolerance)
+
+    def probability_bounds(self, X: Any, reference: Reference, shared: bool, n_jobs: int) -> Floats:
+        own = np.ascontiguousarray(self.scorer.predictions(X, n_jobs), float)
+        return self._curves.bounds(Joined.moving_none(own), reference, shared)
 
     def glance(self, X: Any, n_jobs: int) -> Floats:
         return self.scorer.predictions(X, n_jobs)

@@ -1,8 +1,9 @@
 """What a fitted measure answers. Its results are always those of the bag *once the test row has joined it*.
 
 A model owes one method: `scores` or `predictions` for classes, or `stretches` for regression. P-values, regions and
-quantiles follow from that, for any reference. A fast form may override `tally`, or provide `lines`, to skip work that
-cannot change a tally. A model's answers never change, so any number of threads may ask it at a time.
+quantiles follow from that, for any reference. A fast form may override `tally` and `probability_bounds`, or provide
+`lines`, to skip work that cannot change an answer. A model's answers never change, so any number of threads may ask it
+at a time.
 """
 
 from abc import ABC, abstractmethod
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal import regions
+from exactcp._conformal import regions, venn_abers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.regions import Lines, Targets
@@ -69,6 +70,11 @@ class ClassificationModel(FittedModel):
     def tally(self, X: Any, reference: Reference, n_jobs: int) -> Tally:
         """Compare each row, under each label, with the examples of its reference."""
         return reference.tally((scores, self.tolerance) for scores in self.scores(X, n_jobs))
+
+    def probability_bounds(self, X: Any, reference: Reference, shared: bool, n_jobs: int) -> Floats:
+        """Return the Venn–Abers bounds, as (rows, classes, 2). With `shared`, all classes have one curve."""
+        rows = enumerate(self.predictions(X, n_jobs))
+        return np.array([venn_abers.bounds(each, reference.take([row]), self.tolerance, shared) for row, each in rows])
 
 
 class RegressionModel(FittedModel, ABC):

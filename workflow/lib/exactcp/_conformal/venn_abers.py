@@ -20,46 +20,44 @@ from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ties import Tolerance, compare
 
 
-class _Pools:
-    """Pairs of an example and a class in order of their predictions, pooled where those tie. The test row is last."""
+def _calibrated(predictions: Floats, is_of_class: Bools, weights: Floats, tolerance: Tolerance) -> Floats:
+    """Fit one curve to all pairs of an example and a class, and return its values at the last example's."""
+    order = np.argsort(predictions, axis=None)
+    ascending = predictions.ravel()[order]
+    starts_a_pool, _ = compare(ascending[1:], *tolerance.band(ascending[:-1]))
+    pools = np.empty(len(order), dtype=np.intp)
+    pools[order] = np.append(0, np.cumsum(starts_a_pool))
 
-    def __init__(self, predictions: Floats, is_of_class: Bools, weights: Floats, tolerance: Tolerance) -> None:
-        order = np.argsort(predictions, axis=None)
-        ascending, pool = predictions.ravel()[order], np.empty(len(order), dtype=np.intp)
-        pool[order] = np.append(0, np.cumsum(compare(ascending[1:], *tolerance.band(ascending[:-1]))[0]))
-        self.sizes, pools = np.bincount(pool, weights.repeat(predictions.shape[1])), pool.reshape(predictions.shape)
-        self.own, self.weight = pools[-1], weights[-1]
-        self.hits = np.bincount(pools[:-1][is_of_class], weights[is_of_class.nonzero()[0]], len(self.sizes))
-        self.known: dict[int | None, Floats] = {}
-
-    def calibrated(self, place: int | None) -> Floats:
-        """Return the isotonic fit at the test row, if it is of the class in this place, or of none of these."""
-        if place not in self.known:
-            hits = self.hits.astype(float)
-            if place is not None:
-                hits[self.own[place]] += self.weight
-            self.known[place] = isotonic_regression(hits / self.sizes, weights=self.sizes).x[self.own]
-        return self.known[place]
+    weights = weights.repeat(predictions.shape[1])
+    sizes = np.bincount(pools, weights)
+    hits = np.bincount(pools, weights * is_of_class.ravel())
+    return isotonic_regression(hits / sizes, weights=sizes).x[pools[-predictions.shape[1] :]]
 
 
 def bounds(by_label: Iterable[Floats], reference: Reference, tolerance: Tolerance, shared: bool) -> Floats:
     """Return the lower and upper probabilities, of shape (classes, 2), of a reference's one row."""
     y, n_classes, stratum = reference.strata.y, reference.strata.n_labels, reference.by_class(False).stratum(0)
     members, weights = stratum.members, np.hstack([stratum.weights, reference.own], dtype=float)
-    chosen, labels = members if isinstance(members, slice) else np.append(members, len(y)), y[members]
-    # The classes of each curve. Of two classes, the first has what the second leaves.
-    curves = [[1]] if n_classes == 2 else [list(range(n_classes))] if shared else [[c] for c in range(n_classes)]
-    values, previous = np.empty((n_classes, n_classes)), None
+    chosen = members if isinstance(members, slice) else np.append(members, len(y))
+    values = np.zeros((n_classes, n_classes))
     for label, predictions in enumerate(by_label):
-        # An inductive model's predictions are the same under every label.
-        if predictions is not previous:
-            previous, ranked = predictions, predictions[chosen]
-            fits = [_Pools(ranked[:, classes], labels[:, None] == classes, weights, tolerance) for classes in curves]
-        for classes, pools in zip(curves, fits, strict=True):
-            values[classes, label] = pools.calibrated(classes.index(label) if label in classes else None)
+        ranked, labels = predictions[chosen], np.append(y[members], label)
+        for classes in classes_of_curves(n_classes, shared):
+            values[classes, label] = _calibrated(ranked[:, classes], labels[:, None] == classes, weights, tolerance)
+    return with_first_of_two(np.column_stack([values.min(axis=1), values.max(axis=1)]).clip(0, 1))
+
+
+def classes_of_curves(n_classes: int, shared: bool) -> list[range]:
     if n_classes == 2:
-        values[0] = 1 - values[1]
-    return np.column_stack([values.min(axis=1), values.max(axis=1)]).clip(0, 1)
+        return [range(1, 2)]
+    return [range(n_classes)] if shared else [range(each, each + 1) for each in range(n_classes)]
+
+
+def with_first_of_two(bounds: Floats) -> Floats:
+    """Of two classes, the first has no curve. It gets what the second leaves."""
+    if bounds.shape[-2] == 2:
+        bounds[..., 0, :] = 1 - bounds[..., 1, ::-1]
+    return bounds
 
 
 def merged(bounds: Floats) -> Floats:

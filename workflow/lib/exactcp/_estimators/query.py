@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._conformal import venn_abers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
 from exactcp._conformal.p_values import Reference, Tally, best_labels
@@ -164,9 +163,8 @@ class Query:
 
     def probability_bounds(self, shared: bool) -> Floats:
         bounds = np.empty((self.size, len(self.classes), 2))
-        for rows, model, points, _ in self.batches():
-            for row, by_label in zip(rows, model.predictions(points, self.n_jobs), strict=True):
-                bounds[row] = venn_abers.bounds(by_label, self.reference.take([row]), model.tolerance, shared)
+        for rows, model, points, reference in self.batches():
+            bounds[rows] = model.probability_bounds(points, reference, shared, self.n_jobs)
         return bounds
 
     # Targets

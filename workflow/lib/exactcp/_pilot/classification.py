@@ -7,6 +7,7 @@ from 0, or a label with one neighbour of negative weight would fall behind all t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.ranking import Ranking, change
+from exactcp._conformal.standing_curves import Joined, StandingCurves
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.unimodal import without_dips
 from exactcp._pilot.blend import Parts, best_shares, candidates_table
@@ -190,6 +192,21 @@ class PilotClassification(PilotModel, ClassificationModel):
         for points, outputs in in_blocks(lambda rows: self._of_rows(X[rows]), len(X), n_jobs):
             for point, own in zip(points, outputs, strict=True):
                 yield by_label(own, self.rows.moves(point[None]))
+
+    @cached_property
+    def _curves(self) -> StandingCurves:
+        return StandingCurves(self._outputs(self.readings.trend, self.votes), self.tolerance)
+
+    def probability_bounds(self, X: Floats, reference: Reference, shared: bool, n_jobs: int) -> Floats:
+        def of_block(block: slice) -> Floats:
+            points, own = self._of_rows(X[block])
+            moves = self.rows.moves(points)
+            trend, votes = self.readings.trend[moves.examples], self._votes(moves.others)
+            unlike, alike = self._outputs(trend, votes), self._outputs(trend, votes + moves.of_row[:, None])
+            return curves.bounds(Joined(own, moves.ends, moves.examples, unlike, alike), reference.take(block), shared)
+
+        curves = self._curves
+        return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
         def of_block(block: slice) -> Tally:

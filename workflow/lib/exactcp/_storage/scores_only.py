@@ -22,7 +22,7 @@ def _lack_examples(*_: Any, **__: Any) -> NoReturn:
 
 class _Classification(InductiveClassification):
     stored: list[Floats]
-    predictions = _lack_examples
+    probability_bounds = _lack_examples
 
 
 class _Regression(InductiveRegression):
