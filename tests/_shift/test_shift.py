@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from cases import full
 from exactcp import shift_weights
-from exactcp._shift.differences import differing_columns
+from exactcp._shift.differences import _of_categories, _of_numbers, differing_columns
 from exactcp.measures import RidgeResidual
 from identity import raw_table
 
@@ -67,3 +68,12 @@ def test_chance_names_no_column():
     for n_new in [1, 2, 5, 20, 60] * 6:
         rows = raw_table(rng, 100 + n_new).sample(frac=1, random_state=0)
         assert not differing_columns(rows[:100], rows[100:])
+
+
+@pytest.mark.parametrize("n_values", [2, 3, 7])
+def test_the_tests_of_a_column_agree_with_scipy(n_values):
+    rng = np.random.default_rng(n_values)
+    old, new = (rng.integers(n_values, size=size).astype(float) for size in (300, 120))
+    counts = np.array([np.bincount(side.astype(int)) for side in (old, new)])
+    assert _of_categories(old, new)[1] == pytest.approx(stats.chi2_contingency(counts).pvalue, rel=1e-12)
+    assert _of_numbers(old, new)[0] == pytest.approx(stats.ks_2samp(old, new).statistic, rel=1e-12)

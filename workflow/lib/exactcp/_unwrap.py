@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import sklearn
 from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from exactcp._frames.by_name import picked_by_name
@@ -40,7 +40,7 @@ def unwrap(model: Any) -> Any:
     """
     steps = []
     while not hasattr(type(model), "predict_p") and not isinstance(model, _Transformed):
-        if isinstance(model, Pipeline):
+        if isinstance(model, sklearn.pipeline.Pipeline):
             # What cannot transform is "passthrough", or a sampler that acts only in a fit.
             steps += [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
             model = model[-1]
@@ -117,7 +117,7 @@ def _is_passed_on(name: str) -> bool:
 
 def innermost(model: Any) -> Any:
     """Return the conformal estimator in wrappers that need not be fitted."""
-    if isinstance(model, Pipeline):
+    if isinstance(model, sklearn.pipeline.Pipeline):
         return innermost(model[-1])
     return innermost(model.estimator) if hasattr(model, "refit") else model
 
@@ -126,14 +126,14 @@ def fitted_copy(model: Any, X: Any, y: Any, **about: Any) -> Any:
     """Return `unwrap` of a fitted copy. Those of the keywords that are not None are for its conformal estimator."""
     prefix, inner = "", model
     while not get_config()["enable_metadata_routing"] and inner is not innermost(inner):
-        is_pipeline = isinstance(inner, Pipeline)
+        is_pipeline = isinstance(inner, sklearn.pipeline.Pipeline)
         prefix, inner = (f"{prefix}{inner.steps[-1][0]}__", inner[-1]) if is_pipeline else (prefix, inner.estimator)
     return unwrap(clone(model).fit(X, y, **{prefix + name: each for name, each in about.items() if each is not None}))
 
 
 def with_innermost(model: Any, estimator: Any) -> Any:
     """Return a copy of the wrappers around another estimator."""
-    if isinstance(model, Pipeline):
+    if isinstance(model, sklearn.pipeline.Pipeline):
         return clone(model).set_params(**{model.steps[-1][0]: with_innermost(model[-1], estimator)})
     if hasattr(model, "refit"):
         return clone(model).set_params(estimator=with_innermost(model.estimator, estimator))

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from exactcp._arrays import Bools, Floats, weighted_mean
@@ -281,7 +281,7 @@ def welch_test(a: ArrayLike, b: ArrayLike, alternative: str = "less") -> WelchRe
         return WelchResult(np.nan, np.nan)
     # From the moments, because ttest_ind warns of lost precision when one sample is constant.
     first, second = ((sample.mean(), sample.std(ddof=1), len(sample)) for sample in samples)
-    result = stats.ttest_ind_from_stats(*first, *second, equal_var=False, alternative=alternative)
+    result = scipy.stats.ttest_ind_from_stats(*first, *second, equal_var=False, alternative=alternative)
     return WelchResult(float(result.statistic), float(result.pvalue))
 
 

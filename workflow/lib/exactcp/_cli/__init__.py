@@ -1,7 +1,5 @@
 """The `exactcp` command. Nothing heavy is imported until the arguments have been read."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -12,13 +10,13 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from exactcp._cli.arguments import parse
+from exactcp._cli.start import fewer_collections, import_scikit_learn
 from exactcp._cli.terminal import tell, telling_of_compiling
 
 _BAD_INPUT = 1
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-_OBJECTS_PER_COLLECTION = 1_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         reproduce(options.preset, options.slurm, others)
 
     try:
-        with _fewer_collections(), _orderly_ending(), warnings.catch_warnings():
+        with fewer_collections(), _orderly_ending(), warnings.catch_warnings():
+            import_scikit_learn()
             name = options.command.replace("-", "_")
             command = getattr(import_module(f"exactcp._cli.{name}"), name)
             # The command says these things itself, and names the file.
@@ -49,18 +48,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError) as error:
         tell(f"error: {str(error) or 'out of memory'}")
         return _BAD_INPUT
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Spare the collector the libraries' lasting objects, at start and at exit: they are much of a short run."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @contextmanager

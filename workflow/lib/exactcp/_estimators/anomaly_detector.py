@@ -3,8 +3,8 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.stats import false_discovery_control
 from sklearn.base import OutlierMixin
 
 from exactcp._arrays import Floats, Ints
@@ -155,7 +155,7 @@ class ConformalAnomalyDetector(OutlierMixin, FullEstimator):
         This is the Benjamini–Yekutieli procedure, which holds however the p-values depend on each other.
         """
         check_false_discovery_rate(false_discovery_rate)
-        adjusted = false_discovery_control(self.predict_p(X, groups=groups, weights=weights), method="by")
+        adjusted = scipy.stats.false_discovery_control(self.predict_p(X, groups=groups, weights=weights), method="by")
         return np.where(adjusted <= false_discovery_rate, -1, 1)
 
     def _settings(self) -> Settings:

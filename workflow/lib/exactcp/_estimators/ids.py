@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
+import scipy
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._estimators.answer_frames import Layout, Prediction
@@ -248,7 +248,7 @@ class ByIds:
 
 def _are_drawn_alike(is_alone: Bools, is_new: Bools) -> bool:
     """Tell whether chance allows so many of the rows that are alone to be new rows, by Fisher's exact test."""
-    p = hypergeom.sf((is_alone & is_new).sum() - 1, len(is_new), is_alone.sum(), is_new.sum())
+    p = scipy.stats.hypergeom.sf((is_alone & is_new).sum() - 1, len(is_new), is_alone.sum(), is_new.sum())
     return bool(p > _FALSE_ALARMS)
 
 

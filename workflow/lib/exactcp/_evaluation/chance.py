@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.stats import beta, binom
 
 from exactcp._arrays import Bools, Floats, Ints
 
@@ -81,15 +81,15 @@ def _worth_by_errors(errors: Floats, clusters: Ints) -> float:
 def coverage_interval(covered: float, rows: int, worth: float) -> tuple[float, float]:
     """Return Clopper and Pearson's 95% interval."""
     hits, misses = worth * covered, worth * (rows - covered)
-    low = beta.ppf(FALSE_ALARMS / 2, hits, misses + 1) if hits else 0
-    high = beta.isf(FALSE_ALARMS / 2, hits + 1, misses) if misses else 1
+    low = scipy.stats.beta.ppf(FALSE_ALARMS / 2, hits, misses + 1) if hits else 0
+    high = scipy.stats.beta.isf(FALSE_ALARMS / 2, hits + 1, misses) if misses else 1
     return float(low), float(high)
 
 
 def chance_band(levels: Floats, rows: int, worth: float) -> tuple[Floats, Floats]:
     """Return, for each level, the shares between which an exact predictor's coverage lies 95 times in 100."""
     rows = max(round(worth * rows), 1)
-    low, high = binom.interval(1 - FALSE_ALARMS, rows, levels)
+    low, high = scipy.stats.binom.interval(1 - FALSE_ALARMS, rows, levels)
     return low / rows, high / rows
 
 
@@ -108,7 +108,7 @@ def fall_short(covered: ArrayLike, rows: ArrayLike, level: float, worth: float) 
     hits = worth * np.atleast_1d(covered)
     sizes = np.broadcast_to(np.asarray(rows), hits.shape)
     misses = worth * sizes - hits
-    p = np.where(misses > 0, beta.sf(level, hits + 1, misses), 1)
+    p = np.where(misses > 0, scipy.stats.beta.sf(level, hits + 1, misses), 1)
     order = np.argsort(p / sizes, kind="stable")
     rows_left = np.cumsum(sizes[order][::-1])[::-1]
     short = np.empty(len(p), dtype=bool)

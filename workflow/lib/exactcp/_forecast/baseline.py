@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.stats import qmc, t
+import scipy
 
 from exactcp._arrays import Floats, Ints
 from exactcp._forecast import design, kalman, scales
@@ -43,7 +43,7 @@ def _setting_of(cycle: Cycle) -> str:
 
 
 def _settings(plan: Design) -> pd.DataFrame:
-    draws = qmc.Sobol(len(_CHOICES), scramble=False).random(_N_MODELS)
+    draws = scipy.stats.qmc.Sobol(len(_CHOICES), scramble=False).random(_N_MODELS)
     places = (draws * [len(values) for values in _CHOICES.values()]).astype(int)
     sample = {name: np.take(_CHOICES[name], chosen) for name, chosen in zip(_CHOICES, places.T, strict=True)}
     plainest = {name: values[0] for name, values in _CHOICES.items()}
@@ -151,7 +151,7 @@ class Bank:
         apart = centres - centre[:, None]
         deviation = np.sqrt(np.sum(weights * (deviations**2 + apart**2), axis=1))
         # A few rows say little of the noise, which may then be as large as the values.
-        deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * t.ppf(0.95, n_known) / 1.645
+        deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * scipy.stats.t.ppf(0.95, n_known) / 1.645
         deviation += 1e-14 * np.abs(centre) + 1e-150
         by_kind = (weights * apart) @ self.kinds.T / (weights @ self.kinds.T + 1e-300)
         return Baseline(centre, deviation, (near / deviation).clip(1e-6), by_kind / deviation[:, None])

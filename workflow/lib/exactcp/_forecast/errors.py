@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, t
+import scipy
+from scipy.special import ndtri
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.levels import examples_needed
@@ -47,7 +48,7 @@ class Band(NamedTuple):
         trust = self.degrees / (self.degrees + _DEGREES_TO_TRUST)
         own, mirrored = self._ranked(share), -self._ranked(1 - share)
         even = (own + mirrored) / 2
-        widening = 1.0 if 2 * share == 1 else t.ppf(float(share), self.degrees) / norm.ppf(float(share))
+        widening = 1.0 if 2 * share == 1 else scipy.stats.t.ppf(float(share), self.degrees) / ndtri(float(share))
         return widening * even + trust * (own - even)
 
     def _ranked(self, share: Fraction) -> float:

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import sklearn
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import ridge_regression
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from exactcp._arrays import Floats, Ints
@@ -37,7 +35,7 @@ class Words:
         # scikit-learn needs one word at least.
         n_known = np.clip(np.count_nonzero(counts > 1), 1, _MOST_WORDS)
         known = np.sort(np.argsort(-counts, kind="stable")[:n_known])
-        rarities = TfidfTransformer().fit(marks[:, known]).idf_
+        rarities = sklearn.feature_extraction.text.TfidfTransformer().fit(marks[:, known]).idf_
         weighted = _weighted(marks, known, rarities)
 
         left_out, coefficients = zip(*(_best_ridge(weighted, Y, clusters % _N_PARTS) for Y in aims), strict=True)
@@ -52,7 +50,7 @@ class Words:
 
 
 def _weighted(marks: sparse.csr_array, known: Ints, rarities: Floats) -> sparse.csr_array:
-    return normalize(marks[:, known] @ sparse.diags_array(rarities))
+    return sklearn.preprocessing.normalize(marks[:, known] @ sparse.diags_array(rarities))
 
 
 def _lengths(marks: sparse.csr_array) -> Floats:
@@ -79,7 +77,7 @@ def _ridge(weighted: sparse.csr_array, Y: Floats, parts: Ints, penalty: float) -
         others = np.flatnonzero(parts[: len(Y)] != part)
         coefficients = np.zeros((Y.shape[1], weighted.shape[1]))
         if len(others):
-            coefficients[:] = ridge_regression(weighted[others], Y[others], penalty, solver="lsqr")
+            coefficients[:] = sklearn.linear_model.ridge_regression(weighted[others], Y[others], penalty, solver="lsqr")
         left_out[parts == part] = weighted[parts == part] @ coefficients.T
         fits.append(coefficients.T)
     return _Ridge(left_out, np.mean(fits, axis=0))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import pairwise_distances
+import sklearn
 
 from exactcp._arrays import Floats, Ints, Points
 from exactcp._jit.compiler import bare_kernel, sum_kernel
@@ -110,7 +110,8 @@ class Metric:
     def between(self, queries: Floats, points: Floats) -> Floats:
         if self.follows_euclidean:
             return self.from_squared(squared_distances(queries, points))
-        distances = np.ascontiguousarray(pairwise_distances(queries, points, metric=self.name), dtype=float)
+        found = sklearn.metrics.pairwise_distances(queries, points, metric=self.name)
+        distances = np.ascontiguousarray(found, dtype=float)
         if not np.isfinite(distances).all():
             raise ValueError(f"metric={self.name!r} is undefined (NaN or infinite) for some rows of X.")
         return np.maximum(distances, 0)

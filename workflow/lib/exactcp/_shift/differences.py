@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2_contingency, ks_2samp
+from scipy.special import chdtrc
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Ints
 from exactcp._frames.columns import Columns
 
 FALSE_ALARMS = 0.001
@@ -41,9 +41,12 @@ def lie_apart(old: pd.Series, new: pd.Series) -> bool:
 
 
 def _of_numbers(old: Floats, new: Floats) -> tuple[float, float]:
-    result = ks_2samp(old, new, method="asymp")
+    """Return the greatest distance between the two distribution functions, and its p-value."""
+    cells = np.append(old, new)
+    old_below, new_below = (np.sort(side).searchsorted(cells, "right") for side in (old, new))
+    distance = np.abs(old_below * len(new) - new_below * len(old)).max() / (len(old) * len(new))
     # The bound of Dvoretzky, Kiefer and Wolfowitz, since the usual formula gives 0 for a row or two out of range.
-    return result.statistic, 2 * np.exp(-2 * result.statistic**2 / (1 / len(old) + 1 / len(new)))
+    return distance, 2 * np.exp(-2 * distance**2 / (1 / len(old) + 1 / len(new)))
 
 
 def _of_categories(old: Floats, new: Floats) -> tuple[float, float]:
@@ -54,4 +57,14 @@ def _of_categories(old: Floats, new: Floats) -> tuple[float, float]:
     counts = np.column_stack([counts[:, ~is_rare], counts[:, is_rare].sum(axis=1)])
     if (counts := counts[:, counts.sum(axis=0) >= fewest]).shape[1] < 2 or not counts.any(axis=1).all():
         return 0, 1
-    return np.abs(counts[0] / len(old) - counts[1] / len(new)).sum() / 2, chi2_contingency(counts).pvalue
+    return np.abs(counts[0] / len(old) - counts[1] / len(new)).sum() / 2, _p_of_independence(counts)
+
+
+def _p_of_independence(counts: Ints) -> float:
+    """Pearson's χ² test on two rows of counts, with Yates's correction where it has one degree of freedom."""
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    degrees = counts.shape[1] - 1
+    errors = np.abs(counts - expected)
+    if degrees == 1:
+        errors = (errors - 0.5).clip(0)
+    return chdtrc(degrees, (errors**2 / expected).sum())

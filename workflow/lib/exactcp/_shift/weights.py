@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
@@ -22,10 +20,14 @@ _FOLDS, _FEWEST_ROWS, _MOST_ROWS = 5, 10, 10_000
 _LEAST_GAIN = 3.0  # in log-likelihood, that a learner must bring
 _FARTHEST = 30.0  # log odds
 _LITTLE = 0.05  # of the old rows
-_LEARNERS = [
-    LogisticRegression(max_iter=1000),
-    HistGradientBoostingClassifier(max_iter=50, max_depth=3, l2_regularization=5, early_stopping=False, random_state=0),
-]
+
+
+def _learners() -> list[Any]:
+    trees = {"max_iter": 50, "max_depth": 3, "l2_regularization": 5, "early_stopping": False, "random_state": 0}
+    return [
+        sklearn.linear_model.LogisticRegression(max_iter=1000),
+        sklearn.ensemble.HistGradientBoostingClassifier(**trees),
+    ]
 
 
 def shift_weights(X: Any, X_new: Any, random_state: Any = 0) -> tuple[Floats, Floats]:
@@ -82,7 +84,7 @@ def shift_weights(X: Any, X_new: Any, random_state: Any = 0) -> tuple[Floats, Fl
 
 def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: Ints) -> Floats:
     """Return each learner's log ratio for each row. Equal rows share a fold, or they would give each other away."""
-    order, found = np.argsort(keys, kind="stable"), np.zeros((len(rows), len(_LEARNERS)))
+    order, found = np.argsort(keys, kind="stable"), np.zeros((len(rows), len(_learners())))
     folds = np.unique(keys, return_inverse=True)[1] % _FOLDS
     for fold in np.unique(folds):
         others, own = order[folds[order] != fold], np.flatnonzero(folds == fold)
@@ -93,7 +95,7 @@ def _cross_fitted(rows: Floats, categorical: Bools | None, is_new: Bools, keys: 
         side = (is_new[learnt] - len(new) / len(learnt))[:, None]
         features, F = Features.fit(rows[learnt], categorical, side, clusters=np.arange(len(learnt)))
         scales = Scales(F, np.ones(F.shape[1]))
-        fitted = [clone(learner).fit(scales(F)[:, : scales.n_plain], is_new[learnt]) for learner in _LEARNERS]
+        fitted = [learner.fit(scales(F)[:, : scales.n_plain], is_new[learnt]) for learner in _learners()]
         for block in blocks(len(own), _MOST_ROWS):
             S = scales(features.of_rows(rows[own[block]]))[:, : scales.n_plain]
             found[own[block]] = np.column_stack([each.decision_function(S) for each in fitted])
@@ -111,8 +113,9 @@ def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
         return np.logaddexp(0, -margins).sum(), -(sign * expit(-margins)) @ terms
 
     best = np.zeros(terms.shape[1])
-    for count in range(1, len(_LEARNERS) + 1):
-        bounds = [(0, 1.5 * (place < count)) for place in range(len(_LEARNERS))]
+    n_learners = len(_learners())
+    for count in range(1, n_learners + 1):
+        bounds = [(0, 1.5 * (place < count)) for place in range(n_learners)]
         found = minimize(loss, best, jac=True, bounds=[*bounds, (None, None)])
         best = found.x if found.fun < loss(best)[0] - _LEAST_GAIN else best
     return terms @ best

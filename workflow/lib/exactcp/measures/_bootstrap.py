@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from exactcp._arrays import Bools, Floats, Ints, rows_as_bytes
@@ -86,7 +86,7 @@ class Bootstrap(ClassificationMeasure):
     def _fit_sample(self, bag: Bag, counts: Ints, number: int, extra: tuple[Floats, int] | None = None) -> Any:
         """Fit the model of a sample that holds each slot `counts` times. The slot after the bag's holds `extra`."""
         rng = np.random.default_rng([bag.seed, number])
-        default = DecisionTreeClassifier(max_depth=10, max_features="sqrt")
+        default = sklearn.tree.DecisionTreeClassifier(max_depth=10, max_features="sqrt")
         model = default if self.estimator is None else clone(self.estimator)
         seeds = [name for name in model.get_params() if name.endswith("random_state")]
         model.set_params(**{name: int(rng.integers(2**31)) for name in seeds})

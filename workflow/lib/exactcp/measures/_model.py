@@ -5,10 +5,8 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
@@ -68,7 +66,8 @@ class Model(ModelMeasure, ClassificationMeasure):
         return {"estimator": self.estimator}
 
     def _default_model(self, name: str, n: int) -> Any:
-        return make_pipeline(StandardScaler(), LogisticRegression())
+        scaler = sklearn.preprocessing.StandardScaler()
+        return sklearn.pipeline.make_pipeline(scaler, sklearn.linear_model.LogisticRegression())
 
     def score(self, X: Any, y: Any, x: Any, label: Any) -> float:
         """Return the score of (x, label) from the model that is fitted on the bag (X, y) and on that example."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
+import scipy
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
@@ -31,7 +31,8 @@ def doubt_about_order(outputs: Floats, bag: Bag) -> str | None:
         own, others = outputs[bag.y == number, number], outputs[bag.y != number, number]
         if len(own) == 0 or len(others) == 0:
             continue
-        if mannwhitneyu(own, others, alternative="less", method="asymptotic").pvalue < _FALSE_DOUBTS / bag.n_classes:
+        test = scipy.stats.mannwhitneyu(own, others, alternative="less", method="asymptotic")
+        if test.pvalue < _FALSE_DOUBTS / bag.n_classes:
             return (
                 f"estimator finds the label {label!r} less likely for the rows that have it than for the others, so "
                 f"its columns may be in another order. The level holds, but the sets are large. {_REMEDY}"

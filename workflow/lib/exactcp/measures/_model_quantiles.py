@@ -3,10 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import QuantileRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+import sklearn
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
@@ -54,9 +51,11 @@ class ModelQuantiles(ModelRegression):
         # A feature must pull harder than chance does, or a wide table's lines would pass through every example.
         share = _DEFAULT_QUANTILES[name]
         penalty = np.sqrt(share * (1 - share) / n)
-        line = make_pipeline(StandardScaler(), QuantileRegressor(quantile=share, alpha=penalty))
+        scaler = sklearn.preprocessing.StandardScaler
+        regressor = sklearn.linear_model.QuantileRegressor(quantile=share, alpha=penalty)
+        line = sklearn.pipeline.make_pipeline(scaler(), regressor)
         # The linear programme has fixed tolerances, so its targets are standardised too.
-        return TransformedTargetRegressor(line, transformer=StandardScaler(), check_inverse=False)
+        return sklearn.compose.TransformedTargetRegressor(line, transformer=scaler(), check_inverse=False)
 
     def _outputs(self, models: dict[str, Any], X: Any, bag: Bag) -> Floats:
         """The score is the distance from the band's middle, less half of its width."""

@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+import sklearn
 
 from exactcp._arrays import Floats
 from exactcp._conformal.bag import Bag
@@ -59,7 +57,7 @@ class ModelResidual(ModelRegression):
         return {"estimator": self.estimator} | ({} if self.spread is None else {"spread": self.spread})
 
     def _default_model(self, name: str, n: int) -> Any:
-        return make_pipeline(StandardScaler(), Ridge())
+        return sklearn.pipeline.make_pipeline(sklearn.preprocessing.StandardScaler(), sklearn.linear_model.Ridge())
 
     def _fitted(self, X: Any, y: np.ndarray, bag: Bag) -> dict[str, Any]:
         models = {"estimator": self._fitted_model("estimator", X, y, bag)}

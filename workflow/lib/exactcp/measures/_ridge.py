@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.base import clone
-from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_array
 
 from exactcp._arrays import Floats, Ints
@@ -46,7 +46,7 @@ class RidgeMeasure(Measure):
         check_flag("fit_intercept", self.fit_intercept)
         if self.gamma is not None:
             check_positive("gamma", self.gamma)
-        names = sorted(kernel_metrics())
+        names = sorted(sklearn.metrics.pairwise.kernel_metrics())
         if not callable(self.kernel) and self.kernel not in names:
             raise ValueError(f"kernel must be a function of two rows or one of {names}; got {self.kernel!r}.")
         if not (self.feature_map is None or callable(self.feature_map) or hasattr(self.feature_map, "transform")):
@@ -86,7 +86,7 @@ class RidgeMeasure(Measure):
             np.exp(np.multiply(gram, -(self.gamma or 1 / A.shape[1]), out=gram), out=gram)
         else:
             settings = {} if self.gamma is None or callable(self.kernel) else {"gamma": self.gamma}
-            gram = pairwise_kernels(A, B, metric=self.kernel, filter_params=True, **settings)
+            gram = sklearn.metrics.pairwise.pairwise_kernels(A, B, metric=self.kernel, filter_params=True, **settings)
             check_magnitude(f"kernel={self.kernel!r} of X", gram)
         return np.divide(gram, self.rho, out=gram)
 

@@ -1,0 +1,52 @@
+"""What a short run can spare itself at its start and its end."""
+
+import atexit
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+_OBJECTS_PER_COLLECTION = 1_000_000
+_STATISTICS = "scipy.stats"
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """Spare the collector the libraries' lasting objects, at start and at exit: they are much of a short run."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+class _Postponed(ModuleType):
+    """Stands for a module until a name in it is asked for."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self.withdraw()
+        return getattr(import_module(self.__name__), name)
+
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+
+
+def import_scikit_learn() -> None:
+    """Import it without `scipy.stats`, which takes a third of its time and which most answers never use.
+
+    It only says `import scipy.stats`, and SciPy loads that when someone reaches for it.
+    """
+    stand_in = _Postponed(_STATISTICS)
+    sys.modules.setdefault(_STATISTICS, stand_in)
+    try:
+        import_module("sklearn")
+    finally:
+        stand_in.withdraw()
