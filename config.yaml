@@ -125,8 +125,8 @@ efficiency:
   test_rows: 300  # at most
   # Large raw tables, beside split CP on LightGBM. The keys are as above.
   large:
-    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops,
-             deliveries, diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    tables: &large_tables [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops,
+                           deliveries, diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
     sizes:
       - {n: 3000, splits: 4}
       - {n: 12000, splits: 2}
@@ -239,6 +239,18 @@ benchmark:
   many_classes: 1000
   # How a row's time and the peak memory of `Auto` and `AutoResidual` grow.
   auto_examples: [10000, 1000000]
+  # The default measures beside LightGBM, from fit to answer, on the large tables of `efficiency`.
+  large_tables: {tables: *large_tables, sizes: [{n: 3000}, {n: 12000}], test_rows: 3000, rounds: 2}
+  # Their answers once they are fitted: on two tables; on ames at the size from which it has a pilot; and probabilities,
+  # with each number of `classes`.
+  answers:
+    diamonds: {examples: 40000, test_rows: 3000}
+    ames: {examples: 2200, test_rows: 400}
+    threshold: {test_rows: 200}
+    probabilities: {examples: 6000, test_rows: 200}
+    classes: [5, 300]
+  # New diamonds in Parquet files, on two Dask workers and on one.
+  workers: {examples: 40000, test_rows: 1000000}
   # The default measures: on a raw table beside boosting; with many classes against a tenth of them; and from the
   # command's first start, for the measures in `started`.
   default:
@@ -257,7 +269,7 @@ benchmark:
   rounds: 5
   enough_seconds: 0.5
   most_seconds: 6
-  # The same for k-NN on MNIST and for the command. The forests have these seconds too, and rounds of their own.
+  # The same for k-NN on MNIST, the command and Dask. The forests have these seconds too, and rounds of their own.
   long_calls: {rounds: 3, most_seconds: 24}
   forest_rounds: 2
   growth:

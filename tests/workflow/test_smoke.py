@@ -96,6 +96,10 @@ def test_the_benchmark_reaches_every_baseline():
     ratios = table("benchmark")
     assert {"online-cp", "MAPIE's split k-NN", "crepes' split k-NN", "one thread"} <= set(ratios.against)
     assert {"three LightGBM models of 500 trees", "importing pandas and scikit-learn"} <= set(ratios.against)
+    assert {"an interval", "sets", "one worker", "the same with one more example"} <= set(ratios.against)
+    assert ratios.against.str.contains("predictions of three").sum() == 4
+    assert ratios.work.str.contains("explanations").sum() == 3
+    assert ratios.work.str.contains("large tables").any()
     assert ratios.against.str.contains("fastest").sum() == ratios.against.str.contains("with pandas").sum() == 2
     np.testing.assert_allclose(ratios.ratio, ratios.seconds / ratios.baseline_seconds)
 

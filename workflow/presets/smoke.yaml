@@ -83,6 +83,14 @@ benchmark:
   large_k: 50
   many_classes: 20
   auto_examples: [1500]
+  large_tables: {tables: [deliveries], sizes: [{n: 300}], test_rows: 20, rounds: 1}
+  answers:
+    diamonds: {examples: 300, test_rows: 10}
+    ames: {examples: 50, test_rows: 2}
+    threshold: {test_rows: 2}
+    probabilities: {examples: 100, test_rows: 2}
+    classes: [5]
+  workers: {examples: 300, test_rows: 40}
   default:
     raw: {examples: 50, test_rows: 10}
     many_classes: {examples: 100, classes: 20, test_rows: 10}

@@ -33,6 +33,52 @@ properties:
       large_k: {type: integer, minimum: 2}
       many_classes: {type: integer, minimum: 2}
       auto_examples: {type: array, minItems: 1, items: *examples}
+      large_tables:
+        type: object
+        additionalProperties: false
+        properties:
+          tables: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+          sizes:
+            type: array
+            minItems: 1
+            items: {type: object, additionalProperties: false, required: [n], properties: {n: {type: integer, minimum: 50}}}
+          test_rows: {type: integer, minimum: 1}
+          rounds: &rounds {type: integer, minimum: 1, maximum: 50}
+      answers:
+        type: object
+        additionalProperties: false
+        properties:
+          # A row alone must differ from the one before it, so these have two test rows at least.
+          diamonds:
+            type: object
+            additionalProperties: false
+            properties:
+              examples: &diamonds {type: integer, minimum: 50, maximum: 50000}
+              test_rows: {type: integer, minimum: 2, maximum: 3900}
+          ames:
+            type: object
+            additionalProperties: false
+            properties:
+              examples: {type: integer, minimum: 50, maximum: 2500}
+              test_rows: {type: integer, minimum: 2, maximum: 400}
+          threshold:
+            type: object
+            additionalProperties: false
+            properties:
+              test_rows: {type: integer, minimum: 2, maximum: 1000}
+          probabilities:
+            type: object
+            additionalProperties: false
+            properties:
+              examples: {type: integer, minimum: 50}
+              test_rows: {type: integer, minimum: 2}
+          classes: {type: array, uniqueItems: true, items: {type: integer, minimum: 2}}
+      workers:
+        type: object
+        additionalProperties: false
+        properties:
+          examples: *diamonds
+          test_rows: {type: integer, minimum: 1}
       default:
         type: object
         additionalProperties: false
@@ -64,7 +110,7 @@ properties:
             items:
               enum: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual,
                      auto, auto_residual, model, model_residual]
-      rounds: &rounds {type: integer, minimum: 1, maximum: 50}
+      rounds: *rounds
       enough_seconds: &seconds {type: number, minimum: 0}
       most_seconds: *seconds
       forest_rounds: *rounds

@@ -75,3 +75,19 @@ def test_one_run_of_the_forest_gives_its_ratio_and_its_memory():
     )
     assert ratio_table(stored.times())[0].ratio.tolist() == [0.5, 10]
     assert stored.memory().peak_mb.tolist() == [700, 900]
+
+
+def test_the_ratio_on_large_tables_is_the_geometric_mean_of_theirs():
+    small = times("auto", whole=[1, 2], boosting=[4, 4]).assign(table="a")
+    large = times("auto", whole=[900, 1800], boosting=[100, 100]).assign(table="b", examples=4000)
+    (found,) = ratios(pd.concat([small, large]).assign(data="large_tables")).itertuples()
+    assert (found.lowest, found.ratio, found.highest) == pytest.approx((1.5, 2.25, 3))
+    assert "large tables, n = 1,000 and 4,000" in found.work
+
+
+def test_each_number_of_classes_has_a_row_for_its_probabilities():
+    few = times("auto", probabilities=[2], predict_set=[1]).assign(data="5 classes")
+    many = times("auto", probabilities=[30], predict_set=[3]).assign(data="300 classes")
+    found = ratios(pd.concat([few, many]))
+    assert found.ratio.tolist() == [2, 10]
+    assert "300 classes" in found.work[1]

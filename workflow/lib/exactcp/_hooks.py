@@ -31,6 +31,11 @@ _NAMES = {
 }
 
 
+def pilot_threshold(measure: Any) -> int:
+    """The fewest examples from which a default measure draws a pilot."""
+    return measure._pilot_from
+
+
 def __getattr__(name: str) -> Any:
     for module, names in _NAMES.items():
         if name in names:

@@ -19,6 +19,7 @@ class Contest:
     sides: dict[str, Call]
     # Times that are not taken but worked out: each is a side's, times a factor.
     scaled: dict[str, tuple[str, float]] = field(default_factory=dict)
+    table: str = ""  # where a ratio is a mean over several
 
 
 def hold(clock: Clock, threads: int, *contests: Contest) -> Rows:
@@ -30,4 +31,4 @@ def hold(clock: Clock, threads: int, *contests: Contest) -> Rows:
         factors = {side: 1.0} | {work: factor for work, (source, factor) in contest.scaled.items() if source == side}
         for work, factor in factors.items():
             times = {"seconds": factor * turn.seconds, "cpu_seconds": factor * turn.cpu_seconds}
-            yield {**case, "threads": threads, "work": work, "round": turn.round, **times}
+            yield {**case, "table": contest.table, "threads": threads, "work": work, "round": turn.round, **times}

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import product
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -16,6 +18,7 @@ from exactcp_studies.benchmark.footprint import first_calls, footprint
 from exactcp_studies.benchmark.speed import batch_costs, bootstrap_costs, updates, with_groups
 from exactcp_studies.benchmark.workloads import DISTORTIONS, MEASURES, Workload, predict
 from exactcp_studies.datasets import Dataset
+from exactcp_studies.efficiency.catalogue import TABLES, allows
 
 _BOOTSTRAP = "random_forest"
 # The most test rows of each: a row of a forest costs far more than one of the other measures.
@@ -23,6 +26,7 @@ _FORESTS = {_BOOTSTRAP: 1, "forest": 1000, "forest_residual": 16}
 # The same for the part `groups`, which has every measure.
 _SLOW_ROWS = _FORESTS | {"model": 8, "model_residual": 2}
 _RAW_TABLES = {"auto_residual": "ames", "auto": "credit_data"}
+_DEFAULTS = {"regression": "auto_residual", "classification": "auto"}
 _SWEPT = ("knn", "kde", "lssvm", "knn_regression")
 _AT_LARGEST_SIZE = ("knn", "lssvm")
 
@@ -59,6 +63,36 @@ class Parts:
         # Longer turns, so that they take in the updates that rebuild the model.
         longer = replace(self._update_clock(updated), enough_seconds=5 * clock.enough_seconds)
         yield from self._hold(longer, neighbours.with_updates(updated))
+
+    def large_tables(self) -> Rows:
+        from exactcp_studies.benchmark.large_tables import on_large_table
+
+        settings = self.settings["large_tables"]
+        # No side sits out a round, since each round's mean needs every table.
+        clock = Clock(settings["rounds"], enough_seconds=0, most_seconds=inf)
+        for size, table in product(settings["sizes"], settings["tables"]):
+            if allows(table, size["n"]):
+                load = self._load(_DEFAULTS[TABLES[table].task], examples=size["n"], test_rows=settings["test_rows"])
+                yield from self._hold(clock, on_large_table(load, table))
+
+    def answers(self) -> Rows:
+        from exactcp_studies.benchmark import answers
+
+        settings, clock = self.settings["answers"], self._clock()
+        for table in ("diamonds", "ames"):
+            yield from self._hold(clock, answers.of_regressor(self._load("auto_residual", **settings[table]), table))
+        load = self._load("auto_residual", **settings["threshold"])
+        yield from self._hold(clock, answers.at_pilot_threshold(load, "ames"))
+        for classes in settings["classes"]:
+            load = self._load("auto", classes=classes, **settings["probabilities"])
+            yield from self._hold(clock, answers.of_classifier(load))
+
+    def workers(self) -> Rows:
+        from exactcp_studies.benchmark.workers import on_workers
+
+        load = self._load("auto_residual", **self.settings["workers"])
+        with TemporaryDirectory() as folder, on_workers(load, "diamonds", Path(folder)) as contest:
+            yield from self._hold(self._long_clock(), contest)
 
     def default(self) -> Rows:
         from exactcp_studies.benchmark import default_path

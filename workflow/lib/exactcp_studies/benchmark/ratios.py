@@ -22,6 +22,18 @@ class Ratio(NamedTuple):
 
 LIBRARIES = {"plain_predict": "scikit-learn", "intelex_predict": "scikit-learn-intelex", "faiss_predict": "faiss"}
 
+# How a row names its data. Any other goes by its own name.
+_DATA_NAMES = {
+    **dict.fromkeys(["synthetic", "updates", "file", "small", "groups"], ""),
+    **dict.fromkeys(["raw", "start"], "raw table"),
+    "large_tables": "large tables",
+    "threshold": "ames just too small for a pilot",
+    "workers": "diamonds",
+    "many_classes": "many classes",
+    "large_k": "k = n/10",
+    "small_classes": "classes of k examples",
+}
+
 _FASTEST: tuple[str, list[str]] = "the fastest k-NN's prediction", []
 _PLAIN = "scikit-learn's k-NN prediction", ["plain_predict"]
 _PREDICT = "predict", ["predict"]
@@ -33,8 +45,25 @@ _PRODUCTS = "a float32 product for every pair (est.)", ["fit_products", "predict
 _BOOTSTRAP_ROW = "a row of the paper's forest", ["predict"]
 _FIRST = "the command's first answer", ["first"], "the same call later", ["later"]
 _LATER = "a later answer", ["later"], "importing pandas and scikit-learn", ["imports"]
+_BOOSTERS = "three LightGBM models of 500 trees"
+_BOOSTERS_PREDICT = f"the predictions of {_BOOSTERS}"
+_EXPLAINED = "predict with explanations", ["explained"], "the same without", ["frame"]
+_ANSWERS = [
+    ("a batch", ["predict"], _BOOSTERS_PREDICT, ["boosting_predict"]),
+    (*_ALONE, _BOOSTERS_PREDICT, ["boosting_row"]),
+    ("three quantiles", ["quantiles"], "an interval", ["predict"]),
+    _EXPLAINED,
+]
+_PROBABILITIES = "probabilities", ["probabilities"], "sets", ["predict_set"]
+_FROM_SCRATCH = "fit and predict", ["whole"]
 RATIOS = [
-    Ratio("raw", "auto_residual", "fit and predict", ["whole"], "three LightGBM models of 500 trees", ["boosting"]),
+    Ratio("large_tables", "auto_residual", *_FROM_SCRATCH, _BOOSTERS, ["boosting"]),
+    Ratio("large_tables", "auto", *_FROM_SCRATCH, "a LightGBM classifier of 500 trees", ["boosting"]),
+    *(Ratio(table, "auto_residual", *answer) for answer in _ANSWERS for table in ("diamonds", "ames")),
+    Ratio("threshold", "auto_residual", *_EXPLAINED),
+    Ratio("threshold", "auto_residual", *_PREDICT, "the same with one more example", ["pilot_predict"]),
+    Ratio("workers", "auto_residual", "Parquet on two Dask workers", ["two_workers"], "one worker", ["one_worker"]),
+    Ratio("raw", "auto_residual", *_FROM_SCRATCH, _BOOSTERS, ["boosting"]),
     *(Ratio("start", measure, *call) for measure in ("auto_residual", "auto") for call in (_FIRST, _LATER)),
     Ratio("many_classes", "auto", *_PREDICT, "the same with a tenth of the classes", ["fewer_predict"]),
     Ratio("mnist", "knn", *_WHOLE, *_FASTEST),
@@ -71,7 +100,7 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each ratio whose times were taken, and for each measure with threads, groups and weights.
 
     A ratio is that of the two sides' medians, over the rounds in which both ran. `lowest` and `highest` are the
-    extremes of those rounds' own ratios.
+    extremes of those rounds' own ratios. Over several tables, a side's time in a round is their geometric mean.
     """
     threads = times["threads"].max()
     threaded = f"fit and predict on {threads} threads", ["threaded_fit", "threaded_predict"]
@@ -85,14 +114,17 @@ def ratios(times: pd.DataFrame) -> pd.DataFrame:
         for given, side in [("groups", "grouped_predict"), ("weights", "weighted_predict")]
         for measure in times.loc[times["data"] == "groups", "measure"].unique()
     ]
-    return pd.DataFrame(_measured([*RATIOS, *by_threads, *by_groups], times))
+    by_classes = [
+        Ratio(data, "auto", *_PROBABILITIES) for data in times.loc[times["work"] == "probabilities", "data"].unique()
+    ]
+    return pd.DataFrame(_measured([*RATIOS, *by_classes, *by_threads, *by_groups], times))
 
 
-def data_label(data: str, examples: int) -> str:
-    size = f"n = {examples:,}"
-    shapes = {"embeddings": "embeddings", "large_k": "k = n/10", "small_classes": "classes of k examples"}
-    shapes |= {"raw": "raw table", "start": "raw table", "many_classes": "many classes"}
-    return "MNIST" if data == "mnist" else f"{shapes[data]}, {size}" if data in shapes else size
+def data_label(data: str, *sizes: int) -> str:
+    if data == "mnist":
+        return "MNIST"
+    name, size = _DATA_NAMES.get(data, data), "n = " + " and ".join(f"{n:,}" for n in sizes)
+    return f"{name}, {size}" if name else size
 
 
 def _measured(wanted: list[Ratio], times: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -111,8 +143,9 @@ def _measured(wanted: list[Ratio], times: pd.DataFrame) -> Iterator[dict[str, An
         if rounds.empty:
             continue
         medians, by_round = rounds.median(), rounds["ours"] / rounds["theirs"]
+        sizes = mine["examples"].unique()
         yield {
-            "work": f"{measure_label(each.measure)}, {data_label(each.data, mine['examples'].iloc[0])}, {each.work}",
+            "work": f"{measure_label(each.measure)}, {data_label(each.data, *sizes)}, {each.work}",
             "against": against,
             "seconds": medians["ours"],
             "baseline_seconds": medians["theirs"],
@@ -125,4 +158,9 @@ def _measured(wanted: list[Ratio], times: pd.DataFrame) -> Iterator[dict[str, An
 
 def _by_round(times: pd.DataFrame, works: list[str]) -> pd.Series:
     """The works' summed time, in each round that has them all."""
-    return times.pivot_table("seconds", "round", "work").reindex(columns=works).sum(axis=1, skipna=False)
+    means = times.pivot_table("seconds", "round", "work", aggfunc=_geometric_mean)
+    return means.reindex(columns=works).sum(axis=1, skipna=False)
+
+
+def _geometric_mean(seconds: pd.Series) -> float:
+    return seconds.prod() ** (1 / len(seconds))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_TIMED = ("default", "speed", "forests", "shapes", "groups", "command", "mnist")
+_TIMED = ("large_tables", "answers", "workers", "default", "speed", "forests", "shapes", "groups", "command", "mnist")
 _CASE = ["data", "measure", "examples", "test_rows", "threads"]
 
 

@@ -1,7 +1,10 @@
 """Speed and memory beside scikit-learn and other conformal libraries (docs/performance.md)."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from exactcp_studies.efficiency.catalogue import TABLES
+from exactcp_studies.efficiency.study import split_problems
 from exactcp_studies.planning.declaration import Figure, Study, Table
 
 
@@ -24,6 +27,9 @@ class Benchmark(Study):
     def parts(self) -> list[str]:
         """A job and a file for each, so that a failure loses only its own."""
         parts = [
+            "large_tables",
+            "answers",
+            "workers",
             "default",
             "speed",
             "forests",
@@ -39,6 +45,9 @@ class Benchmark(Study):
         if "mnist" in self.run.datasets.names:
             parts += ["mnist", "mnist_forest"] if "forest" in self.settings["measures"] else ["mnist"]
         return parts
+
+    def problems(self) -> Iterator[str]:
+        return split_problems(self.settings["large_tables"], TABLES, ("benchmark", "large_tables"))
 
     def stored(self, part: str) -> str:
         return f"{self.folder}/{part}.csv"

@@ -31,6 +31,7 @@ def ratio_table(times: pd.DataFrame) -> Table:
     }
     notes = [
         *_library_times(times),
+        "The times on the large tables are geometric means over the tables and their sizes.",
         "The times of products and of tree fits are estimates, scaled up from one matrix product and one tree.",
         *_extra_threads(times),
     ]

@@ -43,13 +43,18 @@ def _threshold(scores: NDArray[np.float64]) -> float:
     return np.sort(np.append(scores, np.inf))[math.ceil(LEVEL * (len(scores) + 1)) - 1]
 
 
+def quantile_models(split: Split, **settings: Any) -> tuple[list[Any], pd.DataFrame, NDArray[Any]]:
+    """Return the lower, middle and upper model, the calibration and test rows, and the calibration targets."""
+    X, y, later, held_out = _parts(split)
+    alphas = (1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2
+    models = [_fit(LGBMRegressor, X, y, split, objective="quantile", alpha=alpha, **settings) for alpha in alphas]
+    return models, later, held_out
+
+
 def quantiles(split: Split, **settings: Any) -> NDArray[Any]:
     """Conformalized quantile regression. As in MAPIE, a third model gives the point prediction."""
-    X, y, later, held_out = _parts(split)
-    lower, _, upper = (
-        _fit(LGBMRegressor, X, y, split, objective="quantile", alpha=alpha, **settings).predict(later)
-        for alpha in ((1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2)
-    )
+    models, later, held_out = quantile_models(split, **settings)
+    lower, _, upper = (model.predict(later) for model in models)
     m = len(held_out)
     margin = _threshold(np.maximum(lower[:m] - held_out, held_out - upper[:m]))
     return np.column_stack([lower[m:] - margin, upper[m:] + margin])
