@@ -1,10 +1,11 @@
 """Linear and kernel ridge regression with an unpenalised intercept, at several penalties.
 
-With the centred kernel matrix UΛUᵀ, and z = Uᵀk for the test row's centred kernel values k, a penalty ρ has
+With the centred kernel matrix UTUᵀ for orthonormal columns U, and z = Uᵀk for the test row's centred kernel values k, a
+penalty ρ has, with S = (T + ρ)⁻¹,
 
-    H = 11ᵀ/n + U·Λ/(Λ + ρ)·Uᵀ,    g = 1/n + U·z/(Λ + ρ),    h = 1/n + (k(x, x) − Σ z²/(Λ + ρ)) / ρ.
+    H = 11ᵀ/n + U·(I − ρS)·Uᵀ,    g = 1/n + U·S·z,    h = 1/n + (k(x, x) − zᵀ·S·z) / ρ.
 
-So one decomposition serves every penalty.
+So one decomposition serves every penalty. T need only be tridiagonal, which takes a third less time than eigenvectors.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,12 +13,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, svd
+from scipy.linalg import svd
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Floats
 from exactcp._choice.family import Points
 from exactcp._choice.sights import Sight
+from exactcp._choice.tridiagonal import Tridiagonal, tridiagonal_form
 
 # From test rows to z, then k(x, x), and last the mean of their kernel values less half that of the examples'.
 Projection = Callable[[Points], Floats]
@@ -30,10 +32,11 @@ class Linear(NamedTuple):
     def names(self) -> list[str]:
         return [f"linear ridge{self.sight.description}, rho={rho:g}" for rho in self.penalties]
 
-    def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
+    def fit(self, examples: Points, Y: Floats) -> "_Decomposed":
         scale = np.sqrt(self.sight.n_columns)
         basis, lengths, axes = svd(self.sight.of(examples.values) / scale, full_matrices=False, lapack_driver="gesdd")
-        return _Spectrum(self, lengths**2, basis, partial(self._project, axes.T * (lengths / scale)), Y)
+        middle = Tridiagonal(lengths**2, np.zeros(len(lengths)), self.penalties)
+        return _Decomposed(self, middle, basis, partial(self._project, axes.T * (lengths / scale)), Y)
 
     def between(self, rows: Points, others: Points) -> Floats:
         return self.sight.of(rows.values) @ self.sight.of(others.values).T / self.sight.n_columns
@@ -61,14 +64,18 @@ class Kernel(NamedTuple):
         model = f"{self.name} ridge{self.sight.description}"
         return [f"{model}, gamma={self.gamma:g}, rho={rho:g}" for rho in self.penalties]
 
-    def fit(self, examples: Points, Y: Floats) -> "_Spectrum":
-        means = (gram := self._gram(examples, examples)).mean(axis=0)
-        values, basis = eigh(gram - means - means[:, None] + means.mean(), driver="evd")
-        return _Spectrum(self, values, basis, partial(self._project, examples.afresh(), means, basis), Y)
+    def fit(self, examples: Points, Y: Floats) -> "_Decomposed":
+        gram = self._gram(examples, examples)
+        means = gram.mean(axis=0)
+        gram -= means - means.mean()
+        gram -= means[:, None]
+        basis, diagonal, beside = tridiagonal_form(gram)
+        middle = Tridiagonal(diagonal, beside, self.penalties)
+        return _Decomposed(self, middle, basis, partial(self._project, examples.afresh(), means, basis), Y)
 
     def _gram(self, rows: Points, examples: Points) -> Floats:
-        gram = np.exp(-self.gamma / self.sight.n_columns * rows.distances(examples, self.metric, self.sight))
-        return self._with_words(gram, rows, examples)
+        exponents = -self.gamma / self.sight.n_columns * rows.distances(examples, self.metric, self.sight)
+        return self._with_words(np.exp(exponents, out=exponents), rows, examples)
 
     def _with_words(self, gram: Floats, rows: Points, examples: Points) -> Floats:
         reach = self.sight.word_reach
@@ -93,15 +100,22 @@ def _residual_maker(gram: Floats, rho: float) -> Floats:
     return np.linalg.inv(np.block([[gram / rho + np.eye(n), np.ones((n, 1))], [np.ones(n), 0]]))[:n, :n]
 
 
-class _Spectrum:
-    def __init__(self, family: Linear | Kernel, values: Floats, basis: Floats, project: Projection, Y: Floats) -> None:
-        self.family, self.basis, self.project = family, basis, project
-        self.penalties = np.array(family.penalties)[:, None]
-        self.inverse = 1 / (np.maximum(values, 0) + self.penalties)
-        shrinkage, self.mean = 1 - self.penalties * self.inverse, Y.mean(axis=0)
-        self.moments = basis.T @ (Y - self.mean)
-        self.diagonal = np.maximum(1 - 1 / len(Y) - shrinkage @ (basis**2).T, 0)
-        self.residuals = Y - self.mean - basis @ (shrinkage[:, :, None] * self.moments)
+class _Decomposed:
+    def __init__(
+        self, family: Linear | Kernel, middle: Tridiagonal, basis: Floats, project: Projection, Y: Floats
+    ) -> None:
+        self.family, self.middle, self.basis, self.project = family, middle, basis, project
+        self.penalties, self.mean = np.array(family.penalties)[:, None], Y.mean(axis=0)
+        moments = (Y - self.mean).T @ basis
+        self.coefficients = middle.solved(moments)  # as (columns of targets, candidates, columns of U)
+        fitted = self._spread(moments[:, None] - self.penalties * self.coefficients)
+        self.residuals = np.ascontiguousarray(Y - self.mean - fitted.transpose(1, 2, 0))
+        leverages = np.einsum("ij,ij->i", basis, basis) - self.penalties * middle.squares(basis)
+        self.diagonal = np.maximum(1 - 1 / len(Y) - leverages, 0)
+
+    def _spread(self, vectors: Floats) -> Floats:
+        """Multiply by U along the last axis, in one product."""
+        return (vectors.reshape(-1, self.basis.shape[1]) @ self.basis.T).reshape(*vectors.shape[:-1], len(self.basis))
 
     def _projected(self, rows: Points) -> tuple[Floats, Floats, Floats]:
         if self.family not in rows.projections:
@@ -110,21 +124,21 @@ class _Spectrum:
         return found[:, :-2], found[:, -2], found[:, -1]
 
     def predictions(self, rows: Points) -> Floats:
-        return self.mean + (self._projected(rows)[0][:, None] * self.inverse) @ self.moments
+        return self.mean + np.tensordot(self._projected(rows)[0], self.coefficients.T, 1)
 
     def joined(self, rows: Points) -> tuple[Floats, Floats]:
         (z, own, _), n = self._projected(rows), len(self.basis)
-        scaled = z[:, None] * self.inverse
-        influences = (scaled.reshape(-1, z.shape[1]) @ self.basis.T).reshape(len(z), -1, n) + 1 / n
-        leverages = 1 / n + np.maximum(own[:, None] - (scaled * z[:, None]).sum(axis=2), 0) / self.penalties.T
-        return influences, leverages
+        solved = self.middle.solved(z)
+        leverages = 1 / n + np.maximum(own[:, None] - np.vecdot(solved, z[:, None]), 0) / self.penalties.T
+        return self._spread(solved) + 1 / n, leverages
 
     def cross_leverages(self, rows: Points, others: Points) -> Floats:
         (z, _, means), (their_z, _, their_means) = self._projected(rows), self._projected(others)
         centred = self.family.between(rows, others) - means[:, None] - their_means
-        return 1 / len(self.basis) + (centred[:, None] - (z[:, None] * self.inverse) @ their_z.T) / self.penalties
+        return 1 / len(self.basis) + (centred[:, None] - self.middle.solved(z) @ their_z.T) / self.penalties
 
     def column(self, example: int) -> Floats:
-        column = (self.penalties * self.inverse - 1) * self.basis[example] @ self.basis.T - 1 / len(self.basis)
+        own = self.basis[example]
+        column = self._spread(self.penalties * self.middle.solved(own[None])[0] - own) - 1 / len(self.basis)
         column[:, example] += 1
         return column
