@@ -1,10 +1,16 @@
 """The scale and the wild targets of a small table, as functions of the bag with the test row in it."""
 
+from dataclasses import replace
+from itertools import chain
+
 import numpy as np
 import pytest
 
 from cases import assert_exact, each, full
+from exactcp._choice.cutting import Wanted
 from exactcp._choice.views import PLAIN, Outline, zones
+from exactcp._conformal.models import RegressionModel
+from exactcp._conformal.p_values import Reference
 from exactcp.measures import AutoResidual
 from identity import assert_identity
 
@@ -75,3 +81,29 @@ def test_logarithms_do_not_explode_beyond_the_examples():
     X, y = table("magnitudes", 100)
     answers = full(AutoResidual(), random_state=0).fit(X, y).predict_frame([[999, 0]], quantiles=[0.5])
     assert (answers.abs() < 1e7 * y.max()).all(axis=None)
+
+
+@each("name", ["magnitudes", "two with a reason", "wild", "leaning", "ties"])
+def test_regions_lose_nothing_by_the_parts_that_they_skip(name):
+    X, y = table(name if name in TABLES else "wild")
+    if name not in TABLES:
+        y = np.exp(X[:, 0] / 2) * np.random.default_rng(2).exponential(size=len(y))
+    if name == "ties":
+        X, y = X.round(), y.round()
+    state, rng = full(AutoResidual(), random_state=0).fit(X, y)._state, np.random.default_rng(3)
+    model, rows = state.model, np.vstack([X[:2], rng.normal(size=(2, 2))])
+    strata = replace(state.strata, groups=np.arange(len(y)) % 2.0, given_weights=rng.uniform(0.2, 1, len(y)))
+    reference = Reference.of(strata, 4, np.array([0.0, 1, 0, 1]), np.array([1, 0.5, 0.1, 30]))
+    thresholds = np.column_stack([reference.thresholds(level) for level in (0.3, 0.8)])
+
+    fast, plain = (kind.regions(model, rows, thresholds, reference, 1) for kind in (type(model), RegressionModel))
+    for found, expected in zip(chain(*fast), chain(*plain), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+
+
+def test_regions_skip_most_parts():
+    X, y = table("wild")
+    model = full(AutoResidual(), random_state=0).fit(X[1:], y[1:])._state.model.model.own
+    wanted = [Wanted(), Wanted(-50.0, 50.0, np.ones(50, np.int64), 40)]
+    every, kept = model.wanted_stretches(X[[0, 0]], wanted, 1)
+    assert 0 < len(kept) < len(every) / 2

@@ -15,18 +15,17 @@ import pandas as pd
 
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
-from exactcp._choice.envelope import lower_envelope
-from exactcp._choice.lean import lean_of, leans
+from exactcp._choice.cutting import Choice, Residuals, Wanted, wanted_parts
+from exactcp._choice.lean import lean_of
 from exactcp._choice.smoothers import Joining, Smoothers
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import Predictor, RegressionModel
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.stretches import Stretch
-from exactcp._forest.regression import InductiveMeans, centred_targets
+from exactcp._forest.regression import ForestRegression, InductiveMeans, centred_targets
 from exactcp._jit.threads import stream_threads
 
 SPREAD_POWERS = np.array([0, 0.5, 1])
-_FAR = 1e15  # times the targets' size. As for the choice itself, nothing changes farther out
 
 
 def target_column(bag: Bag) -> Floats:
@@ -81,7 +80,7 @@ class BestRegressor(Predictor):
 class ChosenRegression(RegressionModel):
     """For each test row and target, the candidate with the least error on the bag with that example scores the bag."""
 
-    def __init__(self, smoothers: Smoothers, forest: RegressionModel) -> None:
+    def __init__(self, smoothers: Smoothers, forest: ForestRegression) -> None:
         self.smoothers, self.forest, self.blends = smoothers, forest, Blends(smoothers.families)
         self.targets = forest.targets._replace(tolerance=TIE)
 
@@ -112,70 +111,64 @@ class ChosenRegression(RegressionModel):
         return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        rows = zip(self.smoothers.joinings(X, n_jobs), self.forest.stretches(X, n_jobs, at), strict=True)
-        return stream_threads(lambda row: self._chosen(row[0], list(row[1])), rows, n_jobs)
+        wanted = [Wanted()] * len(X) if at is None else [Wanted(target, target) for target in at.tolist()]
+        return self.wanted_stretches(X, wanted, n_jobs)
 
-    def _chosen(self, smoothers: Joining, forest: list[Stretch]) -> Iterable[Stretch]:
-        # Every residual, the test row's last, as r + b·v or f + d·v, with v the candidate target less the offset.
-        prediction, own = smoothers.prediction[:, 0], np.array([stretch.prediction for stretch in forest])
-        r, b = _lines(prediction, smoothers.residuals[:, :, 0], smoothers.slopes)
-        f, d = _lines(own, *(np.array([getattr(each, part) for each in forest]) for part in ("residuals", "slopes")))
+    def wanted_stretches(self, X: Floats, wanted: list[Wanted], n_jobs: int) -> Iterator[list[Stretch]]:
+        """Yield for each row the stretches that may hold a wanted candidate."""
+
+        def of_row(row: tuple[Joining, Iterable[Stretch], Wanted]) -> list[Stretch]:
+            smoothers, forest, of_interest = row
+            choice = self._choice(smoothers, list(forest))
+            parts = wanted_parts(choice, self.targets, _unit(self.targets), of_interest)
+            return [_stretch(choice, *part) for part in parts]
+
+        forests = self.forest.stretches_between(X, [(each.low, each.high) for each in wanted], n_jobs)
+        return stream_threads(of_row, zip(self.smoothers.joinings(X, n_jobs), forests, wanted, strict=True), n_jobs)
+
+    def _choice(self, smoothers: Joining, forest: list[Stretch]) -> Choice:
+        own = np.array([stretch.prediction for stretch in forest])
+        r, b = of_smoothers = _lines(smoothers.prediction[:, 0], smoothers.residuals[:, :, 0], smoothers.slopes)
+        f, d = of_forest = _lines(
+            own, *(np.array([getattr(each, part) for each in forest]) for part in ("residuals", "slopes"))
+        )
         spreads, weights = _spreads_and_weights(np.array([stretch.spreads for stretch in forest]))
         weighted_f, weighted_d = weights * f, weights * d
-        parabolas = np.array(
-            [
-                self.blends.errors(_sums(weights, r * r), _sums(weighted_f, r), (weighted_f * f).sum(axis=2)),
-                self.blends.errors(
-                    _sums(weights, r * b),
-                    (_sums(weighted_f, b) + _sums(weighted_d, r)) / 2,
-                    (weighted_f * d).sum(axis=2),
-                ),
-                self.blends.errors(_sums(weights, b * b), _sums(weighted_d, b), (weighted_d * d).sum(axis=2)),
-            ]
-        )
+        squares = [_sums(weights, r * r), _sums(weights, r * b), _sums(weights, b * b)]
+        products = [_sums(weighted_f, r), (_sums(weighted_f, b) + _sums(weighted_d, r)) / 2, _sums(weighted_d, b)]
+        of_forest_alone = [np.vecdot(weighted_f, f), np.vecdot(weighted_f, d), np.vecdot(weighted_d, d)]
+        parabolas = self.blends.errors(np.array(squares), np.array(products), np.array(of_forest_alone))
         # In units of the targets' size, so that products of the coefficients neither overflow nor underflow.
-        offset, unit = self.targets.offset, _unit(self.targets)
+        unit = _unit(self.targets)
         parabolas[0] /= unit
         parabolas[:2] /= unit
         parabolas = handicapped(parabolas.transpose(2, 0, 1, 3).reshape(len(forest), 3, -1))
-
-        def parts() -> Iterator[Stretch]:
-            for place, stretch in enumerate(forest):
-                low, high = stretch.low, stretch.high
-                constant, linear, square = parabolas[place]
-                changes, winners = lower_envelope(
-                    constant, linear, square, (low - offset) / unit, (high - offset) / unit
-                )
-                ends = [low, *np.clip(changes * unit + offset, low, high).tolist(), high]
-                for winner, start, stop in zip(winners.tolist(), ends, ends[1:], strict=False):
-                    power, blend = divmod(winner, len(self.blends.share))
-                    smoother, share = self.blends.smoother[blend], self.blends.share[blend]
-                    if start < stop:
-                        centre = (1 - share) * prediction[smoother] + share * own[place]
-                        at_zero = (1 - share) * r[smoother] + share * f[place]
-                        slopes = (1 - share) * b[smoother] + share * d[place]
-                        yield from self._leaning(centre, at_zero, slopes, spreads[power, place], start, stop)
-
-        return parts()
-
-    def _leaning(
-        self, centre: float, at_zero: Floats, slopes: Floats, spreads: Floats, start: float, stop: float
-    ) -> Iterator[Stretch]:
-        offset, unit = self.targets.offset, _unit(self.targets)
-        low, high = (min(max(end - offset, -_FAR * unit), _FAR * unit) for end in (start, stop))
-        found = leans(at_zero / spreads, slopes / spreads, TIE * unit, low, high)
-        ends = [start, *(min(max(point + offset, start), stop) for point, _, _ in found[1:]), stop]
-        for (_, shift, skew), low, high in zip(found, ends, ends[1:], strict=False):
-            shifted = centre + shift * spreads[-1]
-            residuals = at_zero + slopes * shifted - shift * spreads
-            if low < high:
-                yield Stretch(shifted, residuals[:-1], slopes[:-1], spreads, low, high, skew)
+        ends = np.array([(stretch.low, stretch.high) for stretch in forest])
+        return Choice(
+            of_smoothers,
+            of_forest,
+            spreads,
+            ends,
+            np.ascontiguousarray(parabolas),
+            self.blends.smoother,
+            self.blends.share,
+        )
 
 
-def _lines(predictions: Floats, residuals: Floats, slopes: Floats) -> tuple[Floats, Floats]:
-    """Return each model's residuals at v = 0 and their slopes, with the test row's own after the examples'."""
+def _stretch(choice: Choice, place: int, winner: int, shift: float, skew: float, low: float, high: float) -> Stretch:
+    power, blend = divmod(winner, len(choice.share))
+    smoother, share, spreads = choice.smoother[blend], choice.share[blend], choice.spreads[power, place]
+    at_zero = (1 - share) * choice.smoothers.at_zero[smoother] + share * choice.forest.at_zero[place]
+    slopes = (1 - share) * choice.smoothers.slopes[smoother] + share * choice.forest.slopes[place]
+    centre = shift * spreads[-1] - at_zero[-1]
+    residuals = at_zero + slopes * centre - shift * spreads
+    return Stretch(centre, residuals[:-1], slopes[:-1], spreads, low, high, skew)
+
+
+def _lines(predictions: Floats, residuals: Floats, slopes: Floats) -> Residuals:
+    """The examples have these residuals if the test row's target is its prediction."""
     at_zero = np.column_stack([residuals - slopes * predictions[:, None], -predictions])
-    return at_zero, np.column_stack([slopes, np.ones(len(slopes))])
+    return Residuals(at_zero, np.column_stack([slopes, np.ones(len(slopes))]))
 
 
 def _sums(weights: Floats, terms: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The choice for regression under each view of the targets. Nearly always, one view serves all that matters."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -9,13 +9,17 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import LARGEST
+from exactcp._choice.cutting import Wanted
 from exactcp._choice.regression import ChosenRegression
 from exactcp._choice.views import Outline, View, Zone, zones
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.ends import INFINITE
+from exactcp._conformal.ends import INFINITE, limits_of
 from exactcp._conformal.models import RegressionModel
-from exactcp._conformal.stretches import Scale, Stretch
+from exactcp._conformal.p_values import Reference
+from exactcp._conformal.stretches import Scale, Stretch, regions_in
 from exactcp._recent import Recent
+
+_ROUNDING = 1e-9  # far more than a way to the logarithm and back loses
 
 
 class Viewed(RegressionModel):
@@ -55,28 +59,51 @@ class Viewed(RegressionModel):
         return (self.view.logarithm or Scale()).targets(self.own.glance(X, level, n_jobs))
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        wanted = [self._views(x, None if at is None else at[row]) for row, x in enumerate(X)]
-        rows_of: dict[View, list[int]] = defaultdict(list)
-        for row, views in enumerate(wanted):
+        wanted = [Wanted()] * len(X) if at is None else [Wanted(target, target) for target in at.tolist()]
+        return self._wanted_stretches(X, wanted, n_jobs)
+
+    def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
+        """They are right only for the candidates that are no strays, unless a level is too high to rule those out."""
+        wanted = []
+        for row, threshold in enumerate(thresholds.max(axis=1).tolist()):
+            rules_out = threshold <= reference.totals[row, 0]
+            wanted.append(Wanted(*self._ends, reference.weights(row)[0], threshold) if rules_out else Wanted())
+        rows = enumerate(self._wanted_stretches(X, wanted, n_jobs))
+        return [regions_in(stretches, thresholds[row], self.targets, reference.stratum(row)) for row, stretches in rows]
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        return limits_of(self.bag)
+
+    def _wanted_stretches(self, X: Floats, wanted: list[Wanted], n_jobs: int) -> Iterator[Iterable[Stretch]]:
+        by_row = [self._views(x, each) for x, each in zip(X, wanted, strict=True)]
+        asked: dict[View, dict[int, Wanted]] = defaultdict(dict)
+        for row, views in enumerate(by_row):
             for view in self._of_tame_candidates(views):
-                rows_of[view].append(row)
+                its_zones = [zone for zone, each in views if each == view]
+                asked[view][row] = self._as_seen(wanted[row], view, its_zones[0].low, its_zones[-1].high)
 
         # Each model answers for its rows in one batch, which is read row by row.
         answers = {}
-        for view, rows in rows_of.items():
+        for view, rows in asked.items():
             model = self.own if view == self.view else self.others.get(view, partial(self.fit, view.bag(self.bag), 1))
-            values = None if at is None else view.values(at[rows])
-            answers[view] = model.targets.offset, model.stretches(X[rows], n_jobs, values)
-        for views in wanted:
-            of_row = {
-                view: (answers[view][0], list(next(answers[view][1]))) for view in self._of_tame_candidates(views)
-            }
+            answers[view] = model.targets.offset, model.wanted_stretches(X[list(rows)], list(rows.values()), n_jobs)
+        for views in by_row:
+            of_row = {view: (answers[view][0], next(answers[view][1])) for view in self._of_tame_candidates(views)}
             yield self._by_zone(views, of_row)
 
-    def _views(self, x: Floats, at: float | None) -> list[tuple[Zone, View]]:
-        return [
-            (zone, zone.outline.view(self.bag.X, x)) for zone in self.zones if at is None or zone.low <= at < zone.high
-        ]
+    def _views(self, x: Floats, wanted: Wanted) -> list[tuple[Zone, View]]:
+        reached = [zone for zone in self.zones if zone.low <= wanted.high and wanted.low < zone.high]
+        return [(zone, zone.outline.view(self.bag.X, x)) for zone in reached]
+
+    def _as_seen(self, wanted: Wanted, view: View, low: float, high: float) -> Wanted:
+        """Return what is wanted of the model of a view that holds only from `low` to `high`."""
+        ends = np.array([max(wanted.low, low), min(wanted.high, high)])
+        low, high = view.values(ends + _ROUNDING * np.abs(ends) * [-1, 1]).tolist()
+        # What counts as a tie follows from the own view's targets, which the model of another does not know.
+        if view != self.view or not len(wanted.weights):
+            return Wanted(low, high)
+        return Wanted(low, high, np.delete(wanted.weights, view.wild), wanted.threshold)
 
     def _of_tame_candidates(self, views: list[tuple[Zone, View]]) -> set[View]:
         return {view for _, view in views if len(self.bag.y) not in view.wild}

@@ -59,14 +59,19 @@ def _zones(y: Floats, compared: Ints) -> list[Zone]:
     return zones
 
 
+def limits_of(bag: Bag) -> tuple[float, float]:
+    """Return the least and the greatest candidate that is no stray."""
+    inner = [zone for zone in _zones(bag.y, bag.ranked) if not zone.side]
+    low, high = inner[0].low, inner[-1].high
+    return low, high if high == np.inf else np.nextafter(high, -np.inf)
+
+
 class WithEnds(RegressionModel):
     def __init__(self, model: RegressionModel, bag: Bag) -> None:
         """The model compares a test row with the examples that are not in the bag's pilot."""
         self.model, self.targets, self.zones = model, model.targets, _zones(bag.y, bag.ranked)
         self.taught = model.taught
-        inner = [zone for zone in self.zones if not zone.side]
-        low, high = inner[0].low, inner[-1].high
-        self.limits = low, high if high == np.inf else np.nextafter(high, -np.inf)
+        self.limits = limits_of(bag)
         self.has_strays = any(zone.others for zone in self.zones)
 
     @property

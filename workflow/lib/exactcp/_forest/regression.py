@@ -6,6 +6,7 @@ score is its absolute residual over its *spread*: that standard deviation, plus 
 only through its bin, so within a bin every score is a line.
 """
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -28,6 +29,7 @@ from exactcp._forest.votes import TARGET, TEST, deviations
 from exactcp._jit.threads import map_threads, stream_threads
 
 _BOUNDED_FROM = 8000  # examples. Among fewer, a row changes too much for the bounds to pay.
+_ANYWHERE = -np.inf, np.inf
 _TEST_MOMENTS = np.column_stack([0.0 * HEIGHTS, np.ones(len(HEIGHTS)), HEIGHTS, SQUARES])
 
 
@@ -130,7 +132,7 @@ class InductiveMeans(Predictor):
         return self.means.of_rows(rows._replace(lacks=np.ones_like(rows.lacks)), n_jobs)
 
 
-class _ForestRegression(RegressionModel):
+class ForestRegression(RegressionModel):
     def __init__(self, bag: Bag, n_trees: int) -> None:
         self.bag, self.n_trees, self.targets = bag, n_trees, centred_targets(bag.y)
         self.ascending = np.sort(bag.y)
@@ -149,20 +151,27 @@ class _ForestRegression(RegressionModel):
         means = self._central(n_jobs)
         return means.of_rows(means.examples.read(X, n_jobs), n_jobs)[:, TARGET] + self.targets.offset
 
-    def _pieces_for(self, at: Floats | None, row: int) -> list[Piece]:
-        return self.pieces if at is None else [piece for piece in self.pieces if piece.low <= at[row] < piece.high]
+    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+        ends = [_ANYWHERE] * len(X) if at is None else [(target, target) for target in at]
+        return self.stretches_between(X, ends, n_jobs)
+
+    @abstractmethod
+    def stretches_between(self, X: Floats, ends: list[tuple[float, float]], n_jobs: int) -> Iterator[list[Stretch]]:
+        """Yield for each row the stretches that hold a candidate from its first end to its second."""
+
+    def _pieces_between(self, low: float, high: float) -> list[Piece]:
+        return [piece for piece in self.pieces if piece.low <= high and low < piece.high]
 
 
-class RegrownRegression(_ForestRegression):
+class RegrownRegression(ForestRegression):
     """The definition: for each test row and piece, the whole forest is grown on the bag with a candidate from it."""
 
     def updated(self, bag: Bag, kept: Ints, n_jobs: int) -> Self:
         return type(self)(bag, self.n_trees)
 
-    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        for row, x in enumerate(X):
-            pieces = self._pieces_for(at, row)
-            yield [self._regrown(x, piece, piece.low if at is None else at[row], n_jobs) for piece in pieces]
+    def stretches_between(self, X: Floats, ends: list[tuple[float, float]], n_jobs: int) -> Iterator[list[Stretch]]:
+        for x, (low, high) in zip(X, ends, strict=True):
+            yield [self._regrown(x, piece, max(piece.low, low), n_jobs) for piece in self._pieces_between(low, high)]
 
     def refits(self, x: Floats) -> Refits:
         return Refits(lambda i, _: self._regrown(x, self.pieces[i], self.pieces[i].low, 1), len(self.pieces), 1)
@@ -188,7 +197,7 @@ class _Asked(NamedTuple):
     own: dict[Grid, Floats]
 
 
-class JoinedRegression(_ForestRegression):
+class JoinedRegression(ForestRegression):
     """The optimized form: a forest for each grid that a candidate can lead to, which each test row joins."""
 
     def __init__(
@@ -206,9 +215,12 @@ class JoinedRegression(_ForestRegression):
     def _central(self, n_jobs: int) -> Means:
         return self.means[_central_grid(self.bag.y)]
 
-    def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
+    def stretches_between(self, X: Floats, ends: list[tuple[float, float]], n_jobs: int) -> Iterator[list[Stretch]]:
+        def of_row(row: int) -> list[Stretch]:
+            return self._joined(asked, row, self._pieces_between(*ends[row]))
+
         asked = self._ask(X, n_jobs)
-        return stream_threads(lambda row: self._joined(asked, row, self._pieces_for(at, row)), range(len(X)), n_jobs)
+        return stream_threads(of_row, range(len(X)), n_jobs)
 
     def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
         rooms, rows, own = asked = self._ask(X, n_jobs)
