@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,11 @@ def read_texts(table: Table, column: int) -> pd.Categorical:
     return _categorical(*_distinct(table, column)[1:])
 
 
+def different_texts(table: Table, column: int) -> list[str]:
+    """Return the spellings that `read_texts` would give."""
+    return list(dict.fromkeys(_distinct(table, column)[1]))
+
+
 def _distinct(table: Table, column: int) -> tuple[pa.Array, list[str], np.ndarray]:
     """Return the different cells as they are stored and as text, and each row's position among them."""
     filled = table.filled(column, BLANKS)
@@ -33,7 +39,7 @@ def _distinct(table: Table, column: int) -> tuple[pa.Array, list[str], np.ndarra
 def read_categories(table: Table, column: int, known: Mapping[str, int] | None, warns: bool = True) -> pd.Categorical:
     """Return a column's categories. `known` counts those of the training table, where this is a later one."""
     distinct, texts, codes = _distinct(table, column)
-    counts = count_spellings(_categorical(texts, codes)) if known is None else known
+    counts = _counted(texts, codes) if known is None else known
     in_use = spellings_in_use(counts, spelling_key)
     alike = [in_use.get(spelling_key(text), []) for text in texts]
     standard = list(map(standard_spelling, texts, alike))
@@ -54,9 +60,19 @@ def read_categories(table: Table, column: int, known: Mapping[str, int] | None, 
 
 
 def count_spellings(cells: Any) -> dict[str, int]:
-    return pd.Series(cells).value_counts().to_dict()
+    """Return the number of rows of each, the commonest first."""
+    cells = pd.Categorical(cells)
+    return _counted(cells.categories.tolist(), cells.codes)
+
+
+def _counted(texts: list[str], codes: np.ndarray) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(codes[codes >= 0], minlength=len(texts)).tolist(), strict=True):
+        counts[text] += count
+    return dict(counts.most_common())
 
 
 def _categorical(texts: list[str], codes: np.ndarray) -> pd.Categorical:
-    categories = pd.Categorical(texts)
-    return pd.Categorical.from_codes(np.append(categories.codes, -1)[codes], dtype=categories.dtype)
+    places = {text: place for place, text in enumerate(sorted(set(texts)))}
+    new_codes = np.array([*(places[text] for text in texts), -1])
+    return pd.Categorical.from_codes(new_codes[codes], pd.Index(list(places)), validate=False)

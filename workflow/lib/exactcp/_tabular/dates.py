@@ -34,10 +34,11 @@ Dates = NDArray[np.datetime64]
 
 def are_dates(values: pa.Array) -> NDArray[np.bool_]:
     """Tell which of some distinct cells are dates in some order."""
-    # The pattern of dates takes long to compile, and every date has two numbers or a whole year.
-    if not matching(values, r"\d\D+\d|\D.*\d{4}|\d{4}\D").any() or are_seasons(values.to_pylist()):
+    days = _as_days(values)
+    # The pattern of dates takes long to compile, and every day has two numbers.
+    if not matching(days, r"\d\D+\d").any() or are_seasons(values.to_pylist()):
         return np.zeros(len(values), bool)
-    return np.any([~np.isnat(dates) for dates in _readings(_as_days(values)).values()], axis=0)
+    return np.any([~np.isnat(dates) for dates in _readings(days).values()], axis=0)
 
 
 def read_dates(table: Table, column: int, order: str | None, known: Column) -> tuple[Dates, Column]:

@@ -17,7 +17,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPING = "'’" + _SPACES
 _SIGN = "[-+−]?"
-_MANY_VALUES = 20
+_MANY_VALUES, _FIRST_CELLS = 20, 20
 MEND = "Correct it, empty the cell or ignore the column."
 
 
@@ -48,9 +48,12 @@ def plain_numbers(table: Table, column: int) -> NDArray[np.float64] | None:
     if table.stores_numbers(column):
         # A float32 counts as the decimal that it shows, as it would in a CSV file of the same table.
         return np.asarray(cells.cast(pa.string()).cast(pa.float64()))
-    for text in (lambda: cells.cast(pa.string())), (lambda: table.filled(column)):
+    for read in (lambda: cells.cast(pa.string())), (lambda: table.filled(column)):
         with suppress(pa.ArrowException):
-            values = np.asarray(text().cast(pa.float64()))
+            text = read()
+            # Arrow words an error for every cell that is no number, so a few cells go first.
+            text[:_FIRST_CELLS].cast(pa.float64())
+            values = np.asarray(text.cast(pa.float64()))
             return None if np.isinf(values).any() else values
     return None
 

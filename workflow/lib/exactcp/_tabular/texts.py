@@ -7,7 +7,7 @@ from exactcp._frames.schema import CATEGORY, TEXT, Column
 from exactcp._frames.spellings import spelling_key
 from exactcp._frames.texts import is_text, telling_cells
 from exactcp._frames.words import wording_of
-from exactcp._tabular.categories import read_texts
+from exactcp._tabular.categories import different_texts
 from exactcp._tabular.kinds import FREE_TEXT
 from exactcp._tabular.table import Table
 
@@ -22,7 +22,7 @@ def with_words(table: Table, position: int, column: Column) -> Column:
     """Return the column as text, if the rule says so. Cells that repeat enough to be categories stay those too."""
     if column.kind != CATEGORY or position in table.categorical:
         return column
-    cells = read_texts(table, position).categories.tolist()
+    cells = different_texts(table, position)
     numbers = hashed(cells)
     spellings = dict(zip(numbers.tolist(), cells, strict=True))
     if not is_text(telling_cells(column.name, numbers, lambda number: wording_of(spelling_key(spellings[number])))):
