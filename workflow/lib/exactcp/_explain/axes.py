@@ -71,25 +71,33 @@ class Categories:
 
     @classmethod
     def fit(cls, column: Floats, n_examples: int) -> Self:
-        counts = cls.counts(column)
-        frequent = counts[counts >= _FEWEST_OF_A_CATEGORY].iloc[:_MOST_CATEGORIES]
+        codes, distinct = pd.factorize(_with_gaps_marked(column))
+        counts = np.bincount(codes)
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
+        frequent = commonest[counts[commonest] >= _FEWEST_OF_A_CATEGORY]
         # What few rows of a category lack says little, and the rare ones have nothing in common.
-        to_leave = _mismatch(np.append(frequent, 0))
+        to_leave = _mismatch(np.append(counts[frequent], 0))
         between = to_leave[:, None] * (1 - np.eye(len(to_leave)))
         # New categories are as frequent as the rows that are alone in theirs (Good, 1953).
         share_of_new = np.count_nonzero(counts == 1) / len(column) + 1 / (4 * n_examples)
-        return cls(frequent.index, between, float(_mismatch(1 / share_of_new)))
+        return cls(pd.Index(distinct[frequent]), between, float(_mismatch(1 / share_of_new)))
 
     def codes(self, column: Floats) -> Ints:
-        return self.frequent.get_indexer(np.nan_to_num(column, nan=_GAP)) % len(self.between)
+        return self.frequent.get_indexer(_with_gaps_marked(column)) % len(self.between)
 
     @staticmethod
-    def counts(column: Floats) -> pd.Series:
-        return pd.Series(np.nan_to_num(column, nan=_GAP)).value_counts()
+    def counts(column: Floats) -> Floats:
+        """Return the cells in order, in which a search counts any of them."""
+        return np.sort(_with_gaps_marked(column))
 
-    def alone(self, column: Floats, counts: pd.Series, is_counted: bool) -> Floats:
-        others = counts.reindex(np.nan_to_num(column, nan=_GAP), fill_value=0).to_numpy() - is_counted
+    def alone(self, column: Floats, counts: Floats, is_counted: bool) -> Floats:
+        cells = _with_gaps_marked(column)
+        others = counts.searchsorted(cells, "right") - counts.searchsorted(cells) - is_counted
         return self.of_new * (others == 0)
+
+
+def _with_gaps_marked(column: Floats) -> Floats:
+    return np.where(np.isnan(column), _GAP, column)
 
 
 Axis = Numbers | Categories
