@@ -13,7 +13,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,9 @@ def source_stamp(path: Path) -> str:
 class _Files:
     """The entries of one function. They are named `module.function.sources.signature.kernel`."""
 
-    def __init__(self, folder: Path, source: Path, name: str, first_choice: Path) -> None:
+    def __init__(self, folder: Path, source: Path, name: str, stamp: str, first_choice: Path) -> None:
         """Entries are saved in `folder`. That is the `first_choice`, unless this can only be read."""
-        self.folder, self.module, self.name, self.stamp = folder, source.stem, name, source_stamp(source)
+        self.folder, self.module, self.name, self.stamp = folder, source.stem, name, stamp
         self.folders = dict.fromkeys([folder, first_choice])
 
     def _file_name(self, key: Any) -> str:
@@ -125,16 +125,15 @@ class _Entries(caching.CompileResultCacheImpl):
         return [*caching.CacheImpl._locator_classes, _ReadOnly]
 
 
-class KernelCache(caching.FunctionCache):
+class _OpenCache(caching.FunctionCache):
     _impl_class = _Entries
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], stamp: str) -> None:
         super().__init__(function)
         source = function.__code__.co_filename
         locator = caching.UserProvidedCacheLocator if numba.config.CACHE_DIR else caching.InTreeCacheLocator  # type: ignore[attr-defined]
         first_choice = Path(locator(function, source).get_cache_path())
-        # The sources are read now, at import: by the first call an upgrade may have replaced them.
-        self._cache_file = _Files(Path(self.cache_path), Path(source), self._impl.filename_base, first_choice)
+        self._cache_file = _Files(Path(self.cache_path), Path(source), self._impl.filename_base, stamp, first_choice)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first load all that its compiler needs, which slows every start. Machine code needs only this.
@@ -146,3 +145,21 @@ class KernelCache(caching.FunctionCache):
             return
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+class KernelCache:
+    """Looks for its folder on first use. That writes a trial file, and a process calls few of the loops."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        # The sources are read now, at import: by the first call an upgrade may have replaced them.
+        self._function, self._stamp = function, source_stamp(Path(function.__code__.co_filename))
+
+    @cached_property
+    def _opened(self) -> Any:
+        try:
+            return _OpenCache(self._function, self._stamp)
+        except (RuntimeError, OSError):
+            return caching.NullCache()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._opened, name)

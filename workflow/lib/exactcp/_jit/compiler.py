@@ -33,7 +33,7 @@ def _compile(function: Function, **options: Any) -> Function:
     options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = Kernel(function, targetoptions=options)
     # Where the sources cannot be read, each process compiles for itself.
-    with suppress(RuntimeError, OSError):
+    with suppress(OSError):
         compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
     return cast(Function, compiled)
 
