@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from exactcp._cli.arguments import parse
-from exactcp._cli.start import fewer_collections, import_scikit_learn
+from exactcp._cli.start import fewer_collections, import_scikit_learn, keep_freed_memory
 from exactcp._cli.terminal import tell, telling_of_compiling
 
 _BAD_INPUT = 1
@@ -30,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with fewer_collections(), _orderly_ending(), warnings.catch_warnings():
             import_scikit_learn()
+            keep_freed_memory()
             name = options.command.replace("-", "_")
             command = getattr(import_module(f"exactcp._cli.{name}"), name)
             # The command says these things itself, and names the file.

@@ -1,4 +1,4 @@
-"""What a short run can spare itself at its start and its end."""
+"""What a short run can spare itself in imports and in the care of memory."""
 
 import atexit
 import gc
@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 _OBJECTS_PER_COLLECTION = 1_000_000
+_LARGE_BLOCK_BYTES = 31 * 2**20
 _STATISTICS = "scipy.stats"
 
 
@@ -23,6 +24,14 @@ def fewer_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+def keep_freed_memory() -> None:
+    """Spare a fit the system's work of clearing the same pages again and again.
+
+    The GNU allocator hands large blocks back at once, but for those below the largest that was freed, up to 32 MiB.
+    """
+    import_module("numpy").empty(_LARGE_BLOCK_BYTES, "uint8")
 
 
 class _Postponed(ModuleType):
