@@ -27,31 +27,32 @@ def _needed(n: int) -> int:
 
 
 @bare_kernel
-def _above(z: Floats, level: float) -> int:
+def _above(z: Floats, side: float, level: float) -> int:
+    """Count the values of side·z that lie above the level."""
     count = 0
     for value in z:
-        count += value > level
+        count += side * value > level
     return count
 
 
 @bare_kernel
-def _quartile_step(z: Floats, zero: float) -> int:
-    """Return the highest step that over a quarter of z lie above, or the first that is not above `zero`."""
+def _quartile_step(z: Floats, side: float, zero: float) -> int:
+    """Return the highest step that over a quarter of side·z lie above, or the first that is not above `zero`."""
     largest = zero
     for value in z:
-        largest = max(largest, value)
+        largest = max(largest, side * value)
     step = math.floor(2 * math.log2(largest / _LADDER))
-    while _LADDER * 2 ** (step / 2) > zero and _above(z, _LADDER * 2 ** (step / 2)) <= len(z) // 4:
+    while _LADDER * 2 ** (step / 2) > zero and _above(z, side, _LADDER * 2 ** (step / 2)) <= len(z) // 4:
         step -= 1
     return step
 
 
-@kernel
+@bare_kernel
 def lean_of(z: Floats, zero: float) -> tuple[float, float]:
     """Return the shift and the skew of residuals over their spreads. Those within `zero` of 0 lie on neither side."""
     for side in (-1.0, 1.0):
-        if _above(side * z, zero) >= _needed(len(z)):
-            return side * _LADDER * 2 ** (_quartile_step(side * z, zero) / 2 + 0.25), SKEW**-side
+        if _above(z, side, zero) >= _needed(len(z)):
+            return side * _LADDER * 2 ** (_quartile_step(z, side, zero) / 2 + 0.25), SKEW**-side
     return 0.0, 1.0
 
 
@@ -61,12 +62,12 @@ def leans(z: Floats, slopes: Floats, zero: float, low: float, high: float) -> li
     cuts, needed, least, most = [low, high], _needed(len(z)), np.empty(len(z)), np.empty(len(z))
     for side in (-1.0, 1.0):
         for i in range(len(z)):
-            first, last = side * (z[i] + slopes[i] * low), side * (z[i] + slopes[i] * high)
-            least[i], most[i] = min(first, last), max(first, last)
-        if _above(most, zero) >= needed:
-            _add_crossings(side * z, side * slopes, zero, needed, low, high, cuts)
-            for step in range(_quartile_step(least, zero) + 1, _quartile_step(most, zero) + 1):
-                _add_crossings(side * z, side * slopes, _LADDER * 2 ** (step / 2), len(z) // 4 + 1, low, high, cuts)
+            first, last = z[i] + slopes[i] * low, z[i] + slopes[i] * high
+            least[i], most[i] = (first, last) if side * first < side * last else (last, first)
+        if _above(most, side, zero) >= needed:
+            _add_crossings(z, slopes, side, zero, needed, low, high, cuts)
+            for step in range(_quartile_step(least, side, zero) + 1, _quartile_step(most, side, zero) + 1):
+                _add_crossings(z, slopes, side, _LADDER * 2 ** (step / 2), len(z) // 4 + 1, low, high, cuts)
     found, start = [(low, 0.0, 0.0)], low
     while start < high or len(found) == 1:
         stop = high
@@ -82,14 +83,16 @@ def leans(z: Floats, slopes: Floats, zero: float, low: float, high: float) -> li
 
 
 @kernel
-def _add_crossings(z: Floats, slopes: Floats, level: float, count: int, low: float, high: float, cuts: list) -> None:
-    """Add the points at which it starts or stops being true that at least `count` of the lines are above the level."""
+def _add_crossings(
+    z: Floats, slopes: Floats, side: float, level: float, count: int, low: float, high: float, cuts: list
+) -> None:
+    """Add the points at which it starts or stops being true that `count` of side × the lines pass the level."""
     roots, changes, size, above = np.empty(len(z)), np.empty(len(z), np.int64), 0, 0
     for i in range(len(z)):
-        at_first = z[i] + slopes[i] * low > level
+        at_first = side * (z[i] + slopes[i] * low) > level
         above += at_first
-        if at_first != (z[i] + slopes[i] * high > level):
-            roots[size], changes[size], size = (level - z[i]) / slopes[i], 1 - 2 * at_first, size + 1
+        if at_first != (side * (z[i] + slopes[i] * high) > level):
+            roots[size], changes[size], size = (side * level - z[i]) / slopes[i], 1 - 2 * at_first, size + 1
     sort_window(roots[:size], changes[:size], int64(-_ALL), int64(_ALL))
     for place in range(size):
         if (above >= count) != (above + changes[place] >= count):

@@ -99,7 +99,9 @@ class Viewed(RegressionModel):
     def _as_seen(self, wanted: Wanted, view: View, low: float, high: float) -> Wanted:
         """Return what is wanted of the model of a view that holds only from `low` to `high`."""
         ends = np.array([max(wanted.low, low), min(wanted.high, high)])
-        low, high = view.values(ends + _ROUNDING * np.abs(ends) * [-1, 1]).tolist()
+        values = view.values(ends + _ROUNDING * np.abs(ends) * [-1, 1])
+        # Regions are closed, so a stretch that stops just short of the low end still counts.
+        low, high = np.nextafter(values, [-np.inf, np.inf]).tolist()
         # What counts as a tie follows from the own view's targets, which the model of another does not know.
         if view != self.view or not len(wanted.weights):
             return Wanted(low, high)

@@ -93,7 +93,7 @@ def _grid(ascending: Floats, candidate: float) -> tuple[float, float]:
 
 def grid_with(ascending: Floats, candidate: float) -> Grid:
     """Return the grid of these targets and one more."""
-    return Grid(*_grid(ascending, float(candidate)))
+    return piece_at(ascending, candidate).grid
 
 
 @kernel
