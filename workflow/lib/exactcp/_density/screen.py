@@ -16,7 +16,7 @@ ties with it, the row is undecided.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,10 +24,11 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.ranking import RunningTally, count_move, weight_in
 from exactcp._conformal.ties import Tolerance
 from exactcp._density.gaussian import GaussianSums
-from exactcp._jit.compiler import bare_kernel, inline_kernel, sum_kernel
+from exactcp._jit.compiler import bare_kernel, sum_kernel
+from exactcp._jit.powers import powers_of_two, taylor_series
 from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks, map_threads, stop_if_abandoned
-from exactcp._jit.vectors import as_bits, as_exponent, largest, load, lowest_bit, maximum, multiply_add, splat, store
+from exactcp._jit.vectors import as_bits, largest, load, lowest_bit, maximum, multiply_add, splat, store
 from exactcp._search.distances import squared_distance
 
 # A strip is one vector of points, and a chunk is 16 strips. A partial sum is one lane of a chunk.
@@ -35,12 +36,10 @@ _CHUNK = 16 * DOUBLE_LANES
 _FEWEST_POINTS, _FEWEST_ROWS, _FEWEST_PAIRS = 768, 64, 2**17
 _TRIAL_ROWS, _BLOCK_ROWS, _WORK_IN_CALL = 8, 128, 2**31
 _LOG2 = math.log(2)
-_TAYLOR = tuple(_LOG2**power / math.factorial(power) for power in range(7, -1, -1))
+_TAYLOR = taylor_series(7)
 # The series stops before z⁸/8!, for |z| ≤ log(2)/2, and so leaves out at most √2·z⁸/8! of the value. The second term
 # covers the rounding of the sums themselves.
 _LEAST_ERROR, _MOST_ERROR = 7.4e-9 + 2e-9, 1e-4
-# Adding this rounds to a whole number, and leaves that number's biased exponent in the lowest bits.
-_ROUNDER = 1.5 * 2.0**52 + 1023
 
 
 class Screened(NamedTuple):
@@ -136,17 +135,6 @@ def _fill_exponents(doubled: Floats, points: _Class, first: int, strip: Floats, 
         store(out, i3 * stride + column, s3)
 
 
-@inline_kernel
-def _add_powers_of_two(total: Any, exponents: Any) -> Any:
-    """Return total + 2^exponents, for exponents up to 0. One that is NaN, or below −900, counts as −900."""
-    exponents = maximum(exponents, -900.0)
-    rounded = exponents + _ROUNDER
-    rest, power = exponents - (rounded - _ROUNDER), splat(_TAYLOR[0])
-    for coefficient in _TAYLOR[1:]:
-        power = multiply_add(power, rest, coefficient)
-    return multiply_add(power, as_exponent(rounded), total)
-
-
 @bare_kernel
 def _fill_partial_sums(
     doubled: Floats, points: _Class, start: int, stop: int, strip: Floats, exponents: Floats, partial: _PartialSums
@@ -164,7 +152,7 @@ def _fill_partial_sums(
                 peaks = maximum(load(own, column), peaks)
             peak = partial.peaks[row, chunk] = largest(peaks)
             for column in range(0, size, DOUBLE_LANES):
-                total = _add_powers_of_two(total, load(own, column) - peak)
+                total = total + powers_of_two(load(own, column) - peak, _TAYLOR)
             store(partial.sums[row, chunk], 0, total)
 
 

@@ -145,6 +145,11 @@ def maximum(builder: Any, _: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+@_operation(lambda vector: vector)
+def square_root(builder: Any, shape: Any, vector: Any) -> Any:
+    return _call(builder, "sqrt", shape, vector)
+
+
 @_operation(lambda vector: vector.dtype)
 def largest(builder: Any, number: Any, vector: Any) -> Any:
     """Return the largest lane of floats, none of which is NaN."""

@@ -15,7 +15,7 @@ from exactcp._jit.threads import blocks, map_threads
 from exactcp._pilot.boosted_trend import BoostedTrend
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Logistic, Squared
 from exactcp._pilot.features import N_MAIN, N_MAIN_FOR_WORDS, Features, Scales
-from exactcp._pilot.kriging import blank_factors, krige
+from exactcp._pilot.kriging import krige
 from exactcp._pilot.linear import Linear
 from exactcp._pilot.metric import Covariance, first_map, fit_metric, main_directions
 from exactcp._pilot.neighbours import Cells
@@ -162,7 +162,7 @@ class Learners:
 
     def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
-        return krige(self.points, rows.neighbours, rows.points, self.covariance, blank_factors(1, self.k))
+        return krige(self.points, rows.neighbours, rows.points, self.covariance)
 
     def _neighbours_without_own(self, n_rows: int, folds: Ints | None) -> Ints:
         """Return those of the pilot's first rows, each without itself or, if there are `folds`, without its fold."""

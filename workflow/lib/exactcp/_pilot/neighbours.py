@@ -1,56 +1,127 @@
 """Nearby rows. Among the pilot any fixed rule will do, so the search there looks in the nearest few cells only."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, int64
+from exactcp._jit.compiler import bare_kernel, inline_kernel
+from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks
+from exactcp._jit.vectors import as_bits, load, lowest_bit, splat, store
 from exactcp._pilot.metric import squared_distances
 
 _MOST_SCANNED = 2500
+_AXES_A_CHECK = 6
 
 
-@bare_kernel
-def fill_squares(coordinates: Floats, start: int, point: Floats, squares: Floats) -> None:
-    """Write the squared distances to the points from `start` on. Either way round, a pair gives the same bits."""
-    squares[:] = 0
+def squares_between(first: Floats, second: Floats) -> Floats:
+    """Return squared distances with the bits that a search finds, which are the same either way round."""
+    return np.cumsum((first - second) ** 2, axis=-1)[..., -1]
+
+
+@inline_kernel
+def _squares(strip: Floats, point: Floats, limits: Any) -> Any:
+    """Return the squared distances to a strip's points. A sum only grows, so it stops once all have reached the limits."""
+    squares = splat(0.0)
     for axis in range(len(point)):
-        along = coordinates[axis, start : start + len(squares)]
-        own = point[axis]
-        for place in range(len(squares)):
-            squares[place] += (along[place] - own) ** 2
+        step = load(strip, axis * DOUBLE_LANES) - point[axis]
+        squares = squares + step * step
+        if axis % _AXES_A_CHECK == _AXES_A_CHECK - 1 and not as_bits(squares < limits):
+            break
+    return squares
+
+
+@inline_kernel
+def _insert(square: float, slot: int, least: Floats, nearest: Ints) -> None:
+    """Put a point into a list, which ascends. Among equals, the earlier stays ahead."""
+    place = len(least) - 1
+    while place > 0 and least[place - 1] > square:
+        least[place], nearest[place] = least[place - 1], nearest[place - 1]
+        place -= 1
+    least[place], nearest[place] = square, slot
 
 
 @bare_kernel
-def keep_nearest(squares: Floats, start: int, least: Floats, nearest: Ints) -> None:
-    """Merge the points from `start` on into a list, which ascends. Among equals, the earlier stays ahead."""
-    for offset in range(len(squares)):
-        if squares[offset] < least[-1]:
-            place = len(least) - 1
-            while place > 0 and least[place - 1] > squares[offset]:
-                least[place], nearest[place] = least[place - 1], nearest[place - 1]
-                place -= 1
-            least[place], nearest[place] = squares[offset], start + offset
-
-
-@bare_kernel
-def _fill_lists(centres: Floats, ends: Ints, coordinates: Floats, queries: Floats, lists: Ints, room: Any) -> None:
-    squares, least, cells = room
-    n_cells = len(ends) - 1
+def _fill_nearest(strips: "Strips", queries: Floats, visits: Ints, most: int, found: Any, squares: Floats) -> None:
     for row in range(len(queries)):
-        least[:] = np.inf
-        fill_squares(centres, int64(0), queries[row], squares[:n_cells])
-        keep_nearest(squares[:n_cells], int64(0), least, cells)
-        least[:] = np.inf
-        left = _MOST_SCANNED
-        for cell in cells[:n_cells]:
-            size = min(ends[cell + 1] - ends[cell], left)
-            fill_squares(coordinates, ends[cell], queries[row], squares[:size])
-            keep_nearest(squares[:size], ends[cell], least, lists[row])
-            left -= size
+        least, nearest = found[0][row], found[1][row]
+        left = most
+        for cell in visits[row]:
+            for strip in range(strips.ends[cell], strips.ends[cell + 1]):
+                size = min(strips.sizes[strip], left)
+                if size == 0:
+                    break
+                left -= size
+                of_strip = _squares(strips.coordinates[strip], queries[row], least[-1])
+                store(squares, 0, of_strip)
+                lanes = as_bits(of_strip < least[-1]) & ((1 << size) - 1)
+                while lanes:
+                    lane = lowest_bit(lanes)
+                    lanes &= lanes - 1
+                    if squares[lane] < least[-1]:
+                        _insert(squares[lane], strips.numbers[strip, lane], least, nearest)
+
+
+@bare_kernel
+def _fill_within(coordinates: Floats, reaches: Floats, queries: Floats, lanes: Ints) -> None:
+    for strip in range(len(coordinates)):
+        limits = load(reaches, strip * DOUBLE_LANES)
+        for row in range(len(queries)):
+            lanes[row, strip] = as_bits(_squares(coordinates[strip], queries[row], limits) < limits)
+
+
+class Strips(NamedTuple):
+    """Points in cells, each of which keeps its own in their order. A strip is one vector's worth of them."""
+
+    coordinates: Floats  # (strips, axes, lanes)
+    numbers: Ints  # (strips, lanes)
+    sizes: Ints  # of the strips
+    ends: Ints  # of each cell's strips
+
+    @classmethod
+    def of(cls, points: Floats, cells: Ints | None = None) -> Self:
+        """By default all are in one cell."""
+        cells = np.zeros(len(points), np.int64) if cells is None else cells
+        counts = np.bincount(cells, minlength=1)
+        ends = np.append(0, np.cumsum(-(-counts // DOUBLE_LANES)))
+        spare_before = DOUBLE_LANES * ends[:-1] - (np.cumsum(counts) - counts)
+        strips, lanes = np.divmod(np.arange(len(points)) + spare_before.repeat(counts), DOUBLE_LANES)
+
+        order = np.argsort(cells, kind="stable")
+        coordinates = aligned((ends[-1], points.shape[1], DOUBLE_LANES))
+        coordinates[:] = np.inf
+        coordinates[strips, :, lanes] = points[order]
+        numbers = np.zeros((ends[-1], DOUBLE_LANES), np.int64)
+        numbers[strips, lanes] = order
+        return cls(coordinates, numbers, np.bincount(strips), ends)
+
+    def nearest(self, queries: Floats, k: int, visits: Ints | None = None) -> tuple[Floats, Ints]:
+        """Return the k least squares of each query and their points, or infinity and 0 where there are too few.
+
+        With `visits`, a query looks at a limited number of points, in those cells in turn.
+        """
+        most = self.numbers.size if visits is None else _MOST_SCANNED
+        visits = np.zeros((len(queries), 1), np.int64) if visits is None else visits
+        found = np.full((len(queries), k), np.inf), np.zeros((len(queries), k), np.int64)
+        _fill_nearest(self, queries, visits, most, found, np.empty(DOUBLE_LANES))
+        return found
+
+    def within(self, queries: Floats, reaches: Floats) -> tuple[Ints, Ints]:
+        """Return the pairs of a query and a point whose square is below that point's reach, by query."""
+        lanes = np.empty((len(queries), len(self.sizes)), np.int64)
+        _fill_within(self.coordinates, reaches[self.numbers], queries, lanes)
+        rows, strips = np.nonzero(lanes)
+        places, lanes = np.nonzero(lanes[rows, strips, None] >> np.arange(DOUBLE_LANES) & 1)
+        return rows[places], self.numbers[strips[places], lanes]
+
+
+def are_others(lists: Ints, own: Ints) -> np.ndarray:
+    """Tell which places of each list stay once it has lost its own point or, if it lacks that, its last."""
+    is_own = lists == own[:, None]
+    is_own[:, -1] = True
+    return np.arange(lists.shape[1]) != is_own.argmax(axis=1)[:, None]
 
 
 class Cells:
@@ -59,21 +130,16 @@ class Cells:
     def __init__(self, points: Floats) -> None:
         centres = points[: math.isqrt(len(points))]
         nearest = [squared_distances(points[rows], centres).argmin(axis=1) for rows in blocks(len(points), 256)]
-        used, cells, sizes = np.unique(np.concatenate(nearest), return_inverse=True, return_counts=True)
-        self.order = np.argsort(cells, kind="stable")
-        self.ends = np.append(0, np.cumsum(sizes))
-        self.centres = centres[used].T.copy()
-        self.coordinates = points.T.take(self.order, axis=1)
+        used, cells = np.unique(np.concatenate(nearest), return_inverse=True)
+        self.n_cells = len(used)
+        self.centres = Strips.of(centres[used])
+        self.strips = Strips.of(points, cells)
 
     def nearest(self, queries: Floats, k: int) -> Ints:
-        lists = np.zeros((len(queries), k), np.int64)
-        room = np.empty(max(_MOST_SCANNED, len(self.ends))), np.empty(k), np.zeros(k, np.int64)
-        _fill_lists(self.centres, self.ends, self.coordinates, queries, lists, room)
-        return self.order[lists]
+        _, visits = self.centres.nearest(queries, min(k, self.n_cells))
+        return self.strips.nearest(queries, k, visits)[1]
 
     def nearest_others(self, points: Floats, k: int) -> Ints:
         """Return the lists of the first points of the pilot, each without itself."""
         lists = self.nearest(points, k + 1)
-        is_own = lists == np.arange(len(points))[:, None]
-        is_own[:, -1] |= ~is_own.any(axis=1)
-        return lists[~is_own].reshape(-1, k)
+        return lists[are_others(lists, np.arange(len(points)))].reshape(-1, k)

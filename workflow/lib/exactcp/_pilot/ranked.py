@@ -3,7 +3,7 @@
 Besides its neighbours in the pilot, a row is kriged from the ranked examples that are strictly nearer than the
 (m + 1)-th nearest of them. That rule needs no order to break ties. A test row that is nearer to an example than its
 m-th makes that one the (m + 1)-th, so the example drops its last neighbours and gains the test row. Only about m
-examples change, each by one row of its factor. No weight depends on a target.
+examples change, and the test row is a guest in the kriging of each. No weight depends on a target.
 """
 
 import math
@@ -12,12 +12,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import bare_kernel, int64, kernel
+from exactcp._conformal.strata import cumulative
 from exactcp._jit.threads import blocks
-from exactcp._pilot.kriging import blank_factors, fill_covariances, fill_next_row, fill_weights, krige
+from exactcp._pilot.kriging import ABSENT, Guests, krige, krige_with_guests
 from exactcp._pilot.learners import Learners
-from exactcp._pilot.metric import Covariance
-from exactcp._pilot.neighbours import fill_squares, keep_nearest
+from exactcp._pilot.neighbours import Strips, are_others, squares_between
 
 _MOST_NEIGHBOURS = 12
 # More ranked examples than this are a small share of a table. They serve as no neighbours, which bounds a row's cost.
@@ -44,71 +43,6 @@ class Moves(NamedTuple):
     of_row: Floats  # the test row's weight
 
 
-@bare_kernel
-def _fill_all_squares(coordinates: Floats, points: Floats, squares: Floats) -> None:
-    for row in range(len(points)):
-        fill_squares(coordinates, int64(0), points[row], squares[row])
-
-
-def _squares(coordinates: Floats, points: Floats) -> Floats:
-    squares = np.empty((len(points), coordinates.shape[1]))
-    _fill_all_squares(coordinates, points, squares)
-    return squares
-
-
-@bare_kernel
-def _keep_all_nearest(squares: Floats, least: Floats, nearest: Ints) -> None:
-    for row in range(len(squares)):
-        keep_nearest(squares[row], int64(0), least[row], nearest[row])
-
-
-def _nearest(squares: Floats, k: int) -> tuple[Floats, Ints]:
-    least = np.full((len(squares), k), np.inf)
-    nearest = np.zeros((len(squares), k), np.int64)
-    _keep_all_nearest(squares, least, nearest)
-    return least, nearest
-
-
-@kernel
-def _fill_moved(
-    points: Floats,
-    covariance: Covariance,
-    factors: Floats,
-    of_factors: Ints,
-    examples: Ints,
-    tests: Floats,
-    enters: Bools,
-    found: Weights,
-) -> None:
-    """For each pair, fill in the weights of the neighbours that stay and, in the last place, that of the test row."""
-    width = found.weights.shape[1]
-    covariances, last, even = np.empty(width), np.empty(width), np.empty(width)
-    alone = np.empty(1, np.int64)
-    for pair in range(len(examples)):
-        members = found.neighbours[pair]
-        weights = found.weights[pair]
-        factor = factors[of_factors[pair]]
-        own = points[examples[pair]]
-        size = int64(0)
-        while members[size] >= 0:
-            size += 1
-        # The last row is worked out anew in either case: for the test row, or for the last neighbour that stays.
-        if enters[pair]:
-            source = tests
-            alone[0] = pair
-        else:
-            size -= 1
-            source = points
-            alone[0] = members[size]
-        fill_covariances(points, members[:size], source[alone[0]], covariance, covariances)
-        fill_next_row(factor, covariances, covariance.nugget, last[: size + 1])
-        fill_covariances(points, members[:size], own, covariance, covariances)
-        fill_covariances(source, alone, own, covariance, covariances[size:])
-        fill_weights(factor, last[: size + 1], covariances, weights, even)
-        if enters[pair]:
-            weights[size], weights[-1] = 0, weights[size]
-
-
 class RankedRows:
     """The optimized form."""
 
@@ -132,10 +66,8 @@ class RankedRows:
             # Together, they reach about as far as the neighbours in the pilot.
             self.m = min(math.ceil(self.k * n / self.n_pilot), _MOST_NEIGHBOURS)
         self.points = np.vstack([learners.points, points]) if self.m else learners.points
-        self.coordinates = points[: n if self.m else 0].T.copy()
+        self.strips = Strips.of(self.points[self.n_pilot :])
 
-        # Each factor is an array of its own, so that an update shares those that stay.
-        self.factors = np.empty(n, object)
         self.least = np.empty((n, self.m + 1))
         self.nearest = np.empty((n, self.m + 1), np.int64)
         weights = np.empty((n, self.k + self.m))
@@ -154,61 +86,52 @@ class RankedRows:
         """Copy what the first examples had. A neighbour that is gone becomes −1."""
         places = np.full(len(old.least), -1)
         places[kept] = np.arange(len(kept))
-        self.factors[: len(kept)] = old.factors[kept]
         self.least[: len(kept)] = old.least[kept]
         self.nearest[: len(kept)] = places[old.nearest[kept]]
 
     def _solve(self, examples: Ints, points: Floats) -> Floats:
-        """Find some examples' nearest ranked ones and their factors, and return their weights."""
-        squares = _squares(self.coordinates, points)
-        if self.m:
-            squares[np.arange(len(examples)), examples] = np.inf
-        least, nearest = _nearest(squares, self.m + 1)
-        self.least[examples] = least
-        self.nearest[examples] = nearest
-
-        factors = blank_factors(len(examples) if self.m else 1, self.k + self.m)
-        lists = self._lists(self.neighbours[examples], least, nearest)
-        weights, _ = krige(self.points, lists, points, self.covariance, factors)
-        if self.m:
-            self.factors[examples] = np.fromiter(map(np.copy, factors), object)
-        return weights
+        """Find some examples' nearest ranked ones, and return their weights."""
+        least, nearest = self.strips.nearest(points, self.m + 2)
+        is_other = are_others(nearest, examples)
+        self.least[examples] = least[is_other].reshape(len(examples), -1)
+        self.nearest[examples] = nearest[is_other].reshape(len(examples), -1)
+        lists = self._lists(self.neighbours[examples], self.least[examples], self.nearest[examples])
+        return krige(self.points, lists, points, self.covariance)[0]
 
     def _are_changed(self, n_kept: int, new: Floats) -> Bools:
         """Return which examples have lost one of their nearest, or have a new one as near as the last of those."""
         changed = (self.nearest[:n_kept].min(axis=1) < 0) & (self.m > 0)
-        for rows in blocks(len(new) if self.m else 0, 256):
-            changed |= (_squares(self.coordinates, new[rows])[:, :n_kept] <= self.least[:n_kept, -1]).any(axis=0)
+        reaches = np.append(np.nextafter(self.least[:n_kept, -1], np.inf), np.zeros(len(new)))
+        for rows in blocks(len(new), 256):
+            changed[self.strips.within(new[rows], reaches)[1]] = True
         return changed
 
-    def _lists(self, neighbours: Ints, least: Floats, nearest: Ints, last: int = -1) -> Ints:
-        """Return the neighbours in the pilot, and then the ranked ones that are strictly nearer than the `last`."""
-        ranked = np.where(least[:, :-1] < least[:, [last]], self.n_pilot + nearest[:, :-1], -1)
+    def _lists(self, neighbours: Ints, least: Floats, nearest: Ints) -> Ints:
+        """Return the neighbours in the pilot, and then the ranked ones that are strictly nearer than the last."""
+        ranked = np.where(least[:, :-1] < least[:, -1:], self.n_pilot + nearest[:, :-1], ABSENT)
         return np.hstack([neighbours, ranked])
 
     def weights(self, points: Floats, neighbours: Ints) -> Weights:
         """Return those of some test rows."""
-        least, nearest = _nearest(_squares(self.coordinates, points), self.m + 1)
-        lists = self._lists(neighbours, least, nearest)
-        weights, _ = krige(self.points, lists, points, self.covariance, blank_factors(1, lists.shape[1]))
-        return Weights(lists, weights)
+        lists = self._lists(neighbours, *self.strips.nearest(points, self.m + 1))
+        return Weights(lists, krige(self.points, lists, points, self.covariance)[0])
 
     def moves(self, points: Floats) -> Moves:
-        squares = _squares(self.coordinates, points)
-        mth, beyond = self.least[: squares.shape[1], [self.m - 1, self.m]].T
+        mth, beyond = self.least[:, self.m - 1], self.least[:, self.m]
         # A test row that ties with the m-th drives that out, if no other has, and stays out itself.
-        reach = np.where(mth < beyond, np.nextafter(mth, np.inf), mth)
-        rows, examples = np.divmod(np.flatnonzero(squares < reach), max(len(mth), 1))
-        # The neighbours that a test row does not drive out. Their last place is always spare.
-        staying = self._lists(self.neighbours[examples], self.least[examples], self.nearest[examples], last=self.m - 1)
-        found = Weights(staying, np.empty(staying.shape))
-        distinct, places = np.unique(examples, return_inverse=True)
-        factors = np.array(self.factors[distinct].tolist(), ndmin=2)
-        enters = squares[rows, examples] < mth[examples]
-        _fill_moved(self.points, self.covariance, factors, places, self.n_pilot + examples, points[rows], enters, found)
-        of_row = found.weights[:, -1].copy()
-        found.weights[:, -1] = 0
-        return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, found, of_row)
+        rows, examples = self.strips.within(points, np.where(mth < beyond, np.nextafter(mth, np.inf), mth))
+        enters = squares_between(points[rows], self.points[self.n_pilot + examples]) < mth[examples]
+
+        hosts, places, counts = np.unique(examples, return_inverse=True, return_counts=True)
+        staying = self._lists(self.neighbours[hosts], self.least[hosts, : self.m], self.nearest[hosts, : self.m])
+        by_host = np.argsort(examples, kind="stable")
+        guests = Guests(points, np.where(enters, rows, ABSENT)[by_host], cumulative(counts))
+        found, _ = krige_with_guests(self.points, staying, self.points[self.n_pilot + hosts], guests, self.covariance)
+        weights = np.empty_like(found)
+        weights[by_host] = found
+
+        others = Weights(staying[places], weights[:, :-1])
+        return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, others, weights[:, -1])
 
 
 class RefittedRows(RankedRows):
@@ -216,7 +139,7 @@ class RefittedRows(RankedRows):
 
     def _solved(self, points: Floats, point: Floats, neighbours: Ints, own: int) -> tuple[Ints, Floats]:
         """`points` end with the ranked ones, among which this one has the place `own`."""
-        squares = _squares(points[self.n_pilot :].T.copy(), point[None])[0]
+        squares = squares_between(points[self.n_pilot :], point)
         squares[own] = np.inf
         members = np.append(neighbours, self.n_pilot + np.flatnonzero(squares < np.sort(squares)[self.m]))
         k = len(members)
@@ -227,7 +150,7 @@ class RefittedRows(RankedRows):
         system[k, k] = 0
         weights = np.linalg.solve(system, np.append(covariances[k, :k], 1))[:k]
         spare = self.k + self.m - k
-        return np.append(members, np.full(spare, -1)), np.append(weights, np.zeros(spare))
+        return np.append(members, np.full(spare, ABSENT)), np.append(weights, np.zeros(spare))
 
     def weights(self, points: Floats, neighbours: Ints) -> Weights:
         rows = zip(points, neighbours, strict=True)
@@ -235,7 +158,7 @@ class RefittedRows(RankedRows):
         return Weights(*map(np.array, zip(*found, strict=True)))
 
     def moves(self, points: Floats) -> Moves:
-        n = self.coordinates.shape[1]
+        n = len(self.points) - self.n_pilot
         if not n:
             return super().moves(points)
         found = []
@@ -245,5 +168,5 @@ class RefittedRows(RankedRows):
         members, weights = map(np.array, zip(*found, strict=True))
         rows, examples = np.divmod(np.arange(len(found)), n)
         is_row = members == len(self.points)
-        others = Weights(np.where(is_row, -1, members), weights * ~is_row)
+        others = Weights(np.where(is_row, ABSENT, members), weights * ~is_row)
         return Moves(n * np.arange(len(points) + 1), rows, examples, others, (weights * is_row).sum(axis=1))
