@@ -122,6 +122,14 @@ integers = _operation(lambda _: Vector(types.int32, LANES))(lambda builder, _, v
 zeros_for = _operation(lambda array: Vector(array.dtype))(lambda builder, shape, _: shape(None))
 
 
+@_operation(lambda *_: types.UniTuple(Vector(types.float64, LANES), 2))
+def load_complex(builder: Any, shape: Any, array: Any, offset: Any) -> Any:
+    """Return two short vectors: the real parts and the imaginary ones."""
+    both = builder.load(_at(builder, array, offset, ir.VectorType(ir.DoubleType(), 2 * LANES)), align=1)
+    places = (ir.VectorType(_INT32, LANES)([*range(first, 2 * LANES, 2)]) for first in (0, 1))
+    return cgutils.pack_array(builder, [builder.shuffle_vector(both, both, each) for each in places])
+
+
 @_operation(lambda *_: types.void)
 def store(builder: Any, _: Any, array: Any, offset: Any, vector: Any) -> None:
     builder.store(vector, _at(builder, array, offset, vector.type), align=1)

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, int64, kernel
+from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.vectors import LANES, doubles, integers, load_complex, store, where
 
 DEPTH = 6
 LEAVES = 2**DEPTH
@@ -38,24 +39,47 @@ class Trees(NamedTuple):
         return type(self)(self.columns[trees], self.cuts[trees], self.steps[trees])
 
 
+class _Tried(NamedTuple):
+    """Of each column that a node tries."""
+
+    starts: Ints  # of its codes
+    shifts: Ints  # added to the codes before they are coarsened into bins
+    sums: Any  # (bins, columns), all zeros between two nodes
+    best: Floats  # (4, columns): the worth of its best cut, the last bin to the left of that, and G and H there
+
+
 @bare_kernel
-def _best_cut(column: Ints, rows: Ints, terms: Any, total: complex, bits: int, draw: float, sums: Any) -> Any:
-    """Return the worth of a column's best cut, the cut, and the sum to its left. `sums` is zeros, and stays so."""
-    shift, coarseness = np.uint64(draw * (1 << bits)), np.uint64(bits)
+def _add_to_bins(codes: Ints, rows: Ints, terms: Any, n_tried: int, bits: int, tried: _Tried) -> None:
+    """The columns take turns, since a sum cannot go on until its last step is stored."""
+    starts, shifts, sums, _ = tried
     for place in range(len(rows)):
-        sums[(column[rows[place]] + shift) >> coarseness] += terms[place]
-    best, cut, chosen, left = 0.0, 255, total, 0j
+        row, term = np.uint64(rows[place]), terms[place]
+        for turn in range(np.uint64(n_tried)):
+            sums[(codes[starts[turn] + row] + shifts[turn]) >> np.uint64(bits), turn] += term
+
+
+@bare_kernel
+def _find_best_cuts(first: int, total: complex, bits: int, tried: _Tried) -> None:
+    """Go through the bins of some columns, one in each lane of a vector."""
+    zeros = doubles(integers(0))
+    best = last_bin = best_g = best_h = left_g = left_h = zeros
     for place in range((256 >> bits) + 1):
-        left += sums[place]
-        sums[place] = 0
-        right = total - left
-        a, b = left.imag + _PENALTY, right.imag + _PENALTY
-        worth = left.real**2 * b + right.real**2 * a
-        if worth > best * a * b and min(left.imag, right.imag) >= _LEAST_CURVATURE:
-            best = worth / (a * b)
-            cut = ((place + 1) << bits) - 1 - int64(shift)
-            chosen = left
-    return best, cut, chosen
+        g, h = load_complex(tried.sums[place], first)
+        store(tried.sums[place], first, zeros)
+        store(tried.sums[place], first + LANES // 2, zeros)
+        left_g, left_h = left_g + g, left_h + h
+        right_g, right_h = zeros + total.real - left_g, zeros + total.imag - left_h
+        a, b = left_h + _PENALTY, right_h + _PENALTY
+        worth = left_g * left_g * b + right_g * right_g * a
+        worth = where(left_h < _LEAST_CURVATURE, zeros, where(right_h < _LEAST_CURVATURE, zeros, worth))
+        is_better = worth > best * a * b
+        best = where(is_better, worth / (a * b), best)
+        last_bin = where(is_better, zeros + place, last_bin)
+        best_g, best_h = where(is_better, left_g, best_g), where(is_better, left_h, best_h)
+    store(tried.best[0], first, best)
+    store(tried.best[1], first, last_bin)
+    store(tried.best[2], first, best_g)
+    store(tried.best[3], first, best_h)
 
 
 def grow(
@@ -65,7 +89,9 @@ def grow(
     # The rows of one level lie in one half of these buffers, and those of the next level in the other.
     levels = np.empty(2 * len(rows), np.uint32), np.empty(2 * len(rows), complex)
     nodes = np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, np.int64), np.zeros(2 * LEAVES, complex)
-    room = *levels, *nodes, np.zeros(257, complex), np.arange(len(codes))
+    starts, shifts = np.empty((2, _MOST_COLUMNS), np.uint64)
+    tried = _Tried(starts, shifts, np.zeros((129, _MOST_COLUMNS + 1), complex), np.empty((4, _MOST_COLUMNS)))
+    room = *levels, *nodes, tried, np.arange(len(codes)), codes.ravel()
     _grow(codes, rows, terms, trees, tree, rate, gains, draws, room)
 
 
@@ -73,7 +99,7 @@ def grow(
 def _grow(
     codes: Ints, rows: Ints, terms: Any, trees: Trees, tree: int, rate: float, gains: Floats, draws: Floats, room: Any
 ) -> None:
-    members, values, starts, stops, totals, sums, order = room
+    members, values, starts, stops, totals, tried, order, flat_codes = room
     n, width = len(rows), len(codes)
     n_tried = len(draws) // LEAVES
     bits = 2 if n < _FINE_FROM else 1
@@ -87,17 +113,24 @@ def _grow(
         # Without a cut, all goes left.
         totals[2 * node] = total
         uncut = best = total.real**2 / (total.imag + _PENALTY)
-        for turn in range(n_tried if stop > start and total.imag >= 2 * _LEAST_CURVATURE else 0):
+        if stop == start or total.imag < 2 * _LEAST_CURVATURE:
+            continue
+        for turn in range(n_tried):
             # The whole part of one draw picks the column, and the fraction its first cut.
             draw = draws[node * n_tried + turn] * (width - turn)
             other = turn + int(draw)
             order[turn], order[other] = order[other], order[turn]
-            worth, cut, left = _best_cut(codes[order[turn]], own, own_terms, total, bits, draw - int(draw), sums)
-            if worth > best:
-                best = worth
+            tried.starts[turn] = order[turn] * codes.shape[1]
+            tried.shifts[turn] = (draw - int(draw)) * (1 << bits)
+        _add_to_bins(flat_codes, own, own_terms, n_tried, bits, tried)
+        for first in range(0, n_tried, LANES):
+            _find_best_cuts(first, total, bits, tried)
+        for turn in range(n_tried):
+            if tried.best[0, turn] > best:
+                best = tried.best[0, turn]
                 trees.columns[tree, node] = order[turn]
-                trees.cuts[tree, node] = cut
-                totals[2 * node] = left
+                trees.cuts[tree, node] = ((int(tried.best[1, turn]) + 1) << bits) - 1 - np.int64(tried.shifts[turn])
+                totals[2 * node] = complex(tried.best[2, turn], tried.best[3, turn])
         if best > uncut:
             gains[trees.columns[tree, node]] += best - uncut
             column = codes[trees.columns[tree, node]]
