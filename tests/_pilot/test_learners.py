@@ -9,7 +9,8 @@ from sklearn.metrics import mean_squared_error
 
 from cases import each
 from exactcp._pilot.blend import best_shares
-from exactcp._pilot.boosting import Bins, Boosted, Gamma, Logistic, Squared
+from exactcp._pilot.bins import Bins
+from exactcp._pilot.boosting import Boosted, Gamma, Logistic, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.metric import Covariance, fit_metric, gradients
 from exactcp._pilot.neighbours import Cells

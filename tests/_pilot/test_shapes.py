@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import norm
 
 from cases import each
-from exactcp._pilot.boosting import Bins
+from exactcp._pilot.bins import Bins
 from exactcp._pilot.network import _Layers
 from exactcp._pilot.process import loss_and_gradient
 from exactcp._pilot.quantile_forest import QuantileForest

@@ -13,7 +13,8 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._explain.credits import Credits
 from exactcp._frames.derived import own_columns, word_columns
-from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Loss
+from exactcp._pilot.bins import Bins
+from exactcp._pilot.boosting import N_FOLDS, Boosted, Loss
 from exactcp._pilot.features import N_MAIN, Features
 from exactcp._pilot.metric import main_directions
 from exactcp._pilot.shuffle import shuffled

@@ -9,6 +9,7 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.threads import map_threads, stop_if_abandoned
+from exactcp._pilot.bins import Bins
 from exactcp._pilot.storable import storable
 from exactcp._pilot.trees import LEAVES, Trees, add_steps, grow, n_draws
 from exactcp._progress import progress
@@ -17,7 +18,6 @@ N_FOLDS = 3
 _SHARE_OF_ROWS, _MOST_ROWS = 0.6, 50_000  # that a tree sees
 _MOST_TREES = 2000
 _ROUNDS_A_CHECK = 10
-_MOST_CODES = 250
 
 storable(Trees)
 
@@ -84,30 +84,6 @@ class Gamma(Loss):
 
     def errors(self, y: Floats, means: Floats) -> Floats:
         return y / means + np.log(means)
-
-
-@storable
-class Bins:
-    """Turns each column into bytes that keep its order. A gap is 0, and the values are 4 to 255."""
-
-    def __init__(self, X: Floats) -> None:
-        self.edges = []
-        for column in X.T:
-            present = np.sort(column[~np.isnan(column)])
-            distinct = np.unique(present)
-            # The last value of each bin.
-            last = distinct
-            if len(distinct) > _MOST_CODES:
-                last = np.unique(present[np.arange(1, _MOST_CODES) * len(present) // _MOST_CODES])
-            above = distinct.searchsorted(last[last < distinct.max(initial=-np.inf)], "right")
-            self.edges.append(distinct[above - 1] / 2 + distinct[above] / 2)
-
-    def codes(self, X: Floats) -> Ints:
-        """Return an array (columns, rows). Few values get codes far apart, so that a tree tries every cut of theirs."""
-        codes = np.empty(X.shape[::-1], np.uint8)
-        for column, edges, row in zip(X.T, self.edges, codes, strict=True):
-            row[:] = np.where(np.isnan(column), 0, 4 + edges.searchsorted(column) * 251 // max(len(edges), 1))
-        return codes
 
 
 class _Grown(NamedTuple):
@@ -190,7 +166,7 @@ class Boosted:
     def is_sound(self) -> bool:
         for trees in self.trees:
             has_shape = all(array.shape == (len(trees.steps), LEAVES) for array in trees)
-            if not (has_shape and trees.columns.dtype == np.uint32 and (trees.columns < len(self.bins.edges)).all()):
+            if not (has_shape and trees.columns.dtype == np.uint32 and (trees.columns < self.bins.width).all()):
                 return False
         return self.start.size > 0 and self.start.shape == (self.start.size, 1)
 

@@ -13,7 +13,7 @@ from exactcp._pilot.ranked import RankedRows
 from exactcp._recent import Recent
 
 Result = TypeVar("Result")
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 1024
 
 
 class Readings(NamedTuple):
@@ -86,4 +86,4 @@ class PilotModel(FittedModel):
         return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))
+        return ((rows, self, X[rows]) for rows in blocks(len(X), 2 * _BLOCK_ROWS * n_jobs))

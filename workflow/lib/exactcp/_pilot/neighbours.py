@@ -9,7 +9,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks
-from exactcp._jit.vectors import as_bits, load, lowest_bit, splat, store
+from exactcp._jit.vectors import as_bits, load, lowest_bit, maximum, splat, store, where
 from exactcp._pilot.metric import squared_distances
 
 _MOST_SCANNED = 2500
@@ -34,19 +34,22 @@ def _squares(strip: Floats, point: Floats, limits: Any) -> Any:
 
 
 @inline_kernel
-def _insert(square: float, slot: int, least: Floats, nearest: Ints) -> None:
-    """Put a point into a list, which ascends. Among equals, the earlier stays ahead."""
-    place = len(least) - 1
-    while place > 0 and least[place - 1] > square:
-        least[place], nearest[place] = least[place - 1], nearest[place - 1]
-        place -= 1
-    least[place], nearest[place] = square, slot
+def _insert(square: float, number: int, k: int, least: Floats, nearest: Ints) -> None:
+    """Put a point into a list, which ascends from the place 1. Among equals, the earlier stays ahead."""
+    for first in range((k - 1) // DOUBLE_LANES * DOUBLE_LANES, -1, -DOUBLE_LANES):
+        before, own = load(least, first), load(least, first + 1)
+        entering = where(before > square, load(nearest, first), number)
+        store(nearest, first + 1, where(own > square, entering, load(nearest, first + 1)))
+        store(least, first + 1, where(own > square, maximum(before, square), own))
 
 
 @bare_kernel
-def _fill_nearest(strips: "Strips", queries: Floats, visits: Ints, most: int, found: Any, squares: Floats) -> None:
+def _fill_nearest(strips: "Strips", queries: Floats, visits: Ints, most: int, found: Any, room: Any) -> None:
+    squares, least, nearest = room
+    k = found[0].shape[1]
     for row in range(len(queries)):
-        least, nearest = found[0][row], found[1][row]
+        for place in range(1, len(least)):
+            least[place], nearest[place] = np.inf, 0
         left = most
         for cell in visits[row]:
             for strip in range(strips.ends[cell], strips.ends[cell + 1]):
@@ -54,14 +57,15 @@ def _fill_nearest(strips: "Strips", queries: Floats, visits: Ints, most: int, fo
                 if size == 0:
                     break
                 left -= size
-                of_strip = _squares(strips.coordinates[strip], queries[row], least[-1])
+                of_strip = _squares(strips.coordinates[strip], queries[row], least[k])
                 store(squares, 0, of_strip)
-                lanes = as_bits(of_strip < least[-1]) & ((1 << size) - 1)
+                lanes = as_bits(of_strip < least[k]) & ((1 << size) - 1)
                 while lanes:
                     lane = lowest_bit(lanes)
                     lanes &= lanes - 1
-                    if squares[lane] < least[-1]:
-                        _insert(squares[lane], strips.numbers[strip, lane], least, nearest)
+                    _insert(squares[lane], strips.numbers[strip, lane], k, least, nearest)
+        for place in range(k):
+            found[0][row, place], found[1][row, place] = least[place + 1], nearest[place + 1]
 
 
 @bare_kernel
@@ -104,8 +108,9 @@ class Strips(NamedTuple):
         """
         most = self.numbers.size if visits is None else _MOST_SCANNED
         visits = np.zeros((len(queries), 1), np.int64) if visits is None else visits
-        found = np.full((len(queries), k), np.inf), np.zeros((len(queries), k), np.int64)
-        _fill_nearest(self, queries, visits, most, found, np.empty(DOUBLE_LANES))
+        found = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
+        room = np.empty(DOUBLE_LANES), np.zeros(k + DOUBLE_LANES), np.zeros(k + DOUBLE_LANES, np.int64)
+        _fill_nearest(self, queries, visits, most, found, room)
         return found
 
     def within(self, queries: Floats, reaches: Floats) -> tuple[Ints, Ints]:

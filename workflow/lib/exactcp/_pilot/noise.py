@@ -14,7 +14,8 @@ from typing import Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._pilot.boosting import N_FOLDS, Bins, Boosted, Gamma
+from exactcp._pilot.bins import Bins
+from exactcp._pilot.boosting import N_FOLDS, Boosted, Gamma
 from exactcp._pilot.quantile_forest import QuantileForest
 from exactcp._pilot.shapes import LEVELS, pinball_losses
 from exactcp._pilot.storable import storable
@@ -62,7 +63,7 @@ class Noise:
         return noise, noise._mean_of(sets, predictions)
 
     def is_sound(self) -> bool:
-        return self.local.fits(len(self.bins.edges)) and self.direct.fits(len(self.bins.edges))
+        return self.local.fits(self.bins.width) and self.direct.fits(self.bins.width)
 
     def quantiles(self, clues: Floats, predictions: Floats) -> Floats:
         spreads = np.exp(np.log(self.spreads.predict(clues)[..., 0]).mean(axis=0))
