@@ -11,7 +11,7 @@ from scipy.optimize import isotonic_regression
 from cases import each, examples, full
 from exactcp import InductiveConformalClassifier, InductiveConformalRegressor
 from exactcp._conformal import venn_abers
-from exactcp._conformal.distributions import LOWER, UPPER, distributions
+from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.strata import Strata
 from exactcp._conformal.ties import Tolerance
@@ -118,7 +118,7 @@ def test_targets_and_regions(estimator, size, shape, weights):
 def test_quantiles_are_those_of_the_weighted_residuals(weights):
     estimator = InductiveConformalRegressor(RidgeResidual(), random_state=0)
     model, X, reference, by_row = weighted(estimator, "normal", (400, 6), weights, "regression")
-    for row, distribution in enumerate(distributions(model, X, reference, 1)):
+    for row, distribution in enumerate(model.distributions(X, reference, 1)):
         for side in (UPPER, LOWER):
             residuals = np.append(side * model.residuals, np.inf)
             expected = side * np.quantile(residuals, 0.83, weights=by_row[row], method="inverted_cdf")

@@ -4,7 +4,7 @@ from scipy.stats import kstest
 
 from cases import among_all, each, examples, full
 from exactcp import InductiveConformalRegressor
-from exactcp._conformal.distributions import LOWER, UPPER, _Swept
+from exactcp._conformal.distributions import LOWER, UPPER, Swept
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.stretches import Stretch
 from exactcp.measures import KNNResidual, RegressionMeasure, RidgeResidual
@@ -51,7 +51,7 @@ def test_envelopes_of_steep_lines_with_spreads_and_jumps(seed):
         below.extend(
             ((each_one.residuals + each_one.slopes * u) / each_one.spreads[:-1] < u / each_one.spreads[-1]).sum(1)
         )
-    swept = _Swept(stretches, Targets(np.zeros(n), 0.25, 1.0, 1e-12), among_all(n).stratum(0))
+    swept = Swept(stretches, Targets(np.zeros(n), 0.25, 1.0, 1e-12), among_all(n).stratum(0))
     for side, counts in [(UPPER, np.array(below)), (LOWER, n - np.array(below))]:
         for k in range(1, n + 2):
             expected = side * (side * grid[counts < k]).max(initial=-np.inf)

@@ -8,8 +8,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_squared_error
 
 from cases import each
-from exactcp._pilot.blend import best_shares
 from exactcp._pilot.bins import Bins
+from exactcp._pilot.blend import best_shares
 from exactcp._pilot.boosting import Boosted, Gamma, Logistic, Squared
 from exactcp._pilot.features import Features
 from exactcp._pilot.metric import Covariance, fit_metric, gradients

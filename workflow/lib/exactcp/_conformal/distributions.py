@@ -13,16 +13,12 @@ these are the usual below(t) / (n + 1) and 1 − above(t) / (n + 1). With weight
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._conformal.models import RegressionModel
-from exactcp._conformal.p_values import Reference
 from exactcp._conformal.regions import Targets
-from exactcp._conformal.scan import TOLERANCE, ScannedRegression
 from exactcp._conformal.strata import Stratum
 from exactcp._conformal.stretches import Stretch, tie_widths
 
@@ -41,14 +37,7 @@ class Distribution(ABC):
         """Return how many of that side's bounds each target lies strictly beyond."""
 
 
-def distributions(model: RegressionModel, X: Any, reference: Reference, n_jobs: int) -> Iterator[Distribution]:
-    if isinstance(model, ScannedRegression):
-        return (_Searched(model, x, reference.take([row])) for row, x in enumerate(X))
-    rows = enumerate(model.signed_stretches(X, n_jobs))
-    return (_Swept(stretches, model.targets, reference.stratum(row)) for row, stretches in rows)
-
-
-class _Swept(Distribution):
+class Swept(Distribution):
     def __init__(self, stretches: Iterable[Stretch], targets: Targets, stratum: Stratum) -> None:
         pieces: dict[int, list[tuple[Ints, Floats]]] = {UPPER: [], LOWER: []}
         for stretch in stretches:
@@ -95,32 +84,3 @@ def _sweep(
     places = rises.searchsorted(falls)
     steps = np.insert(added, places, -taken)
     return np.cumsum(np.append(first, steps)), np.append(np.insert(rises, places, falls), stop)
-
-
-class _Searched(Distribution):
-    """For a score of unknown form. The outermost target is sought among the candidates of `scan`."""
-
-    def __init__(self, model: ScannedRegression, x: Floats, reference: Reference) -> None:
-        self.model, self.x, self.reference = model, x, reference
-        self.counts: dict[float, dict[int, int]] = {}
-
-    def _count(self, side: int, target: float) -> int:
-        if target not in self.counts:
-            scores = self.model.scores(self.x, target)
-            signs = np.sign(self.model.signed_scores(self.x, target)) * np.sign(scores)
-            # A score such as minus a density is negative, and must start from 0 before it can take a sign.
-            signed = signs * (scores - min(scores.min(), 0))
-            _, above, at_least = self.reference.tally([(signed[None], TOLERANCE)])
-            self.counts[target] = {UPPER: (self.reference.totals - at_least).item(), LOWER: above.item()}
-        return self.counts[target][side]
-
-    def bound(self, side: int, k: int) -> float:
-        pieces = self.model.where(self.x, lambda target: self._count(side, target) < k)
-        return float(side * (side * pieces).max(initial=-np.inf))
-
-    def passed(self, side: int, targets: Floats) -> Ints:
-        grid = self.model.grid
-        return np.array(
-            [min(self._count(side, each) for each in (t, *grid[side * grid > side * t])) for t in targets],
-            dtype=np.intp,
-        )

@@ -123,6 +123,12 @@ class WithEnds(RegressionModel):
             return super().regions(X, thresholds, reference, n_jobs)
         return self._within_limits(self.model.regions(X, thresholds, reference, n_jobs), thresholds, reference)
 
+    def bounds(self, X: Any, sides: Ints, thresholds: Ints, reference: Reference, n_jobs: int) -> Floats:
+        if self.has_strays:
+            return super().bounds(X, sides, thresholds, reference, n_jobs)
+        bounds = self.model.bounds(X, sides, thresholds, reference, n_jobs)
+        return np.where(thresholds <= reference.totals, bounds.clip(*self.limits), bounds)
+
     def predictions_and_regions(
         self, X: Any, thresholds: Ints, reference: Reference, n_jobs: int
     ) -> tuple[Floats, list[Sequence[Floats]]]:

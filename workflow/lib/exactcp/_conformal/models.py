@@ -15,6 +15,7 @@ import numpy as np
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal import regions, venn_abers
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.distributions import Distribution, Swept
 from exactcp._conformal.p_values import Reference, Tally
 from exactcp._conformal.regions import Lines, Targets
 from exactcp._conformal.stretches import Stretch, holding, regions_in
@@ -96,6 +97,15 @@ class RegressionModel(FittedModel, ABC):
     def signed_stretches(self, X: Any, n_jobs: int) -> Iterator[Iterable[Stretch]]:
         """Yield those that quantiles and distributions rank."""
         return self.stretches(X, n_jobs)
+
+    def distributions(self, X: Any, reference: Reference, n_jobs: int) -> Iterator[Distribution]:
+        rows = enumerate(self.signed_stretches(X, n_jobs))
+        return (Swept(stretches, self.targets, reference.stratum(row)) for row, stretches in rows)
+
+    def bounds(self, X: Any, sides: Ints, thresholds: Ints, reference: Reference, n_jobs: int) -> Floats:
+        """Return for each row the bounds of its distribution on these sides, at its thresholds."""
+        rows = zip(self.distributions(X, reference, n_jobs), thresholds, strict=True)
+        return np.array([list(map(distribution.bound, sides.tolist(), own)) for distribution, own in rows])
 
     def own_score(self, X: Any, target: float) -> float:
         """Return the score of the one row of X with this target."""

@@ -13,6 +13,7 @@ from scipy.optimize import minimize_scalar
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag, Joined
+from exactcp._conformal.distributions import LOWER, UPPER, Distribution
 from exactcp._conformal.models import RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.regions import Targets
@@ -75,6 +76,9 @@ class ScannedRegression(RegressionModel):
         below = cache(lambda target: self.weight_below(x[None], np.array([target]), reference, 1)[0])
         return [self.where(x, lambda target, limit=limit: below(target) < limit) for limit in thresholds]  # type: ignore[misc]
 
+    def distributions(self, X: Floats, reference: Reference, n_jobs: int) -> Iterator[Distribution]:
+        return (_Searched(self, x, reference.take([row])) for row, x in enumerate(X))
+
     def where(self, x: Floats, holds: Callable[[float], bool]) -> Floats:
         """Return the intervals of targets on which a verdict holds. Their ends err on the outside."""
         candidates = np.union1d(self.grid, self._least_strange(x))
@@ -86,6 +90,35 @@ class ScannedRegression(RegressionModel):
                 inner, outer = (middle, outer) if holds(middle) else (inner, middle)
             ends.append(outer)
         return np.reshape([*ends, np.inf] if inside[-1] else ends, (-1, 2))
+
+
+class _Searched(Distribution):
+    """For a score of unknown form. The outermost target is sought among the model's candidates."""
+
+    def __init__(self, model: ScannedRegression, x: Floats, reference: Reference) -> None:
+        self.model, self.x, self.reference = model, x, reference
+        self.counts: dict[float, dict[int, int]] = {}
+
+    def _count(self, side: int, target: float) -> int:
+        if target not in self.counts:
+            scores = self.model.scores(self.x, target)
+            signs = np.sign(self.model.signed_scores(self.x, target)) * np.sign(scores)
+            # A score such as minus a density is negative, and must start from 0 before it can take a sign.
+            signed = signs * (scores - min(scores.min(), 0))
+            _, above, at_least = self.reference.tally([(signed[None], TOLERANCE)])
+            self.counts[target] = {UPPER: (self.reference.totals - at_least).item(), LOWER: above.item()}
+        return self.counts[target][side]
+
+    def bound(self, side: int, k: int) -> float:
+        pieces = self.model.where(self.x, lambda target: self._count(side, target) < k)
+        return float(side * (side * pieces).max(initial=-np.inf))
+
+    def passed(self, side: int, targets: Floats) -> Ints:
+        grid = self.model.grid
+        return np.array(
+            [min(self._count(side, each) for each in (t, *grid[side * grid > side * t])) for t in targets],
+            dtype=np.intp,
+        )
 
 
 class FullScan(ScannedRegression):

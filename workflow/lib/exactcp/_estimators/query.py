@@ -12,7 +12,7 @@ import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.bag import Bag
-from exactcp._conformal.distributions import LOWER, UPPER, Distribution, distributions
+from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.p_values import Reference, Tally, best_labels
 from exactcp._conformal.strata import Strata
 from exactcp._conformal.unimodal import without_dips
@@ -241,8 +241,8 @@ class Query:
         """Return for each row the bounds on these sides that hold with these chances."""
         thresholds = self.thresholds(chances)
         ends = np.empty(thresholds.shape)
-        for row, distribution in self._distributions():
-            ends[row] = list(map(distribution.bound, sides.tolist(), thresholds[row]))
+        for rows, model, points, reference in self.batches():
+            ends[rows] = model.bounds(points, sides, thresholds[rows], reference, self.n_jobs)
         ends = np.where(np.isinf(ends), ends, ends.clip(*self.limits))
         if self.doubts is not None:
             self.doubts.widen_bounds(ends, sides, thresholds)
@@ -259,18 +259,15 @@ class Query:
             reached, taus = np.nextafter(targets, np.inf), np.full(self.size, 0.5)
         below = np.empty(y.shape, np.int64)
         above = np.empty(y.shape, np.int64)
-        for row, distribution in self._distributions():
-            below[row] = distribution.passed(UPPER, reached[row])
-            above[row] = distribution.passed(LOWER, targets[row])
+        for rows, model, points, reference in self.batches():
+            for row, distribution in zip(rows, model.distributions(points, reference, self.n_jobs), strict=True):
+                below[row] = distribution.passed(UPPER, reached[row])
+                above[row] = distribution.passed(LOWER, targets[row])
         # This is the smoothed p-value of the score "how low the target is".
         cdf = self.reference.p_values(self.reference.totals - above, below, taus[:, None])
         if self.doubts is not None:
             self.doubts.widen_cdf(cdf, targets)
         return np.select([~is_possible | (y < scale.low), y >= scale.high], [0.0, 1.0], cdf)
-
-    def _distributions(self) -> Iterator[tuple[int, Distribution]]:
-        for rows, model, points, reference in self.batches():
-            yield from zip(rows, distributions(model, points, reference, self.n_jobs), strict=True)
 
 
 def _never_empty(rows: Regions, model: Any, points: Any) -> Iterator[Sequence[Floats]]:

@@ -10,6 +10,7 @@ from numba.core.codegen import get_host_cpu_features
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 # The loops keep four vectors of sums. That fills half of the registers, with AVX-512 or without.
 VECTOR_BITS = 2048 if "+avx512f" in _FEATURES else 512
+BYTE_LANES = VECTOR_BITS // 8
 SINGLE_LANES = VECTOR_BITS // 32
 DOUBLE_LANES = VECTOR_BITS // 64
 CACHE_LINE = 64

@@ -11,7 +11,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._jit.threads import map_threads, stop_if_abandoned
 from exactcp._pilot.bins import Bins
 from exactcp._pilot.storable import storable
-from exactcp._pilot.trees import LEAVES, Trees, add_steps, grow, n_draws
+from exactcp._pilot.trees import LEAVES, Trees, add_steps, grow, in_panels, n_draws
 from exactcp._progress import progress
 
 N_FOLDS = 3
@@ -97,6 +97,7 @@ class _Grown(NamedTuple):
 @dataclass(frozen=True)
 class _Grower:
     codes: Ints
+    panels: Ints  # the same codes
     Y: Floats  # (outputs, rows)
     loss: Loss
     start: Floats
@@ -129,7 +130,7 @@ class _Grower:
             for output in range(n_outputs):
                 draws = rng.random(n_draws(len(self.codes)))
                 grow(self.codes, drawn, terms[output], new, output, self.rate, gains, draws)
-            add_steps(self.codes, new, sums)
+            add_steps(self.panels, new, sums)
             stop_if_abandoned()
             self.count(n_outputs)
         return _Grown(trees.take(slice(best_round * n_outputs)), gains, self.loss.means(best_sums).T)
@@ -153,7 +154,8 @@ class Boosted:
         start = loss.link(Y.mean(axis=0)[:, None])
         rounds = min(rounds, _MOST_TREES // Y.shape[1] + 1)
         with progress("Boosting", " trees") as bar:
-            grower = _Grower(bins.codes(X), Y.T.copy(), loss, start, rounds, rate, bar.update)
+            codes = bins.codes(X)
+            grower = _Grower(codes, in_panels(codes), Y.T.copy(), loss, start, rounds, rate, bar.update)
 
             def without(fold: int) -> _Grown:
                 return grower.grow(folds == fold, np.random.default_rng([seed, fold]))
@@ -172,8 +174,8 @@ class Boosted:
 
     def predict(self, X: Floats) -> Floats:
         """Return each model's means, of shape (folds, rows, outputs)."""
-        codes = self.bins.codes(X)
+        panels = in_panels(self.bins.codes(X))
         sums = np.tile(self.start, (N_FOLDS, 1, len(X)))
         for trees, of_fold in zip(self.trees, sums, strict=True):
-            add_steps(codes, trees, of_fold)
+            add_steps(panels, trees, of_fold)
         return np.array([self.loss.means(each).T for each in sums])

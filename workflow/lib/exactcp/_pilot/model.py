@@ -1,6 +1,6 @@
 """What the models of both tasks share: a blend that the pilot has taught, and the ranked examples as it reads them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -13,7 +13,8 @@ from exactcp._pilot.ranked import RankedRows
 from exactcp._recent import Recent
 
 Result = TypeVar("Result")
-_BLOCK_ROWS = 1024
+# The rows of a block share the work on the examples that they move. The learners read fewer, which fit the cache.
+_BLOCK_ROWS, _READ_ROWS = 1024, 256
 
 
 class Readings(NamedTuple):
@@ -23,6 +24,10 @@ class Readings(NamedTuple):
     neighbours: Ints  # in the pilot
     trend: Floats  # what the kriged values are added to
     more: Floats  # of the task's own
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int) -> Iterator[Result]:
@@ -48,7 +53,7 @@ class PilotModel(FittedModel):
         new = self.ranked if old is None else self.ranked[len(kept) :]
         X, y = bag.X[new], bag.y[new]
         parts += in_blocks(lambda rows: self._with_outcomes(self.read(X[rows]), y[rows]), len(new), n_jobs)
-        self.readings = Readings._make(map(np.concatenate, zip(*parts, strict=True)))
+        self.readings = Readings.joined(parts)
 
         self.rows = form(
             blend.learners,
@@ -64,7 +69,7 @@ class PilotModel(FittedModel):
         """A stream learns the row that it has just asked about, so a single row's readings are kept."""
         if len(X) == 1:
             return self.last.get(X.tobytes(), lambda: self.blend.read(X))
-        return self.blend.read(X)
+        return Readings.joined(self.blend.read(X[rows]) for rows in blocks(len(X), _READ_ROWS))
 
     def _with_outcomes(self, readings: Readings, y: Any) -> Readings:
         """Add to some examples' readings what follows from their outcomes, so that an update can keep that too."""

@@ -23,7 +23,7 @@ def squares_between(first: Floats, second: Floats) -> Floats:
 
 @inline_kernel
 def _squares(strip: Floats, point: Floats, limits: Any) -> Any:
-    """Return the squared distances to a strip's points. A sum only grows, so it stops once all have reached the limits."""
+    """Return the squared distances to a strip's points. They only grow, so it stops once all reach the limits."""
     squares = splat(0.0)
     for axis in range(len(point)):
         step = load(strip, axis * DOUBLE_LANES) - point[axis]

@@ -22,10 +22,12 @@ from scipy.special import ndtr, ndtri
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
+from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.models import RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines, Targets, regions, weight_below
+from exactcp._conformal.rising import rising_bounds, signed_scores
 from exactcp._conformal.stretches import Stretch
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
@@ -144,8 +146,7 @@ class PilotRegression(PilotModel, RegressionModel):
 
     # The fast form counts the few examples that a row moves, beside the sorted scores of all.
 
-    def _lines(self, X: Floats, reference: Reference) -> tuple[Shapes, Lines]:
-        joined = self._joined(X, self.scores)
+    def _lines(self, joined: _Joined, ranking: Ranking, reference: Reference) -> Lines:
         rows, examples = joined.moves.rows, joined.moves.examples
         is_in_stratum = reference.strata.of[examples] == reference.numbers[rows, 0]
         lines = Lines(
@@ -156,14 +157,31 @@ class PilotRegression(PilotModel, RegressionModel):
             joined.slopes,
             self.targets.values[examples],
             reference.strata.weights[examples] * is_in_stratum,
-            replaced=self.ranking.scores[examples],
+            replaced=ranking.scores[examples],
             cap=_CAP,
         )
-        return joined.shapes, lines.beside(self.ranking, reference)
+        return lines.beside(ranking, reference)
+
+    @cached_property
+    def _signed_rankings(self) -> dict[int, Ranking]:
+        residuals = self._residuals(self._drawn_scores)
+        return {side: Ranking(signed_scores(self.targets, residuals, side)) for side in (LOWER, UPPER)}
+
+    def bounds(self, X: Floats, sides: Ints, thresholds: Ints, reference: Reference, n_jobs: int) -> Floats:
+        def of_block(rows: slice) -> Floats:
+            joined = self._joined(X[rows], self._drawn_scores)
+            bounds = np.empty(thresholds[rows].shape)
+            for side, ranking in self._signed_rankings.items():
+                lines = self._lines(joined, ranking, reference.take(rows))
+                bounds[:, sides == side] = rising_bounds(lines, side, thresholds[rows, sides == side])
+            return joined.shapes.targets(bounds)
+
+        return np.vstack(list(in_blocks(of_block, len(X), n_jobs)))
 
     def weight_below(self, X: Floats, y: Floats, reference: Reference, n_jobs: int) -> Ints:
         def of_block(rows: slice) -> Ints:
-            shapes, lines = self._lines(X[rows], reference.take(rows))
+            joined = self._joined(X[rows], self.scores)
+            shapes, lines = joined.shapes, self._lines(joined, self.ranking, reference.take(rows))
             return weight_below(lines, nearest_in(shapes.spans(y[rows]), lines.predictions))
 
         return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
@@ -175,7 +193,8 @@ class PilotRegression(PilotModel, RegressionModel):
         self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int
     ) -> tuple[Floats, list[Sequence[Floats]]]:
         def of_block(rows: slice) -> tuple[Floats, Floats]:
-            shapes, lines = self._lines(X[rows], reference.take(rows))
+            joined = self._joined(X[rows], self.scores)
+            shapes, lines = joined.shapes, self._lines(joined, self.ranking, reference.take(rows))
             ends = np.array(regions(lines, thresholds[rows]))
             as_targets = shapes.targets(ends.reshape(len(ends), -1)).reshape(ends.shape)
             return shapes.means(lines.predictions - self.blend.shift), as_targets

@@ -6,7 +6,7 @@ It tries a random half of the columns, each at every few codes from a random sta
 smooth. A gradient and its curvature travel as one complex number, which the processor adds in one step.
 
 A tree is a heap: node i has the children 2i and 2i + 1. A node without a cut sends all rows left, so every row takes
-DEPTH steps, with no branch for the processor to guess.
+DEPTH steps.
 """
 
 from typing import Any, NamedTuple, Self
@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._jit.compiler import bare_kernel, kernel
-from exactcp._jit.vectors import LANES, doubles, integers, load_complex, store, where
+from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.simd import BYTE_LANES, aligned_copy
+from exactcp._jit.vectors import LANES, doubles, integers, load, load_complex, splat, store, where
 
 DEPTH = 6
 LEAVES = 2**DEPTH
@@ -155,20 +156,31 @@ def n_draws(width: int) -> int:
     return LEAVES * min((width + 1) // 2, _MOST_COLUMNS)
 
 
-@kernel
-def add_steps(codes: Ints, trees: Trees, outputs: Floats) -> None:
+def in_panels(codes: Ints) -> Ints:
+    """Return the codes less 128, since vectors have a sign, as (panels, columns, lanes). A lane holds a row."""
+    n_panels = -(-codes.shape[1] // BYTE_LANES)
+    padded = np.zeros((len(codes), n_panels * BYTE_LANES), np.int8)
+    padded[:, : codes.shape[1]] = (codes ^ 128).view(np.int8)
+    return aligned_copy(padded.reshape(len(codes), n_panels, BYTE_LANES).swapaxes(0, 1))
+
+
+def add_steps(panels: Ints, trees: Trees, outputs: Floats) -> None:
     """Add each tree's step for each row. The trees take turns among the outputs, of shape (outputs, rows)."""
-    nodes = np.empty(256, np.uint64)
-    for start in range(0, codes.shape[1], len(nodes)):
-        first = np.uint64(start)
-        size = np.uint64(min(len(nodes), codes.shape[1] - start))
+    _add_steps(panels, trees, outputs, np.empty(BYTE_LANES, np.uint8))
+
+
+@bare_kernel
+def _add_steps(panels: Ints, trees: Trees, outputs: Floats, leaves: Ints) -> None:
+    """To put a whole panel to every node is quicker than to lead each row through its own six."""
+    for panel in range(len(panels)):
+        first = panel * BYTE_LANES
         for tree in range(len(trees.steps)):
-            columns, cuts, steps = trees.columns[tree], trees.cuts[tree], trees.steps[tree]
-            sums = outputs[tree % len(outputs)]
-            nodes[:] = 1
-            for _ in range(DEPTH):
-                for row in range(size):
-                    node = nodes[row]
-                    nodes[row] = node + node + np.uint64(codes[columns[node], first + row] > cuts[node])
-            for row in range(size):
-                sums[first + row] += steps[nodes[row] - np.uint64(LEAVES)]
+            nodes = splat(np.int8(1))
+            for node in range(1, LEAVES):
+                codes = load(panels[panel], np.int64(trees.columns[tree, node]) * BYTE_LANES)
+                goes_right = codes > trees.cuts[tree, node] - 128
+                nodes = where(nodes == node, where(goes_right, splat(np.int8(2 * node + 1)), 2 * node), nodes)
+            store(leaves, 0, nodes - LEAVES)
+            steps, sums = trees.steps[tree], outputs[tree % len(outputs), first : first + BYTE_LANES]
+            for row in range(len(sums)):
+                sums[row] += steps[leaves[row]]
