@@ -270,7 +270,7 @@ def test_a_terminal_shows_the_progress(monkeypatch):
 
 def test_masses_of_twins_are_not_all_moved():
     model = full(Auto(), random_state=0).fit(np.zeros((600, 1)), np.arange(600) % 2)._state.model
-    assert len(model.rows.moves(model.readings.points[:1]).examples) == 0
+    assert len(model.rows.moves(model.rows.near(model.readings.points[:1])).examples) == 0
 
 
 AWKWARD = {

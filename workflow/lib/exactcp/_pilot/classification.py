@@ -157,10 +157,11 @@ class PilotClassification(PilotModel, ClassificationModel):
     def glance(self, X: Floats, n_jobs: int) -> Floats:
         return self.blend.predictions(X, n_jobs)
 
-    def _of_rows(self, X: Floats) -> tuple[Floats, Floats]:
-        """Return the points and the outputs of some test rows."""
+    def _of_rows(self, X: Floats) -> tuple[Floats, Moves]:
+        """Return the outputs of some test rows, and what those rows move."""
         points, neighbours, trend, _ = self.read(X)
-        return points, self._outputs(trend, self._votes(self.rows.weights(points, neighbours)))
+        near = self.rows.near(points)
+        return self._outputs(trend, self._votes(self.rows.weights(near, neighbours))), self.rows.moves(near)
 
     def _moved_outputs(self, moves: Moves) -> Iterator[Floats]:
         """Yield the outputs of the moved examples, under each label of the test rows that move them."""
@@ -189,9 +190,9 @@ class PilotClassification(PilotModel, ClassificationModel):
                 yield outputs
 
         standing = self._outputs(self.readings.trend, self.votes)
-        for points, outputs in in_blocks(lambda rows: self._of_rows(X[rows]), len(X), n_jobs):
-            for point, own in zip(points, outputs, strict=True):
-                yield by_label(own, self.rows.moves(point[None]))
+        for outputs, moves in in_blocks(lambda rows: self._of_rows(X[rows]), len(X), n_jobs):
+            for row, own in enumerate(outputs):
+                yield by_label(own, moves.by(row))
 
     @cached_property
     def _curves(self) -> StandingCurves:
@@ -199,8 +200,7 @@ class PilotClassification(PilotModel, ClassificationModel):
 
     def probability_bounds(self, X: Floats, reference: Reference, shared: bool, n_jobs: int) -> Floats:
         def of_block(block: slice) -> Floats:
-            points, own = self._of_rows(X[block])
-            moves = self.rows.moves(points)
+            own, moves = self._of_rows(X[block])
             trend, votes = self.readings.trend[moves.examples], self._votes(moves.others)
             unlike, alike = self._outputs(trend, votes), self._outputs(trend, votes + moves.of_row[:, None])
             return curves.bounds(Joined(own, moves.ends, moves.examples, unlike, alike), reference.take(block), shared)
@@ -210,11 +210,10 @@ class PilotClassification(PilotModel, ClassificationModel):
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:
         def of_block(block: slice) -> Tally:
-            points, outputs = self._of_rows(X[block])
+            outputs, moves = self._of_rows(X[block])
             own = -without_dips(outputs, self.bag)
             tally = self.ranking.tally(*self.tolerance.band(own), reference.take(block))
 
-            moves = self.rows.moves(points)
             _, rows, examples, _, _ = moves
             labels = np.arange(self.bag.n_classes)
             before = self.ranking.scores[examples, None]

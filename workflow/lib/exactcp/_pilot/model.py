@@ -13,8 +13,7 @@ from exactcp._pilot.ranked import RankedRows
 from exactcp._recent import Recent
 
 Result = TypeVar("Result")
-# The rows of a block share the work on the examples that they move. The learners read fewer, which fit the cache.
-_BLOCK_ROWS, _READ_ROWS = 1024, 256
+_BLOCK_ROWS = 256  # so that the learners' arrays fit the cache
 
 
 class Readings(NamedTuple):
@@ -30,8 +29,8 @@ class Readings(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int) -> Iterator[Result]:
-    return stream_threads(work, blocks(n, _BLOCK_ROWS), n_jobs if n > _BLOCK_ROWS else 1)
+def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int, size: int = _BLOCK_ROWS) -> Iterator[Result]:
+    return stream_threads(work, blocks(n, size), n_jobs if n > size else 1)
 
 
 class PilotModel(FittedModel):
@@ -69,7 +68,7 @@ class PilotModel(FittedModel):
         """A stream learns the row that it has just asked about, so a single row's readings are kept."""
         if len(X) == 1:
             return self.last.get(X.tobytes(), lambda: self.blend.read(X))
-        return Readings.joined(self.blend.read(X[rows]) for rows in blocks(len(X), _READ_ROWS))
+        return Readings.joined(self.blend.read(X[rows]) for rows in blocks(len(X), _BLOCK_ROWS))
 
     def _with_outcomes(self, readings: Readings, y: Any) -> Readings:
         """Add to some examples' readings what follows from their outcomes, so that an update can keep that too."""
@@ -91,4 +90,4 @@ class PilotModel(FittedModel):
         return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in blocks(len(X), 2 * _BLOCK_ROWS * n_jobs))
+        return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))

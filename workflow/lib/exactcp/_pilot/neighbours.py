@@ -33,47 +33,73 @@ def _squares(strip: Floats, point: Floats, limits: Any) -> Any:
     return squares
 
 
+class _Lists(NamedTuple):
+    """The k nearest points of each query so far. A list ascends from the place 1, and has a vector's room to spare."""
+
+    k: int
+    least: Floats
+    nearest: Ints
+    squares: Floats  # of the strip in hand
+
+    @classmethod
+    def blank(cls, n: int, k: int) -> Self:
+        least = np.full((n, k + DOUBLE_LANES), np.inf)
+        least[:, 0] = 0
+        return cls(k, least, np.zeros(least.shape, np.int64), np.empty(DOUBLE_LANES))
+
+
 @inline_kernel
-def _insert(square: float, number: int, k: int, least: Floats, nearest: Ints) -> None:
-    """Put a point into a list, which ascends from the place 1. Among equals, the earlier stays ahead."""
-    for first in range((k - 1) // DOUBLE_LANES * DOUBLE_LANES, -1, -DOUBLE_LANES):
-        before, own = load(least, first), load(least, first + 1)
-        entering = where(before > square, load(nearest, first), number)
-        store(nearest, first + 1, where(own > square, entering, load(nearest, first + 1)))
-        store(least, first + 1, where(own > square, maximum(before, square), own))
+def _merge(squares: Any, numbers: Ints, size: int, lists: _Lists, row: int) -> None:
+    """Put the first `size` points of a strip into a query's list. Among equals, the earlier stays ahead."""
+    least, nearest = lists.least[row], lists.nearest[row]
+    lanes = as_bits(squares < least[lists.k]) & ((1 << size) - 1)
+    if lanes:
+        store(lists.squares, 0, squares)
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        square = lists.squares[lane]
+        for first in range((lists.k - 1) // DOUBLE_LANES * DOUBLE_LANES, -1, -DOUBLE_LANES):
+            before, own = load(least, first), load(least, first + 1)
+            entering = where(before > square, load(nearest, first), numbers[lane])
+            store(nearest, first + 1, where(own > square, entering, load(nearest, first + 1)))
+            store(least, first + 1, where(own > square, maximum(before, square), own))
 
 
 @bare_kernel
-def _fill_nearest(strips: "Strips", queries: Floats, visits: Ints, most: int, found: Any, room: Any) -> None:
-    squares, least, nearest = room
-    k = found[0].shape[1]
-    for row in range(len(queries)):
-        for place in range(1, len(least)):
-            least[place], nearest[place] = np.inf, 0
-        left = most
-        for cell in visits[row]:
-            for strip in range(strips.ends[cell], strips.ends[cell + 1]):
-                size = min(strips.sizes[strip], left)
-                if size == 0:
-                    break
-                left -= size
-                of_strip = _squares(strips.coordinates[strip], queries[row], least[k])
-                store(squares, 0, of_strip)
-                lanes = as_bits(of_strip < least[k]) & ((1 << size) - 1)
-                while lanes:
-                    lane = lowest_bit(lanes)
-                    lanes &= lanes - 1
-                    _insert(squares[lane], strips.numbers[strip, lane], k, least, nearest)
-        for place in range(k):
-            found[0][row, place], found[1][row, place] = least[place + 1], nearest[place + 1]
-
-
-@bare_kernel
-def _fill_within(coordinates: Floats, reaches: Floats, queries: Floats, lanes: Ints) -> None:
-    for strip in range(len(coordinates)):
-        limits = load(reaches, strip * DOUBLE_LANES)
+def _scan_all(strips: "Strips", reaches: Floats, queries: Floats, lists: _Lists, reached: Ints) -> None:
+    """Fill the lists, and set a bit for each point whose reach holds the query. A strip stays in the cache for all."""
+    for strip in range(len(strips.sizes)):
+        reach = load(reaches, strip * DOUBLE_LANES)
         for row in range(len(queries)):
-            lanes[row, strip] = as_bits(_squares(coordinates[strip], queries[row], limits) < limits)
+            squares = _squares(strips.coordinates[strip], queries[row], maximum(reach, lists.least[row, lists.k]))
+            reached[strip, row] = as_bits(squares < reach)
+            _merge(squares, strips.numbers[strip], strips.sizes[strip], lists, row)
+
+
+@bare_kernel
+def _scan_cells(strips: "Strips", visits: Ints, queries: Floats, lists: _Lists) -> None:
+    for row in range(len(queries)):
+        left = _MOST_SCANNED
+        for cell in visits[row]:
+            strip = strips.ends[cell]
+            while left > 0 and strip < strips.ends[cell + 1]:
+                squares = _squares(strips.coordinates[strip], queries[row], splat(lists.least[row, lists.k]))
+                _merge(squares, strips.numbers[strip], min(strips.sizes[strip], left), lists, row)
+                left -= strips.sizes[strip]
+                strip += 1
+
+
+class Near(NamedTuple):
+    """What lies near some queries."""
+
+    queries: Floats
+    # Each one's k least squares and their points, or infinity and 0 where there are too few.
+    least: Floats
+    nearest: Ints
+    # The pairs of a query and a point whose reach is more than their square, by query.
+    rows: Ints
+    reached: Ints
 
 
 class Strips(NamedTuple):
@@ -101,25 +127,15 @@ class Strips(NamedTuple):
         numbers[strips, lanes] = order
         return cls(coordinates, numbers, np.bincount(strips), ends)
 
-    def nearest(self, queries: Floats, k: int, visits: Ints | None = None) -> tuple[Floats, Ints]:
-        """Return the k least squares of each query and their points, or infinity and 0 where there are too few.
-
-        With `visits`, a query looks at a limited number of points, in those cells in turn.
-        """
-        most = self.numbers.size if visits is None else _MOST_SCANNED
-        visits = np.zeros((len(queries), 1), np.int64) if visits is None else visits
-        found = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
-        room = np.empty(DOUBLE_LANES), np.zeros(k + DOUBLE_LANES), np.zeros(k + DOUBLE_LANES, np.int64)
-        _fill_nearest(self, queries, visits, most, found, room)
-        return found
-
-    def within(self, queries: Floats, reaches: Floats) -> tuple[Ints, Ints]:
-        """Return the pairs of a query and a point whose square is below that point's reach, by query."""
-        lanes = np.empty((len(queries), len(self.sizes)), np.int64)
-        _fill_within(self.coordinates, reaches[self.numbers], queries, lanes)
-        rows, strips = np.nonzero(lanes)
-        places, lanes = np.nonzero(lanes[rows, strips, None] >> np.arange(DOUBLE_LANES) & 1)
-        return rows[places], self.numbers[strips[places], lanes]
+    def near(self, queries: Floats, k: int, reaches: Floats | None = None) -> Near:
+        lists = _Lists.blank(len(queries), k)
+        reaches = np.zeros(self.numbers.shape) if reaches is None else reaches[self.numbers]
+        bits = np.empty((len(self.sizes), len(queries)), np.int64)
+        _scan_all(self, reaches, queries, lists, bits)
+        rows, strips = np.nonzero(bits.T != 0)
+        places, lanes = np.nonzero(bits[strips, rows, None] & (1 << np.arange(DOUBLE_LANES)) != 0)
+        least, nearest = lists.least[:, 1 : k + 1], lists.nearest[:, 1 : k + 1]
+        return Near(queries, least, nearest, rows[places], self.numbers[strips[places], lanes])
 
 
 def are_others(lists: Ints, own: Ints) -> np.ndarray:
@@ -141,8 +157,10 @@ class Cells:
         self.strips = Strips.of(points, cells)
 
     def nearest(self, queries: Floats, k: int) -> Ints:
-        _, visits = self.centres.nearest(queries, min(k, self.n_cells))
-        return self.strips.nearest(queries, k, visits)[1]
+        visits = self.centres.near(queries, min(k, self.n_cells)).nearest.copy()
+        lists = _Lists.blank(len(queries), k)
+        _scan_cells(self.strips, visits, queries, lists)
+        return lists.nearest[:, 1 : k + 1].copy()
 
     def nearest_others(self, points: Floats, k: int) -> Ints:
         """Return the lists of the first points of the pilot, each without itself."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import bare_kernel, kernel
+from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.threads import map_threads
 from exactcp._pilot.shapes import LEVELS, pinball_losses
 from exactcp._pilot.storable import storable
@@ -117,25 +117,47 @@ def _vote(voters: Ints, share: float, tree: int, chances: Floats) -> None:
 
 
 @bare_kernel
-def _add_tree(
-    nodes: _Nodes, node: int, members: Ints, codes: Ints, mixture: Floats, tree: int, chances: Floats
-) -> None:
-    for level in range(len(mixture)):
-        while nodes.columns[node] != _LEAF and nodes.sizes[node] > _MOST_ROWS[level]:
-            node += nodes.skips[node] + (codes[nodes.columns[node]] > nodes.cuts[node])
-        _vote(members[nodes.firsts[node] : nodes.firsts[node] + nodes.sizes[node]], mixture[level], tree, chances)
+def _descend(nodes: _Nodes, codes: Ints, most_rows: int, reached: Ints, walking: Ints) -> None:
+    """Lead a row on in each tree, to a leaf or a node with at most so many rows.
+
+    The trees take a step in turn, since a step waits for the one before it in the same tree.
+    """
+    n_walking = len(reached)
+    for place in range(n_walking):
+        walking[place] = place
+    while n_walking:
+        n_going_on = 0
+        for place in range(n_walking):
+            tree = walking[place]
+            node = reached[tree]
+            goes_on = (nodes.columns[node] != _LEAF) & (nodes.sizes[node] > most_rows)
+            goes_right = codes[np.uint32(max(nodes.columns[node], 0))] > nodes.cuts[node]
+            reached[tree] = node + goes_on * (nodes.skips[node] + goes_right)
+            walking[n_going_on] = tree
+            n_going_on += goes_on
+        n_walking = n_going_on
 
 
-@kernel
-def _quantiles(nodes: _Nodes, roots: Ints, members: Ints, mixture: Floats, codes: Ints, may_vote: Bools) -> Ints:
-    """Return the numbers of each row's quantiles. `codes` is (rows, columns), and `may_vote` (trees, rows)."""
-    chances = np.empty(_N_VALUES)
-    found = np.empty((len(codes), len(LEVELS)), np.int64)
+@bare_kernel
+def _fill_quantiles(forest: Any, codes: Ints, may_vote: Bools, found: Ints, room: Any) -> None:
+    """Write the numbers of each row's quantiles. `codes` is (rows, columns), and `may_vote` (trees, rows)."""
+    nodes, roots, members, mixture = forest
+    chances, trees, reached, walking = room
     for row in range(len(codes)):
-        chances[:] = 0
+        n_trees = 0
         for tree in range(len(roots)):
-            if may_vote[tree, row]:
-                _add_tree(nodes, roots[tree], members, codes[row], mixture, tree, chances)
+            trees[n_trees], reached[0, n_trees] = tree, roots[tree]
+            n_trees += may_vote[tree, row]
+        for level in range(len(mixture)):
+            for place in range(n_trees):
+                reached[level + 1, place] = reached[level, place]
+            _descend(nodes, codes[row], _MOST_ROWS[level], reached[level + 1, :n_trees], walking)
+
+        chances[:] = 0
+        for place in range(n_trees):
+            for level in range(len(mixture)):
+                first, size = nodes.firsts[reached[level + 1, place]], nodes.sizes[reached[level + 1, place]]
+                _vote(members[first : first + size], mixture[level], trees[place], chances)
         for value in range(1, _N_VALUES):
             chances[value] += chances[value - 1]
         value = 0
@@ -143,7 +165,6 @@ def _quantiles(nodes: _Nodes, roots: Ints, members: Ints, mixture: Floats, codes
             while chances[value] < LEVELS[place] * chances[-1]:
                 value += 1
             found[row, place] = value
-    return found
 
 
 def _numbered(values: Floats) -> tuple[Floats, Ints]:
@@ -212,8 +233,12 @@ class QuantileForest:
         """Return those at `LEVELS`, for the codes (columns, rows)."""
         if may_vote is None:
             may_vote = np.ones((len(self.roots), codes.shape[1]), bool)
-        may_vote = np.ascontiguousarray(may_vote)
-        return self.values[_quantiles(self.nodes, self.roots, self.members, self.mixture, codes.T.copy(), may_vote)]
+        forest = self.nodes, self.roots, self.members, self.mixture
+        found = np.empty((codes.shape[1], len(LEVELS)), np.int64)
+        trees, walking = np.empty((2, len(self.roots)), np.uint32)
+        room = np.empty(_N_VALUES), trees, np.empty((len(self.mixture) + 1, len(trees)), np.uint32), walking
+        _fill_quantiles(forest, codes.T.copy(), np.ascontiguousarray(may_vote), found, room)
+        return self.values[found]
 
     def fits(self, n_columns: int) -> bool:
         """Tell whether every walk ends in a leaf, and stays within the arrays."""

@@ -16,7 +16,7 @@ from exactcp._conformal.strata import cumulative
 from exactcp._jit.threads import blocks
 from exactcp._pilot.kriging import ABSENT, Guests, krige, krige_with_guests
 from exactcp._pilot.learners import Learners
-from exactcp._pilot.neighbours import Strips, are_others, squares_between
+from exactcp._pilot.neighbours import Near, Strips, are_others, squares_between
 
 _MOST_NEIGHBOURS = 12
 # More ranked examples than this are a small share of a table. They serve as no neighbours, which bounds a row's cost.
@@ -41,6 +41,13 @@ class Moves(NamedTuple):
     examples: Ints
     others: Weights
     of_row: Floats  # the test row's weight
+
+    def by(self, row: int) -> Self:
+        """Return those of one test row."""
+        pairs = slice(self.ends[row], self.ends[row + 1])
+        others = Weights(self.others.neighbours[pairs], self.others.weights[pairs])
+        ends = np.array([0, len(others.weights)])
+        return type(self)(ends, self.rows[pairs] - row, self.examples[pairs], others, self.of_row[pairs])
 
 
 class RankedRows:
@@ -91,10 +98,10 @@ class RankedRows:
 
     def _solve(self, examples: Ints, points: Floats) -> Floats:
         """Find some examples' nearest ranked ones, and return their weights."""
-        least, nearest = self.strips.nearest(points, self.m + 2)
-        is_other = are_others(nearest, examples)
-        self.least[examples] = least[is_other].reshape(len(examples), -1)
-        self.nearest[examples] = nearest[is_other].reshape(len(examples), -1)
+        near = self.strips.near(points, self.m + 2)
+        is_other = are_others(near.nearest, examples)
+        self.least[examples] = near.least[is_other].reshape(len(examples), -1)
+        self.nearest[examples] = near.nearest[is_other].reshape(len(examples), -1)
         lists = self._lists(self.neighbours[examples], self.least[examples], self.nearest[examples])
         return krige(self.points, lists, points, self.covariance)[0]
 
@@ -103,7 +110,7 @@ class RankedRows:
         changed = (self.nearest[:n_kept].min(axis=1) < 0) & (self.m > 0)
         reaches = np.append(np.nextafter(self.least[:n_kept, -1], np.inf), np.zeros(len(new)))
         for rows in blocks(len(new), 256):
-            changed[self.strips.within(new[rows], reaches)[1]] = True
+            changed[self.strips.near(new[rows], 1, reaches).reached] = True
         return changed
 
     def _lists(self, neighbours: Ints, least: Floats, nearest: Ints) -> Ints:
@@ -111,16 +118,20 @@ class RankedRows:
         ranked = np.where(least[:, :-1] < least[:, -1:], self.n_pilot + nearest[:, :-1], ABSENT)
         return np.hstack([neighbours, ranked])
 
-    def weights(self, points: Floats, neighbours: Ints) -> Weights:
-        """Return those of some test rows."""
-        lists = self._lists(neighbours, *self.strips.nearest(points, self.m + 1))
-        return Weights(lists, krige(self.points, lists, points, self.covariance)[0])
-
-    def moves(self, points: Floats) -> Moves:
+    def near(self, points: Floats) -> Near:
+        """Return some test rows' nearest examples, and those that they change."""
         mth, beyond = self.least[:, self.m - 1], self.least[:, self.m]
         # A test row that ties with the m-th drives that out, if no other has, and stays out itself.
-        rows, examples = self.strips.within(points, np.where(mth < beyond, np.nextafter(mth, np.inf), mth))
-        enters = squares_between(points[rows], self.points[self.n_pilot + examples]) < mth[examples]
+        return self.strips.near(points, self.m + 1, reaches=np.where(mth < beyond, np.nextafter(mth, np.inf), mth))
+
+    def weights(self, near: Near, neighbours: Ints) -> Weights:
+        """Return those of some test rows."""
+        lists = self._lists(neighbours, near.least, near.nearest)
+        return Weights(lists, krige(self.points, lists, near.queries, self.covariance)[0])
+
+    def moves(self, near: Near) -> Moves:
+        points, rows, examples = near.queries, near.rows, near.reached
+        enters = squares_between(points[rows], self.points[self.n_pilot + examples]) < self.least[examples, self.m - 1]
 
         hosts, places, counts = np.unique(examples, return_inverse=True, return_counts=True)
         staying = self._lists(self.neighbours[hosts], self.least[hosts, : self.m], self.nearest[hosts, : self.m])
@@ -152,15 +163,15 @@ class RefittedRows(RankedRows):
         spare = self.k + self.m - k
         return np.append(members, np.full(spare, ABSENT)), np.append(weights, np.zeros(spare))
 
-    def weights(self, points: Floats, neighbours: Ints) -> Weights:
-        rows = zip(points, neighbours, strict=True)
-        found = [self._solved(np.vstack([self.points, point]), point, near, -1) for point, near in rows]
+    def weights(self, near: Near, neighbours: Ints) -> Weights:
+        rows = zip(near.queries, neighbours, strict=True)
+        found = [self._solved(np.vstack([self.points, point]), point, own, -1) for point, own in rows]
         return Weights(*map(np.array, zip(*found, strict=True)))
 
-    def moves(self, points: Floats) -> Moves:
-        n = len(self.points) - self.n_pilot
+    def moves(self, near: Near) -> Moves:
+        points, n = near.queries, len(self.points) - self.n_pilot
         if not n:
-            return super().moves(points)
+            return super().moves(near)
         found = []
         for point in points:
             joined = np.vstack([self.points, point])

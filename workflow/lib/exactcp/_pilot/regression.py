@@ -37,6 +37,8 @@ from exactcp._pilot.target_blend import TargetBlend
 
 TIE = 1e-7
 _CAP = 4.0
+# The rows of a block share the work on an example that several of them move.
+_JOINED_ROWS = 1024
 # Kriging suits only a part of the blend, so its weights are shrunk.
 _MOST_WEIGHT = 0.85
 
@@ -102,7 +104,7 @@ class PilotRegression(PilotModel, RegressionModel):
     def predict(self, X: Floats, n_jobs: int) -> Floats:
         def of_block(rows: slice) -> Floats:
             readings = self.read(X[rows])
-            centres = self.scores.centres(self.rows.weights(readings.points, readings.neighbours))
+            centres = self.scores.centres(self.rows.weights(self.rows.near(readings.points), readings.neighbours))
             return self._shapes(readings).means(centres - self.blend.shift)
 
         return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
@@ -120,8 +122,9 @@ class PilotRegression(PilotModel, RegressionModel):
 
     def _joined(self, X: Floats, scores: _Scores) -> _Joined:
         readings = self.read(X)
-        centres = scores.centres(self.rows.weights(readings.points, readings.neighbours))
-        moves = self.rows.moves(readings.points)
+        near = self.rows.near(readings.points)
+        centres = scores.centres(self.rows.weights(near, readings.neighbours))
+        moves = self.rows.moves(near)
         pulls = _bounded(moves.of_row) * readings.more[moves.rows, 0]
         residuals = scores.targets.values[moves.examples] - scores.centres(moves.others) - pulls * centres[moves.rows]
         return _Joined(self._shapes(readings), centres, moves, residuals, slopes=-pulls)
@@ -176,7 +179,7 @@ class PilotRegression(PilotModel, RegressionModel):
                 bounds[:, sides == side] = rising_bounds(lines, side, thresholds[rows, sides == side])
             return joined.shapes.targets(bounds)
 
-        return np.vstack(list(in_blocks(of_block, len(X), n_jobs)))
+        return np.vstack(list(in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS)))
 
     def weight_below(self, X: Floats, y: Floats, reference: Reference, n_jobs: int) -> Ints:
         def of_block(rows: slice) -> Ints:
@@ -184,7 +187,7 @@ class PilotRegression(PilotModel, RegressionModel):
             shapes, lines = joined.shapes, self._lines(joined, self.ranking, reference.take(rows))
             return weight_below(lines, nearest_in(shapes.spans(y[rows]), lines.predictions))
 
-        return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
+        return np.concatenate(list(in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS)))
 
     def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
         return self.predictions_and_regions(X, thresholds, reference, n_jobs)[1]
@@ -199,5 +202,5 @@ class PilotRegression(PilotModel, RegressionModel):
             as_targets = shapes.targets(ends.reshape(len(ends), -1)).reshape(ends.shape)
             return shapes.means(lines.predictions - self.blend.shift), as_targets
 
-        predictions, ends = zip(*in_blocks(of_block, len(X), n_jobs), strict=True)
+        predictions, ends = zip(*in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS), strict=True)
         return np.concatenate(predictions), list(np.concatenate(ends))
