@@ -1,5 +1,6 @@
 """What the models of both tasks share: a blend that the pilot has taught, and the ranked examples as it reads them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -29,7 +30,9 @@ class Readings(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int, size: int = _BLOCK_ROWS) -> Iterator[Result]:
+def in_blocks(work: Callable[[slice], Result], n: int, n_jobs: int, most: int = _BLOCK_ROWS) -> Iterator[Result]:
+    """A larger block is a whole number of the usual ones, so that rows are read alike on any number of threads."""
+    size = min(_BLOCK_ROWS * math.ceil(n / n_jobs / _BLOCK_ROWS or 1), most)
     return stream_threads(work, blocks(n, size), n_jobs if n > size else 1)
 
 
@@ -90,4 +93,4 @@ class PilotModel(FittedModel):
         return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))
+        return ((rows, self, X[rows]) for rows in blocks(len(X), 16 * _BLOCK_ROWS * n_jobs))

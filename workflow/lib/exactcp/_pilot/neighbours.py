@@ -9,7 +9,7 @@ from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks
-from exactcp._jit.vectors import as_bits, load, lowest_bit, maximum, splat, store, where
+from exactcp._jit.vectors import LANES, as_bits, load, load_short, lowest_bit, maximum, splat, store, where
 from exactcp._pilot.metric import squared_distances
 
 _MOST_SCANNED = 2500
@@ -43,7 +43,7 @@ class _Lists(NamedTuple):
 
     @classmethod
     def blank(cls, n: int, k: int) -> Self:
-        least = np.full((n, k + DOUBLE_LANES), np.inf)
+        least = np.full((n, k + LANES), np.inf)
         least[:, 0] = 0
         return cls(k, least, np.zeros(least.shape, np.int64), np.empty(DOUBLE_LANES))
 
@@ -59,11 +59,13 @@ def _merge(squares: Any, numbers: Ints, size: int, lists: _Lists, row: int) -> N
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         square = lists.squares[lane]
-        for first in range((lists.k - 1) // DOUBLE_LANES * DOUBLE_LANES, -1, -DOUBLE_LANES):
-            before, own = load(least, first), load(least, first + 1)
-            entering = where(before > square, load(nearest, first), numbers[lane])
-            store(nearest, first + 1, where(own > square, entering, load(nearest, first + 1)))
+        first = (lists.k - 1) // LANES * LANES
+        while first >= 0:
+            before, own = load_short(least, first), load_short(least, first + 1)
+            entering = where(before > square, load_short(nearest, first), numbers[lane])
+            store(nearest, first + 1, where(own > square, entering, load_short(nearest, first + 1)))
             store(least, first + 1, where(own > square, maximum(before, square), own))
+            first -= LANES
 
 
 @bare_kernel

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.threads import map_threads
 from exactcp._pilot.shapes import LEVELS, pinball_losses
 from exactcp._pilot.storable import storable
@@ -106,14 +106,16 @@ def _grow(
     return n_nodes
 
 
-@bare_kernel
+@inline_kernel
 def _vote(voters: Ints, share: float, tree: int, chances: Floats) -> None:
-    """Of many members, every few stand for all."""
-    stride = (len(voters) - 1) // _MOST_VOTERS + 1
-    first = tree % stride
-    share /= (len(voters) - first - 1) // stride + 1
-    for place in range(first, len(voters), stride):
+    """Of many members, every few stand for all. Unsigned numbers divide faster, and need no check as an index."""
+    size = np.uint64(len(voters))
+    stride = np.uint64((len(voters) - 1) // _MOST_VOTERS + 1)
+    place = np.uint64(tree) % stride
+    share /= (size - place - np.uint64(1)) // stride + np.uint64(1)
+    while place < size:
         chances[voters[place]] += share
+        place += stride
 
 
 @bare_kernel

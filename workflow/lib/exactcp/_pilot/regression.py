@@ -38,7 +38,7 @@ from exactcp._pilot.target_blend import TargetBlend
 TIE = 1e-7
 _CAP = 4.0
 # The rows of a block share the work on an example that several of them move.
-_JOINED_ROWS = 1024
+_JOINED_ROWS = 4096
 # Kriging suits only a part of the blend, so its weights are shrunk.
 _MOST_WEIGHT = 0.85
 
@@ -53,9 +53,11 @@ class _Scores(NamedTuple):
     targets: Targets
     told: Floats  # what each row tells its neighbours. The rows of the pilot come first, and have no more to tell
     shift: float
+    k: int  # how many of a row's neighbours are in the pilot
 
     def centres(self, weights: Weights) -> Floats:
-        return self.shift + weights._replace(weights=_bounded(weights.weights)).of(self.told)
+        ranked = Weights(weights.neighbours[:, self.k :], _bounded(weights.weights[:, self.k :]))
+        return self.shift + ranked.of(self.told)
 
 
 class _Joined(NamedTuple):
@@ -86,7 +88,7 @@ class PilotRegression(PilotModel, RegressionModel):
     def _scores_of(self, values: Floats) -> _Scores:
         told = self.readings.more[:, 0] * values.clip(-_CAP, _CAP)
         targets = Targets(values, offset=0.0, spread=1.0, tolerance=TIE)
-        return _Scores(targets, np.append(np.zeros(self.rows.n_pilot), told), self.blend.shift)
+        return _Scores(targets, np.append(np.zeros(self.rows.n_pilot), told), self.blend.shift, self.rows.k)
 
     def _residuals(self, scores: _Scores) -> Floats:
         return scores.targets.values - scores.centres(self.rows.own)

@@ -152,7 +152,7 @@ class TargetBlend:
     def read(self, X: Floats) -> Readings:
         """The trend is a row's knots, and `more` its openness."""
         rows = self.learners.read(X)
-        parts, clues = self.parts.of(rows, self.parts.trends[rows.neighbours])
+        parts, clues = self.parts.of(rows, self.parts.trends.take(rows.neighbours, axis=0))
         quantiles = self.noise.quantiles(_with_disagreement(clues, parts, self.shares), _blended(parts, self.shares))
         knots = self.tails.knots(quantiles, self.scale)
         return Readings(rows.points, rows.neighbours, knots, more=Shapes(knots, self.atoms).openness()[:, None])
