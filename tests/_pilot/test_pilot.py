@@ -300,3 +300,25 @@ def test_awkward_tables(name):
     labels = np.append([True, False], y[2:] > np.median(y))
     sets = full(Auto(), random_state=0).fit(X[:300], labels[:300]).predict_set(X[300:])
     assert sets[np.arange(200), labels[300:].astype(int)].mean() > 0.8
+
+
+@pytest.mark.slow
+@each("is_weighted", [False, True])
+@each("n_values", [4, 1000])
+def test_the_shortcut_to_quantiles_gives_those_of_the_sweep(n_values, is_weighted):
+    rng = np.random.default_rng(3)
+    X = rng.integers(n_values, size=(440, 2)) / n_values
+    # A frequent zero is an atom and the end of the range, and a few wild targets pass the cap.
+    y = np.maximum(np.sin(9 * X[:, 0]) + 0.3 * rng.normal(size=440), 0) * np.where(rng.random(440) < 0.02, 1e4, 1)
+    estimator = full(AutoResidual(), random_state=0).fit(X[:400], y[:400], np.arange(400) % 2)
+    state = estimator._state
+    weights = rng.integers(0, 4, len(state.strata.y)).astype(float) if is_weighted else None
+    strata, model = replace(state.strata, given_weights=weights), state.model
+    reference = Reference.of(strata, 40, rng.choice(strata.names, 40), rng.random(40) if is_weighted else None)
+    levels = [0.001, 0.1, 0.5, 0.9, 0.98, 0.9999]
+    thresholds = np.column_stack([reference.thresholds(level) for level in 2 * levels])
+    asked = X[400:], np.repeat([-1, 1], len(levels)), thresholds, reference, 1
+
+    fast, plain = model.bounds(*asked), RegressionModel.bounds(model, *asked)
+    assert not model.has_strays and np.isinf(fast).any() and (fast == 0).any()
+    np.testing.assert_allclose(fast, np.where(np.isinf(plain), plain, plain.clip(*model.limits)), rtol=1e-9, atol=1e-12)

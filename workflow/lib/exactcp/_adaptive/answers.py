@@ -8,8 +8,9 @@ Its bound is the same for any low end down to target − max(target, 1 − targe
 import numpy as np
 
 from exactcp._arrays import Floats
+from exactcp._conformal.regions import hulls
 from exactcp._estimators.full_fit import FullFit
-from exactcp._estimators.query import Query, hulls
+from exactcp._estimators.query import Query
 
 # Over the target, the power of the stretch. At the floor, widths then grow with −ε about as they do just above it.
 _STRETCH = 0.3

@@ -11,7 +11,7 @@ sweep serves. A slack s comes off |u| in both bounds, which adds (ρ − h)·s/h
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,13 +106,27 @@ def regions(lines: Lines, thresholds: Ints, low: float = -np.inf, high: float = 
 
     They are right only for the targets from `low` to `high`.
     """
-    # On each side, a piece after the first begins where an exclusion ends or is cancelled.
-    ends, by_level = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds))), []
-    for of_level in thresholds.T.copy():
-        stops = _fill_regions(lines, of_level, float(low), float(high), ends).tolist()
-        pieces = ends[: stops[-1]].reshape(-1, 2).copy()
-        by_level.append([pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])])
+    by_level = []
+    for of_level in thresholds.T:
+        pieces, stops = pieces_of(lines, of_level, low, high)
+        by_level.append([pieces[start:stop] for start, stop in pairwise([0, *stops.tolist()])])
     return list(zip(*by_level, strict=True))
+
+
+def pieces_of(lines: Lines, thresholds: Ints, low: float = -np.inf, high: float = np.inf) -> tuple[Floats, Ints]:
+    """Return the intervals of all rows' regions at one threshold each, and where each row's intervals stop."""
+    # On each side, a piece after the first begins where an exclusion ends or is cancelled.
+    ends = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds)))
+    stops = _fill_regions(lines, thresholds.copy(), float(low), float(high), ends)
+    return ends[: stops[-1]].reshape(-1, 2).copy(), stops // 2
+
+
+def hulls(regions: Sequence[Sequence[Floats]]) -> Floats:
+    """Return the least interval around each region, of shape (rows, levels, 2). None of them is empty."""
+    flat = list(chain.from_iterable(regions))
+    pieces, stops = np.concatenate(flat), np.cumsum(list(map(len, flat)))
+    firsts = np.append(0, stops[:-1])
+    return np.column_stack([pieces[firsts, 0], pieces[stops - 1, 1]]).reshape(len(regions), -1, 2)
 
 
 @kernel

@@ -278,8 +278,3 @@ def _never_empty(rows: Regions, model: Any, points: Any) -> Iterator[Sequence[Fl
         else:
             prediction = model.predict(take_rows(points, np.array([place])), 1)
             yield [region if len(region) else np.tile(prediction, (1, 2)) for region in regions]
-
-
-def hulls(regions: Regions) -> Floats:
-    """Return the least interval around each region, of shape (rows, levels, 2)."""
-    return np.array([[(region[0, 0], region[-1, 1]) for region in row] for row in regions])

@@ -13,6 +13,7 @@ from exactcp._arrays import Bools, Floats
 from exactcp._checks import warn
 from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.levels import examples_needed
+from exactcp._conformal.regions import hulls
 from exactcp._estimators.answer_frames import Layout, read_quantiles
 from exactcp._estimators.base import fitted_of
 from exactcp._estimators.cautions import (
@@ -24,7 +25,7 @@ from exactcp._estimators.cautions import (
     warn_of_too_few,
 )
 from exactcp._estimators.predictor import ConformalPredictor
-from exactcp._estimators.query import Query, Regions, hulls
+from exactcp._estimators.query import Query, Regions
 from exactcp._estimators.selection import goal_of_threshold, select
 from exactcp._estimators.settings import Settings
 from exactcp._estimators.target_scales import checked_scale

@@ -26,7 +26,7 @@ from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.models import RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
-from exactcp._conformal.regions import Lines, Targets, regions, weight_below
+from exactcp._conformal.regions import Lines, Targets, pieces_of, weight_below
 from exactcp._conformal.rising import rising_bounds, signed_scores
 from exactcp._conformal.stretches import Stretch
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
@@ -200,9 +200,9 @@ class PilotRegression(PilotModel, RegressionModel):
         def of_block(rows: slice) -> tuple[Floats, Floats]:
             joined = self._joined(X[rows], self.scores)
             shapes, lines = joined.shapes, self._lines(joined, self.ranking, reference.take(rows))
-            ends = np.array(regions(lines, thresholds[rows]))
-            as_targets = shapes.targets(ends.reshape(len(ends), -1)).reshape(ends.shape)
-            return shapes.means(lines.predictions - self.blend.shift), as_targets
+            intervals = np.hstack([pieces_of(lines, of_level)[0] for of_level in thresholds[rows].T])
+            return shapes.means(lines.predictions - self.blend.shift), shapes.targets(intervals)
 
         predictions, ends = zip(*in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS), strict=True)
-        return np.concatenate(predictions), list(np.concatenate(ends))
+        by_level = np.vstack(ends).reshape(len(X), -1, 1, 2).swapaxes(0, 1)
+        return np.concatenate(predictions), list(zip(*by_level, strict=True))
