@@ -35,7 +35,7 @@ def test_the_first_answer_is_that_of_later_processes(tmp_path):
 KRIGE = """
 import sys
 import numpy as np
-from exactcp._pilot.kriging import krige
+from exactcp._pilot.kriging import Points, krige
 from exactcp._pilot.metric import Covariance
 from exactcp._pilot.neighbours import Cells
 
@@ -43,7 +43,7 @@ points = np.random.default_rng(0).normal(size=(60, 12)) / 5
 if sys.argv[1] == "after another":
     Cells(points).nearest(points, 3)
 lists = np.tile(np.arange(36), (24, 1))
-print(krige(points, lists, points[36:], Covariance(0.9, 0.002))[0].tobytes().hex())
+print(krige(Points.of(points), lists, points[36:], Covariance(0.9, 0.002))[0].tobytes().hex())
 """
 
 

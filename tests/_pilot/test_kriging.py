@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from exactcp._pilot.kriging import ABSENT, Guests, krige, krige_with_guests
+from exactcp._pilot.kriging import ABSENT, Guests, Points, krige, krige_with_guests
 from exactcp._pilot.metric import Covariance
 from exactcp._pilot.neighbours import Strips, squares_between
 
@@ -27,18 +27,20 @@ def test_weights_with_twins_and_absent_neighbours_in_any_batch(scale):
     points, queries = scale * rng.integers(3, size=(2, 70, 3)).astype(float)
     lists = rng.integers(70, size=(70, 9))
     lists[:, 1:][rng.random((70, 8)) < 0.3] = ABSENT
-    weights, deviations = krige(points, lists, queries, COVARIANCE)
+    weights, deviations = krige(Points(points[:50], points[50:]), lists, queries, COVARIANCE)
     for row, members in enumerate(lists):
         expected, deviation = solved(points[members[members != ABSENT]], queries[row])
         np.testing.assert_allclose(weights[row, members != ABSENT], expected, atol=1e-11)
         assert deviations[row] == pytest.approx(deviation, rel=1e-9)
     assert not weights[lists == ABSENT].any()
-    np.testing.assert_array_equal(krige(points, lists[41:42], queries[41:42], COVARIANCE)[0], weights[41:42])
+    np.testing.assert_array_equal(
+        krige(Points(points[:50], points[50:]), lists[41:42], queries[41:42], COVARIANCE)[0], weights[41:42]
+    )
 
 
 def test_a_guest_counts_as_a_last_neighbour():
     rng = np.random.default_rng(1)
-    points, queries = rng.normal(size=(2, 50, 4))
+    points, queries = Points.of(rng.normal(size=(50, 4))), rng.normal(size=(50, 4))
     lists, counts = rng.integers(50, size=(50, 6)), rng.integers(5, size=50)
     guests = Guests(points, rng.integers(ABSENT, 8, size=counts.sum()), np.append(0, counts.cumsum()))
     found = krige_with_guests(points, lists, queries, guests, COVARIANCE)

@@ -11,7 +11,7 @@ the diagonal, and so gets the weight 0.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,10 +27,21 @@ _SERIES = taylor_series(12)  # the next term is below a float's rounding
 _MINUS_LOG2_E = -math.log2(math.e)
 
 
+class Points(NamedTuple):
+    """They are numbered through both arrays, so that those of a large pilot need not be copied beside a few more."""
+
+    first: Floats
+    more: Floats
+
+    @classmethod
+    def of(cls, points: Floats) -> Self:
+        return cls(points, points[:0])
+
+
 class Guests(NamedTuple):
     """Query q has the guests from ends[q] to ends[q + 1], in turn. Each is the number of a point, or `ABSENT`."""
 
-    points: Floats
+    points: Points
     numbers: Ints
     ends: Ints
 
@@ -71,9 +82,10 @@ def _covariance(first: Floats, second: Floats, smoothness: float) -> Any:
 
 
 @bare_kernel
-def _put(points: Floats, number: int, systems: _Systems, place: int, lane: int) -> None:
+def _put(points: Points, number: int, systems: _Systems, place: int, lane: int) -> None:
     systems.present[place, lane] = number != ABSENT
-    point = points[max(number, 0)]
+    n_first = len(points.first)
+    point = points.first[max(number, 0)] if number < n_first else points.more[number - n_first]
     for axis in range(len(point)):
         systems.points[place, axis, lane] = point[axis]
 
@@ -115,9 +127,9 @@ def _find_weights(factor: Floats, solved: Floats) -> None:
 
 @bare_kernel
 def _solve(
-    points: Floats,
+    points: Points,
     lists: Ints,
-    queries: Floats,
+    queries: Points,
     guests: Guests,
     order: Ints,
     covariance: Covariance,
@@ -151,22 +163,22 @@ def _solve(
 
 
 def krige_with_guests(
-    points: Floats, lists: Ints, queries: Floats, guests: Guests, covariance: Covariance
+    points: Points, lists: Ints, queries: Floats, guests: Guests, covariance: Covariance
 ) -> tuple[Floats, Floats]:
     """Return for each guest the weights of its query's list and last its own, and the query's deviation."""
     size = lists.shape[1] + 1
-    shapes = [(size + 1, points.shape[1]), (size + 1,), (size, size), (4, size)]
+    shapes = [(size + 1, queries.shape[1]), (size + 1,), (size, size), (4, size)]
     systems = _Systems._make(aligned((*shape, DOUBLE_LANES)) for shape in shapes)
     # Spare lanes are computed too, and stray bits could be subnormal numbers, which are slow.
     systems.points[:] = systems.present[:] = 0
 
     weights, explained = np.empty((len(guests.numbers), size)), np.empty(len(guests.numbers))
     order = np.argsort(-np.diff(guests.ends), kind="stable")
-    _solve(points, lists, queries, guests, order, covariance, systems, (weights, explained))
+    _solve(points, lists, Points.of(queries), guests, order, covariance, systems, (weights, explained))
     return weights, np.sqrt(np.maximum(1 - explained, 0) + covariance.nugget)
 
 
-def krige(points: Floats, lists: Ints, queries: Floats, covariance: Covariance) -> tuple[Floats, Floats]:
+def krige(points: Points, lists: Ints, queries: Floats, covariance: Covariance) -> tuple[Floats, Floats]:
     """Return the weights of each query's neighbours, some of which may be `ABSENT`, and its deviation."""
     last = Guests(points, lists[:, -1].copy(), ends=np.arange(len(lists) + 1))
     return krige_with_guests(points, lists[:, :-1].copy(), queries, last, covariance)

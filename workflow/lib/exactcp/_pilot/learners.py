@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from exactcp._jit.threads import blocks, map_threads
 from exactcp._pilot.boosted_trend import BoostedTrend
 from exactcp._pilot.boosting import N_FOLDS, Boosted, Logistic, Squared
 from exactcp._pilot.features import N_MAIN, N_MAIN_FOR_WORDS, Features, Scales
-from exactcp._pilot.kriging import krige
+from exactcp._pilot.kriging import Points, krige
 from exactcp._pilot.linear import Linear
 from exactcp._pilot.metric import Covariance, first_map, fit_metric, main_directions
 from exactcp._pilot.neighbours import Cells
@@ -152,6 +152,10 @@ class Learners:
     def cells(self) -> Cells:
         return Cells(self.points)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The cells hold the points a second time, and are quick to make again."""
+        return {name: value for name, value in vars(self).items() if name != "cells"}
+
     def is_sound(self) -> bool:
         return self.points.shape[1:] == self.map.shape[1:] and 0 < self.k <= min(len(self.points), _MOST_NEIGHBOURS)
 
@@ -162,7 +166,7 @@ class Learners:
 
     def kriged(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return the weights of the rows' neighbours in the pilot, and the rows' deviations."""
-        return krige(self.points, rows.neighbours, rows.points, self.covariance)
+        return krige(Points.of(self.points), rows.neighbours, rows.points, self.covariance)
 
     def _neighbours_without_own(self, n_rows: int, folds: Ints | None) -> Ints:
         """Return those of the pilot's first rows, each without itself or, if there are `folds`, without its fold."""

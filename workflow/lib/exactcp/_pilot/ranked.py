@@ -14,7 +14,7 @@ import numpy as np
 from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.strata import cumulative
 from exactcp._jit.threads import blocks
-from exactcp._pilot.kriging import ABSENT, Guests, krige, krige_with_guests
+from exactcp._pilot.kriging import ABSENT, Guests, Points, krige, krige_with_guests
 from exactcp._pilot.learners import Learners
 from exactcp._pilot.neighbours import Near, Strips, are_others, squares_between
 
@@ -72,8 +72,8 @@ class RankedRows:
         if as_neighbours and n <= _MOST_EXAMPLES:
             # Together, they reach about as far as the neighbours in the pilot.
             self.m = min(math.ceil(self.k * n / self.n_pilot), _MOST_NEIGHBOURS)
-        self.points = np.vstack([learners.points, points]) if self.m else learners.points
-        self.strips = Strips.of(self.points[self.n_pilot :])
+        self.points = Points(learners.points, more=points[: n if self.m else 0])
+        self.strips = Strips.of(self.points.more)
 
         self.least = np.empty((n, self.m + 1))
         self.nearest = np.empty((n, self.m + 1), np.int64)
@@ -131,13 +131,13 @@ class RankedRows:
 
     def moves(self, near: Near) -> Moves:
         points, rows, examples = near.queries, near.rows, near.reached
-        enters = squares_between(points[rows], self.points[self.n_pilot + examples]) < self.least[examples, self.m - 1]
+        enters = squares_between(points[rows], self.points.more[examples]) < self.least[examples, self.m - 1]
 
         hosts, places, counts = np.unique(examples, return_inverse=True, return_counts=True)
         staying = self._lists(self.neighbours[hosts], self.least[hosts, : self.m], self.nearest[hosts, : self.m])
         by_host = np.argsort(examples, kind="stable")
-        guests = Guests(points, np.where(enters, rows, ABSENT)[by_host], cumulative(counts))
-        found, _ = krige_with_guests(self.points, staying, self.points[self.n_pilot + hosts], guests, self.covariance)
+        guests = Guests(Points.of(points), np.where(enters, rows, ABSENT)[by_host], cumulative(counts))
+        found, _ = krige_with_guests(self.points, staying, self.points.more[hosts], guests, self.covariance)
         weights = np.empty_like(found)
         weights[by_host] = found
 
@@ -165,19 +165,19 @@ class RefittedRows(RankedRows):
 
     def weights(self, near: Near, neighbours: Ints) -> Weights:
         rows = zip(near.queries, neighbours, strict=True)
-        found = [self._solved(np.vstack([self.points, point]), point, own, -1) for point, own in rows]
+        found = [self._solved(np.vstack([*self.points, point]), point, own, -1) for point, own in rows]
         return Weights(*map(np.array, zip(*found, strict=True)))
 
     def moves(self, near: Near) -> Moves:
-        points, n = near.queries, len(self.points) - self.n_pilot
+        points, n = near.queries, len(self.points.more)
         if not n:
             return super().moves(near)
         found = []
         for point in points:
-            joined = np.vstack([self.points, point])
+            joined = np.vstack([*self.points, point])
             found += [self._solved(joined, joined[self.n_pilot + i], self.neighbours[i], i) for i in range(n)]
         members, weights = map(np.array, zip(*found, strict=True))
         rows, examples = np.divmod(np.arange(len(found)), n)
-        is_row = members == len(self.points)
+        is_row = members == self.n_pilot + n
         others = Weights(np.where(is_row, ABSENT, members), weights * ~is_row)
         return Moves(n * np.arange(len(points) + 1), rows, examples, others, (weights * is_row).sum(axis=1))
