@@ -81,12 +81,14 @@ def kinds_of(table: pd.DataFrame, known: Sequence[str]) -> tuple[str, ...]:
     return tuple(kinds)
 
 
-def category_texts(column: pd.Series) -> tuple[Ints, list[str]]:
+def category_texts(column: pd.Series | np.ndarray) -> tuple[Ints, list[str]]:
     """Return each cell's position among the distinct texts, with −1 for a gap, and those texts."""
     if isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(object)
     # For a series, pandas would build an index, which takes longer than a few rows do.
-    codes, values = pd.factorize(column.values if column.dtype.kind == "O" else column)
+    if isinstance(column, pd.Series) and column.dtype.kind == "O":
+        column = column.values
+    codes, values = pd.factorize(column)
     # A gap turns a column of whole numbers into floats, so 1.0 is the category 1.
     cells = np.asarray(values) if values.dtype.kind == "f" else values
     return codes, [str(int(cell) if pd.api.types.is_float(cell) and cell.is_integer() else cell) for cell in cells]
@@ -110,21 +112,23 @@ def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[Floats, dict[
     """
     cells, faults = np.full(table.shape, np.nan), []
     keys: dict[float, str] = {}
-    if set(kinds) <= {NUMBER, EMPTY} and _is_numbers(table):
-        cells[:] = table.to_numpy(float)
-    else:
-        for position, ((name, column), kind) in enumerate(zip(table.items(), kinds, strict=True)):
-            if kind == CATEGORY:
-                codes, texts = category_texts(column)
-                numbers = hashed(texts).tolist()
-                cells[:, position] = np.array([*numbers, np.nan])[codes]
-                keys.update(zip(numbers, map(spelling_key, texts), strict=True))
-            elif kind == NUMBER and _is_plain_number(column.dtype):
-                cells[:, position] = column.values
-            elif (found := kind_of(column)) == kind != EMPTY:
-                cells[:, position] = column.to_numpy(float, na_value=np.nan) if kind == NUMBER else in_days(column)
-            elif found != EMPTY:
-                faults.append(f"{name!r} held {kind}s in fit, but now has {column.dropna().tolist()[:3]}")
+    # Taking a column out of a frame costs more than reading a few cells, so the usual ones go together.
+    numbers, objects, others = _positions_by_type(table, kinds)
+    cells[:, numbers] = _part(table, numbers).to_numpy(float)
+    categories = dict(zip(objects, _part(table, objects).to_numpy().T, strict=True))
+    for position, (name, column) in zip(others, _part(table, others).items(), strict=True):
+        kind = kinds[position]
+        if kind == CATEGORY:
+            categories[position] = column
+        elif (found := kind_of(column)) == kind != EMPTY:
+            cells[:, position] = column.to_numpy(float, na_value=np.nan) if kind == NUMBER else in_days(column)
+        elif found != EMPTY:
+            faults.append(f"{name!r} held {kind}s in fit, but now has {column.dropna().tolist()[:3]}")
+    for position, column in categories.items():
+        codes, texts = category_texts(column)
+        hashes = hashed(texts).tolist()
+        cells[:, position] = np.array([*hashes, np.nan])[codes]
+        keys.update(zip(hashes, map(spelling_key, texts), strict=True))
     if faults:
         raise ValueError(f"Columns of X have changed their kind: {'; '.join(faults)}.")
     if (beyond := (np.abs(cells) > LARGEST).any(axis=0)).any():
@@ -132,3 +136,20 @@ def read_cells(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[Floats, dict[
     cells += 0.0
     cells[np.isnan(cells)] = np.nan
     return cells, keys
+
+
+def _positions_by_type(table: pd.DataFrame, kinds: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
+    """Return those of NumPy's numbers, of categories that are Python's objects, and of all other columns."""
+    numbers, objects, others = [], [], []
+    for position, (dtype, kind) in enumerate(zip(table.dtypes.tolist(), kinds, strict=True)):
+        if kind in (NUMBER, EMPTY) and _is_plain_number(dtype):
+            numbers.append(position)
+        elif kind == CATEGORY and isinstance(dtype, np.dtypes.ObjectDType):
+            objects.append(position)
+        else:
+            others.append(position)
+    return numbers, objects, others
+
+
+def _part(table: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+    return table if len(positions) == table.shape[1] else table.take(positions, axis=1)

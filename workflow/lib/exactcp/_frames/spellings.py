@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 # Up to 28 digits, which a Decimal holds exactly.
@@ -13,6 +14,7 @@ _MIDNIGHT = re.compile(r"[ t]00:00:00(\.0+)?$")
 _OFTEN_ROWS, _OFTEN_SHARE = 5, 0.2
 
 
+@lru_cache(maxsize=4096)
 def spelling_key(text: str) -> str:
     """Return what saving and reading a file leave of a category: East is EAST and East., and 01 is 1, 1.0 and 1e+00."""
     key = _MIDNIGHT.sub("", " ".join(unicodedata.normalize("NFKC", text).casefold().split())).removesuffix(".")
