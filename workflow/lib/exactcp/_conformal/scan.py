@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag, Joined
@@ -59,7 +59,7 @@ class ScannedRegression(RegressionModel):
         best = int(np.argmin([own(target) for target in self.grid]))
         start, bounds = self.grid[best], self.grid[[max(best - 1, 0), min(best + 1, len(self.grid) - 1)]]
         options = {"xatol": _PRECISION * self.unit}
-        step = minimize_scalar(lambda step: own(start + step), bounds=bounds - start, options=options).x
+        step = scipy.optimize.minimize_scalar(lambda step: own(start + step), bounds=bounds - start, options=options).x
         return float(min(start, start + step, key=own))
 
     def scores_at(self, X: Floats, y: Floats, n_jobs: int) -> Iterator[tuple[Floats, Tolerance]]:

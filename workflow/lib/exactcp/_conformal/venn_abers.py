@@ -13,7 +13,7 @@ By the same argument its value is calibrated for a class that is drawn at random
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from exactcp._arrays import Bools, Floats
 from exactcp._conformal.p_values import Reference
@@ -31,7 +31,7 @@ def _calibrated(predictions: Floats, is_of_class: Bools, weights: Floats, tolera
     weights = weights.repeat(predictions.shape[1])
     sizes = np.bincount(pools, weights)
     hits = np.bincount(pools, weights * is_of_class.ravel())
-    return isotonic_regression(hits / sizes, weights=sizes).x[pools[-predictions.shape[1] :]]
+    return scipy.optimize.isotonic_regression(hits / sizes, weights=sizes).x[pools[-predictions.shape[1] :]]
 
 
 def bounds(by_label: Iterable[Floats], reference: Reference, tolerance: Tolerance, shared: bool) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
+import scipy
 
 from exactcp._arrays import Floats
 from exactcp._pilot.storable import storable
@@ -39,7 +39,7 @@ def best_shares(residuals: Floats) -> Floats:
     residuals = residuals / (np.linalg.norm(residuals, axis=0).min() + 1e-30)
     system = np.vstack([np.linalg.qr(residuals, mode="r"), np.ones(residuals.shape[1])])
     wanted = np.append(np.zeros(len(system) - 1), 1.0)
-    shares, _ = nnls(system, wanted, maxiter=1000)
+    shares, _ = scipy.optimize.nnls(system, wanted, maxiter=1000)
     return shares / shares.sum()
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from scipy.linalg import lapack
-from scipy.optimize import minimize
 
 from exactcp._arrays import Floats, Ints
 from exactcp._pilot.features import softened, tempered
@@ -52,7 +52,7 @@ def _inverse_lengths(S: Floats, Y: Floats, importances: Floats) -> Floats:
     Y = (Y - Y.mean(axis=0)) @ main_directions(Y, 8)
     start = np.append(np.log(tempered(importances)), -3)
     bounds = [(-8, 3)] * S.shape[1] + [(-12, 3)]
-    found = minimize(
+    found = scipy.optimize.minimize(
         loss_and_gradient, start, (S, Y), "L-BFGS-B", jac=True, bounds=bounds, options={"maxfun": _MOST_STEPS}
     )
     return np.exp(found.x[:-1])

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy
 import sklearn
-from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
@@ -116,6 +116,6 @@ def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
     n_learners = len(_learners())
     for count in range(1, n_learners + 1):
         bounds = [(0, 1.5 * (place < count)) for place in range(n_learners)]
-        found = minimize(loss, best, jac=True, bounds=[*bounds, (None, None)])
+        found = scipy.optimize.minimize(loss, best, jac=True, bounds=[*bounds, (None, None)])
         best = found.x if found.fun < loss(best)[0] - _LEAST_GAIN else best
     return terms @ best
