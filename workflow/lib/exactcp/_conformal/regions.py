@@ -87,16 +87,16 @@ def weight_below(lines: Lines, candidates: Floats) -> Ints:
         passed = first
         while passed < beyond:
             middle = (passed + beyond) // 2
-            if _position(lines, row, sign, lines.fixed.ascending[middle]) < position:
+            if position_of(lines, row, sign, lines.fixed.ascending[middle]) < position:
                 passed = middle + 1
             else:
                 beyond = middle
         weight = lines.fixed.before[passed] - lines.fixed.before[first]
         for line in range(lines.ends[row], lines.ends[row + 1]):
-            start, stop = _exclusion(lines, row, sign, line)
+            start, stop = exclusion(lines, row, sign, line)
             weight += lines.weights[line] * (start < position < stop)
             if len(lines.replaced):
-                weight -= lines.weights[line] * (_position(lines, row, sign, lines.replaced[line]) < position)
+                weight -= lines.weights[line] * (position_of(lines, row, sign, lines.replaced[line]) < position)
         below[row] = weight
     return below
 
@@ -106,19 +106,13 @@ def regions(lines: Lines, thresholds: Ints, low: float = -np.inf, high: float = 
 
     They are right only for the targets from `low` to `high`.
     """
-    by_level = []
-    for of_level in thresholds.T:
-        pieces, stops = pieces_of(lines, of_level, low, high)
-        by_level.append([pieces[start:stop] for start, stop in pairwise([0, *stops.tolist()])])
-    return list(zip(*by_level, strict=True))
-
-
-def pieces_of(lines: Lines, thresholds: Ints, low: float = -np.inf, high: float = np.inf) -> tuple[Floats, Ints]:
-    """Return the intervals of all rows' regions at one threshold each, and where each row's intervals stop."""
     # On each side, a piece after the first begins where an exclusion ends or is cancelled.
-    ends = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds)))
-    stops = _fill_regions(lines, thresholds.copy(), float(low), float(high), ends)
-    return ends[: stops[-1]].reshape(-1, 2).copy(), stops // 2
+    ends, by_level = np.empty(4 * (len(lines.slopes) + len(lines.replaced) + len(thresholds))), []
+    for of_level in thresholds.T.copy():
+        stops = _fill_regions(lines, of_level, float(low), float(high), ends).tolist()
+        pieces = ends[: stops[-1]].reshape(-1, 2).copy()
+        by_level.append([pieces[start // 2 : stop // 2] for start, stop in pairwise([0, *stops])])
+    return list(zip(*by_level, strict=True))
 
 
 def hulls(regions: Sequence[Sequence[Floats]]) -> Floats:
@@ -155,7 +149,7 @@ def _test_slack(lines: Lines, row: int) -> float:
 
 
 @bare_kernel
-def _position(lines: Lines, row: int, sign: float, score: float) -> float:
+def position_of(lines: Lines, row: int, sign: float, score: float) -> float:
     """Return sign × the target where the test row reaches a padded score. P-values and regions share this rounding."""
     if len(lines.spreads):
         score *= lines.spreads[row] * (lines.skew if sign > 0 else 1 / lines.skew)
@@ -165,7 +159,7 @@ def _position(lines: Lines, row: int, sign: float, score: float) -> float:
 
 
 @bare_kernel
-def _exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, float]:
+def exclusion(lines: Lines, row: int, sign: float, line: int) -> tuple[float, float]:
     """Solve |c + b·u| + slack < u for u > 0, with b made non-negative. The result may be empty."""
     tolerance = lines.targets.tolerance
     b, c, reach = lines.slopes[line], lines.intercepts[line], lines.skew if sign > 0 else 1 / lines.skew
@@ -211,10 +205,10 @@ def _side(lines: Lines, row: int, sign: float, threshold: int, farthest: float) 
     # A region that margins would leave empty keeps its prediction.
     least = -lines.margins[row] if len(lines.margins) else 0.0
     for place in range(first, last):
-        points[n_rays] = _position(lines, row, sign, max(lines.fixed.ascending[place], least))
+        points[n_rays] = position_of(lines, row, sign, max(lines.fixed.ascending[place], least))
         changes[n_rays], n_rays = before[place + 1] - before[place], n_rays + 1
     for line in moving:
-        (opens, closes), weight = _exclusion(lines, row, sign, line), lines.weights[line]
+        (opens, closes), weight = exclusion(lines, row, sign, line), lines.weights[line]
         if opens < closes == np.inf:
             points[n_rays], changes[n_rays], n_rays = opens, weight, n_rays + (opens <= farthest)
         elif opens < closes:
@@ -223,7 +217,7 @@ def _side(lines: Lines, row: int, sign: float, threshold: int, farthest: float) 
             points[other + 1], changes[other + 1] = np.nextafter(closes, -np.inf), -weight
         if cancelled:
             other -= 1
-            points[other], changes[other] = _position(lines, row, sign, lines.replaced[line]), -weight
+            points[other], changes[other] = position_of(lines, row, sign, lines.replaced[line]), -weight
 
     first, last, passed = sort_window(points[:n_rays], changes[:n_rays], threshold - bounded - 1, threshold + cancelled)
     for place in range(other, size):

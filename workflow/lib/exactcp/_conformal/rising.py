@@ -1,65 +1,97 @@
-"""The shortcut to the bounds of a distribution, where no example's residual rises as fast as the test row's.
+"""The shortcut to intervals and bounds, where no example's residual moves as fast as the test row's.
 
-The row then passes each example once, at its *crossing*. The weight that it has passed only grows, and a bound is the
-first crossing at which that reaches the threshold. The examples that the row leaves as they are have their crossings in
-the same order for every row, so a bound is a binary search among those, with the few that move counted apart.
+On its way out to one side, the row then passes each example once, at its *crossing*. The weight that it has passed
+only grows, so an end is the first crossing at which that reaches the threshold. The examples that the row leaves as
+they are have their crossings in the same order for every row. So an end is a binary search among those, with the few
+that move counted apart. Crossings are given as side × target.
 """
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
-from exactcp._conformal.regions import Lines, Targets
-from exactcp._jit.compiler import bare_kernel
+from exactcp._conformal.regions import Lines, Targets, exclusion, position_of
+from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.sorting import first_at_least
 
 
 def signed_scores(targets: Targets, residuals: Floats, side: int) -> Floats:
-    """Return the crossings on a side, less the row's own slack, of the residuals that stand still."""
+    """Return what takes the place of `Targets.padded` in a distribution."""
     return side * residuals + targets.tolerance * (np.abs(targets.values) + np.abs(residuals))
 
 
-def rising_bounds(lines: Lines, side: int, thresholds: Ints) -> Floats:
-    """Return each row's bounds on a side. The scores of `lines` that stand still are `signed_scores`."""
+def interval_ends(lines: Lines, side: int, thresholds: Ints) -> Floats:
+    """Return where each row's regions end on a side, with the rounding of its p-values."""
+    crossings = np.empty(len(lines.slopes))
+    _fill_crossings(lines, float(side), crossings)
+    return _ends(lines, side, crossings, thresholds)
+
+
+def signed_bounds(lines: Lines, side: int, thresholds: Ints) -> Floats:
+    """Return the bounds of each row's distribution on a side. The scores that stand still are `signed_scores`."""
     targets = lines.targets
-    slacks = targets.tolerance * (np.abs(lines.predictions) + targets.spread)
-    rows = np.repeat(np.arange(len(slacks)), np.diff(lines.ends))
-    centres = lines.predictions[rows]
-
+    centres = np.repeat(lines.predictions, np.diff(lines.ends))
+    slacks = targets.tolerance * (np.abs(centres) + targets.spread)
     # As in `Swept`, a row at the distance u passes a line where (1 − slope)·u is more than the gap.
-    gaps = signed_scores(targets._replace(values=lines.own), lines.intercepts, side) + slacks[rows]
+    gaps = signed_scores(targets._replace(values=lines.own), lines.intercepts, side) + slacks
     moved = np.clip(side * gaps / (1 - lines.slopes), -lines.cap - centres, lines.cap - centres)
-    crossings = gaps + side * lines.slopes * moved - slacks[rows]
+    crossings = side * (targets.offset + centres + lines.slopes * moved) + gaps
+    return _ends(lines, side, crossings, thresholds)
 
+
+def _ends(lines: Lines, side: int, crossings: Floats, thresholds: Ints) -> Floats:
     found = np.empty(thresholds.shape)
-    _fill_bounds(lines, crossings, np.ascontiguousarray(thresholds), found)
-    return targets.offset + (lines.predictions[:, None] + side * (found + slacks[:, None]))
+    _fill_ends(lines, float(side), crossings, thresholds.copy(), found)
+    return side * found
 
 
 @bare_kernel
-def _passed(lines: Lines, crossings: Floats, row: int, distance: float) -> int:
-    """Return the weight of a row's crossings up to a distance."""
+def _fill_crossings(lines: Lines, side: float, crossings: Floats) -> None:
+    for row in range(len(lines.predictions)):
+        for line in range(lines.ends[row], lines.ends[row + 1]):
+            crossings[line], _ = exclusion(lines, row, side, line)
+
+
+@inline_kernel
+def _passed(lines: Lines, row: int, side: float, crossings: Floats, position: float) -> int:
+    """Return the weight of a row's crossings up to a position."""
     ascending, before, ends = lines.fixed
     start, stop = ends[lines.strata[row]], ends[lines.strata[row] + 1]
-    weight = before[first_at_least(ascending, start, stop, np.nextafter(distance, np.inf))] - before[start]
+    weight = -before[start]
+    while start < stop:
+        middle = (start + stop) // 2
+        if position_of(lines, row, side, ascending[middle]) <= position:
+            start = middle + 1
+        else:
+            stop = middle
     for line in range(lines.ends[row], lines.ends[row + 1]):
-        weight += lines.weights[line] * (int(crossings[line] <= distance) - int(lines.replaced[line] <= distance))
-    return weight
+        weight += lines.weights[line] * (crossings[line] <= position)
+        weight -= lines.weights[line] * (position_of(lines, row, side, lines.replaced[line]) <= position)
+    return weight + before[start]
 
 
 @bare_kernel
-def _fill_bounds(lines: Lines, crossings: Floats, thresholds: Ints, found: Floats) -> None:
-    ascending, _, ends = lines.fixed
+def _fill_ends(lines: Lines, side: float, crossings: Floats, thresholds: Ints, found: Floats) -> None:
+    ascending, before, ends = lines.fixed
     for row in range(len(found)):
+        first, last = ends[lines.strata[row]], ends[lines.strata[row] + 1]
+        moving, moving_weight = range(lines.ends[row], lines.ends[row + 1]), 0
+        for line in moving:
+            moving_weight += lines.weights[line]
         for column in range(found.shape[1]):
-            threshold, least = thresholds[row, column], np.inf
-            start, stop = ends[lines.strata[row]], ends[lines.strata[row] + 1]
+            threshold = thresholds[row, column]
+            # The moving examples can shift the end only by their weight.
+            start = first_at_least(before, first + 1, last + 1, before[first] + threshold - moving_weight) - 1
+            stop = first_at_least(before, start, last, before[first] + threshold + moving_weight)
+            short, reaching = -np.inf, np.inf
             while start < stop:
                 middle = (start + stop) // 2
-                if _passed(lines, crossings, row, ascending[middle]) >= threshold:
-                    least, stop = ascending[middle], middle
+                position = position_of(lines, row, side, ascending[middle])
+                if _passed(lines, row, side, crossings, position) >= threshold:
+                    reaching, stop = position, middle
                 else:
-                    start = middle + 1
-            for crossing in crossings[lines.ends[row] : lines.ends[row + 1]]:
-                if crossing < least and _passed(lines, crossings, row, crossing) >= threshold:
-                    least = crossing
-            found[row, column] = least
+                    short, start = position, middle + 1
+            for line in moving:
+                position = crossings[line]
+                if short < position < reaching and _passed(lines, row, side, crossings, position) >= threshold:
+                    reaching = position
+            found[row, column] = reaching

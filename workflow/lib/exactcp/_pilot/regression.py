@@ -26,8 +26,8 @@ from exactcp._conformal.distributions import LOWER, UPPER
 from exactcp._conformal.models import RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._conformal.ranking import Ranking
-from exactcp._conformal.regions import Lines, Targets, pieces_of, weight_below
-from exactcp._conformal.rising import rising_bounds, signed_scores
+from exactcp._conformal.regions import Lines, Targets, weight_below
+from exactcp._conformal.rising import interval_ends, signed_bounds, signed_scores
 from exactcp._conformal.stretches import Stretch
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
 from exactcp._pilot.ranked import Moves, Weights
@@ -178,7 +178,7 @@ class PilotRegression(PilotModel, RegressionModel):
             bounds = np.empty(thresholds[rows].shape)
             for side, ranking in self._signed_rankings.items():
                 lines = self._lines(joined, ranking, reference.take(rows))
-                bounds[:, sides == side] = rising_bounds(lines, side, thresholds[rows, sides == side])
+                bounds[:, sides == side] = signed_bounds(lines, side, thresholds[rows, sides == side])
             return joined.shapes.targets(bounds)
 
         return np.vstack(list(in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS)))
@@ -200,8 +200,8 @@ class PilotRegression(PilotModel, RegressionModel):
         def of_block(rows: slice) -> tuple[Floats, Floats]:
             joined = self._joined(X[rows], self.scores)
             shapes, lines = joined.shapes, self._lines(joined, self.ranking, reference.take(rows))
-            intervals = np.hstack([pieces_of(lines, of_level)[0] for of_level in thresholds[rows].T])
-            return shapes.means(lines.predictions - self.blend.shift), shapes.targets(intervals)
+            ends = [shapes.targets(interval_ends(lines, side, thresholds[rows])) for side in (LOWER, UPPER)]
+            return shapes.means(lines.predictions - self.blend.shift), np.dstack(ends)
 
         predictions, ends = zip(*in_blocks(of_block, len(X), n_jobs, _JOINED_ROWS), strict=True)
         by_level = np.vstack(ends).reshape(len(X), -1, 1, 2).swapaxes(0, 1)
