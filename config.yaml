@@ -216,7 +216,7 @@ drift:
   training_rows: 500
   test_rows: 1500
 
-# Speed and memory beside other libraries. Only the target `benchmark` runs it (docs/performance.md).
+# Speed and memory beside other libraries. It runs only when named (docs/performance.md).
 benchmark:
   # With their default settings, not those under `measures`. `knn` must be among them.
   measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest, forest, forest_residual]

@@ -33,8 +33,8 @@ class AdaptiveConformal(Holder):
     """Sets or intervals for rows that come in time, with the level kept in the long run on any sequence.
 
     Each row is answered at the level 1 − ε. When its outcome arrives, the model learns it and ε moves:
-    ``ε ← ε + γ·(target − miss)``, with ``target = 1 − confidence_level`` (Gibbs and Candès, 2021). After T rows, the
-    share of misses is within ``(max(target, 1 − target) + γ) / (γ·T)`` of the target. That is a rate over time, and no
+    ``ε ← ε + γ·(α − miss)``, with ``α = 1 − confidence_level`` (Gibbs and Candès, 2021). After T rows, the
+    share of misses is within ``(max(α, 1 − α) + γ) / (γ·T)`` of α. That is a rate over time, and no
     promise for one row.
 
     Outcomes may come late, or several at once. Each is judged by the answer that its row was given, and rows with
@@ -50,9 +50,9 @@ class AdaptiveConformal(Holder):
         Fitted on the rows so far, with the oldest first. The stream works on a copy.
     confidence_level : float, default=0.9
     gamma : float, default=None
-        γ. None is 0.3 × the target, or 0.5/d if that is less and d rows have ever awaited their outcomes together.
+        γ. None is 0.3·α, or 0.5/d if that is less and d rows have ever awaited their outcomes together.
     decay : float, default=None
-        The k-th last example weighs ``decay**k`` in the ranking. None is 1 − 0.03 × the target, and 1 weighs all alike.
+        The k-th last example weighs ``decay**k`` in the ranking. None is 1 − 0.03·α, and 1 weighs all alike.
     window : int, default=None
         The most examples to keep. The oldest are forgotten.
 
