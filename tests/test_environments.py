@@ -114,6 +114,7 @@ def test_the_light_distribution_requires_just_what_the_library_imports():
         Requirement(line).name for line in CORE["dependencies"]
     }
     assert set(CORE["dependencies"]) <= set(PROJECT["dependencies"])
+    assert CORE["optional-dependencies"].items() <= PROJECT["optional-dependencies"].items()
     assert all(CORE[key] == PROJECT[key] for key in ("requires-python", "scripts", "license"))
     assert (ROOT / "workflow/lib/LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
 
