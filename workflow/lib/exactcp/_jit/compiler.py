@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from exactcp._jit.cache import KernelCache
-from exactcp._jit.steps import Kernel
+from exactcp._jit.steps import Kernel, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba compiles a function anew for each width of integer, and each constant, that it is called with. A cast makes the
@@ -31,7 +31,7 @@ def _compile(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return cast(Function, wraps(function)(lambda *args: _refuse()))
     options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = Kernel(function, targetoptions=options)
+    compiled = Kernel(function, targetoptions=options, pipeline_class=KernelCompiler)
     # Where the sources cannot be read, each process compiles for itself.
     with suppress(OSError):
         compiled._cache = KernelCache(function)  # type: ignore[attr-defined]
