@@ -15,7 +15,7 @@ import sys
 from exactcp._cli import main
 
 assert not main("predict train.csv new.csv --target y --cores 1 -o answers.csv".split())
-print({"scipy.stats", "sklearn.metrics", "sklearn.preprocessing"} & set(sys.modules))
+print({"numpy.f2py", "scipy.stats", "sklearn.metrics", "sklearn.preprocessing"} & set(sys.modules))
 """
 # SciPy has to load the module where scikit-learn takes it for loaded.
 USE_STATISTICS = """
@@ -50,8 +50,10 @@ def test_what_was_put_off_loads_when_it_is_used():
 
 
 def test_a_name_that_scikit_learn_asks_for_at_once_is_the_real_one(monkeypatch):
-    monkeypatch.setitem(sys.modules, "colorsys", _Postponed("colorsys"))
-    from colorsys import rgb_to_hsv
+    monkeypatch.delitem(sys.modules, "wsgiref.headers", raising=False)
+    stand_in = _Postponed("wsgiref.headers")
+    assert sys.modules["wsgiref.headers"] is stand_in
+    from wsgiref.headers import Headers
 
-    assert rgb_to_hsv is sys.modules["colorsys"].rgb_to_hsv
-    assert not isinstance(sys.modules["colorsys"], _Postponed)
+    assert sys.modules["wsgiref.headers"] is sys.modules["wsgiref"].headers is not stand_in
+    assert Headers is sys.modules["wsgiref.headers"].Headers is stand_in.Headers

@@ -11,7 +11,8 @@ from typing import Any
 
 _OBJECTS_PER_COLLECTION = 1_000_000
 _LARGE_BLOCK_BYTES = 31 * 2**20
-_STATISTICS = "scipy.stats"
+# These take over a third of the time of importing scikit-learn.
+_SELDOM_USED = ("numpy.f2py", "numpy.testing", "scipy.stats")
 
 
 @contextmanager
@@ -35,10 +36,18 @@ def keep_freed_memory() -> None:
 
 
 class _Postponed(ModuleType):
-    """Stands for a module until a name in it is asked for."""
+    """Stands for a module of a package until a name in it is asked for."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        package, _, self._own_name = name.rpartition(".")
+        self._package = import_module(package)
+        if sys.modules.setdefault(name, self) is self:
+            setattr(self._package, self._own_name, self)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        # Tools look for such names in every module. The path is asked for by an import of a part.
+        if name.startswith("__") and name != "__path__":
             raise AttributeError(name)
         self.withdraw()
         return getattr(import_module(self.__name__), name)
@@ -46,16 +55,14 @@ class _Postponed(ModuleType):
     def withdraw(self) -> None:
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
+            delattr(self._package, self._own_name)
 
 
 def import_scikit_learn() -> None:
-    """Import it without `scipy.stats`, which takes a third of its time and which most answers never use.
-
-    It only says `import scipy.stats`, and SciPy loads that when someone reaches for it.
-    """
-    stand_in = _Postponed(_STATISTICS)
-    sys.modules.setdefault(_STATISTICS, stand_in)
+    """Import it without some modules that it only names. NumPy and SciPy load those once someone reaches for them."""
+    stand_ins = [_Postponed(name) for name in _SELDOM_USED]
     try:
         import_module("sklearn")
     finally:
-        stand_in.withdraw()
+        for stand_in in stand_ins:
+            stand_in.withdraw()
