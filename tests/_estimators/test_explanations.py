@@ -296,3 +296,12 @@ def test_columns_that_are_numbered_go_by_the_users_numbers(tmp_path):
     model = load(tmp_path / "model")
     assert model.feature_importances_.idxmax() == 7
     assert model.predict_frame(X.nlargest(1, 7), explain=True).drivers.item().startswith("column 7 (+)")
+
+
+def test_what_explanations_learn_of_a_small_table_with_strings_is_kept():
+    model, (X, _) = fitted(FullConformalClassifier, 300, 2), houses(10, 1)
+    learnt = explainer_of(fitted_of(model)).learnt
+    for _ in range(2):
+        model.predict_frame(X, explain=True)
+    assert "drivers" in learnt
+    assert explainer_of(fitted_of(model)).learnt is learnt

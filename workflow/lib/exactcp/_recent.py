@@ -4,11 +4,12 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
-_SIZE = 4
 
 
 class Recent(Generic[Value]):
     """Threads share it without a lock: it is replaced whole, and a lost entry is only worked out again."""
+
+    size = 4
 
     def __init__(self) -> None:
         self.entries: dict[Hashable, Value] = {}
@@ -20,5 +21,5 @@ class Recent(Generic[Value]):
         entries = self.entries
         found = entries[key] if key in entries else make()
         others = [entry for entry in self.entries.items() if entry[0] != key]
-        self.entries = dict([*others, (key, found)][-_SIZE:])
+        self.entries = dict([*others, (key, found)][-self.size :])
         return found

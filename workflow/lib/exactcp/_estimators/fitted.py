@@ -31,6 +31,12 @@ from exactcp._recent import Recent
 from exactcp.measures._base import Encoder
 
 
+class WorkedOut(Recent):
+    """An explained answer alone needs five entries, which must not push each other out."""
+
+    size = 8
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fitted(ABC):
     settings: Settings
@@ -43,7 +49,7 @@ class Fitted(ABC):
     strata: Any = None  # the `Strata` of the examples that the model scores, once there is a model
     seen: Seen | None = None  # if a copy of an example is never ruled out
     source: Source | None = None  # if the command has read the examples from a file
-    recent: Recent = field(default_factory=Recent)  # what was worked out from these examples for earlier calls
+    recent: WorkedOut = field(default_factory=WorkedOut)  # from these examples for earlier calls
 
     @property
     @abstractmethod

@@ -12,12 +12,11 @@ from exactcp._conformal.inductive import InductiveClassification, WithoutDips
 from exactcp._estimators.copies import Seen
 from exactcp._estimators.draw import PILOT, SAMPLED, Draw, for_calibration, for_split, with_clusters
 from exactcp._estimators.examples import Examples
-from exactcp._estimators.fitted import Fitted
+from exactcp._estimators.fitted import Fitted, WorkedOut
 from exactcp._estimators.fitting import EncodedAsFitted, to_points
 from exactcp._estimators.labels import check_some_weight, distinct_labels
 from exactcp._estimators.settings import Settings
 from exactcp._frames.columns import Columns
-from exactcp._recent import Recent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +108,7 @@ class SplitFit(Fitted):
         check_some_weight(examples.weights)
         draw = for_calibration(examples)
         strata = draw.strata(bag, examples, self.settings.mondrian)
-        fitted = replace(fitted, model=model, draw=draw, strata=strata, calibration=examples, recent=Recent())
+        fitted = replace(fitted, model=model, draw=draw, strata=strata, calibration=examples, recent=WorkedOut())
         if self.positions is not None:
             fitted = replace(fitted, positions=self.positions[: len(self.examples.y)])
         return fitted if self.seen is None else fitted.sparing_copies(self.seen.twin_weight)
