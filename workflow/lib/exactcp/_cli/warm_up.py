@@ -40,6 +40,8 @@ def _predict(name: str, size: int) -> None:
     new = X[:_TEST_ROWS] / 2
     if MEASURES[name].task == "classification":
         estimator.fit(X, y > 0).predict_all(new)
+        if hasattr(estimator, "predict_proba"):
+            estimator.predict_proba(new[:1])
     else:
         estimator.fit(X, y).predict_interval(new)
         estimator.predict(new)

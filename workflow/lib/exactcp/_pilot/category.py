@@ -1,6 +1,7 @@
 """A column of categories as a few numbers, by what the pilot teaches."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from exactcp._pilot.storable import storable
 _MOST_INDICATORS = 6
 _MOST_PRIOR_ROWS, _FEWEST_TO_COMPARE = 10.0, 20
 _ENOUGH_ROWS, _N_PARTS = 200, 5
-_GAP = -1.0  # no category's number is negative
+_GAP = -1.0  # below any category's number, so `fmax` puts it in place of the gaps alone
 
 
 def _prior_rows(numbers: Ints, Y: Floats) -> float:
@@ -46,7 +47,7 @@ class Category:
     @classmethod
     def fit(cls, column: Floats, Y: Floats, clusters: Ints) -> tuple[Self, Floats]:
         """Return also the pilot's own features."""
-        known, numbers, counts = np.unique(np.nan_to_num(column, nan=_GAP), return_inverse=True, return_counts=True)
+        known, numbers, counts = np.unique(np.fmax(column, _GAP), return_inverse=True, return_counts=True)
         frequent = np.argsort(-counts, kind="stable")[: min(len(counts) - 1, _MOST_INDICATORS)]
         frequent = frequent[counts[frequent] >= 0.02 * len(column)]
         size = len(known) + 1
@@ -72,10 +73,14 @@ class Category:
         return len(self.known) > 2
 
     def of_rows(self, column: Floats) -> Floats:
-        column = np.nan_to_num(column, nan=_GAP)
+        column = np.fmax(column, _GAP)
         places = self.known.searchsorted(column)
-        numbers = np.where(self.known.take(places, mode="clip") == column, places, len(self.known))
-        return self._columns(numbers, self.means[numbers], self.counts[numbers])
+        places[self.known.take(places, mode="clip") != column] = len(self.known)
+        return self._by_category[places]
+
+    @cached_property
+    def _by_category(self) -> Floats:
+        return self._columns(np.arange(len(self.counts)), self.means, self.counts)
 
     def _columns(self, numbers: Ints, means: Floats, counts: Ints) -> Floats:
         if not self.has_means:
