@@ -188,3 +188,16 @@ def test_a_month_beside_a_year_draws_the_advice_to_join_them():
     table = pd.DataFrame({"year": np.repeat(np.arange(2010, 2020), 12), "Month": np.tile(np.arange(1, 13), 10)})
     with pytest.warns(UserWarning, match="To forecast by 'Month'.*join both"):
         fitted(table)
+
+
+@pytest.mark.slow
+def test_a_row_alone_gets_the_forecast_that_it_gets_in_a_batch():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2020-01-01", periods=130)
+    rows = pd.DataFrame({"day": np.tile(days, 3), "shop": np.repeat(list("abc"), 130), "x": rng.normal(size=390)})
+    y = rows["x"] + np.sin(np.arange(390)) + rng.normal(size=390)
+    is_past = rows["day"] < days[-10]
+    model = ConformalForecaster(time="day", series="shop", random_state=0).fit(rows[is_past], y[is_past])
+    later = rows[~is_past]
+    alone = pd.concat([model.predict_frame(later[row : row + 1]) for row in range(len(later))])
+    assert_frame_equal(alone, model.predict_frame(later), rtol=1e-8, atol=1e-8)

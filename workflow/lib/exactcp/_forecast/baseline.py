@@ -154,7 +154,9 @@ class Bank:
         deviation = np.maximum(deviation, last * 0.25 ** (n_known - 1.0)) * scipy.stats.t.ppf(0.95, n_known) / 1.645
         deviation += 1e-14 * np.abs(centre) + 1e-150
         by_kind = (weights * apart) @ self.kinds.T / (weights @ self.kinds.T + 1e-300)
-        return Baseline(centre, deviation, (near / deviation).clip(1e-6), by_kind / deviation[:, None])
+        # Rounded, since no tree must cut between rounding errors, which differ from batch to batch.
+        contrasts = np.round(by_kind / deviation[:, None], 9)
+        return Baseline(centre, deviation, (near / deviation).clip(1e-6), contrasts)
 
 
 def _worth(n_rows: Ints) -> Floats:
