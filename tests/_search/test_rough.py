@@ -16,9 +16,9 @@ ABOUT = {"plain": {}, "groups": {"groups": np.arange(N) % 3}, "weights": {"weigh
 @pytest.fixture
 def shares(monkeypatch):
     """Let short rows take rough lists, and note the share of each block's lists that is made exact."""
-    seen, measure = [], rough._measure_wanted
+    seen, choose = [], rough._choose
     monkeypatch.setattr(tiled, "_LONG", 0)
-    monkeypatch.setattr(rough, "_measure_wanted", lambda *a: (seen.append(a[4].mean()), measure(*a)))
+    monkeypatch.setattr(rough, "_choose", lambda *a: seen.append(a[2].mean()) or choose(*a))
     return seen
 
 
@@ -64,3 +64,17 @@ def test_rough_lists_are_given_up_where_most_are_made_exact(apart, blocks, share
     X, y, new = classes(apart, rows=1500)
     FullConformalClassifier(KNN(k=5), n_jobs=1).fit(X, y).predict_p(new)
     assert len(shares) == blocks
+
+
+@each("rows", [5, 130])
+@each("most_pairs", [10, 2**21])
+def test_classes_of_several_tiles_and_blocks_of_any_size(rows, most_pairs, shares, monkeypatch):
+    X, y, new = classes(2, "ties", rows)
+    rng = np.random.default_rng(4)
+    X, y = np.vstack([X, X[y == 7][0] + rng.normal(size=(1100, 24)).round()]), np.append(y, [7] * 1100)
+    monkeypatch.setattr(tiled, "_MOST_PAIRS", most_pairs)
+    model = FullConformalClassifier(KNN(k=10)).fit(X, y)
+    p = model.predict_p(new)
+    assert shares
+    monkeypatch.setattr(tiled, "_LONG", np.inf)
+    np.testing.assert_array_equal(p, model.predict_p(new))

@@ -6,11 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+from numba.core.codegen import get_host_cpu_features
 from scipy.spatial.distance import cdist
 
 from cases import each
 from exactcp._search import grid, tiled
-from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances, squared_distances
+from exactcp._search.distances import MOST_BYTES, Metric, as_bytes, paired_squared_distances, squared_distances
+from exactcp._search.lists import Lists, offer
 from exactcp._search.search import NeighbourSearch
 from exactcp._search.sketch import Projection, choose_projection, sketch
 from exactcp._search.summaries import means_outside
@@ -21,6 +23,7 @@ K = 5
 
 
 needs_grid = pytest.mark.skipif(not grid.HAS_PAIRED_PRODUCTS, reason="This processor screens in float32 alone.")
+needs_bytes = pytest.mark.skipif(not grid.HAS_BYTE_PRODUCTS, reason="This processor has no products of bytes.")
 
 
 def smallest(distances, k=K):
@@ -71,11 +74,12 @@ def test_finds_every_neighbour(kind, features):
 
 
 @pytest.mark.slow
+@each("dtype", [np.float64, np.float32])
 @each("kind", HOSTILE)
-def test_any_projection_is_safe(kind, monkeypatch):
+def test_any_projection_is_safe(kind, dtype, monkeypatch):
     rng = np.random.default_rng(1)
     X = HOSTILE[kind](rng, 1600, 12)
-    projection = Projection(X[0], np.linalg.qr(rng.normal(size=(12, 11))).Q)
+    projection = Projection(X[0], np.linalg.qr(rng.normal(size=(12, 11))).Q.astype(dtype))
     monkeypatch.setattr(tiled, "choose_projection", lambda points, row_bytes: projection)
     assert_finds_all(X[:1500], X[1500:])
 
@@ -93,8 +97,8 @@ def test_images_are_projected_and_held_as_bytes(fraction):
 @pytest.mark.slow
 @each("kind", HOSTILE)
 def test_a_screen_that_ends_at_any_stage_is_safe(kind):
-    # Axes that shrink slowly, so that blocks are ruled out after one, two or three stages.
-    X = HOSTILE[kind](np.random.default_rng(6), 1300, 100) * 0.98 ** np.arange(100)
+    # Axes that shrink slowly, so that points drop out after one, two or three stages.
+    X = HOSTILE[kind](np.random.default_rng(6), 1300, 150) * 0.985 ** np.arange(150)
     assert_finds_all(X[:1200], X[1200:])
 
 
@@ -110,23 +114,61 @@ def test_small_groups_share_tiles(kind):
 
 @pytest.mark.slow
 @needs_grid
-@each("share", [1e-5, 0.3])
+@each("steps", [15_990, 20])
 @each("kind", HOSTILE)
-def test_any_grid_is_safe(kind, share, monkeypatch):
+def test_any_grid_is_safe(kind, steps, monkeypatch):
     X = HOSTILE[kind](np.random.default_rng(8), 1300, 71)
     # The finest grid that holds the points, whose sums come nearest to overflow, or one of a few steps.
-    scale = (15_990 if share < 0.1 else 20) / np.linalg.norm(X - X[0], axis=1).max()
-    monkeypatch.setattr(grid.Grid, "of", lambda sketches, members: grid.Grid(X[0], scale, share))
-    assert len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
+    reach = 1.0001 * np.linalg.norm(X - X[0], axis=1).max()
+    monkeypatch.setattr(grid.Grid, "of", lambda *_, **__: grid.Grid(X[0], np.full(71, reach / steps), reach, np.inf))
+    assert assert_finds_all(X[:1200], X[1200:]).grid is not None
+
+
+@pytest.mark.slow
+@needs_bytes
+@each("steps", [(15_990, 15_990, 15_990), (400, 3000, 900), (20, 500, 5)])
+@each("kind", HOSTILE)
+def test_any_grid_of_bytes_is_safe(kind, steps, monkeypatch):
+    X = HOSTILE[kind](np.random.default_rng(15), 1300, 135)
+    # Most coordinates are clipped, or some are, or the steps are few.
+    reach = 1.0001 * np.linalg.norm(X - X[0], axis=1).max()
+    of_bytes = grid.Grid(X[0], reach / np.repeat(steps, [64, 64, 7]), reach, np.inf, of_bytes=True)
+    monkeypatch.setattr(grid.Grid, "of", lambda *_, **__: of_bytes)
+    assert assert_finds_all(X[:1200], X[1200:]).grid is of_bytes
+
+
+def fading(rows):
+    """Rows whose axes shrink, so that a wide sketch pays. The last is constant."""
+    return np.random.default_rng(16).normal(size=(rows, 200)) * np.append(np.arange(1, 200) ** -0.7, 0)
+
+
+@pytest.mark.slow
+@needs_grid
+@each("has_bytes", [False, pytest.param(True, marks=needs_bytes)])
+@each("wild", [0, 1e9, 1e100])
+def test_wide_sketches_are_light_and_take_bytes_where_they_can(has_bytes, wild, monkeypatch):
+    monkeypatch.setattr(grid, "HAS_BYTE_PRODUCTS", has_bytes)
+    X = fading(8300)
+    X[8200:8230], X[100:130], X[-1, -1] = X[:30], X[:30], wild
+    search = assert_finds_all(X[:8200], X[8200:])
+    assert search.projection.axes.dtype == np.float32
+    assert search.grid.of_bytes == has_bytes
+    assert ("_tiles_with_panels" in vars(search)) == (wild > 0)
+
+
+@pytest.mark.slow
+@each("scale", [1e-30, 1e30])
+def test_sketches_are_not_light_beyond_the_range_of_float32(scale):
+    assert choose_projection(scale * fading(8200), 1600).axes.dtype == np.float64
 
 
 @needs_grid
 def test_the_grid_serves_ordinary_points_and_float32_the_rest():
     X = HOSTILE["normal"](np.random.default_rng(9), 1300, 40)
-    assert len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
-    assert len(assert_finds_all(X[:1200], X[1200:] * np.geomspace(1, 1e9, 100)[:, None]).on_grid.words)
+    assert assert_finds_all(X[:1200], X[1200:]).grid is not None
+    assert assert_finds_all(X[:1200], X[1200:] * np.geomspace(1, 1e9, 100)[:, None]).grid is not None
     X[7] = 1e4
-    assert not len(assert_finds_all(X[:1200], X[1200:]).on_grid.words)
+    assert assert_finds_all(X[:1200], X[1200:]).grid is None
 
 
 @each("kind", ["normal", "near ties"])
@@ -137,13 +179,22 @@ def test_without_paired_products(kind, monkeypatch):
 
 
 @pytest.mark.slow
-def test_on_a_processor_with_the_fewest_instructions(tmp_path):
+@each("features", ["", "+avx2,+fma", "+avx2,+fma,+avxvnni"])
+def test_on_a_processor_with_fewer_instructions(features, tmp_path):
+    if not set(features.split(",")) <= {"", *get_host_cpu_features().split(",")}:
+        pytest.skip("This processor lacks them.")
     code = (
-        "import sys, runpy, numpy; sys.path[:0] = sys.argv[2:];"
+        "import sys, runpy, numpy; sys.path[:0] = sys.argv[2:]; tests = runpy.run_path(sys.argv[1]);"
         "X = numpy.random.default_rng(0).normal(size=(1300, 70));"
-        "runpy.run_path(sys.argv[1])['assert_finds_all'](X[:1200], X[1200:], labels=numpy.arange(1200) % 9 // 2)"
+        "tests['assert_finds_all'](X[:1200], X[1200:], labels=numpy.arange(1200) % 9 // 2);"
+        "X = tests['fading'](8300); grid = tests['assert_finds_all'](X[:8200], X[8200:]).grid;"
+        f"assert (grid is not None and grid.of_bytes) == {'vnni' in features}"
     )
-    settings = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    settings = os.environ | {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": features,
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
     assert subprocess.run([sys.executable, "-c", code, __file__, *sys.path], env=settings).returncode == 0
 
 
@@ -193,6 +244,33 @@ def test_the_length_of_a_rest_of_any_size_is_within_the_error():
     sketches = sketch(X, Projection(np.zeros(200), axes[:, :30]), 1)
     assert (np.abs(sketches.coordinates[:, -1] - rests) <= sketches.error).all()
     assert sketches.error.max() < 1e-9
+
+
+@each("kind", HOSTILE)
+def test_light_sketches_are_within_their_error(kind):
+    rng = np.random.default_rng(17)
+    X, axes = HOSTILE[kind](rng, 300, 200), np.linalg.qr(rng.normal(size=(200, 40))).Q
+    sketches = sketch(X, Projection(X[0], axes.astype(np.float32)), 1)
+    exact = (X - X[0]).clip(-1e15, 1e15) @ axes
+    assert (np.linalg.norm(sketches.coordinates - exact, axis=1) <= sketches.error).all()
+
+
+@each("k", [1, 2, 8, 9, 10, 16, 17, 18, 40])
+def test_lists_of_any_length_keep_the_least(k):
+    lists, offered = Lists.empty(1, 3, k, indexed=False), np.random.default_rng(18).integers(50, size=100).astype(float)
+    for count, distance in enumerate(offered, 1):
+        last = offer(*lists, 0, 1, distance, 0)
+        np.testing.assert_array_equal(lists.distances[0, 1], smallest(offered[None, :count], k)[0])
+        assert last == lists.distances[0, 1, -1]
+    assert np.isinf(lists.distances[0, ::2]).all()
+
+
+@each("value", [-1, 256, 0.5, 255.5, 1e100])
+def test_only_whole_bytes_are_held_as_bytes(value):
+    X, rows = np.random.default_rng(19).integers(256, size=(100, 130)).astype(float), np.array([99, 3, 3])
+    np.testing.assert_array_equal(as_bytes(X, rows), np.pad(X[rows], ((0, 0), (0, 62))))
+    X[3, 129] = value
+    assert as_bytes(X, rows) is None
 
 
 def test_noise_is_not_projected():

@@ -16,6 +16,8 @@ DOUBLE_LANES = VECTOR_BITS // 64
 CACHE_LINE = 64
 # Every x86 processor multiplies pairs of 16-bit integers, and adds each pair, in one instruction.
 HAS_PAIRED_PRODUCTS = platform.machine().lower() in ("x86_64", "amd64")
+# With VNNI, it does the same for fours of bytes.
+HAS_BYTE_PRODUCTS = ("+avx512vnni" if "+avx512f" in _FEATURES else "+avxvnni") in _FEATURES.split(",")
 
 
 def aligned(shape: int | tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

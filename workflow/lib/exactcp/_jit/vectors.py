@@ -158,6 +158,11 @@ def square_root(builder: Any, shape: Any, vector: Any) -> Any:
     return _call(builder, "sqrt", shape, vector)
 
 
+@_operation(lambda a, _: a)
+def minimum(builder: Any, _: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 @_operation(lambda vector: vector.dtype)
 def largest(builder: Any, number: Any, vector: Any) -> Any:
     """Return the largest lane of floats, none of which is NaN."""
@@ -202,6 +207,25 @@ def multiply_add(builder: Any, shape: Any, a: Any, b: Any, c: Any) -> Any:
     products = builder.mul(*(builder.sext(builder.bitcast(each, short), long) for each in (a, b)))
     halves = (shape([*range(first, 2 * shape.count, 2)]) for first in (0, 1))
     return builder.add(builder.add(*(builder.shuffle_vector(products, products, half) for half in halves)), c)
+
+
+@_operation(lambda *terms: terms[-1])
+def multiply_add_bytes(builder: Any, shape: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c, where a lane is four unsigned bytes in a and four signed ones in b. It needs HAS_BYTE_PRODUCTS.
+
+    LLVM has this for one register at a time, and a vector is four of them.
+    """
+    register = ir.VectorType(_INT32, shape.count // 4)
+    name = f"llvm.x86.avx512.vpdpbusd.{32 * register.count}"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(register, [register] * 3), name)
+
+    def lanes(first: Any, second: Any, start: int, count: int) -> Any:
+        return builder.shuffle_vector(first, second, ir.VectorType(_INT32, count)([*range(start, start + count)]))
+
+    starts = range(0, shape.count, register.count)
+    parts = [builder.call(function, [lanes(v, v, start, register.count) for v in (c, a, b)]) for start in starts]
+    low, high = lanes(*parts[:2], 0, 2 * register.count), lanes(*parts[2:], 0, 2 * register.count)
+    return lanes(low, high, 0, shape.count)
 
 
 @_operation(lambda *_: types.int32)

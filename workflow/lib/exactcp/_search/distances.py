@@ -7,10 +7,10 @@ import numpy as np
 import sklearn
 
 from exactcp._arrays import Floats, Ints, Points
-from exactcp._jit.compiler import bare_kernel, sum_kernel
-from exactcp._jit.simd import CACHE_LINE, HAS_PAIRED_PRODUCTS
+from exactcp._jit.compiler import bare_kernel, inline_kernel, sum_kernel
+from exactcp._jit.simd import CACHE_LINE, HAS_PAIRED_PRODUCTS, aligned
 from exactcp._jit.threads import blocks, stop_if_abandoned
-from exactcp._jit.vectors import squared_byte_distance
+from exactcp._jit.vectors import prefetch, squared_byte_distance
 
 # Between rows of this many bytes, a squared distance fits an int32.
 MOST_BYTES = 2**15
@@ -19,20 +19,37 @@ _WORK_IN_CALL = 2**28
 _SMALLEST_EXTENT = 1e-120
 
 
-@sum_kernel
+@inline_kernel
 def squared_distance(a: Points, i: int, b: Points, j: int) -> float:
-    if a.itemsize == 1:
-        lines = a.shape[1] // CACHE_LINE if HAS_PAIRED_PRODUCTS else 0
-        whole = squared_byte_distance(a, i * a.shape[1], b, j * a.shape[1], lines)
-        for axis in range(lines * CACHE_LINE, a.shape[1]):
-            step = np.int16(np.int16(a[i, axis]) - np.int16(b[j, axis]))
-            whole = np.int32(whole + np.int32(step) * np.int32(step))
-        return float(whole)
+    if isinstance(a[i, 0], np.uint8):
+        return _between_bytes(a, i, b, j)
+    return _between_floats(a, i, b, j)
+
+
+@inline_kernel
+def _between_bytes(a: Points, i: int, b: Points, j: int) -> float:
+    lines = a.shape[1] // CACHE_LINE if HAS_PAIRED_PRODUCTS else 0
+    whole = squared_byte_distance(a, i * a.shape[1], b, j * a.shape[1], lines)
+    for axis in range(lines * CACHE_LINE, a.shape[1]):
+        step = np.int16(np.int16(a[i, axis]) - np.int16(b[j, axis]))
+        whole = np.int32(whole + np.int32(step) * np.int32(step))
+    return float(whole)
+
+
+@sum_kernel
+def _between_floats(a: Points, i: int, b: Points, j: int) -> float:
     total = 0.0
     for axis in range(a.shape[1]):
         difference = np.float64(a[i, axis]) - np.float64(b[j, axis])
         total += difference * difference
     return total
+
+
+@inline_kernel
+def fetch(points: Points, row: int, most_bytes: int) -> None:
+    """Start to bring the start of a row into the cache."""
+    for axis in range(0, min(points.shape[1], most_bytes // points.itemsize), CACHE_LINE // points.itemsize):
+        prefetch(points, row * points.shape[1] + axis)
 
 
 @bare_kernel
@@ -45,6 +62,7 @@ def _fill_block(queries: Floats, points: Floats, out: Floats) -> None:
 @bare_kernel
 def _fill_pairs(queries: Points, rows: Ints, points: Points, columns: Ints, out: Floats) -> None:
     for pair in range(len(out)):
+        fetch(points, columns[min(pair + 2, len(out) - 1)], 2**13)
         out[pair] = squared_distance(queries, rows[pair], points, columns[pair])
 
 
@@ -63,6 +81,27 @@ def paired_squared_distances(queries: Points, rows: Ints, points: Points, column
     out = np.empty(len(rows))
     _fill_pairs(queries, rows, points, columns, out)
     return out
+
+
+def as_bytes(points: Floats, rows: Ints) -> Points | None:
+    """Return some rows as uint8 if that loses nothing. Zeros fill each up to whole cache lines."""
+    features = points.shape[1]
+    narrow = aligned((len(rows), features + -features % CACHE_LINE), np.uint8)
+    return narrow if _fill_bytes(points, rows, narrow) else None
+
+
+@bare_kernel
+def _fill_bytes(points: Floats, rows: Ints, out: Points) -> bool:
+    for place in range(len(rows)):
+        given, narrow, changed = points[rows[place]], out[place], 0
+        for axis in range(len(given)):
+            whole = np.int32(min(max(given[axis], 0.0), 255.0))
+            narrow[axis] = whole
+            changed += whole != given[axis]
+        narrow[len(given) :] = 0
+        if changed:
+            return False
+    return True
 
 
 def tiny_extent(X: Floats) -> float:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Bools, Floats, Ints
-from exactcp._jit.compiler import bare_kernel
+from exactcp._jit.compiler import bare_kernel, inline_kernel
+from exactcp._jit.vectors import LANES, load_short, maximum, minimum, store
 
 
 class Lists(NamedTuple):
@@ -28,6 +29,10 @@ class Pairs(NamedTuple):
     rows: Ints
     points: Ints
     bounds: Floats
+
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32), np.empty(count))
 
     def take(self, chosen: Ints | slice) -> "Pairs":
         return Pairs(self.rows[chosen], self.points[chosen], self.bounds[chosen])
@@ -59,7 +64,34 @@ class Found(NamedTuple):
     rough: Rough | None = None  # where the lists are not exact
 
 
+Compared = tuple[Pairs, Rough | None]
 Consumer = Callable[[Found], None]
+
+
+@inline_kernel
+def _insert(ascending: Floats, distance: float) -> float:
+    """Each rank takes the middle one of its own distance, the one below it and the new one. Return the last.
+
+    That needs no branch, which the processor would guess wrong once for each neighbour.
+    """
+    k = len(ascending)
+    last = min(ascending[k - 1], max(ascending[k - 2], distance) if k > 1 else distance)
+    if k > LANES:
+        # These may overlap the next vector, so they are read before it is written.
+        lowest = _inserted(ascending, 1, distance)
+        for first in range(k - LANES, 1, -LANES):
+            store(ascending, first, _inserted(ascending, first, distance))
+        store(ascending, 1, lowest)
+    else:
+        for rank in range(k - 1, 0, -1):
+            ascending[rank] = min(ascending[rank], max(ascending[rank - 1], distance))
+    ascending[0] = min(ascending[0], distance)
+    return last
+
+
+@inline_kernel
+def _inserted(ascending: Floats, first: int, distance: float) -> Any:
+    return minimum(load_short(ascending, first), maximum(load_short(ascending, first - 1), distance))
 
 
 @bare_kernel
@@ -67,12 +99,8 @@ def offer(nearest: Floats, indices: Ints, label: int, row: int, distance: float,
     """Put a neighbour in an ascending list if it belongs there, and return the list's last distance."""
     last = place = nearest.shape[2] - 1
     if not indices.size:
-        # Without a branch, which the processor would guess wrong once for each neighbour.
-        ascending, below = nearest[label, row], distance
-        for rank in range(last + 1):
-            here, arriving = ascending[rank], below if below > distance else distance
-            ascending[rank], below = here if here < arriving else arriving, here
-    elif distance < nearest[label, row, last]:
+        return _insert(nearest[label, row], distance)
+    if distance < nearest[label, row, last]:
         while place > 0 and distance < nearest[label, row, place - 1]:
             nearest[label, row, place] = nearest[label, row, place - 1]
             indices[label, row, place] = indices[label, row, place - 1]

@@ -3,8 +3,9 @@
 A pair's *lower bound* is ‖a‖² + ‖b‖² − 2a·b from rounded coordinates: float32 from `singles.py`, or integers from
 `grid.py`. Each of those proves that the true distance is no smaller.
 
-The sum is taken in stages. Each stage's total is the lower bound of the coordinates so far, which bounds the distance
-too, so a block of pairs is dropped at the first stage that rules all of them out.
+The sum is taken in stages, for one *strip* of the right tile at a time, which is a vector's worth of its points.
+The total so far is the lower bound of the coordinates so far, which bounds the distance too. So a left point drops out
+at the first stage that rules out its whole strip.
 """
 
 from typing import Any, NamedTuple, Self
@@ -14,75 +15,119 @@ import numpy as np
 from exactcp._arrays import Ints, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import SINGLE_LANES, aligned
-from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, singles, store, zeros_for
-from exactcp._search.tiles import PANEL, STAGE, TILE
+from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, multiply_add_bytes, singles, store
+from exactcp._search.tiles import PANEL, TILE
 
-ROWS = 4  # of the left tile at a time
+_ROWS = 4  # of the left tile at a time
+
+
+class Stages(NamedTuple):
+    edges: Ints  # the first word of each stage, and the number of words
+    weights: Singles  # what each stage's sum is multiplied by: 1 for the first
 
 
 class Screen(NamedTuple):
-    """The limits of two tiles' slots, and the pairs that pass. A strip is one vector's worth of the right tile."""
+    """The limits of two tiles' slots, and the pairs that pass."""
 
     left_limits: Singles
     right_limits: Singles
     strips: Ints  # for each left slot, a bit for each strip with a pair that passed
     bounds: Singles  # (left slots × right slots), written for those strips only
+    running: Ints  # the left slots that have not dropped out of the strip in hand
+    totals: Singles  # a strip for each of those
 
     @classmethod
     def empty(cls) -> Self:
-        left, right, bounds = (aligned(size, np.float32) for size in (TILE, TILE, TILE * TILE))
-        return cls(left, right, np.empty(TILE, dtype=np.int64), bounds)
+        return cls(
+            left_limits=aligned(TILE, np.float32),
+            right_limits=aligned(TILE, np.float32),
+            strips=np.empty(TILE, dtype=np.int64),
+            bounds=aligned(TILE * TILE, np.float32),
+            running=np.empty(TILE + _ROWS, dtype=np.uint32),
+            totals=aligned((TILE + _ROWS) * SINGLE_LANES, np.float32),
+        )
 
 
 @bare_kernel
-def screen_pairs(screen: Screen, left: Any, right: Any, rows: int, columns: int, width: int) -> None:
+def screen_pairs(screen: Screen, left: Any, right: Any, stages: Stages, rows: int, columns: int) -> None:
     """Mark the strips in which a pair's lower bound is below either of its limits.
 
-    `left` and `right` each hold a tile's panels, of `width` words, and its base. The left panels are times −2.
+    `left` and `right` each hold a tile's words and its base. A stage's sum is the two bases plus the words' products.
     """
-    screen.strips[:], screen.left_limits[rows:], screen.right_limits[columns:] = 0, -np.inf, -np.inf
+    screen.strips[:], screen.right_limits[columns:] = 0, -np.inf
     for j in range(0, columns, SINGLE_LANES):
-        _screen_strip(screen, left[0], left[1], right[0], right[1], rows, j, width)
+        count = rows
+        for i in range(rows):
+            screen.running[i] = i
+        for stage in range(len(stages.weights)):
+            if count:
+                count = _add_stage(screen, left, right, stages, stage, count, j)
+        for place in range(count):
+            i = screen.running[place]
+            screen.strips[i] |= 1 << j // SINGLE_LANES
+            store(screen.bounds, i * TILE + j, load(screen.totals, place * SINGLE_LANES))
 
 
 @inline_kernel
-def _mark(screen: Screen, i: int, j: int, lanes: int, bounds: Any) -> None:
-    if lanes:
-        screen.strips[i] |= 1 << j // SINGLE_LANES
-        store(screen.bounds, i * TILE + j, singles(bounds))
+def _add_product(word: Any, column: Any, total: Any) -> Any:
+    if isinstance(word, np.uint32):
+        return multiply_add_bytes(word, column, total)
+    return multiply_add(word, column, total)
+
+
+@inline_kernel
+def _start(slot: int, width: int, panel: int) -> np.uint64:
+    """Return where a slot's first word lies. It is unsigned, so that indexing needs no test for negative positions."""
+    return np.uint64(slot // panel * panel * width + slot % panel)
+
+
+@inline_kernel
+def _keep(screen: Screen, kept: int, i: int, total: Any, limit: Any) -> int:
+    """Write a slot behind those kept, and count it if a pair of it passes. A branch would often be guessed wrong."""
+    screen.running[np.uint64(kept)] = i
+    store(screen.totals, kept * SINGLE_LANES, total)
+    return kept + (as_bits(total < maximum(limit, screen.left_limits[i])) != 0)
 
 
 @bare_kernel
-def _screen_strip(
-    screen: Screen, left: Any, left_base: Any, right: Any, right_base: Any, rows: int, j: int, width: int
-) -> None:
-    # The points in a panel of each side.
-    left_step, right_step = (ROWS, SINGLE_LANES) if isinstance(left[0], np.int32) else (PANEL, PANEL)
-    limits, limit = screen.left_limits, load(screen.right_limits, j)
-    first = j // right_step * right_step * width + j % right_step
-    for i in range(0, rows, ROWS):
-        f0 = f1 = f2 = f3 = zeros_for(left)
-        m0 = m1 = m2 = m3 = 0
-        # Unsigned, so that indexing needs no test for negative positions.
-        at = np.uint64(i // left_step * left_step * width + i % left_step)
-        for stage in range(0, width, STAGE):
-            base, own = load(right_base, stage // STAGE * TILE + j), left_base[stage // STAGE * TILE + i :]
-            f0, f1, f2, f3 = f0 + (base + own[0]), f1 + (base + own[1]), f2 + (base + own[2]), f3 + (base + own[3])
-            for word in range(stage, min(stage + STAGE, width)):
-                column = load(right, first + word * right_step)
-                f0 = multiply_add(left[at], column, f0)
-                f1 = multiply_add(left[at + np.uint64(1)], column, f1)
-                f2 = multiply_add(left[at + np.uint64(2)], column, f2)
-                f3 = multiply_add(left[at + np.uint64(3)], column, f3)
-                at += np.uint64(left_step)
-            m0 = as_bits(singles(f0) < maximum(limit, limits[i]))
-            m1 = as_bits(singles(f1) < maximum(limit, limits[i + 1]))
-            m2 = as_bits(singles(f2) < maximum(limit, limits[i + 2]))
-            m3 = as_bits(singles(f3) < maximum(limit, limits[i + 3]))
-            if not m0 | m1 | m2 | m3:
-                break
-        if m0 | m1 | m2 | m3:
-            _mark(screen, i, j, m0, f0)
-            _mark(screen, i + 1, j, m1, f1)
-            _mark(screen, i + 2, j, m2, f2)
-            _mark(screen, i + 3, j, m3, f3)
+def _add_stage(screen: Screen, ours: Any, theirs: Any, stages: Stages, stage: int, count: int, j: int) -> int:
+    """Add a stage to the totals of `count` running slots with the strip from slot j on. Return how many are left."""
+    (left, left_base), (right, right_base) = ours, theirs
+    begin, end, width = stages.edges[stage], stages.edges[stage + 1], stages.edges[-1]
+    # `GridTiles` has one layout, and float32 another. A step is the points in a panel.
+    if isinstance(right[0], np.int32):
+        left, left_width, left_step, right_step = left[begin * (len(left) // width) :], end - begin, 1, SINGLE_LANES
+    else:
+        left, left_width, left_step, right_step = left[begin * PANEL :], width, PANEL, PANEL
+    first = _start(j, width, right_step) + np.uint64(begin * right_step)
+    base, own, weight = load(right_base, stage * TILE + j), left_base[stage * TILE :], stages.weights[stage]
+    running, limit, kept = screen.running, load(screen.right_limits, j), 0
+    # The last slot is repeated to fill its group.
+    for place in range(count, count + _ROWS):
+        running[place] = running[count - 1]
+    for place in range(0, count, _ROWS):
+        group = running[place:]
+        i0, i1, i2, i3 = group[0], group[1], group[2], group[3]
+        f0, f1, f2, f3 = base + own[i0], base + own[i1], base + own[i2], base + own[i3]
+        a0, a1 = _start(i0, left_width, left_step), _start(i1, left_width, left_step)
+        a2, a3 = _start(i2, left_width, left_step), _start(i3, left_width, left_step)
+        for word in range(end - begin):
+            column, along = load(right, first + np.uint64(word * right_step)), np.uint64(word * left_step)
+            f0 = _add_product(left[a0 + along], column, f0)
+            f1 = _add_product(left[a1 + along], column, f1)
+            f2 = _add_product(left[a2 + along], column, f2)
+            f3 = _add_product(left[a3 + along], column, f3)
+        t0, t1, t2, t3 = singles(f0), singles(f1), singles(f2), singles(f3)
+        if stage:
+            t0 = multiply_add(t0, weight, load(screen.totals, place * SINGLE_LANES))
+            t1 = multiply_add(t1, weight, load(screen.totals, (place + 1) * SINGLE_LANES))
+            t2 = multiply_add(t2, weight, load(screen.totals, (place + 2) * SINGLE_LANES))
+            t3 = multiply_add(t3, weight, load(screen.totals, (place + 3) * SINGLE_LANES))
+        kept = _keep(screen, kept, i0, t0, limit)
+        kept = _keep(screen, kept, i1, t1, limit)
+        kept = _keep(screen, kept, i2, t2, limit)
+        kept = _keep(screen, kept, i3, t3, limit)
+    # Its repeats are dropped again.
+    while kept > 1 and running[kept - 1] == running[kept - 2]:
+        kept -= 1
+    return kept

@@ -7,9 +7,9 @@ With u = 2⁻²⁴, width m and N = ‖a‖² + ‖b‖², the sum ‖a‖² + �
 - (m + 2)uN from the two norms,
 - (2m + m/8 + 4)uN from the additions, whose partial sums stay below 2N.
 
-Sketches that are off by e_a and e_b add at most 8uN + 2²³(e_a² + e_b²), because
-(D − e)² ≥ (1 − η)D² − e²/η with η = 4u. The *lower bound* subtracts (4m + 64)uN, that last term, and a
-constant for underflow. So it never exceeds the exact squared distance, and a pair whose lower bound is not
+Sketches that are off by e_a and e_b add at most 2ηN + 2(e_a² + e_b²)/η, because (D − e)² ≥ (1 − η)D² − e²/η for any
+η between 0 and 1. It is 4u, but larger for light sketches. The *lower bound* subtracts (4m + 56)uN, those two terms,
+and a constant for underflow. So it never exceeds the exact squared distance, and a pair whose lower bound is not
 below a radius is not inside that radius.
 """
 
@@ -22,12 +22,19 @@ from exactcp._arrays import Floats, Singles
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.simd import SINGLE_LANES, aligned
 from exactcp._jit.vectors import load, multiply_add, splat, store
-from exactcp._search.tiles import PANEL, STAGE, TILE, Tiles
+from exactcp._search.screen import Stages
+from exactcp._search.tiles import PANEL, TILE, Tiles
 
+_STAGE = 32  # coordinates
 # Coordinates are scaled to just under 2⁵⁰: sums of squares cannot overflow, and little underflows.
 _TOP_EXPONENT = 50
 _SINGLE_UNDERFLOW = 2.0**-60
 DOUBLE_UNDERFLOW = 1e-300
+
+
+def even_stages(width: int) -> Stages:
+    starts = np.arange(0, width, _STAGE, dtype=np.int64)
+    return Stages(np.append(starts, width), np.ones(len(starts), dtype=np.float32))
 
 
 class Rounded(NamedTuple):
@@ -38,7 +45,7 @@ class Rounded(NamedTuple):
 
     @classmethod
     def empty(cls, width: int) -> Self:
-        return cls(aligned(TILE * width, np.float32), aligned(TILE * -(-width // STAGE), np.float32))
+        return cls(aligned(TILE * width, np.float32), aligned(TILE * -(-width // _STAGE), np.float32))
 
 
 @bare_kernel
@@ -46,24 +53,24 @@ def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: fl
     """Centre and scale a tile. Its coordinates, but not its norms, are also multiplied by `factor`, a power of two."""
     start, size, width = tiles.start[tile], tiles.size[tile], len(centre)
     slots, stretch = -(-size // PANEL) * PANEL, scale * factor
-    kept = (1 - (width + 16) * 2.0**-22) / factor**2
+    kept = (1 - (width + 14) * 2.0**-22 - 2 * tiles.share) / factor**2
     for first in range(0, slots, PANEL):
         source = tiles.panels[(start + first) // PANEL]
         target = out.panels[first * width :]
-        for stage in range(0, width, STAGE):
-            for axis in range(stage, min(stage + STAGE, width)):
+        for stage in range(0, width, _STAGE):
+            for axis in range(stage, min(stage + _STAGE, width)):
                 middle, line, rounded = centre[axis], source[axis], target[axis * PANEL :]
                 for lane in range(PANEL):
                     rounded[lane] = (line[lane] - middle) * stretch
             for strip in range(0, PANEL, SINGLE_LANES):
                 norms = splat(np.float32(0))
-                for axis in range(stage, min(stage + STAGE, width)):
+                for axis in range(stage, min(stage + _STAGE, width)):
                     values = load(target, axis * PANEL + strip)
                     norms = multiply_add(values, values, norms)
-                store(out.base, stage // STAGE * TILE + first + strip, norms * kept)
+                store(out.base, stage // _STAGE * TILE + first + strip, norms * kept)
     error = tiles.error[start:]
     for slot in range(size):
-        out.base[slot] -= 2.0**23 * (error[slot] * scale) ** 2 + _SINGLE_UNDERFLOW
+        out.base[slot] -= 2 / tiles.share * (error[slot] * scale) ** 2 + _SINGLE_UNDERFLOW
 
 
 @bare_kernel

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from exactcp._arrays import Bools, Floats, Ints, Points, class_members
-from exactcp._jit.simd import CACHE_LINE, aligned, aligned_copy
+from exactcp._jit.simd import aligned_copy
 from exactcp._jit.threads import map_threads
-from exactcp._search.distances import MOST_BYTES, Metric, paired_squared_distances
-from exactcp._search.grid import Grid, GridTiles, grid_error
-from exactcp._search.lists import Consumer, Found, Lists, Pairs, Wants
-from exactcp._search.rough import Settler
+from exactcp._search.distances import MOST_BYTES, Metric, as_bytes, paired_squared_distances
+from exactcp._search.grid import Grid, GridTiles
+from exactcp._search.lists import Compared, Consumer, Found, Lists, Pairs, Wants
+from exactcp._search.rough import RoughSearch
 from exactcp._search.sketch import Sketches, choose_projection, sketch
-from exactcp._search.tile_pairs import MUTUAL, NEAREST, ROUGH, WITHIN, Side, compare_tiles
-from exactcp._search.tiles import TILE, Tiles, make_tiles, members_by_class, tile_members, to_panels
+from exactcp._search.tile_pairs import MUTUAL, NEAREST, NO_LIST, WITHIN, Side, compare_tiles
+from exactcp._search.tiles import TILE, Tiles, make_tiles, members_by_class, tile_members
 
 _MOST_PAIRS = 2**21
 _MOST_LIST_ENTRIES = 2**22
@@ -25,20 +25,17 @@ _NEAR_SHARE = 1 / 8
 _LONG, _MANY_CLASSES = 256, 32
 
 
-def _room_for_pairs(count: int) -> Pairs:
-    return Pairs(np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32), np.empty(count))
+def _opened_from_the_left(tile_pairs: Ints) -> Ints:
+    """Where a right tile's lists are still empty, compare the two tiles twice, for the left one alone each time.
 
-
-def _as_bytes(points: Floats) -> Points | None:
-    """Return the points as uint8 if that loses nothing. Zeros fill each row up to whole cache lines."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        if np.array_equal(points[:64].astype(np.uint8), points[:64]):
-            n, features = points.shape
-            narrow = aligned((n, features + -features % CACHE_LINE), np.uint8)
-            narrow[:, :features], narrow[:, features:] = points, 0
-            if np.array_equal(narrow[:, :features], points):
-                return narrow
-    return None
+    Only the left points have their likeliest neighbours measured first, which matters until they have a radius.
+    """
+    lists = 2 * tile_pairs[:, [0, 2]] + tile_pairs[:, [1, 3]]
+    numbers, sides = np.divmod(np.unique(lists, return_index=True)[1], 2)
+    opening = np.sort(numbers[sides == 1])
+    swapped = tile_pairs[opening][:, [2, 3, 0, 1]]
+    tile_pairs[opening, 3] = swapped[:, 3] = NO_LIST
+    return np.insert(tile_pairs, opening, swapped, axis=0)
 
 
 class TiledSearch:
@@ -47,25 +44,32 @@ class TiledSearch:
     def __init__(self, points: Floats, labels: Ints, n_classes: int, metric: Metric, n_jobs: int) -> None:
         self.points, self.labels, self.n_classes, self.metric = points, labels, n_classes, metric
         # Exact distances wait on memory, and images often fit in bytes.
-        self.bytes = _as_bytes(points) if 128 <= points.shape[1] <= MOST_BYTES else None
-        self.projection = choose_projection(points, (points if self.bytes is None else self.bytes)[0].nbytes)
+        n, features = points.shape
+        sample = as_bytes(points, np.arange(0, n, n // 64 + 1)) if 128 <= features <= MOST_BYTES else None
+        self.projection = choose_projection(points, (points if sample is None else sample)[0].nbytes)
         sketches = sketch(points, self.projection, n_jobs)
         members = [*members_by_class(sketches.coordinates, class_members(labels, n_classes))]
         self.tiles = make_tiles(sketches, labels.astype(np.intp), members)
-        self.grid = Grid.of(sketches, members)
-        self.on_grid = GridTiles.of(self.tiles, self.grid)
-        # The panels are then as large as the data, and only a query off the grid reads them.
-        if len(self.on_grid.words) and self.projection is None:
-            self.tiles = self.tiles._replace(panels=self.tiles.panels[:0].copy())
+        self.bytes = None if sample is None else as_bytes(points, self.tiles.rows)
+        self.grid = Grid.of(sketches, members, are_principal=self.projection is not None)
+        self.on_grid = GridTiles.of(self.tiles, sketches.coordinates, self.grid)
+        if not self.on_grid.unit:
+            self.grid, self.tiles = None, self.tiles.with_panels(sketches.coordinates)
         # A tile's first class stands for it: no other tile has any of a packed tile's classes.
         self.tile_labels = self.tiles.labels[self.tiles.start]
         self.is_packed = self.tile_labels != self.tiles.labels[self.tiles.start + self.tiles.size - 1]
 
     @cached_property
     def _tiles_with_panels(self) -> Tiles:
-        if len(self.tiles.panels):
+        """On a grid, these are as large as the sketches, and only a query off the grid reads them."""
+        if self.grid is None:
             return self.tiles
-        return self.tiles._replace(panels=to_panels(self.points, self.tiles.rows))
+        return self.tiles.with_panels(sketch(self.points, self.projection, n_jobs=1).coordinates)
+
+    @cached_property
+    def _slots(self) -> Ints:
+        """Each point's slot."""
+        return np.unique(self.tiles.rows, return_index=True)[1].astype(np.int32)
 
     def among_themselves(self, k: int, n_lists: int, n_jobs: int, indexed: bool = True) -> Lists:
         """Compare each pair of tiles once. Tiles are dealt into shards, and no two threads hold the same shard."""
@@ -78,7 +82,7 @@ class TiledSearch:
         def compare_shards(near: bool, shards: tuple[int, int]) -> None:
             tile_pairs = self._tile_pairs(*shards, n_shards, n_lists)
             cut = int(len(tile_pairs) * _NEAR_SHARE)
-            compare_tiles(side, side, tile_pairs[:cut] if near else tile_pairs[cut:], MUTUAL, _room_for_pairs(0))
+            compare_tiles(side, side, tile_pairs[:cut] if near else tile_pairs[cut:], MUTUAL, Pairs.empty(0))
 
         for near in (True, False):
             for turn in range(n_shards):
@@ -97,9 +101,11 @@ class TiledSearch:
         wanted = (across < n_lists) & ((s <= t) | (first != second))
         tile_pairs = np.stack([s[wanted], across[wanted], t[wanted], across[wanted]], axis=1)
         tile_pairs = tile_pairs[np.argsort(apart[wanted], kind="stable")]
+        if first != second:
+            return tile_pairs
         # A packed tile is paired with itself a second time, for the pairs across its classes.
-        packed = left[self.is_packed[left] & (first == second) & (n_lists > 1)]
-        return np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), tile_pairs])
+        packed = left[self.is_packed[left] & (n_lists > 1)]
+        return _opened_from_the_left(np.vstack([np.stack([packed, np.ones_like(packed)] * 2, axis=1), tile_pairs]))
 
     def scan(
         self,
@@ -113,38 +119,38 @@ class TiledSearch:
     ) -> None:
         sketches = sketch(queries, self.projection, n_jobs)
         points: Points = self.points
-        if self.bytes is not None and (query_bytes := _as_bytes(queries)) is not None:
+        if self.bytes is not None and (query_bytes := as_bytes(queries, np.arange(len(queries)))) is not None:
             queries, points = query_bytes, self.bytes
         squared = self.metric.to_squared(radii) * (1 + 1e-15)
         point_radii = np.zeros(len(self.tiles.rows)) if of_queries else squared[self.tiles.rows]
 
         is_costly = self.bytes is None and points.shape[1] >= _LONG and self.n_classes >= _MANY_CLASSES
         may_be_rough = wants is Wants.ROUGH and is_costly and self.projection is None
-        settler = Settler(self.metric, points, self.labels, may_be_rough)
+        roughly = RoughSearch(self.metric, self.labels, may_be_rough)
 
         def try_search(block: Ints) -> bool:
             """Search for a block of queries, unless it has too many pairs to hold at once."""
             slots = np.arange(len(block))
-            tile = make_tiles(Sketches(*(part[block] for part in sketches)), np.zeros_like(slots), [slots])
+            own = Sketches(*(part[block] for part in sketches))
+            tile, tiles = make_tiles(own, np.zeros_like(slots), [slots]), self.tiles
+            on_grid = GridTiles.of(tile, own.coordinates, self.grid)
+            if not on_grid.unit:
+                tile, tiles = tile.with_panels(own.coordinates), self._tiles_with_panels
             own_radii = np.full((self.n_classes, len(tile.rows)), np.inf)
             if of_queries:
                 own_radii[:] = squared[block][tile.rows]
             nearest = Lists.empty(self.n_classes, len(block), k, wants is Wants.INDICES)
-            ours = Side(tile, GridTiles.of(tile, self.grid), aligned_copy(queries[block]), own_radii, *nearest)
-            tiles = self.tiles if len(ours.on_grid.words) else self._tiles_with_panels
+            ours = Side(tile, on_grid, aligned_copy(queries[block]), own_radii, *nearest)
             theirs = Side(tiles, self.on_grid, points, point_radii[None], *Lists.empty(0, 0, 0))
             order = np.argsort(cdist(tile.centre, self.tiles.centre, "sqeuclidean")[0])
-            zeros = np.zeros_like(order)
-            tile_pairs = np.stack([zeros, self.tile_labels[order], order, zeros], axis=1)
-            room = _room_for_pairs(max(_MOST_PAIRS, len(points)))
-            mode = WITHIN if of_queries else ROUGH if settler.pays and len(ours.on_grid.words) else NEAREST
-            count = compare_tiles(ours, theirs, tile_pairs, mode, room)
-            if count < 0:
+            most_pairs = min(max(_MOST_PAIRS, len(self.points)), len(block) * len(self.points))
+            if roughly.pays and on_grid.unit:
+                compared = roughly.compare(ours, theirs, order, most_pairs)
+            else:
+                compared = self._compare(ours, theirs, order, WITHIN if of_queries else NEAREST, most_pairs)
+            if compared is None:
                 return False
-            pairs, rough = room.take(slice(count)), None
-            if mode == ROUGH:
-                rough = settler.rough(ours.points, nearest.distances, pairs, grid_error(ours.on_grid, self.on_grid))
-                pairs = pairs.take(np.flatnonzero(pairs.bounds < squared[pairs.points]))
+            pairs, rough = compared
             self.metric.from_squared(pairs.bounds)
             self.metric.from_squared(nearest.distances)
             consume(Found(block, nearest, pairs, partial(self._measure, ours.points, points, pairs), rough))
@@ -161,6 +167,15 @@ class TiledSearch:
         size = min(TILE, -(-len(queries) // n_jobs), _MOST_LIST_ENTRIES // (self.n_classes * (k + 1)) + 1)
         map_threads(search, tile_members(sketches.coordinates, np.arange(len(queries)), size), n_jobs)
 
+    def _compare(self, ours: Side, theirs: Side, order: Ints, mode: int, most_pairs: int) -> Compared | None:
+        """Like `RoughSearch.compare`, with exact lists."""
+        zeros, room = np.zeros_like(order), Pairs.empty(most_pairs)
+        count = compare_tiles(
+            ours, theirs, np.stack([zeros, self.tile_labels[order], order, zeros], axis=1), mode, room
+        )
+        return None if count < 0 else (room.take(slice(count)), None)
+
     def _measure(self, queries: Points, points: Points, pairs: Pairs, chosen: Bools | slice) -> Floats:
-        squared = paired_squared_distances(queries, pairs.rows[chosen], points, pairs.points[chosen])
+        places = self._slots[pairs.points[chosen]] if points is self.bytes else pairs.points[chosen]
+        squared = paired_squared_distances(queries, pairs.rows[chosen], points, places)
         return self.metric.from_squared(squared)

@@ -1,25 +1,26 @@
 """Points cut into tiles, laid out for vector loads: the leaves of a k-d tree over one class, or some small classes."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import bare_kernel
-from exactcp._jit.simd import aligned
+from exactcp._jit.simd import SINGLE_LANES, aligned
 from exactcp._search.sketch import Sketches
 
 PANEL = 64
 TILE = 8 * PANEL
-# The screen takes this many words at a time: coordinates in float32, or pairs of them in integers.
-STAGE = 32
+# Points with more coordinates are ordered inside a tile too, by this many of them.
+_LONG = 32
 
 
 class Tiles(NamedTuple):
     """A tile is a run of panels, and a slot is a place in a panel. Unused slots repeat the tile's last point."""
 
-    panels: Floats  # (panels, width, PANEL)
+    panels: Floats  # (panels, width, PANEL), or none of them: only the float32 screen reads these
     rows: Ints  # for each slot, the point in it
     labels: Ints  # for each slot, its point's class
     error: Floats  # for each slot, the rounding error of its sketch
@@ -28,6 +29,14 @@ class Tiles(NamedTuple):
     centre: Floats  # (tiles, width)
     low: Floats  # the corners of each tile's box, widened by the sketches' error
     high: Floats
+    share: float  # η in `singles.py`
+
+    def slots(self) -> list[slice]:
+        """Return each tile's slots, with the unused ones."""
+        return [slice(*ends) for ends in pairwise([*self.start, len(self.rows)])]
+
+    def with_panels(self, coordinates: Floats) -> Self:
+        return self._replace(panels=to_panels(coordinates, self.rows))
 
 
 @bare_kernel
@@ -64,10 +73,14 @@ def leaves(coordinates: Floats, rows: Ints, size: int) -> Iterator[Ints]:
 
 
 def tile_members(coordinates: Floats, rows: Ints, size: int = TILE) -> Iterator[Ints]:
-    """Cut `rows` into tiles. Long points are ordered inside a tile too, so that a block is ruled out as one."""
+    """Cut `rows` into tiles. Long points are ordered inside a tile too, so that a strip is ruled out as one."""
     for leaf in leaves(coordinates, rows, size):
-        is_long = coordinates.shape[1] > STAGE
-        yield leaf[np.concatenate([*leaves(coordinates[leaf, :STAGE], np.arange(len(leaf)), 16)])] if is_long else leaf
+        is_long = coordinates.shape[1] > _LONG
+        yield (
+            leaf[np.concatenate([*leaves(coordinates[leaf, :_LONG], np.arange(len(leaf)), SINGLE_LANES)])]
+            if is_long
+            else leaf
+        )
 
 
 def members_by_class(coordinates: Floats, by_class: Sequence[Ints]) -> Iterator[Ints]:
@@ -91,18 +104,23 @@ def make_tiles(sketches: Sketches, labels: Ints, members: Sequence[Ints]) -> Til
     padded = [whole_panels(rows) for rows in members]
     rows = np.concatenate(padded)
     start = np.cumsum([0, *map(len, padded[:-1])])
-    panels = to_panels(sketches.coordinates, rows)
     error = sketches.error[rows]
     slack = np.maximum.reduceat(error, start)[:, None]
+    centre, low, high = np.empty((3, len(members), sketches.coordinates.shape[1]))
+    for tile, own in enumerate(members):
+        points = sketches.coordinates[own]
+        # A median, so that one wild point does not drag the centre from the others.
+        centre[tile] = np.median(points[::16], axis=0)
+        low[tile], high[tile] = points.min(axis=0), points.max(axis=0)
     return Tiles(
-        panels=panels,
+        panels=np.empty((0, centre.shape[1], PANEL)),
         rows=rows,
         labels=labels[rows],
         error=error,
         start=start,
         size=np.array([len(rows) for rows in members]),
-        # A median, so that one wild point does not drag the centre from the others.
-        centre=np.array([np.median(sketches.coordinates[rows[::16]], axis=0) for rows in members]),
-        low=np.minimum.reduceat(panels.min(axis=2), start // PANEL) - slack,
-        high=np.maximum.reduceat(panels.max(axis=2), start // PANEL) + slack,
+        centre=centre,
+        low=low - slack,
+        high=high + slack,
+        share=2.0**-9 if sketches.coordinates.dtype == np.float32 else 2.0**-22,
     )
