@@ -50,11 +50,13 @@ class TiledSearch:
         sketches = sketch(points, self.projection, n_jobs)
         members = [*members_by_class(sketches.coordinates, class_members(labels, n_classes))]
         self.tiles = make_tiles(sketches, labels.astype(np.intp), members)
-        self.bytes = None if sample is None else as_bytes(points, self.tiles.rows)
         self.grid = Grid.of(sketches, members, are_principal=self.projection is not None)
         self.on_grid = GridTiles.of(self.tiles, sketches.coordinates, self.grid)
         if not self.on_grid.unit:
             self.grid, self.tiles = None, self.tiles.with_panels(sketches.coordinates)
+        # Freed first, so that the bytes can take their memory.
+        del sketches
+        self.bytes = None if sample is None else as_bytes(points, self.tiles.rows)
         # A tile's first class stands for it: no other tile has any of a packed tile's classes.
         self.tile_labels = self.tiles.labels[self.tiles.start]
         self.is_packed = self.tile_labels != self.tiles.labels[self.tiles.start + self.tiles.size - 1]
