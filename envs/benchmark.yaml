@@ -29,6 +29,7 @@ dependencies:
   - pip:
       - filelock==4.7.0
       - narwhals==2.31.0
+      - pillow==13.0.0
       - platformdirs==4.16.0
       - pynndescent==0.8.0
       - python-calamine==0.11.0

@@ -105,15 +105,15 @@ def on_large_tables(task, sizes=0.9, seconds=1, by_prediction=0.86, by_size=0.86
 @pytest.mark.parametrize(
     ("task", "results", "refuted"),
     [
-        ("regression", {"seconds": [1, 1, 1, 1, 2.9], "by_size": [0.8, 0.9, 0.9, 0.9, 0.9]}, set()),
+        ("regression", {"seconds": [0.7] * 4 + [2.9], "by_size": [0.8, 0.9, 0.9, 0.9, 0.9]}, set()),
         ("regression", {"sizes": [0.7] * 4 + [1.1]}, {"regression"}),
         ("regression", {"sizes": 0.955}, {"regression"}),
-        ("regression", {"seconds": 1.6}, {"time_regression"}),
-        ("regression", {"seconds": [1, 1, 1, 1, 3.1]}, {"time"}),
+        ("regression", {"seconds": 1.1}, {"time_regression"}),
+        ("regression", {"seconds": [0.7] * 4 + [3.1]}, {"time"}),
         ("regression", {"by_prediction": 0.84}, {"worst_fifth"}),
         ("regression", {"by_size": 0.84}, {"worst_fifth"}),
         ("classification", {"sizes": 0.955, "by_size": 0.1}, set()),
-        ("classification", {"sizes": 0.965, "seconds": 1.6}, {"classification", "time_classification"}),
+        ("classification", {"sizes": 0.965, "seconds": 1.1}, {"classification", "time_classification"}),
     ],
 )
 def test_the_verdicts_on_large_tables(task, results, refuted):

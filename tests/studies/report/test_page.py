@@ -96,3 +96,10 @@ def test_the_page_opens_with_the_findings_and_the_leading_exhibits(tmp_path):
 def test_the_released_claims_still_open():
     reference = Path(__file__).parents[3] / "results" / "reference"
     assert read_claims(reference / "comparison" / "claims.json")[0].verdict == "confirmed"
+
+
+def test_the_reference_keeps_a_figure_in_fewer_colours(tmp_path):
+    keep_as_reference(tmp_path, *make_run(tmp_path), [], {}, {})
+    kept = imread(tmp_path / "figures" / "reference" / "curve.png")[..., :3]
+    assert len(np.unique(kept.reshape(-1, 3), axis=0)) <= 256
+    assert np.abs(255 * kept - PIXELS).max() < 40

@@ -12,7 +12,7 @@ from exactcp_studies.formats import format_number, format_seconds
 TIMED = ["quantiles, 500 trees at 0.1", "classifier, 500 trees at 0.1"]
 _MOST_SIZE = {"regression": 0.95, "classification": 0.96}
 _MOST_ON_ANY = 1.08
-_MOST_MEAN_TIME, _MOST_TIME = 1.5, 3
+_MOST_MEAN_TIME, _MOST_TIME = 1, 3
 
 
 def of_auto(tables: pd.DataFrame) -> pd.DataFrame:
@@ -108,7 +108,7 @@ def _quick_on_average(cells: pd.DataFrame, task: str) -> Claim:
     lack = _lack(cells)
     return Claim(
         name=f"auto_large_time_{task}",
-        claim=f"Over the large {task} tables, Auto takes about as long as split CP on LightGBM with 500 trees.",
+        claim=f"Over the large {task} tables, Auto takes no longer than split CP on LightGBM with 500 trees.",
         criterion=f"The geometric mean ratio of the time to fit and predict is at most {_MOST_MEAN_TIME:g}.",
         ours=lack or _found(cells, "time_ratio"),
         verdict=verdict(None if lack else gmean(cells.time_ratio) <= _MOST_MEAN_TIME),

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from PIL import Image
 
 from exactcp_studies.jobs import logger
 from exactcp_studies.report.exhibits import Exhibit
@@ -72,6 +73,10 @@ def _copy(source: Path, target: Path) -> Path:
     elif source.suffix == ".csv":
         cells = pd.read_csv(source, dtype=str, keep_default_na=False)
         cells.drop(columns="host", errors="ignore").to_csv(target, index=False, lineterminator="\n")
+    elif source.suffix == ".png":
+        # With 256 colours, a figure looks the same and takes a third of the room.
+        with Image.open(source) as figure:
+            figure.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(target, optimize=True)
     else:
         shutil.copyfile(source, target)
     return target
