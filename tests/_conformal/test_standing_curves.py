@@ -56,7 +56,7 @@ def assert_as_defined(rng, name, n, n_classes, kind, shared):
     standing = draw(rng, (n, n_classes))
     y = (standing + rng.random(standing.shape)).argmax(axis=1)
     joined, reference = joined_at_random(rng, draw, standing), reference_at_random(rng, y, n_classes, kind)
-    found = StandingCurves(standing, tolerance).bounds(joined, reference, shared)
+    found = StandingCurves(tolerance).bounds(standing.copy, joined, reference, shared)
     for row in range(N_ROWS):
         expected = venn_abers.bounds(by_label(standing, joined, row), reference.take([row]), tolerance, shared)
         np.testing.assert_allclose(found[row], expected, rtol=0, atol=1e-10)
@@ -76,4 +76,4 @@ def test_the_weights_of_many_classes_do_not_overflow():
     reference = Reference.of(Strata(y, 40, given_weights=rng.uniform(0.5, 1, 60)), 1)
     joined = Joined.moving_none(rng.random((1, 40)))
     expected = venn_abers.bounds(by_label(standing, joined, 0), reference, Tolerance(0.0), shared=True)
-    assert StandingCurves(standing, Tolerance(0.0)).bounds(joined, reference, True)[0] == pytest.approx(expected)
+    assert StandingCurves(Tolerance(0.0)).bounds(standing.copy, joined, reference, True)[0] == pytest.approx(expected)

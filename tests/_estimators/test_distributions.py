@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import kstest
 
 from cases import among_all, each, examples, full
-from exactcp import InductiveConformalRegressor
+from exactcp import FullConformalRegressor, InductiveConformalRegressor
 from exactcp._conformal.distributions import LOWER, UPPER, Swept
 from exactcp._conformal.regions import Targets
 from exactcp._conformal.stretches import Stretch
@@ -139,3 +139,15 @@ def test_shapes_and_refusals():
     for bad, message in [([1, 2], "y must be a number"), ([[]], "y must be a number"), (np.nan, "missing")]:
         with pytest.raises(ValueError, match=message):
             model.predict_cdf(X_test, bad)
+
+
+@pytest.mark.slow
+def test_a_quantile_stops_within_a_cap_though_the_count_falls_again_beyond_it():
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(44, 2))
+    y = (X[:, 0] + 0.5 * rng.normal(size=44)).clip(-0.5, 0.5)
+    model = FullConformalRegressor(random_state=0).fit(X[:40], y[:40])
+    row = 8 * X[41:42]
+    median = model.predict_quantiles(row, [0.5]).item()
+    assert median == pytest.approx(0.4188, abs=1e-4)
+    assert model.predict_cdf(row, median + 0.01) >= 0.5

@@ -98,15 +98,17 @@ def test_any_kind_of_table(convert):
 @each("estimator", [InductiveConformalClassifier, InductiveConformalRegressor])
 def test_inductive_coverage_on_raw_tables(estimator):
     rng, task = np.random.default_rng(0), estimator._default_measure.task
-    X = raw_table(rng, 1200).sample(frac=1, random_state=0)
-    y = outcomes(rng, X["count"], task)
-    model = estimator(encode=True, random_state=0).fit(X[:800], y[:800])
-    p = (
-        model.predict_p(X[800:])[np.arange(400), y[800:]]
-        if task == "classification"
-        else model.predict_p(X[800:], y[800:])
-    )
-    assert 0.73 < np.mean(p > 0.2) < 0.87
+    # One table's coverage has a standard deviation of 0.028.
+    p = []
+    for _ in range(4):
+        X = raw_table(rng, 1200).sample(frac=1, random_state=0)
+        y = outcomes(rng, X["count"], task)
+        model = estimator(encode=True, random_state=0).fit(X[:800], y[:800])
+        if task == "classification":
+            p.extend(model.predict_p(X[800:])[np.arange(400), y[800:]])
+        else:
+            p.extend(model.predict_p(X[800:], y[800:]))
+    assert 0.75 < np.mean(np.array(p) > 0.2) < 0.85
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from exactcp._conformal.models import ClassificationModel, RegressionModel
 from exactcp._conformal.p_values import Reference
 from exactcp._estimators.draw import SAMPLED, TOPPED_UP, for_full
 from exactcp._jit.threads import one_blas_thread
-from exactcp._pilot import learners, ranked
+from exactcp._pilot import learners, ranked, regression
 from exactcp._pilot.linear import Linear
 from exactcp.measures import Auto, AutoResidual
 from identity import NUMBERS, outcomes, ranked_p, raw_table
@@ -322,3 +322,11 @@ def test_the_shortcut_to_quantiles_gives_those_of_the_sweep(n_values, is_weighte
     fast, plain = model.bounds(*asked), RegressionModel.bounds(model, *asked)
     assert not model.has_strays and np.isinf(fast).any() and (fast == 0).any()
     np.testing.assert_allclose(fast, np.where(np.isinf(plain), plain, plain.clip(*model.limits)), rtol=1e-9, atol=1e-12)
+
+
+def test_moves_that_are_solved_in_parts_give_the_same_intervals(monkeypatch):
+    X, y = table_for(AutoResidual(), 200)
+    model = full(AutoResidual(), random_state=0).fit(X[:150], y[:150])
+    whole = model.predict_interval(X[150:])
+    monkeypatch.setattr(regression, "_MOST_PAIRS", 7)
+    np.testing.assert_array_equal(model.predict_interval(X[150:]), whole)

@@ -5,7 +5,7 @@ import pytest
 
 from cases import among_all, each, full
 from exactcp._conformal.models import LineModel
-from exactcp._conformal.regions import _exclusion
+from exactcp._conformal.regions import exclusion
 from exactcp._ridge import window
 from exactcp.measures import RidgeResidual
 from hostile import HOSTILE
@@ -82,7 +82,7 @@ def test_every_exclusion_starts_within_its_bounds(kind, targets):
         lines, bounded = stretch.lines(model.targets, among_all(N).stratum(0)), np.flatnonzero(latest < np.inf)[:300]
         assert len(bounded) == 300
         for sign in -1.0, 1.0:
-            start, stop = np.transpose([_exclusion(lines, 0, sign, line) for line in bounded])
+            start, stop = np.transpose([exclusion(lines, 0, sign, line) for line in bounded])
             origin = sign * stretch.prediction
             assert ((origin + earliest[bounded] <= start) & (start <= origin + latest[bounded])).all()
             assert (stop == np.inf).all()

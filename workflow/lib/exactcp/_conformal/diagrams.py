@@ -36,12 +36,17 @@ class Diagram(NamedTuple):
     shares: Floats  # of those blocks
 
     @classmethod
+    def of(cls, values: Floats, reaches: Floats, before: Ints) -> Self:
+        """Return a diagram whose pools and blocks are yet to be found."""
+        pools, starts, fall_ends, block_ends = (np.empty(len(before), np.int64) for _ in range(4))
+        return cls(values, reaches, before, pools, starts, fall_ends, block_ends, shares=np.empty(len(values)))
+
+    @classmethod
     def blank(cls, size: int) -> Self:
-        values, reaches, shares = (np.empty(size) for _ in range(3))
-        pools, starts, fall_ends, block_ends = (np.empty(size + 1, np.int64) for _ in range(4))
+        # Most of the room is never written to, and so takes no memory.
         before = np.empty((size + 1, N_SUMS), np.int64)
         before[0] = 0
-        return cls(values, reaches, before, pools, starts, fall_ends, block_ends, shares)
+        return cls.of(np.empty(size), np.empty(size), before)
 
 
 class Edits(NamedTuple):

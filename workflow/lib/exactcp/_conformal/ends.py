@@ -124,7 +124,8 @@ class WithEnds(RegressionModel):
         return self._within_limits(self.model.regions(X, thresholds, reference, n_jobs), thresholds, reference)
 
     def bounds(self, X: Any, sides: Ints, thresholds: Ints, reference: Reference, n_jobs: int) -> Floats:
-        if self.has_strays:
+        # Where the count can fall again beyond a limit, the model's own bound says nothing of the one within.
+        if self.has_strays or not self.model.has_rising_counts:
             return super().bounds(X, sides, thresholds, reference, n_jobs)
         bounds = self.model.bounds(X, sides, thresholds, reference, n_jobs)
         return np.where(thresholds <= reference.totals, bounds.clip(*self.limits), bounds)

@@ -1,7 +1,7 @@
 """Inductive conformal prediction: a measure fitted on one part of the examples, and the scores of another."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,18 +34,16 @@ class WithoutDips(Scorer):
 class InductiveClassification(ClassificationModel):
     def __init__(self, scorer: Scorer, calibration: Bag, own_scores: Floats, tolerance: Tolerance) -> None:
         self.scorer, self.bag, self.ranking, self.tolerance = scorer, calibration, Ranking(own_scores), tolerance
+        self.curves = StandingCurves(tolerance)
 
     def scores(self, X: Any, n_jobs: int) -> Iterator[Floats]:
         others = np.tile(self.ranking.scores, (self.bag.n_classes, 1))
         return (np.column_stack([others, own]) for own in self.scorer.scores(X, n_jobs))
 
-    @cached_property
-    def _curves(self) -> StandingCurves:
-        return StandingCurves(self.scorer.predictions(self.bag.X, 1), self.tolerance)
-
     def probability_bounds(self, X: Any, reference: Reference, shared: bool, n_jobs: int) -> Floats:
         own = np.ascontiguousarray(self.scorer.predictions(X, n_jobs), float)
-        return self._curves.bounds(Joined.moving_none(own), reference, shared)
+        standing = partial(self.scorer.predictions, self.bag.X, n_jobs)
+        return self.curves.bounds(standing, Joined.moving_none(own), reference, shared)
 
     def glance(self, X: Any, n_jobs: int) -> Floats:
         return self.scorer.predictions(X, n_jobs)

@@ -81,6 +81,7 @@ class ClassificationModel(FittedModel):
 class RegressionModel(FittedModel, ABC):
     targets: Targets  # of the n examples that a test row is compared with
     limits = (-np.inf, np.inf)  # beyond which a target is stranger than any example
+    has_rising_counts = False  # whether a row that has passed an example's signed score always stays past it
 
     @abstractmethod
     def predict(self, X: Any, n_jobs: int) -> Floats:

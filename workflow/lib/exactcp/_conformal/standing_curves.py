@@ -4,17 +4,17 @@ The examples' own predictions are sorted and fitted once. A test row edits that 
 holds under every label, which leaves a diagram about as small as the edits are few, and then that one for each label.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from exactcp._arrays import Floats, Ints
+from exactcp._arrays import Bools, Floats, Ints
 from exactcp._conformal.diagrams import (
     EVERY_LABEL,
     HITS,
     N_SUMS,
-    OWN_HITS,
     OWN_PAIRS,
     WEIGHT,
     Diagram,
@@ -23,7 +23,7 @@ from exactcp._conformal.diagrams import (
     splice,
 )
 from exactcp._conformal.p_values import Reference
-from exactcp._conformal.strata import Strata, cumulative
+from exactcp._conformal.strata import Strata
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.venn_abers import classes_of_curves, with_first_of_two
 from exactcp._jit.compiler import bare_kernel, inline_kernel, int64, kernel
@@ -155,6 +155,20 @@ def _fill_bounds(
             _widen(of_label, find_blocks(of_label, n_items, own_weight), lower, upper)
 
 
+def _sums_before(predictions: Floats, weights: Ints, are_hits: Bools) -> tuple[Floats, Ints]:
+    """Return the distinct predictions of some examples' pairs, and the sums before each. Those can be very many."""
+    order = np.argsort(predictions, axis=None)
+    ascending = predictions.take(order)
+    is_last = np.ones(len(order), bool)
+    is_last[:-1] = ascending[:-1] != ascending[1:]
+
+    weights = weights[order // predictions.shape[1]]
+    before = np.zeros((np.count_nonzero(is_last) + 1, N_SUMS), np.int64)
+    before[1:, WEIGHT] = np.cumsum(weights)[is_last]
+    before[1:, HITS] = np.cumsum(weights * are_hits.take(order))[is_last]
+    return ascending[is_last], before
+
+
 class _StratumCurves:
     def __init__(self, predictions: Floats, tolerance: Tolerance, strata: Strata, number: int, shared: bool) -> None:
         self.tolerance, self.n_classes = tolerance, strata.n_labels
@@ -168,17 +182,10 @@ class _StratumCurves:
         self.curves = [self._curve(classes) for classes in classes_of_curves(self.n_classes, shared)]
 
     def _curve(self, classes: range) -> _Curve:
-        predictions = self.examples.predictions[self.members, classes.start : classes.stop].ravel()
+        predictions = self.examples.predictions[self.members, classes.start : classes.stop]
         y, weights = self.examples.y[self.members], self.examples.weights[self.members]
-        order = np.argsort(predictions)
-        values, starts = np.unique(predictions[order], return_index=True)
-        ends = np.append(starts, len(order))
-
-        diagram = Diagram.blank(len(values))._replace(values=values, reaches=self.tolerance.band(values)[1])
-        hits = weights[:, None] * (y[:, None] == classes)
-        diagram.before[:, WEIGHT] = cumulative(weights[order // len(classes)])[ends]
-        diagram.before[:, HITS] = cumulative(hits.ravel()[order])[ends]
-        diagram.before[:, OWN_PAIRS] = diagram.before[:, OWN_HITS] = 0
+        values, before = _sums_before(predictions, weights, are_hits=y[:, None] == classes)
+        diagram = Diagram.of(values, self.tolerance.band(values)[1], before)
         return _Curve(classes.start, classes.stop, diagram, find_blocks(diagram, len(values), 1.0))
 
     def bounds(self, joined: Joined, rows: Ints, own_weights: Floats) -> Floats:
@@ -214,20 +221,21 @@ class _StratumCurves:
 
 
 class StandingCurves:
-    """The examples' predictions with no test row in the bag. A stratum's are fitted when a row first asks for them."""
+    """Those of the examples with no test row in the bag. They are large, so none is made before a row asks for it."""
 
-    def __init__(self, predictions: Floats, tolerance: Tolerance) -> None:
-        self.predictions, self.tolerance = np.ascontiguousarray(predictions, float), tolerance
-        self._fitted: Recent[dict[int, _StratumCurves]] = Recent()
+    def __init__(self, tolerance: Tolerance) -> None:
+        self.tolerance = tolerance
+        self._recent: Recent[Any] = Recent()
 
-    def bounds(self, joined: Joined, reference: Reference, shared: bool) -> Floats:
-        """Return the lower and upper probabilities, of shape (rows, classes, 2)."""
+    def bounds(self, standing: Callable[[], Floats], joined: Joined, reference: Reference, shared: bool) -> Floats:
+        """Return the probabilities' bounds, as (rows, classes, 2). `standing` gives the examples' predictions."""
         reference = reference.by_class(False)
-        fitted = self._fitted.get((reference.strata, shared), dict)
+        predictions = self._recent.get("predictions", lambda: np.ascontiguousarray(standing(), float))
+        fitted = self._recent.get((reference.strata, shared), dict)
         bounds = np.empty((*joined.own.shape, 2))
         for group, members in reference.by_group():
             number, rows = reference.strata.numbers[group, 0], np.arange(len(bounds))[members]
             if number not in fitted:
-                fitted[number] = _StratumCurves(self.predictions, self.tolerance, reference.strata, number, shared)
+                fitted[number] = _StratumCurves(predictions, self.tolerance, reference.strata, number, shared)
             bounds[rows] = fitted[number].bounds(joined, rows, reference.own[rows])
         return bounds

@@ -7,7 +7,6 @@ from 0, or a label with one neighbour of negative weight would fall behind all t
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -143,7 +142,8 @@ class PilotClassification(PilotModel, ClassificationModel):
     def _score_examples(self) -> None:
         self.labels = np.concatenate([self.blend.parts.labels, self.bag.y])
         self.votes = self._votes(self.rows.own)
-        self.ranking = Ranking(self.scored(self._outputs(self.readings.trend, self.votes), self.bag.y))
+        self.ranking = Ranking(self.scored(self._standing(), self.bag.y))
+        self.curves = StandingCurves(self.tolerance)
 
     def scored(self, predictions: Floats, y: Ints) -> Floats:
         return super().scored(without_dips(predictions, self.bag), y)
@@ -189,23 +189,22 @@ class PilotClassification(PilotModel, ClassificationModel):
                 outputs[moves.examples] = moved
                 yield outputs
 
-        standing = self._outputs(self.readings.trend, self.votes)
+        standing = self._standing()
         for outputs, moves in in_blocks(lambda rows: self._of_rows(X[rows]), len(X), n_jobs):
             for row, own in enumerate(outputs):
                 yield by_label(own, moves.by(row))
 
-    @cached_property
-    def _curves(self) -> StandingCurves:
-        return StandingCurves(self._outputs(self.readings.trend, self.votes), self.tolerance)
+    def _standing(self) -> Floats:
+        return self._outputs(self.readings.trend, self.votes)
 
     def probability_bounds(self, X: Floats, reference: Reference, shared: bool, n_jobs: int) -> Floats:
         def of_block(block: slice) -> Floats:
             own, moves = self._of_rows(X[block])
             trend, votes = self.readings.trend[moves.examples], self._votes(moves.others)
             unlike, alike = self._outputs(trend, votes), self._outputs(trend, votes + moves.of_row[:, None])
-            return curves.bounds(Joined(own, moves.ends, moves.examples, unlike, alike), reference.take(block), shared)
+            joined = Joined(own, moves.ends, moves.examples, unlike, alike)
+            return self.curves.bounds(self._standing, joined, reference.take(block), shared)
 
-        curves = self._curves
         return np.concatenate(list(in_blocks(of_block, len(X), n_jobs)))
 
     def tally(self, X: Floats, reference: Reference, n_jobs: int) -> Tally:

@@ -168,16 +168,20 @@ class RefittedRows(RankedRows):
         found = [self._solved(np.vstack([*self.points, point]), point, own, -1) for point, own in rows]
         return Weights(*map(np.array, zip(*found, strict=True)))
 
+    def near(self, points: Floats) -> Near:
+        n = len(self.points.more)
+        rows, examples = np.arange(len(points)).repeat(n), np.tile(np.arange(n), len(points))
+        return super().near(points)._replace(rows=rows, reached=examples)
+
     def moves(self, near: Near) -> Moves:
-        points, n = near.queries, len(self.points.more)
-        if not n:
+        if not self.m:
             return super().moves(near)
-        found = []
-        for point in points:
-            joined = np.vstack([*self.points, point])
-            found += [self._solved(joined, joined[self.n_pilot + i], self.neighbours[i], i) for i in range(n)]
+        joined, found = np.vstack([*self.points, near.queries[0]]), []
+        for row, example in zip(near.rows, near.reached, strict=True):
+            joined[-1] = near.queries[row]
+            found.append(self._solved(joined, self.points.more[example], self.neighbours[example], example))
         members, weights = map(np.array, zip(*found, strict=True))
-        rows, examples = np.divmod(np.arange(len(found)), n)
-        is_row = members == self.n_pilot + n
+        is_row = members == len(joined) - 1
         others = Weights(np.where(is_row, ABSENT, members), weights * ~is_row)
-        return Moves(n * np.arange(len(points) + 1), rows, examples, others, (weights * is_row).sum(axis=1))
+        ends = near.rows.searchsorted(np.arange(len(near.queries) + 1))
+        return Moves(ends, near.rows, near.reached, others, (weights * is_row).sum(axis=1))

@@ -29,8 +29,9 @@ from exactcp._conformal.ranking import Ranking
 from exactcp._conformal.regions import Lines, Targets, weight_below
 from exactcp._conformal.rising import interval_ends, signed_bounds, signed_scores
 from exactcp._conformal.stretches import Stretch
+from exactcp._jit.threads import blocks
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
-from exactcp._pilot.ranked import Moves, Weights
+from exactcp._pilot.ranked import Weights
 from exactcp._pilot.shapes import Shapes, nearest_in
 from exactcp._pilot.shuffle import shuffled
 from exactcp._pilot.target_blend import TargetBlend
@@ -39,6 +40,8 @@ TIE = 1e-7
 _CAP = 4.0
 # The rows of a block share the work on an example that several of them move.
 _JOINED_ROWS = 4096
+# A row amid many examples moves them all, and each such pair takes a kilobyte or two while it is solved.
+_MOST_PAIRS = 2**15
 # Kriging suits only a part of the blend, so its weights are shrunk.
 _MOST_WEIGHT = 0.85
 
@@ -65,13 +68,21 @@ class _Joined(NamedTuple):
 
     shapes: Shapes
     centres: Floats
-    moves: Moves
-    residuals: Floats  # of each moved example, where the test row's score is its centre
+    # For each pair of a test row and an example that it moves, by row:
+    rows: Ints
+    examples: Ints
+    residuals: Floats  # the example's, where the test row's score is its centre
     slopes: Floats  # of those residuals, in that score
+
+    @property
+    def ends(self) -> Ints:
+        """They bound each row's pairs."""
+        return self.rows.searchsorted(np.arange(len(self.centres) + 1))
 
 
 class PilotRegression(PilotModel, RegressionModel):
     blend: TargetBlend
+    has_rising_counts = True
 
     def _with_outcomes(self, readings: Readings, y: Floats) -> Readings:
         """`more` gains the span of each target."""
@@ -126,10 +137,13 @@ class PilotRegression(PilotModel, RegressionModel):
         readings = self.read(X)
         near = self.rows.near(readings.points)
         centres = scores.centres(self.rows.weights(near, readings.neighbours))
-        moves = self.rows.moves(near)
-        pulls = _bounded(moves.of_row) * readings.more[moves.rows, 0]
-        residuals = scores.targets.values[moves.examples] - scores.centres(moves.others) - pulls * centres[moves.rows]
-        return _Joined(self._shapes(readings), centres, moves, residuals, slopes=-pulls)
+        residuals, pulls = np.empty((2, len(near.rows)))
+        for pairs in blocks(len(near.rows), _MOST_PAIRS):
+            moves = self.rows.moves(near._replace(rows=near.rows[pairs], reached=near.reached[pairs]))
+            pulls[pairs] = _bounded(moves.of_row) * readings.more[moves.rows, 0]
+            residuals[pairs] = scores.targets.values[moves.examples] - scores.centres(moves.others)
+        residuals -= pulls * centres[near.rows]
+        return _Joined(self._shapes(readings), centres, near.rows, near.reached, residuals, slopes=-pulls)
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
         return self._stretches(X, self.scores, n_jobs)
@@ -140,9 +154,10 @@ class PilotRegression(PilotModel, RegressionModel):
     def _stretches(self, X: Floats, scores: _Scores, n_jobs: int) -> Iterator[list[Stretch]]:
         standing = self._residuals(scores)
         for joined in in_blocks(lambda rows: self._joined(X[rows], scores), len(X), n_jobs):
+            ends = joined.ends
             for row, centre in enumerate(joined.centres.tolist()):
-                pairs = slice(joined.moves.ends[row], joined.moves.ends[row + 1])
-                moved = joined.moves.examples[pairs]
+                pairs = slice(ends[row], ends[row + 1])
+                moved = joined.examples[pairs]
                 residuals = standing.copy()
                 residuals[moved] = joined.residuals[pairs]
                 slopes = np.zeros(len(residuals))
@@ -152,12 +167,12 @@ class PilotRegression(PilotModel, RegressionModel):
     # The fast form counts the few examples that a row moves, beside the sorted scores of all.
 
     def _lines(self, joined: _Joined, ranking: Ranking, reference: Reference) -> Lines:
-        rows, examples = joined.moves.rows, joined.moves.examples
+        rows, examples = joined.rows, joined.examples
         is_in_stratum = reference.strata.of[examples] == reference.numbers[rows, 0]
         lines = Lines(
             self.targets,
             joined.centres,
-            joined.moves.ends,
+            joined.ends,
             joined.residuals,
             joined.slopes,
             self.targets.values[examples],
