@@ -15,7 +15,7 @@ import numpy as np
 from exactcp._arrays import Ints, Singles
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import SINGLE_LANES, aligned
-from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, multiply_add_bytes, singles, store
+from exactcp._jit.vectors import as_bits, load, maximum, multiply_add, multiply_add_bytes, prefetch, singles, store
 from exactcp._search.tiles import PANEL, TILE
 
 _ROWS = 4  # of the left tile at a time
@@ -100,12 +100,16 @@ def _add_stage(screen: Screen, ours: Any, theirs: Any, stages: Stages, stage: in
     else:
         left, left_width, left_step, right_step = left[begin * PANEL :], width, PANEL, PANEL
     first = _start(j, width, right_step) + np.uint64(begin * right_step)
+    following = first + np.uint64((end - begin) * right_step)
     base, own, weight = load(right_base, stage * TILE + j), left_base[stage * TILE :], stages.weights[stage]
     running, limit, kept = screen.running, load(screen.right_limits, j), 0
     # The last slot is repeated to fill its group.
     for place in range(count, count + _ROWS):
         running[place] = running[count - 1]
     for place in range(0, count, _ROWS):
+        # Meanwhile the words that follow are fetched, two cache lines for each group.
+        prefetch(right, following + 8 * place)
+        prefetch(right, following + 8 * place + 16)
         group = running[place:]
         i0, i1, i2, i3 = group[0], group[1], group[2], group[3]
         f0, f1, f2, f3 = base + own[i0], base + own[i1], base + own[i2], base + own[i3]

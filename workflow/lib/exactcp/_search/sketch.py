@@ -5,14 +5,16 @@ direction can only bring two points closer. A *light* sketch is made in float32,
 coarse to give the length of the rest, so it drops that too.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from exactcp._arrays import Floats
+from exactcp._arrays import Floats, Points
 from exactcp._jit.simd import HAS_BYTE_PRODUCTS
 from exactcp._jit.threads import blocks, map_threads
+from exactcp._search.sparse import RightFactor
 
 _SAMPLE = 4096
 _TRIAL_POINTS, _TRIAL_QUERIES = 1024, 128
@@ -29,30 +31,33 @@ _FEWEST_ERRORS_APART, _MOST_LOSS = 300, 1.15
 
 
 class Sketches(NamedTuple):
-    coordinates: Floats  # in float32, if they are light
+    coordinates: Points  # in float32, if they are light
     error: Floats  # for each point, how far rounding can have moved its sketch
 
 
 class Projection(NamedTuple):
     centre: Floats
-    axes: Floats  # (features, width), orthonormal. In float32 for light sketches
+    axes: Points  # (features, width), orthonormal. In float32 for light sketches
 
 
 def sketch(points: Floats, projection: Projection | None, n_jobs: int) -> Sketches:
     if projection is None:
         return Sketches(points, np.zeros(len(points)))
     is_light = projection.axes.dtype == np.float32
-    width, project = projection.axes.shape[1] + (not is_light), _light if is_light else _with_rest
+    if is_light:
+        width, project = projection.axes.shape[1], partial(_light, projection.centre, RightFactor(projection.axes))
+    else:
+        width, project = projection.axes.shape[1] + 1, partial(_with_rest, projection)
     coordinates, error = np.empty((len(points), width), dtype=projection.axes.dtype), np.empty(len(points))
 
     def fill(rows: slice) -> None:
-        coordinates[rows], error[rows] = project(points[rows], projection)
+        coordinates[rows], error[rows] = project(points[rows])
 
     map_threads(fill, blocks(len(points), 256), n_jobs)
     return Sketches(coordinates, error)
 
 
-def _with_rest(points: Floats, projection: Projection) -> Sketches:
+def _with_rest(projection: Projection, points: Floats) -> Sketches:
     features, width = projection.axes.shape
     # Each of two products is off by at most features · √width · 2⁻⁵³ of the length; δ allows four times both.
     delta = features * np.sqrt(width) * 2.0**-50
@@ -66,12 +71,12 @@ def _with_rest(points: Floats, projection: Projection) -> Sketches:
     return Sketches(np.column_stack([leading, rest]), delta * length * np.where(short, 1, 1 + _MOST_CANCELLATION))
 
 
-def _light(points: Floats, projection: Projection) -> Sketches:
+def _light(centre: Floats, axes: RightFactor, points: Floats) -> Sketches:
     with np.errstate(over="ignore"):
-        centred = np.subtract(points, projection.centre, out=np.empty(points.shape, dtype=np.float32))
+        centred = np.subtract(points, centre, out=np.empty(points.shape, dtype=np.float32))
     # Clipping, too, can only bring two points closer.
     centred.clip(-_HUGE, _HUGE, out=centred)
-    return Sketches(centred @ projection.axes, _light_error(_lengths(centred), *projection.axes.shape))
+    return Sketches(axes.after(centred), _light_error(_lengths(centred), *axes.matrix.shape))
 
 
 def _light_error(length: Floats, features: int, width: int) -> Floats:
@@ -120,14 +125,16 @@ def _cheapest(rotated: Floats, row_bytes: int, n: int) -> tuple[int, bool]:
     costs = {(features, False): features + exact_cost / _TRIAL_POINTS}
     leading, done, screen_cost, running = np.zeros((len(queries), len(points))), 0, 0.0, 1.0
     for width in (width for width in _WIDTHS if width < features):
+        screen_cost += (width - done) * (running + axis_cost)
+        if screen_cost + exact_cost / _TRIAL_POINTS > min(costs.values()):
+            break
         leading += cdist(queries[:, done:width], points[:, done:width], "sqeuclidean")
         rest = np.subtract.outer(_lengths(queries[:, width:]), _lengths(points[:, width:])) ** 2
         passing = max(np.mean(leading <= nearest), 1 / _TRIAL_POINTS)
         with_rest = max(np.mean(leading + rest <= nearest), 1 / _TRIAL_POINTS)
         is_precise = longest < _HUGE and apart > _FEWEST_ERRORS_APART * _light_error(longest, features, width)
         is_light = bool(is_precise and passing <= _MOST_LOSS * with_rest)
-        screen_cost += (width - done) * running
-        costs[width, is_light] = screen_cost + width * axis_cost + exact_cost * with_rest
+        costs[width, is_light] = screen_cost + exact_cost * with_rest
         if width in _STAGE_ENDS:
             running = min(_KEPT_BY_A_PASS * passing, 1.0)
         done = width

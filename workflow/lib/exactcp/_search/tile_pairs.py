@@ -26,7 +26,7 @@ NO_LIST = -1
 # Compiled code is deaf to Ctrl-C, so it returns after this many tile pairs × (features + k): about a second at worst.
 _WORK_IN_CALL = 2**13
 # Pairs are measured this many at a time. The processor can then overlap them, as none waits for another's verdict.
-_BATCH = 16
+_BATCH = 32
 # Exact distances wait on memory, so this much of each point is fetched early.
 _FETCHED_BYTES = 1024
 
