@@ -139,7 +139,8 @@ def test_any_grid_of_bytes_is_safe(kind, steps, monkeypatch):
 
 def fading(rows):
     """Rows whose axes shrink, so that a wide sketch pays. The last is constant."""
-    return np.random.default_rng(16).normal(size=(rows, 200)) * np.append(np.arange(1, 200) ** -0.7, 0)
+    spreads = np.concatenate([np.arange(1, 91) ** -0.5, np.full(209, 0.003), [0]])
+    return np.random.default_rng(16).normal(size=(rows, 300)) * spreads
 
 
 @pytest.mark.slow
@@ -159,7 +160,7 @@ def test_wide_sketches_are_light_and_take_bytes_where_they_can(has_bytes, wild, 
 @pytest.mark.slow
 @each("scale", [1e-30, 1e30])
 def test_sketches_are_not_light_beyond_the_range_of_float32(scale):
-    assert choose_projection(scale * fading(8200), 1600).axes.dtype == np.float64
+    assert choose_projection(scale * fading(8200), 2400).axes.dtype == np.float64
 
 
 @needs_grid

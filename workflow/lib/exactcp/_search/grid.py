@@ -21,7 +21,7 @@ from scipy.spatial.distance import cdist
 from exactcp._arrays import Floats, Ints
 from exactcp._jit.compiler import inline_kernel
 from exactcp._jit.simd import HAS_BYTE_PRODUCTS, HAS_PAIRED_PRODUCTS, SINGLE_LANES, aligned
-from exactcp._search.screen import Screen, Stages, screen_pairs
+from exactcp._search.screen import Screen, Stages, screen_pairs, stage_edges
 from exactcp._search.sketch import Sketches
 from exactcp._search.tiles import PANEL, TILE, Tiles
 
@@ -30,8 +30,7 @@ _LONGEST = 16_000
 _HEADROOM = 1.25
 _FEWEST_STEPS_APART = 100
 _FEWEST_COORDINATES = 8
-# In coordinates. Each later stage is as long as all before it.
-_FIRST_STAGE = 64
+_FIRST_STAGE = 64  # coordinates
 _ROTATION = hadamard(_FIRST_STAGE) / np.sqrt(_FIRST_STAGE)
 _LARGEST_BYTE = 127
 _CLIPPED_SHARE = 0.001
@@ -40,7 +39,7 @@ _MOST_RIVALS = 2.5
 
 
 def _stage_starts(width: int) -> Ints:
-    return np.array([0, *(_FIRST_STAGE << n for n in range(((width - 1) // _FIRST_STAGE).bit_length()))])
+    return stage_edges(width, _FIRST_STAGE)[:-1]
 
 
 def _rotate(points: Floats) -> Floats:

@@ -26,6 +26,12 @@ class Stages(NamedTuple):
     weights: Singles  # what each stage's sum is multiplied by: 1 for the first
 
 
+def stage_edges(width: int, first: int) -> Ints:
+    """Return where stages begin, and the width. Each after the first is as long as all before it."""
+    later = first << np.arange(((width - 1) // first).bit_length(), dtype=np.int64)
+    return np.concatenate([[0], later, [width]])
+
+
 class Screen(NamedTuple):
     """The limits of two tiles' slots, and the pairs that pass."""
 

@@ -18,23 +18,23 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from exactcp._arrays import Floats, Singles
+from exactcp._arrays import Floats, Ints, Singles
 from exactcp._jit.compiler import bare_kernel
 from exactcp._jit.simd import SINGLE_LANES, aligned
 from exactcp._jit.vectors import load, multiply_add, splat, store
-from exactcp._search.screen import Stages
+from exactcp._search.screen import Stages, stage_edges
 from exactcp._search.tiles import PANEL, TILE, Tiles
 
-_STAGE = 32  # coordinates
+_FIRST_STAGE = 32  # coordinates
 # Coordinates are scaled to just under 2⁵⁰: sums of squares cannot overflow, and little underflows.
 _TOP_EXPONENT = 50
 _SINGLE_UNDERFLOW = 2.0**-60
 DOUBLE_UNDERFLOW = 1e-300
 
 
-def even_stages(width: int) -> Stages:
-    starts = np.arange(0, width, _STAGE, dtype=np.int64)
-    return Stages(np.append(starts, width), np.ones(len(starts), dtype=np.float32))
+def single_stages(width: int) -> Stages:
+    edges = stage_edges(width, _FIRST_STAGE)
+    return Stages(edges, np.ones(len(edges) - 1, dtype=np.float32))
 
 
 class Rounded(NamedTuple):
@@ -44,12 +44,12 @@ class Rounded(NamedTuple):
     base: Singles  # for each stage, each point's share of the lower bound
 
     @classmethod
-    def empty(cls, width: int) -> Self:
-        return cls(aligned(TILE * width, np.float32), aligned(TILE * -(-width // _STAGE), np.float32))
+    def empty(cls, stages: Stages) -> Self:
+        return cls(aligned(TILE * stages.edges[-1], np.float32), aligned(TILE * len(stages.weights), np.float32))
 
 
 @bare_kernel
-def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: float, out: Rounded) -> None:
+def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: float, edges: Ints, out: Rounded) -> None:
     """Centre and scale a tile. Its coordinates, but not its norms, are also multiplied by `factor`, a power of two."""
     start, size, width = tiles.start[tile], tiles.size[tile], len(centre)
     slots, stretch = -(-size // PANEL) * PANEL, scale * factor
@@ -57,17 +57,17 @@ def round_tile(tiles: Tiles, tile: int, centre: Floats, scale: float, factor: fl
     for first in range(0, slots, PANEL):
         source = tiles.panels[(start + first) // PANEL]
         target = out.panels[first * width :]
-        for stage in range(0, width, _STAGE):
-            for axis in range(stage, min(stage + _STAGE, width)):
+        for stage in range(len(edges) - 1):
+            for axis in range(edges[stage], edges[stage + 1]):
                 middle, line, rounded = centre[axis], source[axis], target[axis * PANEL :]
                 for lane in range(PANEL):
                     rounded[lane] = (line[lane] - middle) * stretch
             for strip in range(0, PANEL, SINGLE_LANES):
                 norms = splat(np.float32(0))
-                for axis in range(stage, min(stage + _STAGE, width)):
+                for axis in range(edges[stage], edges[stage + 1]):
                     values = load(target, axis * PANEL + strip)
                     norms = multiply_add(values, values, norms)
-                store(out.base, stage // _STAGE * TILE + first + strip, norms * kept)
+                store(out.base, stage * TILE + first + strip, norms * kept)
     error = tiles.error[start:]
     for slot in range(size):
         out.base[slot] -= 2 / tiles.share * (error[slot] * scale) ** 2 + _SINGLE_UNDERFLOW

@@ -134,7 +134,9 @@ def _cheapest(rotated: Floats, row_bytes: int, n: int) -> tuple[int, bool]:
         with_rest = max(np.mean(leading + rest <= nearest), 1 / _TRIAL_POINTS)
         is_precise = longest < _HUGE and apart > _FEWEST_ERRORS_APART * _light_error(longest, features, width)
         is_light = bool(is_precise and passing <= _MOST_LOSS * with_rest)
-        costs[width, is_light] = screen_cost + exact_cost * with_rest
+        # A sketch must beat the points even if none drops out, as that is hard to foresee.
+        if width * (1 + axis_cost) + exact_cost * with_rest < costs[features, False]:
+            costs[width, is_light] = screen_cost + exact_cost * with_rest
         if width in _STAGE_ENDS:
             running = min(_KEPT_BY_A_PASS * passing, 1.0)
         done = width

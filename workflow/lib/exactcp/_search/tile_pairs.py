@@ -13,7 +13,7 @@ from exactcp._search.grid import GridTiles, screen_on_grid
 from exactcp._search.lists import Pairs, offer
 from exactcp._search.queue import Queue, line_up, line_up_guesses
 from exactcp._search.screen import Screen, Stages, screen_pairs
-from exactcp._search.singles import DOUBLE_UNDERFLOW, Rounded, even_stages, gap_and_scale, round_tile
+from exactcp._search.singles import DOUBLE_UNDERFLOW, Rounded, gap_and_scale, round_tile, single_stages
 from exactcp._search.tiles import TILE, Tiles
 
 # What is done with a pair of points that passes the screen.
@@ -53,9 +53,10 @@ class _Room(NamedTuple):
 
     @classmethod
     def empty(cls, width: int) -> Self:
-        left, right = Rounded.empty(width), Rounded.empty(width)
+        stages = single_stages(width)
+        left, right = Rounded.empty(stages), Rounded.empty(stages)
         batch, distances = np.empty(_BATCH, dtype=np.uint32), np.empty(_BATCH)
-        return cls(left, right, even_stages(width), Screen.empty(), Queue.empty(), batch, distances)
+        return cls(left, right, stages, Screen.empty(), Queue.empty(), batch, distances)
 
 
 class _Units(NamedTuple):
@@ -145,8 +146,8 @@ def _screen(a: Side, s: int, ours: _Slots, b: Side, t: int, theirs: _Slots, scal
     if on_grid:
         screen_on_grid(screen, a.tiles, left, s, b.tiles, right, t)
     else:
-        round_tile(a.tiles, s, b.tiles.centre[t], scale, -2.0, room.left)
-        round_tile(b.tiles, t, b.tiles.centre[t], scale, 1.0, room.right)
+        round_tile(a.tiles, s, b.tiles.centre[t], scale, -2.0, room.stages.edges, room.left)
+        round_tile(b.tiles, t, b.tiles.centre[t], scale, 1.0, room.stages.edges, room.right)
         screen_pairs(screen, room.left, room.right, room.stages, len(ours.rows), len(theirs.rows))
     return units
 
