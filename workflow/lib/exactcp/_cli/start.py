@@ -24,6 +24,9 @@ def fewer_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        # This makes all objects old, or the next collection would go through them.
+        gc.freeze()
+        gc.unfreeze()
         gc.set_threshold(*thresholds)
 
 

@@ -93,6 +93,17 @@ class Ranking:
             for label, number in enumerate(strata.numbers[group].tolist()):
                 start, stop = ends[number : number + 2].tolist()
                 scores, cells = ascending[start:stop], (rows, label) if strata.mondrian else rows
-                tally.above[cells] = before[stop] - before[start:][scores.searchsorted(high[cells], "right")]
-                tally.at_least[cells] = before[stop] - before[start:][scores.searchsorted(low[cells])]
+                first, beyond = _span_in(scores, low[cells], high[cells])
+                tally.above[cells] = before[stop] - before[start:][beyond]
+                tally.at_least[cells] = before[stop] - before[start:][first]
         return tally
+
+
+def _span_in(ascending: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+    """Return where the scores within each band start and stop. Most bands hold none, and so need one search."""
+    first = ascending.searchsorted(low)
+    beyond = first.copy()
+    if len(ascending):
+        may_hold_some = ascending.take(first, mode="clip") <= high
+        beyond[may_hold_some] = ascending.searchsorted(high[may_hold_some], "right")
+    return first, beyond

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -76,8 +78,15 @@ class GaussianSums:
 
     def __init__(self, X: Floats, members: Ints, gamma: float) -> None:
         self.X, self.members, self.size, self.gamma = X, members, len(members), gamma
-        # As wide as a vector, so that a strip lies in one piece.
-        self.panels = to_panels(X, whole_panels(members), DOUBLE_LANES)
+
+    @cached_property
+    def panels(self) -> Floats:
+        """They are as wide as a vector, so that a strip lies in one piece."""
+        return to_panels(self.X, whole_panels(self.members), DOUBLE_LANES)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The processor that opens a pickle may have vectors of another width."""
+        return {name: value for name, value in vars(self).items() if name != "panels"}
 
     def log_sums(
         self,

@@ -213,9 +213,9 @@ def multiply_add(builder: Any, shape: Any, a: Any, b: Any, c: Any) -> Any:
 def multiply_add_bytes(builder: Any, shape: Any, a: Any, b: Any, c: Any) -> Any:
     """Return a * b + c, where a lane is four unsigned bytes in a and four signed ones in b. It needs HAS_BYTE_PRODUCTS.
 
-    LLVM has this for one register at a time, and a vector is four of them.
+    LLVM has this for one register at a time, and a vector is two or four of them.
     """
-    register = ir.VectorType(_INT32, shape.count // 4)
+    register = ir.VectorType(_INT32, max(shape.count // 4, 8))
     name = f"llvm.x86.avx512.vpdpbusd.{32 * register.count}"
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(register, [register] * 3), name)
 
@@ -224,8 +224,9 @@ def multiply_add_bytes(builder: Any, shape: Any, a: Any, b: Any, c: Any) -> Any:
 
     starts = range(0, shape.count, register.count)
     parts = [builder.call(function, [lanes(v, v, start, register.count) for v in (c, a, b)]) for start in starts]
-    low, high = lanes(*parts[:2], 0, 2 * register.count), lanes(*parts[2:], 0, 2 * register.count)
-    return lanes(low, high, 0, shape.count)
+    while len(parts) > 1:
+        parts = [lanes(low, high, 0, 2 * low.type.count) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
 
 
 @_operation(lambda *_: types.int32)

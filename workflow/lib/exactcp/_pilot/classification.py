@@ -17,10 +17,11 @@ from exactcp._arrays import Floats, Ints
 from exactcp._conformal.bag import Bag
 from exactcp._conformal.models import ClassificationModel, Scorer
 from exactcp._conformal.p_values import Reference, Tally
-from exactcp._conformal.ranking import Ranking, change
+from exactcp._conformal.ranking import Ranking, RunningTally, count_move
 from exactcp._conformal.standing_curves import Joined, StandingCurves
 from exactcp._conformal.ties import Tolerance
 from exactcp._conformal.unimodal import without_dips
+from exactcp._jit.compiler import bare_kernel
 from exactcp._pilot.blend import Parts, best_shares, candidates_table
 from exactcp._pilot.learners import MOST_JUDGES, Learners, Rows, pilot_of
 from exactcp._pilot.model import PilotModel, Readings, in_blocks
@@ -135,6 +136,13 @@ class ClassBlend(Scorer):
         return -np.vstack(list(in_blocks(of_block, len(X), n_jobs)))
 
 
+@bare_kernel
+def _count_moves(tally: RunningTally, rows: Ints, examples: Ints, before: Floats, after: Floats) -> None:
+    for move in range(len(rows)):
+        for label in range(after.shape[1]):
+            count_move(tally, rows[move], label, examples[move], before[examples[move]], after[move, label])
+
+
 class PilotClassification(PilotModel, ClassificationModel):
     blend: ClassBlend
     tolerance = Tolerance(relative=0.0, absolute=1e-6)
@@ -213,14 +221,7 @@ class PilotClassification(PilotModel, ClassificationModel):
             own = -without_dips(outputs, self.bag)
             tally = self.ranking.tally(*self.tolerance.band(own), reference.take(block))
 
-            _, rows, examples, _, _ = moves
-            labels = np.arange(self.bag.n_classes)
-            before = self.ranking.scores[examples, None]
-            after = self._moved_scores(moves)
-
-            above, at_least = change(tally, rows[:, None], labels, examples[:, None], before, after)
-            np.add.at(tally.above, rows, above)
-            np.add.at(tally.at_least, rows, at_least)
+            _count_moves(tally, moves.rows, moves.examples, self.ranking.scores, self._moved_scores(moves))
             return tally.of(own)
 
         tallies = in_blocks(of_block, len(X), n_jobs)

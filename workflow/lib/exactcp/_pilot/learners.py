@@ -153,7 +153,7 @@ class Learners:
         return Cells(self.points)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The cells hold the points a second time, and are quick to make again."""
+        """The cells hold the points a second time, laid out for the vectors of this processor."""
         return {name: value for name, value in vars(self).items() if name != "cells"}
 
     def is_sound(self) -> bool:

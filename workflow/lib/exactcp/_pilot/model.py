@@ -14,7 +14,7 @@ from exactcp._pilot.ranked import RankedRows
 from exactcp._recent import Recent
 
 Result = TypeVar("Result")
-_BLOCK_ROWS = 256  # so that the learners' arrays fit the cache
+_BLOCK_ROWS = 512  # so that the learners' arrays fit the cache
 
 
 class Readings(NamedTuple):
@@ -93,4 +93,4 @@ class PilotModel(FittedModel):
         return type(self)(self.blend, bag, n_jobs, type(self.rows), self, places[places >= 0])
 
     def parts(self, X: Floats, n_jobs: int) -> Iterator[tuple[slice, Self, Floats]]:
-        return ((rows, self, X[rows]) for rows in blocks(len(X), 16 * _BLOCK_ROWS * n_jobs))
+        return ((rows, self, X[rows]) for rows in blocks(len(X), 8 * _BLOCK_ROWS * n_jobs))

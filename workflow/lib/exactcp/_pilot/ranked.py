@@ -7,6 +7,7 @@ examples change, and the test row is a guest in the kriging of each. No weight d
 """
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -73,7 +74,6 @@ class RankedRows:
             # Together, they reach about as far as the neighbours in the pilot.
             self.m = min(math.ceil(self.k * n / self.n_pilot), _MOST_NEIGHBOURS)
         self.points = Points(learners.points, more=points[: n if self.m else 0])
-        self.strips = Strips.of(self.points.more)
 
         self.least = np.empty((n, self.m + 1))
         self.nearest = np.empty((n, self.m + 1), np.int64)
@@ -88,6 +88,14 @@ class RankedRows:
         for block in blocks(len(due), 256):
             weights[due[block]] = self._solve(due[block], points[due[block]])
         self.own = Weights(self._lists(neighbours, self.least, self.nearest), weights)
+
+    @cached_property
+    def strips(self) -> Strips:
+        return Strips.of(self.points.more)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The processor that opens a pickle may have vectors of another width."""
+        return {name: value for name, value in vars(self).items() if name != "strips"}
 
     def _take_over(self, old: Self, kept: Ints) -> None:
         """Copy what the first examples had. A neighbour that is gone becomes −1."""

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 
 from exactcp._arrays import Floats
 from exactcp._conformal.stretches import Scale
-from exactcp._jit.compiler import bare_kernel, inline_kernel, kernel
+from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._pilot.storable import storable
 
 _LAST, _STEP = 3.25, 0.25
@@ -81,13 +81,12 @@ def _target(knots: Floats, atoms: Atoms, score: float) -> float:
     return target
 
 
-@kernel
-def _targets(knots: Floats, atoms: Atoms, scores: Floats) -> Floats:
-    targets = np.empty(scores.shape)
+@bare_kernel
+def _fill_targets(knots: Floats, atoms: Atoms, scores: Floats) -> None:
+    """Each score gives way to its target."""
     for row in range(len(scores)):
         for place in range(scores.shape[1]):
-            targets[row, place] = _target(knots[row], atoms, scores[row, place])
-    return targets
+            scores[row, place] = _target(knots[row], atoms, scores[row, place])
 
 
 @inline_kernel
@@ -110,13 +109,11 @@ def _first_to_reach(knots: Floats, atoms: Atoms, target: float, side: float) -> 
     return side * _float_number(reaching)
 
 
-@kernel
-def _spans(knots: Floats, atoms: Atoms, targets: Floats) -> Floats:
-    spans = np.empty((len(targets), 2))
+@bare_kernel
+def _fill_spans(knots: Floats, atoms: Atoms, targets: Floats, spans: Floats) -> None:
     for row in range(len(targets)):
-        spans[row, 0] = _first_to_reach(knots[row], atoms, targets[row], np.float64(1))
-        spans[row, 1] = _first_to_reach(knots[row], atoms, targets[row], np.float64(-1))
-    return spans
+        for end in range(2):
+            spans[row, end] = _first_to_reach(knots[row], atoms, targets[row], 1.0 - 2 * end)
 
 
 def nearest_in(spans: Floats, scores: Floats | float) -> Floats:
@@ -133,11 +130,15 @@ class Shapes(NamedTuple):
 
     def targets(self, scores: Floats) -> Floats:
         """The scores have the shape (rows, any)."""
-        return _targets(np.ascontiguousarray(self.knots), self.atoms, np.array(scores, float, order="C"))
+        found = np.array(scores, float, order="C")
+        _fill_targets(np.ascontiguousarray(self.knots), self.atoms, found)
+        return found
 
     def spans(self, targets: Floats) -> Floats:
         """Return `Scale.span` of each row's target."""
-        return _spans(np.ascontiguousarray(self.knots), self.atoms, np.array(targets, float))
+        spans = np.empty((len(targets), 2))
+        _fill_spans(np.ascontiguousarray(self.knots), self.atoms, np.array(targets, float), spans)
+        return spans
 
     def means(self, centres: Floats) -> Floats:
         """Return the mean targets, where the scores are normal about these centres."""

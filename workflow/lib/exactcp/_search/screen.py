@@ -109,7 +109,7 @@ def _add_stage(screen: Screen, ours: Any, theirs: Any, stages: Stages, stage: in
     following = first + np.uint64((end - begin) * right_step)
     base, own, weight = load(right_base, stage * TILE + j), left_base[stage * TILE :], stages.weights[stage]
     running, limit, kept = screen.running, load(screen.right_limits, j), 0
-    # The last slot is repeated to fill its group.
+    # The last slot is repeated to fill its group. A repeat's totals may be stale, which can only pass needless pairs.
     for place in range(count, count + _ROWS):
         running[place] = running[count - 1]
     for place in range(0, count, _ROWS):
