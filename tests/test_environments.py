@@ -26,6 +26,7 @@ PROVIDED_BY = {
     "markupsafe": "jinja2",
     "online_cp": "online-cp",
     "python_calamine": "python-calamine",
+    "PIL": "pillow",
     "sklearn": "scikit-learn",
     "sklearnex": "scikit-learn-intelex",
     "umap": "umap-learn",
