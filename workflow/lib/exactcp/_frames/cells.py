@@ -88,6 +88,9 @@ def category_texts(column: pd.Series | np.ndarray) -> tuple[Ints, list[str]]:
     # For a series, pandas would build an index, which takes longer than a few rows do.
     if isinstance(column, pd.Series) and column.dtype.kind == "O":
         column = column.values
+    # A row that is asked about alone would spend a sixth of its time on setting up hash tables.
+    if len(column) == 1 and isinstance(column, np.ndarray) and isinstance(column[0], str):
+        return np.zeros(1, np.intp), [str(column[0])]
     codes, values = pd.factorize(column)
     # A gap turns a column of whole numbers into floats, so 1.0 is the category 1.
     cells = np.asarray(values) if values.dtype.kind == "f" else values

@@ -119,14 +119,15 @@ class Strips(NamedTuple):
         counts = np.bincount(cells, minlength=1)
         ends = np.append(0, np.cumsum(-(-counts // DOUBLE_LANES)))
         spare_before = DOUBLE_LANES * ends[:-1] - (np.cumsum(counts) - counts)
-        strips, lanes = np.divmod(np.arange(len(points)) + spare_before.repeat(counts), DOUBLE_LANES)
+        slots = np.empty(len(points), np.int64)
+        slots[np.argsort(cells, kind="stable")] = np.arange(len(points)) + spare_before.repeat(counts)
+        strips, lanes = np.divmod(slots, DOUBLE_LANES)
 
-        order = np.argsort(cells, kind="stable")
         coordinates = aligned((ends[-1], points.shape[1], DOUBLE_LANES))
         coordinates[:] = np.inf
-        coordinates[strips, :, lanes] = points[order]
+        coordinates[strips, :, lanes] = points
         numbers = np.zeros((ends[-1], DOUBLE_LANES), np.int64)
-        numbers[strips, lanes] = order
+        numbers[strips, lanes] = np.arange(len(points))
         return cls(coordinates, numbers, np.bincount(strips), ends)
 
     def near(self, queries: Floats, k: int, reaches: Floats | None = None) -> Near:
@@ -135,7 +136,8 @@ class Strips(NamedTuple):
         bits = np.empty((len(self.sizes), len(queries)), np.int64)
         _scan_all(self, reaches, queries, lists, bits)
         rows, strips = np.nonzero(bits.T != 0)
-        places, lanes = np.nonzero(bits[strips, rows, None] & (1 << np.arange(DOUBLE_LANES)) != 0)
+        octets = bits[strips, rows, None].astype("<u4").view(np.uint8)
+        places, lanes = np.nonzero(np.unpackbits(octets, axis=1, bitorder="little"))
         least, nearest = lists.least[:, 1 : k + 1], lists.nearest[:, 1 : k + 1]
         return Near(queries, least, nearest, rows[places], self.numbers[strips[places], lanes])
 

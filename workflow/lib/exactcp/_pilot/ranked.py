@@ -145,9 +145,8 @@ class RankedRows:
         staying = self._lists(self.neighbours[hosts], self.least[hosts, : self.m], self.nearest[hosts, : self.m])
         by_host = np.argsort(examples, kind="stable")
         guests = Guests(Points.of(points), np.where(enters, rows, ABSENT)[by_host], cumulative(counts))
-        found, _ = krige_with_guests(self.points, staying, self.points.more[hosts], guests, self.covariance)
-        weights = np.empty_like(found)
-        weights[by_host] = found
+        weights, _ = krige_with_guests(self.points, staying, self.points.more[hosts], guests, self.covariance)
+        weights = weights[np.argsort(by_host)]
 
         others = Weights(staying[places], weights[:, :-1])
         return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, others, weights[:, -1])
