@@ -28,6 +28,13 @@ class Wanted(NamedTuple):
     threshold: int = 1
 
 
+def wanted_at(at: Floats | None, n_rows: int) -> list[Wanted]:
+    """Return each row's one candidate or, if none is given, all candidates."""
+    if at is None:
+        return [Wanted()] * n_rows
+    return [Wanted(target, target) for target in at.tolist()]
+
+
 class Residuals(NamedTuple):
     """Each model's residuals are at_zero + slopes·v, with v the candidate target less the offset. The row's is last."""
 

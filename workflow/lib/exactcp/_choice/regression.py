@@ -15,7 +15,7 @@ import pandas as pd
 
 from exactcp._arrays import Floats, Ints
 from exactcp._choice.candidates import N_TREES, TIE, Blends, handicapped
-from exactcp._choice.cutting import Choice, Residuals, Wanted, wanted_parts
+from exactcp._choice.cutting import Choice, Residuals, Wanted, wanted_at, wanted_parts
 from exactcp._choice.lean import lean_of
 from exactcp._choice.smoothers import Joining, Smoothers
 from exactcp._conformal.bag import Bag
@@ -111,8 +111,7 @@ class ChosenRegression(RegressionModel):
         return ((rows, self, X[rows]) for rows in self.smoothers.alike(X))
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        wanted = [Wanted()] * len(X) if at is None else [Wanted(target, target) for target in at.tolist()]
-        return self.wanted_stretches(X, wanted, n_jobs)
+        return self.wanted_stretches(X, wanted_at(at, len(X)), n_jobs)
 
     def wanted_stretches(self, X: Floats, wanted: list[Wanted], n_jobs: int) -> Iterator[list[Stretch]]:
         """Yield for each row the stretches that may hold a wanted candidate."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactcp._arrays import Floats, Ints
 from exactcp._checks import LARGEST
-from exactcp._choice.cutting import Wanted
+from exactcp._choice.cutting import Wanted, wanted_at
 from exactcp._choice.regression import ChosenRegression
 from exactcp._choice.views import Outline, View, Zone, zones
 from exactcp._conformal.bag import Bag
@@ -59,8 +59,7 @@ class Viewed(RegressionModel):
         return (self.view.logarithm or Scale()).targets(self.own.glance(X, level, n_jobs))
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[Iterable[Stretch]]:
-        wanted = [Wanted()] * len(X) if at is None else [Wanted(target, target) for target in at.tolist()]
-        return self._wanted_stretches(X, wanted, n_jobs)
+        return self._wanted_stretches(X, wanted_at(at, len(X)), n_jobs)
 
     def regions(self, X: Floats, thresholds: Ints, reference: Reference, n_jobs: int) -> list[Sequence[Floats]]:
         """They are right only for the candidates that are no strays, unless a level is too high to rule those out."""

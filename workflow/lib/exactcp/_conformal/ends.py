@@ -61,7 +61,11 @@ def _zones(y: Floats, compared: Ints) -> list[Zone]:
 
 def limits_of(bag: Bag) -> tuple[float, float]:
     """Return the least and the greatest candidate that is no stray."""
-    inner = [zone for zone in _zones(bag.y, bag.ranked) if not zone.side]
+    return _limits(_zones(bag.y, bag.ranked))
+
+
+def _limits(zones: list[Zone]) -> tuple[float, float]:
+    inner = [zone for zone in zones if not zone.side]
     low, high = inner[0].low, inner[-1].high
     return low, high if high == np.inf else np.nextafter(high, -np.inf)
 
@@ -71,7 +75,7 @@ class WithEnds(RegressionModel):
         """The model compares a test row with the examples that are not in the bag's pilot."""
         self.model, self.targets, self.zones = model, model.targets, _zones(bag.y, bag.ranked)
         self.taught = model.taught
-        self.limits = limits_of(bag)
+        self.limits = _limits(self.zones)
         self.has_strays = any(zone.others for zone in self.zones)
 
     @property

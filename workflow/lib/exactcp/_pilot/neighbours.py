@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exactcp._arrays import Floats, Ints
+from exactcp._conformal.strata import cumulative
 from exactcp._jit.compiler import bare_kernel, inline_kernel
 from exactcp._jit.simd import DOUBLE_LANES, aligned
 from exactcp._jit.threads import blocks
@@ -103,6 +104,11 @@ class Near(NamedTuple):
     rows: Ints
     reached: Ints
 
+    @property
+    def ends(self) -> Ints:
+        """They bound each query's pairs."""
+        return self.rows.searchsorted(np.arange(len(self.queries) + 1))
+
 
 class Strips(NamedTuple):
     """Points in cells, each of which keeps its own in their order. A strip is one vector's worth of them."""
@@ -117,8 +123,8 @@ class Strips(NamedTuple):
         """By default all are in one cell."""
         cells = np.zeros(len(points), np.int64) if cells is None else cells
         counts = np.bincount(cells, minlength=1)
-        ends = np.append(0, np.cumsum(-(-counts // DOUBLE_LANES)))
-        spare_before = DOUBLE_LANES * ends[:-1] - (np.cumsum(counts) - counts)
+        ends = cumulative(-(-counts // DOUBLE_LANES))
+        spare_before = DOUBLE_LANES * ends[:-1] - cumulative(counts)[:-1]
         slots = np.empty(len(points), np.int64)
         slots[np.argsort(cells, kind="stable")] = np.arange(len(points)) + spare_before.repeat(counts)
         strips, lanes = np.divmod(slots, DOUBLE_LANES)

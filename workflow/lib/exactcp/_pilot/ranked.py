@@ -149,7 +149,7 @@ class RankedRows:
         weights = weights[np.argsort(by_host)]
 
         others = Weights(staying[places], weights[:, :-1])
-        return Moves(rows.searchsorted(np.arange(len(points) + 1)), rows, examples, others, weights[:, -1])
+        return Moves(near.ends, rows, examples, others, weights[:, -1])
 
 
 class RefittedRows(RankedRows):
@@ -190,5 +190,4 @@ class RefittedRows(RankedRows):
         members, weights = map(np.array, zip(*found, strict=True))
         is_row = members == len(joined) - 1
         others = Weights(np.where(is_row, ABSENT, members), weights * ~is_row)
-        ends = near.rows.searchsorted(np.arange(len(near.queries) + 1))
-        return Moves(ends, near.rows, near.reached, others, (weights * is_row).sum(axis=1))
+        return Moves(near.ends, near.rows, near.reached, others, (weights * is_row).sum(axis=1))

@@ -68,16 +68,12 @@ class _Joined(NamedTuple):
 
     shapes: Shapes
     centres: Floats
+    ends: Ints  # bound each row's pairs
     # For each pair of a test row and an example that it moves, by row:
     rows: Ints
     examples: Ints
     residuals: Floats  # the example's, where the test row's score is its centre
     slopes: Floats  # of those residuals, in that score
-
-    @property
-    def ends(self) -> Ints:
-        """They bound each row's pairs."""
-        return self.rows.searchsorted(np.arange(len(self.centres) + 1))
 
 
 class PilotRegression(PilotModel, RegressionModel):
@@ -143,7 +139,7 @@ class PilotRegression(PilotModel, RegressionModel):
             pulls[pairs] = _bounded(moves.of_row) * readings.more[moves.rows, 0]
             residuals[pairs] = scores.targets.values[moves.examples] - scores.centres(moves.others)
         residuals -= pulls * centres[near.rows]
-        return _Joined(self._shapes(readings), centres, near.rows, near.reached, residuals, slopes=-pulls)
+        return _Joined(self._shapes(readings), centres, near.ends, near.rows, near.reached, residuals, slopes=-pulls)
 
     def stretches(self, X: Floats, n_jobs: int, at: Floats | None = None) -> Iterator[list[Stretch]]:
         return self._stretches(X, self.scores, n_jobs)
@@ -154,9 +150,8 @@ class PilotRegression(PilotModel, RegressionModel):
     def _stretches(self, X: Floats, scores: _Scores, n_jobs: int) -> Iterator[list[Stretch]]:
         standing = self._residuals(scores)
         for joined in in_blocks(lambda rows: self._joined(X[rows], scores), len(X), n_jobs):
-            ends = joined.ends
             for row, centre in enumerate(joined.centres.tolist()):
-                pairs = slice(ends[row], ends[row + 1])
+                pairs = slice(joined.ends[row], joined.ends[row + 1])
                 moved = joined.examples[pairs]
                 residuals = standing.copy()
                 residuals[moved] = joined.residuals[pairs]

@@ -1,4 +1,7 @@
-"""The columns in which two tables clearly differ: by much, and by more than chance allows."""
+"""The columns in which two tables clearly differ: by much, and by more than chance allows.
+
+The two tests are written out, since `exactcp predict` runs them on new rows and `scipy.stats` is slow to import.
+"""
 
 import numpy as np
 import pandas as pd

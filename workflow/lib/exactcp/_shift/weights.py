@@ -113,7 +113,7 @@ def _blended(log_ratios: Floats, is_new: Bools) -> Floats:
         return np.logaddexp(0, -margins).sum(), -(sign * expit(-margins)) @ terms
 
     best = np.zeros(terms.shape[1])
-    n_learners = len(_learners())
+    n_learners = log_ratios.shape[1]
     for count in range(1, n_learners + 1):
         bounds = [(0, 1.5 * (place < count)) for place in range(n_learners)]
         found = scipy.optimize.minimize(loss, best, jac=True, bounds=[*bounds, (None, None)])

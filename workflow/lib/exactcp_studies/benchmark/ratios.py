@@ -163,4 +163,5 @@ def _by_round(times: pd.DataFrame, works: list[str]) -> pd.Series:
 
 
 def _geometric_mean(seconds: pd.Series) -> float:
+    """Unlike SciPy's, which goes through logarithms, this leaves a lone time as it is."""
     return seconds.prod() ** (1 / len(seconds))
