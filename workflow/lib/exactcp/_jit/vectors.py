@@ -132,6 +132,9 @@ def load_complex(builder: Any, shape: Any, array: Any, offset: Any) -> Any:
 
 @_operation(lambda *_: types.void)
 def store(builder: Any, _: Any, array: Any, offset: Any, vector: Any) -> None:
+    # Where some lanes keep their value, LLVM would write the others with a masked store, which is very slow on a Zen 3.
+    # This fence is for the compiler alone, and costs no instruction.
+    builder.fence("release", "singlethread")
     builder.store(vector, _at(builder, array, offset, vector.type), align=1)
 
 
