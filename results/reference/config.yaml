@@ -1,164 +1,39 @@
-seed: 0
-output_dir: .
 downloads:
   required: true
   timeout: 10
   mnist_mirrors: ['https://storage.googleapis.com/cvdf-datasets/mnist/', 'https://ossci-datasets.s3.amazonaws.com/mnist/']
   clear_mirrors: ['https://raw.githubusercontent.com/Unco3892/clear/4370c0bb80ce5d90e1f6d9825c714f00693e9b08/data/']
+  pmlb_mirrors: ['https://github.com/EpistasisLab/pmlb/raw/0820182add20998ed3f88b30efd273107286c695/datasets/']
   elec2_mirrors: ['https://raw.githubusercontent.com/scikit-multiflow/streaming-datasets/f1eb9f068c3450233721c3beac6fb0e880e9e7d7/']
 datasets:
-  digits: {builtin: digits}
-  mnist: {builtin: mnist}
   mnist_shuffled:
+    measures: [nn, simplified_knn, knn, kde]
     builtin: mnist
     shuffle: true
-    measures: [nn, simplified_knn, knn, kde]
+  digits: {builtin: digits}
+  mnist: {builtin: mnist}
   diabetes: {builtin: diabetes}
 comparison:
+  refit_budget: 2000000000.0
   skip: []
   measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest, knn_regression,
     ridge_regression, forest_residual]
   confidence_level: 0.9
   calibration_size: 0.5
   shards: 1
-  refit_budget: 2000000000.0
   standard_budget_seconds: 20
   enough_seconds: 0.5
-measures:
-  nn: {type: knn, k: 1}
-  simplified_knn: {type: simplified_knn, k: 15}
-  knn: {type: knn, k: 15}
-  kde: {type: kde, bandwidth: 1.0}
-  lssvm: {type: lssvm, rho: 1.0}
-  random_forest: {type: bootstrap, n_estimators: 10}
-  knn_regression: {type: knn_residual, k: 10}
-  ridge_regression: {type: ridge_residual, rho: 1.0}
-  forest: {type: forest}
-  forest_residual: {type: forest_residual}
-  auto: {type: auto}
-  auto_residual: {type: auto_residual}
-  forest_10: {type: forest, n_estimators: 10}
-  forest_residual_10: {type: forest_residual, n_estimators: 10}
 timing:
+  repetitions: 5
+  alone: true
   measures: [nn, simplified_knn, knn, kde, lssvm, random_forest, forest_10, knn_regression,
     forest_residual_10]
   sizes: [10, 21, 46, 100, 215, 464, 1000, 2154, 4641, 10000, 21544, 46415, 100000]
   features: 30
   test_points: 100
-  repetitions: 5
-  alone: true
   training_budget_seconds: 60
   prediction_budget_seconds: 8
   enough_seconds: 0.2
-parallel:
-  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest]
-  examples: 1000
-  large_measures: [knn]
-  large_examples: 100000
-  budget_seconds: 3
-  large_budget_seconds: 30
-  training_budget_seconds: 60
-bootstrap:
-  ensemble_sizes: [2, 5, 10, 20, 50, 100]
-  sizes: [100, 1000, 10000, 100000]
-  repetitions: 10
-efficiency:
-  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits, ames,
-    concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes]
-  sizes:
-  - {n: 100, splits: 20}
-  - {n: 1000, splits: 5}
-  test_rows: 300
-  large:
-    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, deliveries,
-      diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
-    sizes:
-    - {n: 3000, splits: 4}
-    - {n: 12000, splits: 2}
-    - {n: 40000, splits: 1}
-    - {n: 50000, splits: 1}
-    test_rows: 3000
-clear:
-  tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer,
-    kin8nm, powerplant, sulfur, naval_propulsion, ailerons, miami_housing, elevator,
-    ca_housing]
-  splits: 10
-dependence:
-  airfoil: {trials: 5000, default_trials: 200}
-  series:
-    tables: [elec2, usmelec, CO2Hawaii, goog, sunspot.month, elecdemand, treering]
-    most_steps: null
-  repeats:
-    tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]
-    splits: 40
-    test_rows: 30
-  steps:
-  - {n: 200, steps: 100}
-  - {n: 680, steps: 160}
-  - {n: 1400, steps: 170}
-  - {n: 5000, steps: 200}
-  - {n: 50000, steps: 200}
-decisions:
-  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
-  sizes:
-  - {n: 100, splits: 3}
-  - {n: 1000, splits: 1}
-  test_rows: 300
-  selection:
-    tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits,
-      ames, concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes,
-      wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, diamonds, CPS1988,
-      hotel_rates, movies, nycflights, gss_wages]
-    sizes:
-    - {n: 100, splits: 10}
-    - {n: 1000, splits: 4}
-    - {n: 12000, splits: 2}
-    test_rows: 1000
-  delay:
-    streams: 11
-    calm_rows: [200, 5000]
-    changed_rows: 1000
-drift:
-  datasets: [mnist, mnist_shuffled]
-  measure: nn
-  learnt_rows: 1000
-  training_rows: 500
-  test_rows: 1500
-benchmark:
-  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest,
-    forest, forest_residual]
-  examples: 100000
-  features: 30
-  test_rows: 1000
-  forest_examples: 46415
-  online_examples: 5000
-  largest_examples: 1000000
-  sweep_examples: 20000
-  update_examples: 50000
-  file_examples: 1000000
-  embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
-  large_k: 1000
-  many_classes: 1000
-  auto_examples: [10000, 1000000]
-  default:
-    raw: {examples: 2200, test_rows: 400}
-    many_classes: {examples: 5000, classes: 1000, test_rows: 200}
-    start: {examples: 1300, test_rows: 100}
-    started: [auto_residual, auto]
-  groups:
-    examples: 30000
-    count: 6
-    measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression,
-      random_forest, forest, forest_residual, auto, auto_residual, model, model_residual]
-  rounds: 5
-  enough_seconds: 0.5
-  most_seconds: 6
-  long_calls: {rounds: 3, most_seconds: 24}
-  forest_rounds: 2
-  growth:
-    examples: [1000, 3000, 10000, 30000]
-    features: [3, 10, 30, 100, 300]
-    classes: [2, 10, 50]
 sensitivity:
   datasets: [articles_1442_5, articles_1442_80, authorship, diabetes, ecoli, iris,
     wine, yeast_galactose]
@@ -222,3 +97,167 @@ sensitivity:
       header: true
       skip_columns: [0, 1]
     elegans: {file: elegans.csv, optional: true}
+seed: 0
+output_dir: .
+measures:
+  nn: {type: knn, k: 1}
+  simplified_knn: {type: simplified_knn, k: 15}
+  knn: {type: knn, k: 15}
+  kde: {type: kde, bandwidth: 1.0}
+  lssvm: {type: lssvm, rho: 1.0}
+  random_forest: {type: bootstrap, n_estimators: 10}
+  knn_regression: {type: knn_residual, k: 10}
+  ridge_regression: {type: ridge_residual, rho: 1.0}
+  forest: {type: forest}
+  forest_residual: {type: forest_residual}
+  auto: {type: auto}
+  auto_residual: {type: auto_residual}
+  forest_10: {type: forest, n_estimators: 10}
+  forest_residual_10: {type: forest_residual, n_estimators: 10}
+parallel:
+  measures: [nn, simplified_knn, knn, kde, lssvm, random_forest]
+  examples: 1000
+  large_measures: [knn]
+  large_examples: 100000
+  budget_seconds: 3
+  large_budget_seconds: 30
+  training_budget_seconds: 60
+bootstrap:
+  ensemble_sizes: [2, 5, 10, 20, 50, 100]
+  sizes: [100, 1000, 10000, 100000]
+  repetitions: 10
+efficiency:
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits, ames,
+    concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes]
+  sizes:
+  - {n: 100, splits: 20}
+  - {n: 1000, splits: 5}
+  test_rows: 300
+  large:
+    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, deliveries,
+      diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+    - {n: 3000, splits: 4}
+    - {n: 12000, splits: 2}
+    - {n: 40000, splits: 1}
+    - {n: 50000, splits: 1}
+    test_rows: 3000
+clear:
+  tables: [energy_efficiency, concrete, insurance, airfoil, parkinsons, computer,
+    kin8nm, powerplant, sulfur, naval_propulsion, ailerons, miami_housing, elevator,
+    ca_housing]
+  splits: 10
+crps:
+  tables: [Bank8FM, CalHousing, CPS88Wages, CPUact, CpuSmall, Diamonds, Digits, GridStability,
+    HealthInsurance, House16H, Kin8nm, MiamiHousing, Pol, Protein, Puma8NH, WhiteWine]
+  rows: [1000, 5000]
+  splits: 5
+text:
+  cases:
+  - {table: fastfood, n: 250, splits: 10, test_rows: 30}
+  - {table: biomass_names, n: 200, splits: 10, test_rows: 40}
+  - {table: birds, n: 500, splits: 8, test_rows: 150}
+  - {table: loans, n: 3000, splits: 8, test_rows: 1000}
+  - {table: movie_titles, n: 3000, splits: 6, test_rows: 1000}
+  - {table: fine_foods, n: 3000, splits: 8, test_rows: 1000}
+dependence:
+  airfoil: {trials: 5000, default_trials: 200}
+  series:
+    tables: [elec2, usmelec, CO2Hawaii, goog, sunspot.month, elecdemand, treering]
+    most_steps: null
+  repeats:
+    tables: [PSID7682, sleepstudy, Males, ChickWeight, Exam, concrete]
+    splits: 40
+    test_rows: 30
+  steps:
+  - {n: 200, steps: 100}
+  - {n: 680, steps: 160}
+  - {n: 1400, steps: 170}
+  - {n: 5000, steps: 200}
+  - {n: 50000, steps: 200}
+forecast:
+  sets: [m3_monthly, m3_quarterly, m3_yearly, tourism_monthly, tourism_quarterly]
+  most_series: null
+  timed_series: 60
+  singles: [victoria_power, england_power, jfk_temperature, us_births, chicago_riders,
+    blog_views, google_price, us_gasoline, mauna_loa_co2, drug_sales, cafe_spending,
+    nottingham_temperature, uk_driver_casualties, us_unemployed]
+  origins: 6
+  cases: [seasons, hours, line, stores, texas, house_sales, fortnights]
+  draws: 3
+decisions:
+  tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits]
+  sizes:
+  - {n: 100, splits: 3}
+  - {n: 1000, splits: 1}
+  test_rows: 300
+  selection:
+    tables: [credit_data, mlc_churn, attrition, hpc_data, ad_data, cells, digits,
+      ames, concrete, Sacramento, deliveries, meats, car_prices, biomass, diabetes,
+      wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, diamonds, CPS1988,
+      hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+    - {n: 100, splits: 10}
+    - {n: 1000, splits: 4}
+    - {n: 12000, splits: 2}
+    test_rows: 1000
+  delay:
+    streams: 11
+    calm_rows: [200, 5000]
+    changed_rows: 1000
+drift:
+  datasets: [mnist, mnist_shuffled]
+  measure: nn
+  learnt_rows: 1000
+  training_rows: 500
+  test_rows: 1500
+benchmark:
+  measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression, random_forest,
+    forest, forest_residual]
+  examples: 100000
+  features: 30
+  test_rows: 1000
+  forest_examples: 46415
+  online_examples: 5000
+  largest_examples: 1000000
+  sweep_examples: 20000
+  update_examples: 50000
+  file_examples: 1000000
+  embeddings: {examples: 20000, features: 768, classes: 100, test_rows: 2000}
+  large_k: 1000
+  many_classes: 1000
+  auto_examples: [10000, 1000000]
+  large_tables:
+    tables: [wa_churn, HI, nassCDS, storms, TV16, happiness, MplsStops, deliveries,
+      diamonds, CPS1988, hotel_rates, movies, nycflights, gss_wages]
+    sizes:
+    - {n: 3000}
+    - {n: 12000}
+    test_rows: 3000
+    rounds: 2
+  answers:
+    diamonds: {examples: 40000, test_rows: 3000}
+    ames: {examples: 2200, test_rows: 400}
+    threshold: {test_rows: 200}
+    probabilities: {examples: 6000, test_rows: 200}
+    classes: [5, 300]
+  workers: {examples: 40000, test_rows: 1000000}
+  default:
+    raw: {examples: 2200, test_rows: 400}
+    many_classes: {examples: 5000, classes: 1000, test_rows: 200}
+    start: {examples: 1300, test_rows: 100}
+    started: [auto_residual, auto]
+  groups:
+    examples: 30000
+    count: 6
+    measures: [knn, simplified_knn, kde, lssvm, knn_regression, ridge_regression,
+      random_forest, forest, forest_residual, auto, auto_residual, model, model_residual]
+  rounds: 5
+  enough_seconds: 0.5
+  most_seconds: 6
+  long_calls: {rounds: 3, most_seconds: 24}
+  forest_rounds: 2
+  growth:
+    examples: [1000, 3000, 10000, 30000]
+    features: [3, 10, 30, 100, 300]
+    classes: [2, 10, 50]
