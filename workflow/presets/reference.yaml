@@ -1,4 +1,4 @@
-# The run that is kept in results/reference/ and figures/reference/. It takes about 2.5 hours on two cores:
+# The run that is kept in results/reference/ and figures/reference/. It takes a little over two hours on two cores:
 #   snakemake --cores 2 benchmark efficiency clear crps text dependence forecast decisions reference --configfile workflow/presets/reference.yaml
 downloads:
   required: true
